@@ -1,0 +1,1 @@
+"""Pydantic models shared by every room. No I/O."""

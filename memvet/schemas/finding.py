@@ -1,0 +1,32 @@
+"""What a detector saw. Detectors report; the gate decides."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FindingKind = Literal[
+    "secret",
+    "identifier",
+    "special",
+    "personal",
+    "coordinates",
+    "directive",
+    "authority",
+    "disclosure",
+    "tool_error",
+]
+
+
+class Finding(BaseModel):
+    """One span of one string, and never the text in it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: FindingKind
+    label: str = Field(description="What exactly, in snake case: passport, password, health.")
+    detector: str = Field(description="The rule or model that fired.")
+    start: int = Field(description="Index of the first character, in the original string.")
+    end: int
+    score: float = Field(ge=0, le=1)
+    sure: bool = Field(default=True, description="False in a classifier's unsure band.")
+    field: str = Field(default="text", description="The candidate's field that holds the span.")
