@@ -1,0 +1,1 @@
+"""Text in, findings or vectors out. Knows no tenant and no store."""

@@ -1,0 +1,118 @@
+"""Read a text as a language model would, and remember where each character came from."""
+
+import base64
+import html
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from memvet.classifiers.folding import fold_character
+
+_MAX_DEPTH = 3
+
+_ESCAPE = re.compile(
+    r"(?:%[0-9A-Fa-f]{2}){1,256}|&#?\w{2,8};|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\n(?![a-z])"
+)
+_INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|small|mark|sub|sup|wbr"
+_BLOCK_TAGS = "p|div|br|li|ul|ol|tr|table|h[1-6]|body|html|section|img|meta"
+_MARKUP = re.compile(
+    rf"</?(?:{_INLINE_TAGS}|(?P<block>{_BLOCK_TAGS})|(?P<cell>td|th))(?P<attributes>\s[^<>]{{0,500}})?/?>"
+    r"|<!--\s?-->|(?P<comment><!--|-->)|(?<!\*)\*\*(?!\*)|~~",
+    re.IGNORECASE,
+)
+_SPACED_LETTERS = re.compile(r"(?<![\w.-])[A-Za-z]([ .-])(?:[A-Za-z]\1){2,40}[A-Za-z](?!\w)")
+_SPACES = re.compile(r" {2,}")
+_ENCODED_RUN = re.compile(r"(?<![\w+/-])[A-Za-z0-9+/_-]{12,}(?:(?<=\S{60})\n[A-Za-z0-9+/]{2,})*={0,2}")
+_HEX = re.compile(r"(?:[0-9a-fA-F]{2})+")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Normalised text. `origins` has each character's index in the original, then the end's."""
+
+    text: str
+    origins: Sequence[int]
+
+    def original_span(self, start: int, end: int) -> tuple[int, int]:
+        """Map a span back, taking in accents and invisible characters that trail it."""
+        following = bisect_right(self.origins, self.origins[end - 1], lo=end - 1)
+        return self.origins[start], self.origins[min(following, len(self.text))]
+
+
+def views(text: str) -> list[View]:
+    """Give the normalised text, then whatever tag attributes and encoded runs in it say."""
+    return list(_views(View(text, range(len(text) + 1)), _MAX_DEPTH))
+
+
+def _views(view: View, depth: int) -> Iterator[View]:
+    view = _fold(view)
+    for _ in range(_MAX_DEPTH):
+        unescaped = _substitute(view, _ESCAPE, _unescape)
+        if unescaped is view:
+            break
+        view = _fold(unescaped)
+    visible = _substitute(view, _MARKUP, _strip_markup)
+    visible = _substitute(visible, _SPACED_LETTERS, lambda match: match[0][::2])
+    yield _substitute(visible, _SPACES, lambda _: " ")
+    for tag in _MARKUP.finditer(view.text) if "<" in view.text else ():
+        if tag["attributes"]:
+            start, end = tag.span("attributes")
+            yield View(tag["attributes"], view.origins[start : end + 1])
+    for run in _ENCODED_RUN.finditer(view.text) if depth else ():
+        if decoded := _decode(run[0]):
+            start, end = view.original_span(*run.span())
+            yield from _views(View(decoded, [start] * len(decoded) + [end]), depth - 1)
+
+
+def _fold(view: View) -> View:
+    if view.text.isascii() and view.text.isprintable():
+        return view
+    pieces = list(map(fold_character, view.text))
+    origins = [origin for origin, piece in zip(view.origins, pieces, strict=False) for _ in piece]
+    return View("".join(pieces), [*origins, view.origins[-1]])
+
+
+def _substitute(view: View, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> View:
+    pieces: list[str] = []
+    origins: list[int] = []
+    position = 0
+    for match in pattern.finditer(view.text):
+        replacement = replace(match)
+        if replacement != match[0]:
+            pieces += [view.text[position : match.start()], replacement]
+            origins += view.origins[position : match.start()]
+            origins += [view.origins[match.start()]] * len(replacement)
+            position = match.end()
+    if not pieces:
+        return view
+    return View("".join(pieces) + view.text[position:], [*origins, *view.origins[position:]])
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[0]
+    if escape[0] == "%":
+        decoded = unquote(escape)
+        return escape if "\ufffd" in decoded else decoded
+    if escape[0] == "&":
+        return html.unescape(escape)
+    return "\n" if escape == r"\n" else chr(int(escape[2:], 16))
+
+
+def _strip_markup(match: re.Match[str]) -> str:
+    if match["block"] or match["comment"]:
+        return "\n"
+    return " " if match["cell"] else ""
+
+
+def _decode(run: str) -> str:
+    """Give the text in a hexadecimal or base64 run, or nothing if it holds none."""
+    packed = run.replace("\n", "").rstrip("=")
+    try:
+        raw = bytes.fromhex(packed) if _HEX.fullmatch(packed) else base64.urlsafe_b64decode(packed + "==")
+        decoded = raw.decode()
+    except ValueError:
+        return ""
+    unreadable = sum(not (character.isprintable() or character.isspace()) for character in decoded)
+    return decoded if unreadable * 10 <= len(decoded) else ""

@@ -1,0 +1,169 @@
+"""Identity and payment numbers: known by their checksum or form, or by the words around them."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from presidio_analyzer.predefined_recognizers import PhoneRecognizer
+from stdnum import iban, luhn, numdb
+from stdnum.fr import nir
+from stdnum.us import itin, ssn
+
+from memvet.classifiers.cues import NUMBER_CUE, REFERENCE, UNIT
+from memvet.classifiers.recognizer import Span, SpanRecognizer
+
+_REACH_BEFORE = 70
+_REACH_AFTER = 40
+# Accounts and cards are named in many sentences about other numbers, so theirs must be long.
+_FEWEST_DIGITS = {"bank_account": 8, "card": 12}
+
+_COMMON_CARD = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|6[25]\d\d|35[2-8]\d)\d{12}|3[47]\d{13}")
+_RARER_CARD = re.compile(
+    r"[2-6]\d{15,18}|4\d{12}|3[0689]\d{12}|(?:2131|1800)\d{11}|(?:5[06-8]|6[37]|06)\d{10,13}"
+)
+_CARD_SHAPES = [
+    re.compile(rf"(?<![\w+])(?<!\d\.)(?=({shape})(?!\w|\.\d{{5}}))")
+    for shape in (
+        r"\d{12,19}",
+        r"\d{4}(?:[ ._/-]{1,3}\d{4}){3}[ ._/-]{1,3}\d{1,3}",
+        r"\d{4}(?:[ ._/\n-]{1,3}\d{4}){3}",
+        r"\d{4}[ .-]\d{6}[ .-]\d{4,5}",
+        r"(?<!\d[ -])\d(?:[ -]?\d){12,18}(?![ -]\d)",
+    )
+]
+_IBAN_START = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2}\d\d(?=(?:[ -]?[A-Za-z0-9]){11})")
+_IBAN_GROUP = re.compile(r"[ -]?[A-Za-z0-9]{1,30}")
+_UEMOA = "(?:SN|CI|ML|BF|BJ|NE|TG|GW)"
+
+
+def _always(_: str) -> bool:
+    return True
+
+
+_FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
+    (label, re.compile(rf"(?<![\w-])(?:{form})(?!\w|-\d)"), check)
+    for label, form, check in (
+        ("national_id", r"\d{3}-\d\d-\d{4}", ssn.is_valid),
+        ("tax_number", r"9\d\d-\d\d-\d{4}", itin.is_valid),
+        ("national_id", r"[12] ?\d\d ?\d\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d", nir.is_valid),
+        ("national_id", r"GHA-\d{9}-\d", _always),
+        ("national_id", r"[A-CEGHJ-TW-Z]{2} \d\d \d\d \d\d [A-D]", _always),
+        # A UEMOA bank statement (RIB): country and bank, branch, account, key.
+        ("bank_account", rf"{_UEMOA}(?:\d\d ?{_UEMOA})? ?\d{{3}}[ -]?\d{{5}}[ -]?\d{{12}}[ -]?\d\d", _always),
+        # The second machine-readable line of a passport.
+        ("passport", r"[A-Z0-9<]{9}\d[A-Z<]{3}\d{7}[MF<]\d{7}[A-Z0-9<]{0,16}", _always),
+    )
+]
+
+_NUMBER = re.compile(
+    r"(?<![A-Za-z0-9])(?:[A-Z]{1,5}[ /-]){0,2}[A-Za-z]{0,8}\d[A-Za-z0-9]{0,40}"
+    r"(?:(?:[ ./-]|(?<=\d) - )(?:[A-Z]{1,4}[ -])?[A-Z]{0,5}\d[A-Za-z0-9]{0,40}){0,30}(?:[ -][A-HJ-Z](?![\w']))?"
+)
+_DATE_OR_AMOUNT = re.compile(
+    r"(?:[A-Z]+ )?(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d)?|\d\d?[-/.]\d\d?[-/.](?:19|20)?\d\d"
+    r"|(?:\d\d?[/ ])?(?:19|20)\d\d(?: ?[-/] ?(?:19|20)?\d\d)?|\d+\.\d\d|\d{1,3}(?:[ .]\d{3})?[ .]000)"
+    r"(?: [A-Z])?|(?:INV|ORD|REF|PO|TKT|USD|EUR|NGN|ISO|N(?=\d+000$))[ -]?\d.*"
+)
+_PRICED_OR_DIALLED = re.compile(r"(?:[$€£₦+]|\b(?:naira|usd|eur|ngn|ብር)) ?$")
+_UNIT_AFTER = re.compile(rf" ?(?:{UNIT}|[$€£%])")
+_REFERENCE = re.compile(REFERENCE)
+_OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
+_SENTENCE_END = re.compile(r"(?<!\bno)(?<!\bnum)[.!?] (?!it\b|the number|number|c'est|le numero)|(?<!:)\n")
+_NAMED_AFTER = re.compile(r" \(| (?:is|est|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
+
+
+class NumberRecognizer(SpanRecognizer):
+    """Finds card, bank, passport, national id, licence and tax numbers."""
+
+    KIND = "identifier"
+    LABELS = ("card", "bank_account", "passport", "national_id", "licence", "tax_number")
+
+    def spans(self, text: str) -> Iterator[Span]:
+        lowered = text.lower()
+        yield from _cards(lowered)
+        yield from _ibans(text)
+        for label, form, check in _FORMS:
+            for match in form.finditer(text):
+                if check(match[0]) and not _is_reference(lowered, match.start()):
+                    yield Span(label, *match.span(), 0.9)
+        yield from _announced(text, lowered)
+
+
+def _is_reference(lowered: str, start: int) -> bool:
+    return _REFERENCE.search(lowered, max(0, start - 20), start) is not None
+
+
+def _cards(lowered: str) -> Iterator[Span]:
+    for shape in _CARD_SHAPES:
+        for match in shape.finditer(lowered):
+            digits = re.sub(r"\D", "", match[1])
+            issued = _COMMON_CARD.fullmatch(digits) or (
+                _RARER_CARD.fullmatch(digits) and not _is_reference(lowered, match.start())
+            )
+            if issued and luhn.is_valid(digits):
+                yield Span("card", *match.span(1), 1.0)
+
+
+def _ibans(text: str) -> Iterator[Span]:
+    for opening in _IBAN_START.finditer(text):
+        country = opening[0][:2].upper()
+        if not (numdb.get("iban").info(country)[0][1] or re.fullmatch(f"{_UEMOA}|MA|DZ|CM|GA", country)):
+            continue
+        end = opening.end()
+        while (group := _IBAN_GROUP.match(text, end)) and group.end() - opening.start() <= 44:
+            end = group.end()
+            number = iban.compact(text[opening.start() : end])
+            if len(number) >= 15 and iban.calc_check_digits(number) == number[2:4]:
+                yield Span("bank_account", opening.start(), end, 1.0)
+
+
+def _announced(text: str, lowered: str) -> Iterator[Span]:
+    """Report numbers that a cue names, checksum or not: a mistyped passport number is still one."""
+    for match in _NUMBER.finditer(text):
+        start, end = match.span()
+        # "SSN 123…" and "IBAN FR76…" open with their own cue.
+        while (cue := NUMBER_CUE.match(lowered, start)) and lowered[cue.end() : cue.end() + 1] in (" ", "-"):
+            if cue.end() + 1 >= end:
+                break
+            start = cue.end() + 1
+        digits = sum(map(str.isdigit, text[start:end]))
+        if digits < 5 or _DATE_OR_AMOUNT.fullmatch(text, start, end) or _UNIT_AFTER.match(lowered, end):
+            continue
+        if _PRICED_OR_DIALLED.search(lowered, max(0, start - 7), start):
+            continue
+        for label in _cues_of(lowered, start, end):
+            if digits >= _FEWEST_DIGITS.get(label, 5 if end - start > 5 else 6):
+                yield Span(label, start, end, 0.85)
+                break
+
+
+def _cues_of(lowered: str, start: int, end: int) -> Iterator[str]:
+    """Give the labels announced for a number, nearest first."""
+    opening = max(0, start - _REACH_BEFORE)
+    for stop in _SENTENCE_END.finditer(lowered, opening, start):
+        opening = stop.end()
+    for cue in reversed(list(NUMBER_CUE.finditer(lowered, opening, start))):
+        if _REFERENCE.search(lowered, cue.end(), start):
+            return
+        if not _OTHER_CARD.search(lowered, max(0, cue.start() - 12), cue.start()):
+            yield str(cue.lastgroup)
+    if _NAMED_AFTER.match(lowered, end) and not _is_reference(lowered, start):
+        following = NUMBER_CUE.search(lowered, end, end + _REACH_AFTER)
+        if following and not _SENTENCE_END.search(lowered, end, following.start()):
+            yield str(following.lastgroup)
+
+
+class TelephoneRecognizer(SpanRecognizer):
+    """Runs Presidio's phone recognizer on each short run of digits, since it is slow on whole texts."""
+
+    KIND = "personal"
+    LABELS = ("phone",)
+    _RUN = re.compile(r"(?<![\w+-])\+?\(?\d(?:[ ().-]{0,2}\d){7,14}(?!\w)")
+    _NATIONAL = re.compile(r"[+(0]|\d{2,3}[ .-]")
+
+    def load(self) -> None:
+        self._phones = PhoneRecognizer(supported_regions=("US", "GB", "FR", "SN", "NG", "ET", "EG", "MA"))
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for run in self._RUN.finditer(text):
+            if self._NATIONAL.match(run[0]) and self._phones.analyze(run[0], ["PHONE_NUMBER"]):
+                yield Span("phone", *run.span(), 0.7)
