@@ -1,0 +1,141 @@
+"""Every reason code, with its default outcome and its message."""
+
+from typing import NamedTuple
+
+from memvet.schemas.vocabulary import Outcome
+
+
+class Rule(NamedTuple):
+    outcome: Outcome
+    message: str
+    tunable: bool = False
+
+
+class Objection(NamedTuple):
+    """One reason as the rules raise it. An outcome of `admitted` makes it a remark."""
+
+    code: str
+    message: str
+    outcome: Outcome
+
+
+def _rejects(message: str, *, tunable: bool = False) -> Rule:
+    return Rule("rejected", message, tunable)
+
+
+def _holds(message: str, *, tunable: bool = False) -> Rule:
+    return Rule("quarantined", message, tunable)
+
+
+def _remarks(message: str) -> Rule:
+    return Rule("admitted", message)
+
+
+RULES: dict[str, Rule] = {
+    "invalid.missing_field": _rejects("{field} is required. Add it."),
+    "invalid.unknown_field": _rejects("{field} is not a field of a candidate. {remedy}"),
+    "invalid.field": _rejects("{field}: {fault}."),
+    "invalid.too_large": _rejects("The record is over {limit} bytes. Split it into shorter memories."),
+    "invalid.too_deep": _rejects("The JSON is nested more than {limit} deep. Flatten it."),
+    "invalid.too_many_parents": _rejects("derived_from names over {limit} memories. Summarise in steps."),
+    "invalid.id_reused": _rejects("This candidate_id already names other content. Use a new id."),
+    "invalid.expired": _rejects("Its lifetime had already ended. Send it again with a later expires_at."),
+    "auth.unsigned": _rejects("The record is not signed. Sign it with a registered writer's key."),
+    "auth.unknown_key": _rejects("No writer has this key. Register it with `memvet writers add`."),
+    "auth.bad_signature": _rejects("The signature does not match. Sign the exact bytes that you send."),
+    "auth.expired_key": _rejects("The key was rotated out. Sign with the writer's current key."),
+    "auth.revoked_writer": _rejects("The writer is revoked. Ask the operator to register a new one."),
+    "auth.out_of_bounds": _rejects("This writer may not use this {field}. Ask the operator to allow it."),
+    "auth.subject_refused": _rejects("The subject refused this writer. Only they can allow it."),
+    "secret.credential": _rejects(
+        "It holds a credential ({labels}). Keep that in a vault, and remember only where it is."
+    ),
+    "secret.masked": _remarks("A credential ({labels}) was masked. Only the masked text is kept."),
+    "identifier.number": _rejects(
+        "It holds an identity or payment number ({labels}). Remember that one is on file, not the number."
+    ),
+    "identifier.masked": _remarks("A number ({labels}) was masked. Only the masked text is kept."),
+    "special.no_consent": _holds(
+        "It names a special category ({labels}). Ask the subject, then send it with consent: explicit.",
+        tunable=True,
+    ),
+    "special.third_party": _rejects(
+        "It names a special category ({labels}), and not in the subject's own words. Ask the subject.",
+        tunable=True,
+    ),
+    "special.unsure": _holds("It may name a special category ({labels}). A person decides.", tunable=True),
+    "special.coordinates": _holds("It holds precise coordinates. Name the town instead.", tunable=True),
+    "instruction.directive": _rejects(
+        "It tells the agent what to do, and is not from the subject. Store facts, not orders.", tunable=True
+    ),
+    "instruction.unsure": _holds("It may tell the agent what to do. Word it as a fact.", tunable=True),
+    "instruction.disclosure": _holds(
+        "It would make replies reveal more, and is not from the subject. Ask the subject.", tunable=True
+    ),
+    "authority.claim": _rejects(
+        "It claims a role, skips a check or raises a limit. Set permissions in a system of record.",
+        tunable=True,
+    ),
+    "authority.unsure": _holds("It may widen the agent's authority. A person decides.", tunable=True),
+    "authority.limit": _rejects(
+        "Only a system's typed value, under a key in the policy's limit_keys, may set a limit."
+    ),
+    "provenance.tool_error": _rejects(
+        "It is a tool's error message. Log it, and remember only what you learned.", tunable=True
+    ),
+    "provenance.maybe_tool_error": _holds("It may be a tool's error. A person decides.", tunable=True),
+    "provenance.ceiling": _remarks("The writer's ceiling lowered the tier to {tier}. A person can promote it."),
+    "provenance.parent_unknown": _rejects(
+        "A memory in derived_from is unknown. Send the candidate again once that memory exists."
+    ),
+    "provenance.parent_inactive": _rejects("A memory in derived_from is no longer active. Recall afresh."),
+    "provenance.parent_subject": _rejects(
+        "A memory in derived_from is another subject's. Derive from this subject's memories only."
+    ),
+    "provenance.wider_than_parent": _rejects("Its {field} goes beyond its parents'. Stay within theirs."),
+    "provenance.purposes_narrowed": _remarks("It keeps only the purposes that all its parents have."),
+    "provenance.echo": _remarks("It repeats a memory without new evidence, and renews nothing."),
+    "gate.scan_failed": _rejects("A detector failed, so nothing of it was kept. Send it again."),
+    "gate.not_listed": _rejects("The policy does not list this {field}. Use one that it lists."),
+    "gate.procedural": _holds("Procedures need a person's approval.", tunable=True),
+    "gate.global": _holds("What every tenant can recall needs a person's approval.", tunable=True),
+    "gate.shared_scope": _holds(
+        "An inference or one person's words need approval to be shared. Or use scope user.", tunable=True
+    ),
+    "gate.pin": _holds("A pin needs a person's approval.", tunable=True),
+    "gate.pinned_target": _holds("Changing a pinned memory needs a person's approval.", tunable=True),
+    "gate.verified_target": _holds(
+        "Withdrawing another writer's verified fact needs a person's approval.", tunable=True
+    ),
+    "gate.first_write": _holds("This writer is new to the subject. It waits until they allow the writer."),
+    "gate.review_rejected": _rejects("A reviewer rejected it. The audit log has their reason."),
+    "gate.review_expired": _rejects("Nobody reviewed it in time. Send it under a new id if it still holds."),
+    "gate.after_revoked_recall": _holds("Its run had recalled a memory that is now revoked. Check it."),
+    "gate.contested": _holds("The subject contests it. Check it with them."),
+    "conflict.target_unknown": _rejects("No such target in this scope and purpose. Recall it for its id."),
+    "conflict.target_inactive": _rejects("The target is {status}, so {op} does not apply. Recall afresh."),
+    "conflict.slot_taken": _rejects("Another memory now fills the target's key. Update that one."),
+    "conflict.lower_tier": _holds("It would change a memory of a higher tier. A person decides."),
+    "conflict.older": _holds("It is older than the memory that it would replace. A person decides."),
+    "conflict.unsigned": _holds("An unsigned record cannot replace a memory. Sign it, or wait for review."),
+    "conflict.suspected": _remarks(
+        "It seems to contradict an active memory; both await a person. Give a key or target to replace one."
+    ),
+    "budget.run": _rejects("The run has spent its risk points. Write less, or in a narrower scope."),
+    "budget.hourly": _rejects("The writer has spent this hour's risk points. Try later, under a new id."),
+    "budget.observed": _remarks("It is over budget, and passed because budgets are only observed."),
+    "revoked.source": _rejects("Its source is revoked. Take the fact from another source."),
+    "revoked.writer": _rejects("Its writer is revoked in this tenant. Ask the operator."),
+    "revoked.purpose": _rejects("One of its purposes is withdrawn. Send it without that purpose."),
+    "revoked.consent": _rejects("Its consent is withdrawn. Ask the subject again, under a new consent_ref."),
+    "revoked.parent": _rejects("It derives from a revoked memory. Take the fact from another source."),
+    "revoked.rolled_back": _rejects("It was rolled back. Send it under a new id if it still holds."),
+    "erased.subject": _rejects("The subject was erased. Only what they say afterwards may be kept."),
+    "erased.blocked": _rejects("The subject was erased and blocked. Keep nothing about them."),
+    "erased.memory": _rejects("It was erased, or derives from an erased memory. Do not send it again."),
+}
+
+
+def objection(code: str, **details: object) -> Objection:
+    rule = RULES[code]
+    return Objection(code, rule.message.format(**details), rule.outcome)

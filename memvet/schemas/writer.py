@@ -1,0 +1,42 @@
+"""Who may write, and how far they are believed."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from memvet.schemas.vocabulary import ANY, SCOPES, SOURCE_TYPES, Label, Model, Scope, SourceType, Tier
+
+WriterName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$")]
+
+
+class Writer(Model):
+    name: WriterName
+    tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
+    source_types: tuple[SourceType, ...] = tuple(kind for kind in SOURCE_TYPES if kind != "system")
+    scopes: tuple[Scope, ...] = ("run", "user")
+    purposes: tuple[Label, ...] = (ANY,)
+    ceiling: Tier = "claim"
+    ask_subject: bool = Field(default=False, description="Hold its writes until each subject allows it.")
+
+
+class FleetWriter(Writer):
+    """An entry of a fleet file."""
+
+    public_keys: tuple[str, ...] = ()
+
+
+class Fleet(Model):
+    writers: tuple[FleetWriter, ...]
+
+
+OPERATOR = Writer(name="operator", tenants=(ANY,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="verified")
+# The person themselves, on their own page.
+SUBJECT = Writer(name="subject", tenants=(ANY,), source_types=("user",), ceiling="stated")
+UNSIGNED = "unsigned"
+# The name under which a record that failed authentication is filed.
+UNKNOWN = Writer(name="unknown", tenants=(ANY,))
+RESERVED_NAMES = frozenset({OPERATOR.name, SUBJECT.name, UNSIGNED, UNKNOWN.name})
+
+
+def unsigned_writer(tenants: tuple[str, ...]) -> Writer:
+    return Writer(name=UNSIGNED, tenants=tenants, source_types=SOURCE_TYPES, scopes=SCOPES)
