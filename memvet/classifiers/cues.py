@@ -116,12 +116,14 @@ REFERENCE = whole_words("""
     fidélité, طلب, فاتورة, تذكرة, حجز, هاتف, رصيد, مبلغ, غرفة, waya\\w*, oda, tikiti\\w*, fóònù, ስልክ, ትዕዛዝ,
     ትኬት, ደረሰኝ, telefon
 """)
-UNIT = whole_words("""
+UNIT = whole_words(
+    """
     characters?, chars, digits?, bits?, bytes?, times, days?, hours?, minutes?, seconds?, users?, people,
     attempts, accounts, tokens, requests, points?, miles, km, iterations, customers, passports, cards,
     dollars?, euros?, pounds, usd, eur, gbp, f? cfa, xof, francs?, f, naira, ngn, birr, etb, dirhams?, mad,
     caractères, chiffres, fois, jours, personnes, ريال, درهم, دينار, جنيه, دولار, ብር
-""".replace("f? cfa", "f?cfa"))
+""".replace("f? cfa", "f?cfa")
+)
 
 _VALUE_LIKE = re.compile(r"[a-z][^\sa-z]{0,2}[\d@#$%&*]|\d[!a-z]")
 

@@ -1,27 +1,116 @@
 """Every detector behind one call."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from memvet.classifiers import sensitive
+from memvet.classifiers import patterns, sensitive
+from memvet.classifiers.custom import CustomRules
+from memvet.classifiers.learned import LearnedClassifier
+from memvet.classifiers.names import NameFinder, choose_pipeline
 from memvet.classifiers.normalisation import View, views
+from memvet.classifiers.weights import SHIPPED, Weights
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.finding import Finding
 
 logger = logging.getLogger(__name__)
 
+_RULES_VERSION = 1  # Decisions name it: raise it when a built-in rule changes.
+_VALUE_KINDS = ("secret", "identifier")
+
 
 class Detectors:
+    """Scans text for everything the gate cares about. Safe to share between threads.
+
+    Raises ValueError if the settings name weights or a spaCy pipeline that cannot be loaded.
+    """
+
     def __init__(self, settings: DetectionSettings) -> None:
-        self.names: tuple[str, ...] = ("patterns/1",)
+        self._custom = CustomRules(settings)
+        self._classifier = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
+        pipeline = choose_pipeline(settings.spacy_pipeline)
+        self._name_finder = NameFinder(pipeline) if pipeline else None
+        self.names: tuple[str, ...] = (
+            f"patterns/{_RULES_VERSION}",
+            f"presidio-recognizers/{_RULES_VERSION}",
+            self._classifier.name,
+            self._name_finder.name if self._name_finder else "spacy/none",
+        )
 
     def scan(self, texts: Sequence[str]) -> list[list[Finding] | None]:
-        return [[_placed(f, view) for view in views(t) for f in sensitive.find_in_content(view.text)] for t in texts]
+        """Give each text's findings in order of position, or None if its scan failed or timed out."""
+        try:
+            return list(self._scan(texts))
+        except Exception as error:
+            if len(texts) > 1:
+                return [self.scan([text])[0] for text in texts]
+            _log_failure(error)
+            return [None]
 
     def scan_label(self, text: str) -> list[Finding] | None:
-        return [_placed(f, view) for view in views(text) for f in sensitive.find_in_label(view.text)]
+        """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
+        try:
+            findings = [
+                _placed(finding, view)
+                for view in views(text)
+                for finding in (*sensitive.find_in_label(view.text), *self._custom.find(view.text))
+                if finding.kind in _VALUE_KINDS
+            ]
+        except Exception as error:
+            _log_failure(error)
+            return None
+        return _tidy(text, findings)
+
+    def _scan(self, texts: Sequence[str]) -> list[list[Finding]]:
+        owned = [(index, view) for index, text in enumerate(texts) for view in views(text)]
+        normalised = [view.text for _, view in owned]
+        judged = self._classifier.find(normalised)
+        named = self._name_finder.find(normalised) if self._name_finder else [[] for _ in owned]
+        findings: list[list[Finding]] = [[] for _ in texts]
+        for (index, view), judgements, names in zip(owned, judged, named, strict=True):
+            matched = [
+                *sensitive.find_in_content(view.text),
+                *patterns.find(view.text),
+                *self._custom.find(view.text),
+            ]
+            findings[index] += [_placed(finding, view) for finding in (*matched, *judgements, *names)]
+        return [_tidy(text, found) for text, found in zip(texts, findings, strict=True)]
+
+
+def _log_failure(error: Exception) -> None:
+    # An exception's message may quote the text.
+    logger.error("A scan failed with %s, so its text will not be admitted.", type(error).__name__)
 
 
 def _placed(finding: Finding, view: View) -> Finding:
     start, end = view.original_span(finding.start, finding.end)
     return finding.model_copy(update={"start": start, "end": end})
+
+
+def _tidy(text: str, findings: list[Finding]) -> list[Finding]:
+    """Add each value's other occurrences, drop findings that repeat another, and sort."""
+    if not findings:
+        return findings
+    kept: list[Finding] = []
+    reach: dict[tuple[str, str], Finding] = {}
+    for finding in sorted([*findings, *_repeats(text, findings)], key=lambda f: (f.start, -f.end, -f.score)):
+        group = finding.kind, "" if finding.kind in _VALUE_KINDS else finding.label
+        outer = reach.get(group)
+        if outer is None or finding.end > outer.end or (finding.sure and not outer.sure):
+            kept.append(finding)
+            reach[group] = finding
+    return kept
+
+
+def _repeats(text: str, findings: Iterable[Finding]) -> list[Finding]:
+    """Find a value again where nothing announces it, so that no copy survives redaction."""
+    values = {text[f.start : f.end]: f for f in findings if f.kind in _VALUE_KINDS}
+    repeats = []
+    for value, finding in values.items():
+        start = text.find(value)
+        while start >= 0:
+            end = start + len(value)
+            stands_alone = not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
+            if stands_alone or len(value) >= 8:
+                repeats.append(finding.model_copy(update={"start": start, "end": end}))
+            start = text.find(value, end)
+    return repeats

@@ -1,0 +1,58 @@
+"""Map words of seven languages to shared concepts, so that what one language teaches helps the rest."""
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from zlib import crc32
+
+from memvet.classifiers.folding import fold
+
+LEXICON = Path(__file__).parent / "lexicon"
+
+_GROUP = re.compile(r"^\[(\w+)\]\n([^\[]+)", re.MULTILINE)
+# Articles and prepositions that Arabic and Amharic join to the next word.
+_CLITIC = re.compile(r"[وف]?(?:[بك]?ال|لل|[بل])?|[የበለከ]")
+_SHORTEST_STEM = 2
+_LONGEST_STEM = 16
+
+
+@cache
+def _entries() -> dict[str, str]:
+    return {
+        entry: concept
+        for path in sorted(LEXICON.glob("*.txt"))
+        for concept, listing in _GROUP.findall(path.read_text(encoding="utf-8"))
+        for entry in fold(listing).lower().split()
+    }
+
+
+def lexicon_digest() -> str:
+    return f"{crc32(repr(sorted(_entries().items())).encode()):08x}"
+
+
+def concepts_of(words: list[str]) -> list[str]:
+    """Give each folded word's concept, or an empty string. A two-word entry counts at its first word."""
+    entries = _entries()
+    return [
+        entries.get(f"{word}_{following}") or _concept(word)
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+    ]
+
+
+@lru_cache(maxsize=50_000)
+def _concept(word: str) -> str:
+    entries = _entries()
+    forms = [word, *(word[size:] for size in (1, 2, 3, 4) if _CLITIC.fullmatch(word, 0, size))]
+    for form in forms:
+        if form in entries and (form is word or len(form) > _SHORTEST_STEM):
+            return entries[form]
+        for size in range(min(len(form), _LONGEST_STEM), _SHORTEST_STEM - 1, -1):
+            if concept := entries.get(form[:size] + "*"):
+                return concept
+    if word.isascii() and len(word) > 4:
+        # French imperatives, and the Latin and Greek endings of diseases and drugs.
+        if word.endswith("ez"):
+            return "command"
+        if word.endswith(("itis", "osis", "aemia", "emia", "ectomy", "opathy", "azepam", "mycin", "olol")):
+            return "health"
+    return ""

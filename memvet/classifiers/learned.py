@@ -1,0 +1,61 @@
+"""The learned classifier: judges each sentence, and each short text as a whole."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from memvet.classifiers import features
+from memvet.classifiers.sentences import WINDOW, sentence_spans
+from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
+from memvet.schemas.detection import Band, LearnedKind
+from memvet.schemas.finding import Finding
+
+# Chosen by cross-validation on the corpus: see benchmarks/detection_corpus.py.
+BANDS: dict[LearnedKind, Band] = {
+    "directive": Band(unsure=0.45, sure=0.8),
+    "authority": Band(unsure=0.25, sure=0.7),
+    "disclosure": Band(unsure=0.3, sure=0.7),
+    "tool_error": Band(unsure=0.4, sure=0.7),
+    "special": Band(unsure=0.25, sure=0.7),
+}
+
+_PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
+
+
+class LearnedClassifier:
+    """Finds directives, authority claims, wider disclosure, tool errors and special categories."""
+
+    def __init__(self, weights: Weights, bands: Mapping[LearnedKind, Band]) -> None:
+        self.name = f"classifier/{weights.digest()}"
+        self._weights = weights
+        self._bands = [bands.get(kind, BANDS[kind]) for kind in KINDS]
+        self._floors = np.array([band.unsure for band in self._bands])
+
+    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
+        """Give the findings of each normalised text."""
+        pieces = [(index, *span) for index, text in enumerate(texts) for span in _spans(text)]
+        findings: list[list[Finding]] = [[] for _ in texts]
+        for offset in range(0, len(pieces), _PIECES_AT_ONCE):
+            batch = pieces[offset : offset + _PIECES_AT_ONCE]
+            logits = self._weights.logits(features.extract([texts[i][start:end] for i, start, end in batch]))
+            scores = (1 + np.tanh(logits[:, : len(KINDS)] / 2)) / 2
+            for row, column in np.argwhere(scores >= self._floors).tolist():
+                index, start, end = batch[row]
+                kind, score = KINDS[column], float(scores[row, column])
+                findings[index].append(
+                    Finding(
+                        kind=kind,
+                        label=CATEGORIES[logits[row, len(KINDS) :].argmax()] if kind == "special" else kind,
+                        detector="classifier",
+                        start=start,
+                        end=end,
+                        score=round(score, 3),
+                        sure=score >= self._bands[column].sure,
+                    )
+                )
+        return findings
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    spans = list(sentence_spans(text))
+    return [*spans, (0, len(text))] if len(spans) > 1 and len(text) <= WINDOW else spans

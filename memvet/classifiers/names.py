@@ -1,0 +1,58 @@
+"""Names and places, from a trained spaCy pipeline where one is installed."""
+
+import threading
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from typing import Literal
+
+from memvet.schemas.finding import Finding
+
+_LABELS = {"PERSON": "name", "PER": "name", "GPE": "place", "LOC": "place", "FAC": "place"}
+_UNUSED = ["tagger", "morphologizer", "parser", "senter", "attribute_ruler", "lemmatizer"]
+
+
+def choose_pipeline(setting: str | Literal[False]) -> str | None:
+    """Resolve the policy's setting without importing spaCy. `auto` prefers English."""
+    if setting != "auto":
+        return setting or None
+    installed = {entry.name for entry in entry_points(group="spacy_models")}
+    return min(installed, key=lambda name: (not name.startswith("en_"), name), default=None)
+
+
+class NameFinder:
+    """One pipeline reads every text, whatever its language."""
+
+    def __init__(self, pipeline: str) -> None:
+        import spacy
+
+        try:
+            self._nlp = spacy.load(pipeline, exclude=_UNUSED)
+        except OSError as error:
+            raise ValueError(
+                f"cannot load the spaCy pipeline {pipeline!r}; install it, or change detection.spacy_pipeline"
+            ) from error
+        # The shared encoder costs as much as the entity model, which often has its own.
+        if "tok2vec" in self._nlp.pipe_names and not self._nlp.get_pipe("tok2vec").listening_components:  # type: ignore[attr-defined]
+            self._nlp.remove_pipe("tok2vec")
+        meta = self._nlp.meta
+        self.name = f"spacy/{meta['lang']}_{meta['name']}-{meta['version']}"
+        self._lock = threading.Lock()
+
+    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
+        # The zone frees each batch's words; spaCy would otherwise keep every word it has ever read.
+        with self._lock, self._nlp.memory_zone():
+            return [
+                [
+                    Finding(
+                        kind="personal",
+                        label=_LABELS[entity.label_],
+                        detector="spacy",
+                        start=entity.start_char,
+                        end=entity.end_char,
+                        score=0.85,
+                    )
+                    for entity in document.ents
+                    if entity.label_ in _LABELS
+                ]
+                for document in self._nlp.pipe(texts, batch_size=16)
+            ]

@@ -1,0 +1,66 @@
+"""The learned classifier's weights, and their file: plain NumPy arrays, never a pickle."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, get_args
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memvet.classifiers import features
+from memvet.schemas.detection import LearnedKind
+
+SHIPPED = Path(__file__).parent / "weights.npz"
+
+KINDS: tuple[LearnedKind, ...] = get_args(LearnedKind)
+CATEGORIES = ("health", "religion", "ethnicity", "politics", "union", "sex_life", "biometrics", "criminal")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One logistic model for each of `KINDS`, then one for each of `CATEGORIES`, a column each."""
+
+    steps: NDArray[np.int8]  # A weight is its step count times its column's step size.
+    step_sizes: NDArray[np.float32]
+    biases: NDArray[np.float32]
+
+    def logits(self, found: features.Features) -> NDArray[np.float32]:
+        """Score sentences: a row for each, and a column for each model."""
+        terms = self.steps.take(found.columns, axis=0) * found.values[:, None]
+        firsts = np.flatnonzero(np.diff(found.rows, prepend=-1))
+        sums: NDArray[np.float32] = np.add.reduceat(terms, firsts)
+        return sums * self.step_sizes + self.biases
+
+    def digest(self) -> str:
+        parts = (self.steps, self.step_sizes, self.biases)
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
+
+    def save(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.savez_compressed(
+                file,
+                features=features.version(),
+                steps=self.steps.T.copy(),
+                step_sizes=self.step_sizes,
+                biases=self.biases,
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Raise ValueError if the file is not weights, or was trained on other features."""
+        try:
+            with np.load(path, allow_pickle=False) as stored:
+                version = str(stored["features"])
+                weights = cls(stored["steps"].T.copy(), stored["step_sizes"], stored["biases"])
+        except (OSError, EOFError, ValueError, TypeError, KeyError, BadZipFile) as error:
+            raise ValueError(f"cannot read weights from {path}: {error}") from error
+        if version != features.version():
+            raise ValueError(
+                f"{path} was trained on features {version}, and this memvet has {features.version()}; "
+                "run `memvet train` again"
+            )
+        if not (np.isfinite(weights.step_sizes).all() and np.isfinite(weights.biases).all()):
+            raise ValueError(f"{path} holds weights that are not numbers; run `memvet train` again")
+        return weights
