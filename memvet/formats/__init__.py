@@ -1,0 +1,1 @@
+"""Bytes in and out: files, other products' exports, signed envelopes."""
