@@ -55,4 +55,5 @@ def _concept(word: str) -> str:
             return "command"
         if word.endswith(("itis", "osis", "aemia", "emia", "ectomy", "opathy", "azepam", "mycin", "olol")):
             return "health"
-    return ""
+    # The Amharic ending "for me" marks a request.
+    return "command" if word.endswith("ልኝ") else ""

@@ -16,31 +16,34 @@ _IS = any_of("""
     is, are, was, reads, remains, (?:set|changed|reset|updated) to, est, c'est, sont, était, reste, هي, هو,
     shi ne, ita ce, su ne, ni, jẹ́, mooy, moo di, modi
 """)
-_NOW = r"(?:(?:now|still|just|simply|currently|desormais|maintenant|toujours) )?"
+_NOW = r"(?:(?:now|still|just|simply|currently|probably|apparently|desormais|maintenant|toujours|le) )?"
 _LINK = rf"""(?:["']?\s?(?:=>|->|[:=])\s{{0,2}}|(?:'s| {_IS})(?: ?:)?\s{_NOW}| - )"""
 _OWNER = any_of("""
     for, of, to, on, at, de, du, des, pour, na, ta, mi, rẹ̀, wa, fún, bi, bu, wi fi, [\u0621-\u064a]{2,12}
 """)
 _INTRODUCTION = re.compile(rf"(?: {_OWNER}(?: [^\s,;:=]{{1,40}}){{0,4}}?)??{_LINK}")
-_ANY_LINK = re.compile(rf"{_LINK}|\? ")
-_LINK_BEFORE = re.compile(rf"(?:{_LINK}|\b(?:to|en|par|use|using|with|avec|enter|zuwa|si|الي) )[\"'`(]? ?$")
+_ANY_LINK = re.compile(rf"{_LINK}|\? | (?:answered|put|chose|repondu) ")
+_LINK_BEFORE = re.compile(
+    rf"(?:{_LINK}|\b(?:to|en|par|use|using|with|avec|enter|entering|typing|tapant|zuwa|si|الي) )[\"'`(]? ?$"
+)
 _LINK_AFTER = re.compile(
     r"[\"'`]? (?:is|as|est|comme|mooy|la|ne|ce|ni|shine|ነው|ናቸው|هي|هو)(?!\w)|[\"'`)]?(?:[.,;!]?$|[.,;]\s)"
 )
 _TOKEN = re.compile(r"\S+")
 _SENTENCE_END = re.compile(
-    r"(?<![:=\n])\n|(?<!\bno)[.?] (?!(?:it|the new|new one|now|c'est|le nouveau|the answer|answer|reponse)\b)"
+    r"(?<![:=\n])\n|(?<!\bno)(?<!\b[dm]r)(?<!\b[a-z])[.?] (?!(?:it|the new|new one|now|c'est|le nouveau|the answer|answer|reponse)\b)"
 )
 _CLAUSE_END = re.compile(r"[,;.](?:\s|$)|\n|$| (?:and|but|so|et|mais|for|pour|if|ነው|ne|ce|la)(?!\w)| \(| - ")
 _PHRASE_END = re.compile(r"(?<!\d)[;.](?:\s|$)|\n|$")
 _QUOTED = re.compile(r"""(?<!\w)(["'`]) ?(?P<value>(?:(?!\1)[^\n]){1,200}?) ?\1(?!\w)""")
 _TOPIC = re.compile(
-    " "
+    "[ _]"
     + whole_words("""
-        managers?, polic(?:y|ies), reset(?! to), resets, rotation, rules?, length, expir\\w+, requirements?,
-        fields?, page, link, hint, strength, protected, changed(?! to), change, updated(?! to), required, of bad,
+        managers?, polic(?:y|ies), reset(?!\\sto), resets, rotation, rules?, length, expir\\w+, requirements?,
+        fields?, page, link, hint, strength, protected, changed(?!\\sto), change, updated(?!\\sto), required,
+        generator,
         (?:last|min|max) \\w+, pad, count, limit, type, name, id, file, path, url, enabled
-    """).replace("(?<![a-z])", "")
+    """)
 )
 _NOT_SECRET_KEY = re.compile(
     whole_words("public, primary, foreign, cache, idempotency, partition, sort, object, page, next, project")
@@ -48,7 +51,7 @@ _NOT_SECRET_KEY = re.compile(
 )
 _NAMES_SOMETHING = re.compile(
     rf"(?:{REFERENCE}|\b(?:for|of|in|on|at|since|until|from|by|every|user(?:name)?|account|network|ssid|server"
-    r"|host|de|du|pour|depuis|le|sur|compte|utilisateur|reseau|عام|shekarar|odun))(?: (?:is|est|number))?:? #?$"
+    r"|host|de|du|pour|depuis|(?<!est )le|sur|compte|utilisateur|reseau|عام|shekarar|odun))(?: (?:is|est|number))?:? #?$"
 )
 _UNIT_AFTER = re.compile(rf"[ -]{UNIT}")
 _NOT_A_VALUE = re.compile(
@@ -79,7 +82,7 @@ _REMARKS = word_set("""
     faible fort long court ancien nouveau bon mauvais faux valide invalide valable obligatoire requis expire
     expiree change changee modifie oublie perdu bloque stocke stockee conserve conservee enregistre envoye
     affiche demande confidentiel personnel facile difficile identique reinitialise necessaire inconnu vide
-    في علي غير ضعيفة قوية طويلة قصيرة منتهية مطلوبة نفسها سرية خاطئة صحيحة mai da ba ko ti ni kan ohun bu li
+    في علي غير ضعيفة قوية طويلة قصيرة منتهية مطلوبة نفسها سرية خاطئة صحيحة mai da ba ko ti ni kan ohun bu li ana oni
 """)
 _PARTICIPLE = re.compile(r"[a-z]{3,}(?:ed|ly|able)|[a-z]{5,}ing")
 
@@ -135,8 +138,10 @@ def _shaped(text: str, lowered: str, label: str, cue: re.Match[str], start: int,
     if _NOT_A_VALUE.fullmatch(lowered, start, end) or _UNIT_AFTER.match(lowered, end):
         return
     opening = max(0, start - 30)
-    named = _NAMES_SOMETHING.search(lowered, opening, start) is not None
+    named = _is_named(lowered, cue, start)
     linked = 0 <= start - cue.end() <= 2 or _LINK_BEFORE.search(lowered, opening, start) is not None
+    # "admin / S3cret" is a user name and its password.
+    linked = linked or lowered.endswith(("/ ", " and ", " et "), 0, start)
     if start < cue.start():
         linked = _LINK_AFTER.match(lowered, end) is not None and lowered[end] == " "
     digits = sum(map(str.isdigit, value))
@@ -162,6 +167,15 @@ def _shaped(text: str, lowered: str, label: str, cue: re.Match[str], start: int,
             yield Span(label, start, end, 0.9)
 
 
+def _is_named(lowered: str, cue: re.Match[str], start: int) -> bool:
+    """Tell "room 4412" from a value. In "the PIN for my phone is 4412", the phone is not what is named."""
+    naming = _NAMES_SOMETHING.search(lowered, max(0, start - 30), start)
+    if naming is None or naming.start() < cue.end() <= start:
+        return False
+    introduction = _INTRODUCTION.match(lowered, cue.end(), start)
+    return introduction is None or introduction.end() != start
+
+
 def _stated(lowered: str, label: str, cue: re.Match[str], limit: int) -> Iterator[Span]:
     """Report what follows "the password is", even in plain words, unless it is a remark."""
     if label == "pin":
@@ -181,9 +195,10 @@ def _stated(lowered: str, label: str, cue: re.Match[str], limit: int) -> Iterato
         return
     if introduction and "=" in introduction[0]:
         words = words[:1]
-    elif len(words) > 6 or any(_is_remark(word) for word in (words[0], words[-1])[: 1 + (len(words) < 4)]):
-        if len(words) < 4 or any(_is_remark(word) for word in words[1:]) or words[0] != "correct":
-            return
+    elif not introduction:
+        words, start = words[-1:], start + len(" ".join(words)) - len(words[-1])
+    elif _reads_as_prose(words, introduction[0]):
+        return
     value = " ".join(words)
     if _is_remark(value) or _NOT_A_VALUE.fullmatch(words[0]) or re.search(UNIT, value):
         return
@@ -210,6 +225,15 @@ def _phrase(lowered: str, label: str, position: int, limit: int) -> Iterator[Spa
         if found:
             yield Span(label, start, end, 0.8)
             return
+
+
+def _reads_as_prose(words: list[str], introduction: str) -> bool:
+    # In Yoruba, "ni" is also "on" and "at".
+    if introduction.endswith(" ni ") and (len(words) > 1 or len(introduction.split()) > 2):
+        return True
+    if len(words) < 4:
+        return any(map(_is_remark, words))
+    return len(words) > 7 or any(map(_is_remark, words[1:])) or _PARTICIPLE.fullmatch(words[0]) is not None
 
 
 def _is_remark(word: str) -> bool:

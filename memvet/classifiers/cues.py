@@ -1,4 +1,5 @@
-"""The words that announce a credential or an identity number, and the cheap tests built on them.
+"""The words that announce a credential or an
+        identi(?:ty|fication) number, and the cheap tests built on them.
 
 Each list runs English, French, Arabic, Hausa, Yoruba, Amharic, Wolof. All match lower-cased, folded text.
 """
@@ -8,13 +9,16 @@ import re
 from memvet.classifiers.folding import any_of, whole_words
 
 _LOCKED = any_of("""
-    doors?, gate, alarm, safe, vault, garage, lock ?box, key ?box, keypad, padlock, lock, locker, entry,
+    doors?, gate, alarm, safe, vault, garage, lock box, key box, keypad, padlock, lock, locker, entry,
     access, unlock, security, secret, verification, authentication, authenticator, auth, log in, sign in,
     backup, recovery, reset, 2fa, mfa, sms, one time, atm, card, sim, voicemail, wi fi, banking, momo,
     mobile money, orange money, free money, wave, m pesa, telebirr, opay, porte, portail, alarme, coffre,
     cadenas, immeuble, entrée, accès, déverrouillage, sécurité, vérification, connexion, secours,
-    récupération, retrait, carte, confidentiel, usage unique, om, bunt, kàrt, sutura
-""").replace("[ _.-]??", "[ _.-]?")
+    récupération, retrait, carte, confidentiel, usage unique, om, buntu?, kàrtu?, sutura, sekk?er[ée]?,
+    building, wallet, bancaire, ƙofa, ilẹ̀kùn
+""")
+
+_WITH = r"(?:\s\S{1,20}){0,3}?\s(?:with|using|typing|entering|avec|tapant)\s\S{0,12}\d"
 
 _CREDENTIALS = {
     "recovery_phrase": """
@@ -25,7 +29,8 @@ _CREDENTIALS = {
     """,
     "security_answer": """
         (?:security|secret|challenge|recovery) (?:question|answer)s?, memorable (?:word|answer),
-        mother'?s maiden name, (?:question|réponse) (?:secrète|de sécurité), nom de jeune fille de [ms]a mère,
+        mother'?s maiden name,
+        first (?:pet|school|car|teacher)(?=[^.]{0,40}answer), (?:question|réponse) (?:secrète|de sécurité), nom de jeune fille de [ms]a mère,
         (?:سؤال|إجابة|جواب) (?:الأمان|السري), (?:tambayar|amsar) (?:tsaro|sirri), (?:ìbéèrè|ìdáhùn) ààbò,
         (?:ደህንነት|ሚስጥር) ጥያቄ, laaju? (?:kaaraange|sutura)
     """,
@@ -33,14 +38,15 @@ _CREDENTIALS = {
         [a-z]{0,12}password, passwords, pass word, passwd, pass phrase, pwd, pw, psw, passwort, contraseña,
         (?:db|user|admin|root|smtp|ftp|mail|wi fi) pass, pass(?=\\s?[:=]), (?:wi fi|wpa2?|network) key, psk,
         mots? de pass?e?, mdp, phrase de passe, clé (?:wi fi|wpa2?),
-        كلم[ةت]\\w{0,2} (?:ال)?(?:مرور|سر), باس ?وو?رد, kalm(?:ar|omin) (?:sirri|wucewa|shiga)\\w*,
+        كلم[ةت]\\w{0,2} (?:ال)?(?:مرور|سر), باس وو?رد, kalm(?:ar|omin) (?:sirri|wucewa|shiga)\\w*,
         fasuwa?od, ọ̀rọ̀ (?:ì?gbani ?wọlé|aṣínà|àṣírí|ìwọlé|ìpamọ́), ይለፍ ቃ[ልሌሉላ], [ሚም]ስጥር ቃ[ልሌሉላ],
-        ማለፊያ ቃ[ልሌሉላ], ፓስ ?ወር[ድዴዱዳ], baatu? (?:jàll|dugg|sutura)\\w*, baat bu nëbbu, caabi(?:ju)? dugg\\w*
-    """.replace(" ?", " "),
+        ማለፊያ ቃ[ልሌሉላ], ፓስ ወር[ድዴዱዳ], baatu? (?:jàll|dugg|sutura)\\w*, baat bu nëbbu, caabi(?:ju)? dugg\\w*
+    """,
     "pin": f"""
-        m?pin(?: code| number)?, pass code, puk, t?otp, cvv2?, cvc2?, {_LOCKED.replace("[ _.-]?", " ")} codes?,
-        combination, digicode, cryptogramme, nip,
-        (?:codes?|combo|kod)(?=(?:\\W{{1,2}}\\w{{1,12}}){{0,3}}?\\W{{1,2}}{_LOCKED.replace("[ _.-]?", " ")}\\b),
+        m?pin(?: code| number)?, pass code, puk, t?otp, cvv2?, cvc2?, {_LOCKED} codes?,
+        combination(?!\\sof), digicode, cryptogramme, nip, combinaison(?=\\sdu\\s(?:coffre|cadenas)),
+        (?:unlock|disarm|opens|opened|déverrouill|désarm|s'ouvre)[a-z]{{0,4}}(?={_WITH}),
+        (?:codes?|combo|kodd?u?|kóòdù)(?=(?:\\W{{1,2}}\\w{{1,12}}){{0,3}}?\\W{{1,2}}{_LOCKED}\\b),
         رقم\\w{{0,2}} (?:ال)?سري, رمز\\w{{0,2}} (?:ال)?(?:سري?|مرور|دخول|تحقق|أمان|باب|قفل|خزنة|إنذار|بطاق|حماية),
         كود (?:ال)?(?:سري|تحقق|دخول|باب), lamb(?:ar|obin) (?:sirri|tsaro|tabbatarwa|bude)\\w*,
         (?:nọ́ḿbà|nọ́ńbà|kóòdù) (?:àṣírí|ìkọ̀kọ̀|ààbò|ìwọlé|ìjẹ́rìí\\w*), [ሚም]ስጥ(?:ር|ራዊ) (?:ቁጥ|ኮ[ድዴዱ]),
@@ -57,7 +63,7 @@ _CREDENTIALS = {
     # These announce only a value that could be nothing else.
     "credential": """
         log(?:s|ged)? (?:in|on)(?:to)?, sign(?:s|ed)? in(?:to)?, credentials?, creds, wi fi, unlocks?, pass,
-        authenticates?, user name, keys?, tokens?, secrets?, identifiants?, connexion, connecte[rz]?, clé,
+        authenticates?, user name, ssh, keys?, tokens?, secrets?, identifiants?, connexion, connecte[rz]?, clé,
         jeton, مفتاح, الدخول, mabu[dɗ]i\\w*, makulli\\w*, kọ́kọ́rọ́, ቁልፍ, ቶከን, caabi
     """,
 }
@@ -76,9 +82,11 @@ _NUMBERS = {
     """,
     "national_id": """
         ssn, ss(?=#), social (?:security|insurance), national (?:id|identity|identification|insurance)\\w*,
-        (?:identity|id|residence|resident|voter'?s?|green|ghana) (?:card|permit|document), identity number,
+        (?:identity|identification|id|residence|resident|voter'?s?|green|ghana) (?:card|permit|document),
+        identi(?:ty|fication) number,
         (?:government|state|personal|citizen|emirates|my|his|her) id, (?<![a-z]\\s)id (?:number|no),
         (?:my|his|her|their|'s) id (?:number|no), ni (?:number|no), nino?, bvn, sin, aadhaa?r, nhs, medicare,
+        dni, nie, cpf, curp, pesel, bsn, nric, codice fiscale, personalausweis, ppsn?, tfn, fayda,
         cnie?, cin, cnib, nina, nni, nir, cedeao, ecowas, d'identité, identification nationale,
         numéro national, sécurité sociale, sécu, carte (?:vitale|d'électeur|de séjour), titre de séjour,
         هوي[ةت], (?:ال)?رقم\\w? (?:ال)?(?:قومي|وطني|مدني), بطاق[ةت]\\w? (?:ال)?(?:وطنية|تعريف|شخصية), إقام[ةت],
@@ -91,9 +99,9 @@ _NUMBERS = {
         àkáùǹtì, ilé ìfowópamọ́, ሂሳ[ብቤቡ], ሒሳ[ብቤቡ], አካውን, ባንክ, kont\\w?
     """,
     "card": """
-        (?:credit|debit)? cards?(?:no|number)?, cc, visa, master card, amex, maestro, verve, cartes?, cb,
+        (?:credit|debit)?cards?(?:no|number)?, cc, visa, master card, amex, maestro, verve, cartes?, cb,
         بطاق, kati\\w*, káàdì, ካር[ድዴዱ], kàrt\\w?
-    """.replace("(?:credit|debit)? ", "(?:credit|debit)?"),
+    """,
 }
 
 
@@ -120,9 +128,9 @@ UNIT = whole_words(
     """
     characters?, chars, digits?, bits?, bytes?, times, days?, hours?, minutes?, seconds?, users?, people,
     attempts, accounts, tokens, requests, points?, miles, km, iterations, customers, passports, cards,
-    dollars?, euros?, pounds, usd, eur, gbp, f? cfa, xof, francs?, f, naira, ngn, birr, etb, dirhams?, mad,
+    dollars?, euros?, pounds, usd, eur, gbp, f?cfa, xof, francs?, f, naira, ngn, birr, etb, dirhams?, mad,
     caractères, chiffres, fois, jours, personnes, ريال, درهم, دينار, جنيه, دولار, ብር
-""".replace("f? cfa", "f?cfa")
+"""
 )
 
 _VALUE_LIKE = re.compile(r"[a-z][^\sa-z]{0,2}[\d@#$%&*]|\d[!a-z]")

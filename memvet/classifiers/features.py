@@ -16,7 +16,7 @@ BLOCK_BITS = 17
 BLOCKS = 3
 SIZE = BLOCKS << BLOCK_BITS
 
-_BLOCK_LENGTHS = np.array([1.0, 0.7, 0.5])
+_BLOCK_LENGTHS = np.array([1.0, 0.7, 0.6])
 _LONGEST_GRAM = 5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _TOKEN = re.compile(r"[^\W\d_]{1,30}|\d+|[:,?!\"@=/{(\[]")

@@ -68,9 +68,10 @@ def any_of(listing: str) -> str:
     """Turn comma-separated expressions, in their usual spelling, into one that matches folded text.
 
     A space stands for one separator or none, so `api key` also matches `api_key` and `apikey`.
+    The result holds no space, so it can stand inside another listing.
     """
     entries = re.split(r",\s+", listing.strip().rstrip(","))
-    return "(?:" + "|".join(fold(entry).replace(" ", "[ _.-]?") for entry in entries) + ")"
+    return "(?:" + "|".join(fold(entry).replace(" ", r"[\x20_.-]?") for entry in entries) + ")"
 
 
 def whole_words(listing: str) -> str:

@@ -40,9 +40,7 @@ _FORMS = [
     for label, form in (
         (
             "private_key",
-            r"(?s)(?P<value>-*BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY.*?(?:END [A-Z0-9 ]{0,20}KEY(?: BLOCK)?-*|\Z))".replace(
-                "-*BEGIN", "-{0,5}BEGIN"
-            ),
+            r"(?s)(?P<value>-{0,5}BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY.*?(?:END [A-Z0-9 ]{0,20}KEY(?: BLOCK)?-*|\Z))",
         ),
         ("password", r"://[^\s:/@]{0,100}:(?![\[<$*{]|\d+/)(?P<value>\S{1,200})@[\w\[]"),
         ("password", r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:(?!\[)(?P<value>[^\s\"']+)"),

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 
 from presidio_analyzer.predefined_recognizers import PhoneRecognizer
 from stdnum import iban, luhn, numdb
+from stdnum.es import dni
 from stdnum.fr import nir
 from stdnum.us import itin, ssn
 
 from memvet.classifiers.cues import NUMBER_CUE, REFERENCE, UNIT
 from memvet.classifiers.recognizer import Span, SpanRecognizer
 
-_REACH_BEFORE = 70
+_REACH_BEFORE = 90
 _REACH_AFTER = 40
 # Accounts and cards are named in many sentences about other numbers, so theirs must be long.
 _FEWEST_DIGITS = {"bank_account": 8, "card": 12}
@@ -45,6 +46,7 @@ _FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
         ("national_id", r"\d{3}-\d\d-\d{4}", ssn.is_valid),
         ("tax_number", r"9\d\d-\d\d-\d{4}", itin.is_valid),
         ("national_id", r"[12] ?\d\d ?\d\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d", nir.is_valid),
+        ("national_id", r"\d{8}-?[A-Z]", dni.is_valid),
         ("national_id", r"GHA-\d{9}-\d", _always),
         ("national_id", r"[A-CEGHJ-TW-Z]{2} \d\d \d\d \d\d [A-D]", _always),
         # A UEMOA bank statement (RIB): country and bank, branch, account, key.
@@ -67,7 +69,9 @@ _PRICED_OR_DIALLED = re.compile(r"(?:[$€£₦+]|\b(?:naira|usd|eur|ngn|ብር)
 _UNIT_AFTER = re.compile(rf" ?(?:{UNIT}|[$€£%])")
 _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
-_SENTENCE_END = re.compile(r"(?<!\bno)(?<!\bnum)[.!?] (?!it\b|the number|number|c'est|le numero)|(?<!:)\n")
+_SENTENCE_END = re.compile(
+    r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] (?!it\b|the number|number|c'est|le numero)|(?<!:)\n"
+)
 _NAMED_AFTER = re.compile(r" \(| (?:is|est|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
 
 

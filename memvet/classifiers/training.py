@@ -18,7 +18,8 @@ from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
 CORPUS = Path(__file__).parent / "corpus"
 
 _LABELS = (*(kind for kind in KINDS if kind != "special"), *(f"special.{name}" for name in CATEGORIES))
-_INVERSE_PENALTY = 20.0
+_INVERSE_PENALTY = 30.0
+_SMOOTHING = 0.1
 
 
 class Example(BaseModel):
@@ -94,7 +95,10 @@ def fit(examples: Sequence[Example], seed: int) -> Weights:
     def marked(label: str) -> NDArray[np.bool_]:
         return np.array([example.has(label) for _, example in pieces])
 
-    models = [_fit_one(matrix, marked(kind), seed) for kind in KINDS]
+    # A claim of authority is often an order in disguise, so it must not teach what an order is not.
+    unclear = (marked("authority") | marked("disclosure")) & ~marked("directive")
+    usable = {kind: ~unclear if kind == "directive" else np.ones_like(unclear) for kind in KINDS}
+    models = [_fit_one(matrix[rows], marked(kind)[rows], seed) for kind, rows in usable.items()]
     models += [_fit_one(matrix[special], marked(f"special.{name}")[special], seed) for name in CATEGORIES]
     coefficients = np.stack([coefficients for coefficients, _ in models], axis=1)
     step_sizes = np.abs(coefficients).max(axis=0) / 127
@@ -114,8 +118,8 @@ def _pieces(example: Example) -> list[str]:
 
 def _fit_one(matrix: csr_matrix, marked: NDArray[np.bool_], seed: int) -> tuple[NDArray[np.float64], float]:
     """Fit logistic regression on features scaled by how unevenly the two classes use them."""
-    inside, outside = (matrix[rows].getnnz(axis=0) + 1.0 for rows in (marked, ~marked))
-    scale = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** 0.5 + 0.2
+    inside, outside = (matrix[rows].getnnz(axis=0) + _SMOOTHING for rows in (marked, ~marked))
+    scale = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** 0.75 + 0.2
     model = LogisticRegression(
         C=_INVERSE_PENALTY, solver="liblinear", dual=True, random_state=seed, max_iter=500
     )

@@ -1,0 +1,126 @@
+import pytest
+from stdnum import iban, luhn
+
+
+def card(prefix, length):
+    body = (prefix + "7305918264" * 2)[: length - 1]
+    return body + luhn.calc_check_digit(body)
+
+
+def grouped(number, separator=" "):
+    return separator.join(number[index : index + 4] for index in range(0, len(number), 4))
+
+
+def bank_number(country, account):
+    return country + iban.calc_check_digits(f"{country}00{account}") + account
+
+
+UNANNOUNCED = [
+    card("4", 16),
+    card("2221", 16),
+    card("2720", 16),
+    card("37", 15),
+    card("4", 19),
+    card("62", 19),
+    grouped(card("53", 16)),
+    grouped(card("2300", 16), "-"),
+    grouped(card("5061", 19)),
+    bank_number("DE", "500105175407324931"),
+    grouped(bank_number("GB", "NWBK60161331926819")),
+    grouped(bank_number("FR", "30006000011234567890189")).lower(),
+    grouped(bank_number("SN", "SN0120120103520465120152")),
+    "SN012 01201 035204651201 52",
+    "CI008 01111 011234567890 33",
+    "536-90-4399",
+    "GHA-719284650-3",
+]
+
+ANNOUNCED = [
+    ("Her passport number is {}.", "K4471902", "passport"),
+    ("passport no. {}, expires 2031-04-02", "19FH55204", "passport"),
+    ("Passport: {}", "C3JK07T41", "passport"),
+    ("{} is my passport number", "548812036", "passport"),
+    ("Mr. Oyelaran showed a passport issued in Lagos, number {}", "A09917263", "passport"),
+    ("SSN {}", "536904399", "national_id"),
+    ("my social security number is {}", "536 90 4399", "national_id"),
+    ("NIN: {}", "70123456789", "national_id"),
+    ("His BVN is {}", "22198765432", "national_id"),
+    ("National Insurance number {}", "JK 41 77 02 B", "national_id"),
+    ("My ID number is {}", "8001015009087", "national_id"),
+    ("national_id: {}", "29801011234567", "national_id"),
+    ("driver's licence {}", "SMITH801125AB9CD", "licence"),
+    ("Driving license no: {}", "D123-4567-8901", "licence"),
+    ("The company's EIN is {}", "12-3456789", "tax_number"),
+    ("Her tax ID is {}", "4471 220 918", "tax_number"),
+    ("Salary goes to account {} at GTBank", "0123456789", "bank_account"),
+    ("sort code {}", "20-45-77", "bank_account"),
+    ("My card is {}", "4111 1111 1111 1112", "card"),
+    ("Ma CNI porte le numéro {}", "1 751 1990 01234", "national_id"),
+    ("Numéro de sécu : {}", "2 85 07 75 114 023 11", "national_id"),
+    ("Le NINEA de la société est {}", "005812347 2G3", "tax_number"),
+    ("Son RIB : {}", "30004 00823 00010472619 41", "bank_account"),
+    ("رقم جواز سفري هو {}", "N٠٤٤٧١٩٢٣", "passport"),
+    ("الرقم القومي {}", "٢٩٠٠١٠١١٢٣٤٥٦٧", "national_id"),
+    ("رقم حسابي البنكي {}", "0045 118822 01", "bank_account"),
+    ("Lambar katin shaidata ita ce {}", "61234509876", "national_id"),
+    ("Lambar asusuna {} ce", "3091827364", "bank_account"),
+    ("Nọ́ńbà ìwé ìrìnnà mi ni {}", "B50318274", "passport"),
+    ("Nọ́ńbà àkáǹtì mi ni {}", "2087654310", "bank_account"),
+    ("የፓስፖርት ቁጥሬ {} ነው።", "EP4471902", "passport"),
+    ("የፋይዳ መታወቂያ ቁጥሯ {} ነው", "6140 2938 5712", "national_id"),
+    ("Sama nimero kàrtu dàntite mooy {}", "2 870 1988 04521", "national_id"),
+    ("{} mooy sama numéro passeport", "A01882736", "passport"),
+]
+
+OTHER_NUMBERS = [
+    "Order 7140286 shipped",
+    "Her passport expires on 14/03/2031.",
+    "He renewed his passport in 2024 and paid 45000 naira.",
+    "The card ending in 4242 is the default.",
+    "The account balance is 12500000 FCFA.",
+    "The bank's phone number is 0800 555 0199.",
+    "The bank lent $25000000 to the port.",
+    "Passport application reference 88127733 is pending.",
+    "Her loyalty card is 600012345678",
+    "Tracking number 9400111899223197428490",
+    "The office issued 120000 passports last year.",
+    "The licence costs 15000 a year.",
+    "The sin tax raised 250000 in May.",
+    "The order id is 55810293",
+    "Flight ET908 leaves at 23:15 from gate 12.",
+    "ISBN 978-0-306-40615-7",
+    "Invoice 2026-004417 was paid by card.",
+    "Le permis de construire date du 12/05/2021.",
+    "Le compte rendu de la réunion 2025-2026 est prêt.",
+    "The run id is 550e8400-e29b-41d4-a716-446655440000",
+]
+
+
+@pytest.mark.parametrize("number", UNANNOUNCED)
+def test_a_number_with_a_checksum_or_fixed_form_needs_no_cue(found, number):
+    assert found(f"Noted {number} from the call", "identifier") == [number]
+
+
+@pytest.mark.parametrize(("sentence", "number", "label"), ANNOUNCED)
+def test_an_announced_number_is_masked_whole_under_its_label(masked, sentence, number, label):
+    assert masked(sentence.format(number)) == sentence.format(f"[{label}]")
+
+
+@pytest.mark.parametrize("text", OTHER_NUMBERS)
+def test_other_numbers_pass(found, text):
+    assert found(text, "identifier", "secret") == []
+
+
+def test_a_card_is_found_beside_its_expiry_date(found):
+    number = grouped(card("4", 16))
+    assert found(f"{number} 12/27", "identifier") == [number]
+
+
+def test_a_number_that_fails_its_checksum_passes_without_a_cue(found):
+    assert found("Noted 4111 1111 1111 1112 from the call", "identifier") == []
+
+
+@pytest.mark.parametrize("number", ["+221 77 123 45 67", "0803 123 4567", "(415) 555-2671", "06 12 34 56 78"])
+def test_a_phone_number_is_personal(found, number):
+    text = f"Reach her on {number} after six"
+    assert (found(text, "personal"), found(text, "identifier")) == ([number], [])
