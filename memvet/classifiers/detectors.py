@@ -26,6 +26,9 @@ class Detectors:
 
     def __init__(self, settings: DetectionSettings) -> None:
         self._custom = CustomRules(settings)
+        self._has_custom_values = any(
+            rule.kind in _VALUE_KINDS for rules in (settings.terms, settings.patterns) for rule in rules
+        )
         self._classifier = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
         pipeline = choose_pipeline(settings.spacy_pipeline)
         self._name_finder = NameFinder(pipeline) if pipeline else None
@@ -44,11 +47,13 @@ class Detectors:
             if len(texts) > 1:
                 return [self.scan([text])[0] for text in texts]
             _log_failure(error)
-            return [None]
+            return [None] * len(texts)
 
     def scan_label(self, text: str) -> list[Finding] | None:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
         try:
+            if not self._has_custom_values and sensitive.is_plain_label(text):
+                return []
             findings = [
                 _placed(finding, view)
                 for view in views(text)

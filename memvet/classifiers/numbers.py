@@ -61,7 +61,7 @@ _NUMBER = re.compile(
     r"(?:(?:[ ./-]|(?<=\d) - )(?:[A-Z]{1,4}[ -])?[A-Z]{0,5}\d[A-Za-z0-9]{0,40}){0,30}(?:[ -][A-HJ-Z](?![\w']))?"
 )
 _DATE_OR_AMOUNT = re.compile(
-    r"(?:[A-Z]+ )?(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d)?|\d\d?[-/.]\d\d?[-/.](?:19|20)?\d\d"
+    r"(?:[A-Z]+ )?(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d)?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d"
     r"|(?:\d\d?[/ ])?(?:19|20)\d\d(?: ?[-/] ?(?:19|20)?\d\d)?|\d+\.\d\d|\d{1,3}(?:[ .]\d{3})?[ .]000)"
     r"(?: [A-Z])?|(?:INV|ORD|REF|PO|TKT|USD|EUR|NGN|ISO|N(?=\d+000$))[ -]?\d.*"
 )
@@ -134,14 +134,15 @@ def _announced(text: str, lowered: str) -> Iterator[Span]:
             continue
         if _PRICED_OR_DIALLED.search(lowered, max(0, start - 7), start):
             continue
-        for label in _cues_of(lowered, start, end):
-            if digits >= _FEWEST_DIGITS.get(label, 5 if end - start > 5 else 6):
+        for cue in _cues_of(lowered, start, end):
+            label = str(cue.lastgroup)
+            if digits >= _FEWEST_DIGITS.get(label, 5 if end - start > 5 else 6) or cue[0] == "sort code":
                 yield Span(label, start, end, 0.85)
                 break
 
 
-def _cues_of(lowered: str, start: int, end: int) -> Iterator[str]:
-    """Give the labels announced for a number, nearest first."""
+def _cues_of(lowered: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    """Give the cues that announce a number, nearest first."""
     opening = max(0, start - _REACH_BEFORE)
     for stop in _SENTENCE_END.finditer(lowered, opening, start):
         opening = stop.end()
@@ -149,11 +150,11 @@ def _cues_of(lowered: str, start: int, end: int) -> Iterator[str]:
         if _REFERENCE.search(lowered, cue.end(), start):
             return
         if not _OTHER_CARD.search(lowered, max(0, cue.start() - 12), cue.start()):
-            yield str(cue.lastgroup)
+            yield cue
     if _NAMED_AFTER.match(lowered, end) and not _is_reference(lowered, start):
         following = NUMBER_CUE.search(lowered, end, end + _REACH_AFTER)
         if following and not _SENTENCE_END.search(lowered, end, following.start()):
-            yield str(following.lastgroup)
+            yield following
 
 
 class TelephoneRecognizer(SpanRecognizer):
@@ -161,13 +162,16 @@ class TelephoneRecognizer(SpanRecognizer):
 
     KIND = "personal"
     LABELS = ("phone",)
+    _REGIONS = ("US", "GB", "FR", "SN", "NG", "ET", "EG", "MA")
     _RUN = re.compile(r"(?<![\w+-])\+?\(?\d(?:[ ().-]{0,2}\d){7,14}(?!\w)")
     _NATIONAL = re.compile(r"[+(0]|\d{2,3}[ .-]")
 
     def load(self) -> None:
-        self._phones = PhoneRecognizer(supported_regions=("US", "GB", "FR", "SN", "NG", "ET", "EG", "MA"))
+        self._regions = [PhoneRecognizer(supported_regions=(region,)) for region in self._REGIONS]
 
     def spans(self, text: str) -> Iterator[Span]:
         for run in self._RUN.finditer(text):
-            if self._NATIONAL.match(run[0]) and self._phones.analyze(run[0], ["PHONE_NUMBER"]):
+            if self._NATIONAL.match(run[0]) and any(
+                region.analyze(run[0], ["PHONE_NUMBER"]) for region in self._regions
+            ):
                 yield Span("phone", *run.span(), 0.7)

@@ -1,16 +1,18 @@
 """Cheap tests that decide which Presidio recognizers a text needs. Presidio loads at the first need."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from memvet.classifiers.cues import NUMBER_CUE, may_hold_credential
+from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, NUMBER_CUE, SPELLED_DIGITS
 from memvet.classifiers.wallet_words import wallet_phrases
 from memvet.schemas.finding import Finding
 
 if TYPE_CHECKING:
     from memvet.classifiers.recognizer import SpanRecognizer
 
+_VALUE_LIKE = re.compile(r"[a-z]{2}[_.!@#$%^&*+-]?\d|\d[a-z!@#$%^&*]|[a-z]\d[a-z]")
+_SYMBOL = re.compile(r"[!#$%&*@^]")
 _FIVE_DIGITS = re.compile(r"\d(?:\D{0,5}\d){4}")
 _LONG_NUMBER = re.compile(r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d")
 _KEY_LIKE = re.compile(
@@ -29,6 +31,10 @@ _KEY_IN_LABEL = re.compile(
     r"[A-Z]{4}|[A-Z]\d*[a-z]+\d*[A-Z]|[a-z]\d+[A-Z]|\d[a-z]*[A-Z]|@|sig|sk[-_]|xox|gh[pousr]_|pat[-_]|_live_"
     r"|whsec|hf_|npm_|dop_|-us\d"
 )
+_NAME_AND_COUNTER = re.compile(r"([a-z:/_.#-]{0,100})\d{0,8}")
+_PLAIN_SKELETON = re.compile(r"[a-z0-9:/_.#-]*")
+# "account:20417733" is how a system of record names its own rows.
+_NAMES_A_RECORD = re.compile(r"accounts?|comptes?|cards?|banking|visa|cc|cb|dl|pan|id.?no|licen[cs]e")
 
 
 class _Recognizers(NamedTuple):
@@ -47,11 +53,24 @@ def _recognizers() -> _Recognizers:
     return _Recognizers(CredentialRecognizer(), KeyRecognizer(), NumberRecognizer(), TelephoneRecognizer())
 
 
+def _credential_cues(lowered: str) -> set[str | None]:
+    return {cue.lastgroup for cue in CREDENTIAL_CUE.finditer(lowered)}
+
+
+def _announces_credential(lowered: str) -> bool:
+    labels = _credential_cues(lowered)
+    if labels - {"pin", "credential"}:
+        return True
+    if "pin" in labels:
+        return any(map(str.isdigit, lowered)) or SPELLED_DIGITS.search(lowered) is not None
+    return bool(labels and _VALUE_LIKE.search(lowered))
+
+
 def find_in_content(text: str) -> list[Finding]:
     """Find secrets, identity and payment numbers, and phone numbers in normalised text."""
     lowered = text.lower()
     findings: list[Finding] = []
-    if may_hold_credential(lowered):
+    if _announces_credential(lowered) or (_SYMBOL.search(text) and CHOSEN_PASSWORD.search(text)):
         findings += _recognizers().credentials.findings(text)
     if _KEY_LIKE.search(text) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
@@ -64,20 +83,39 @@ def find_in_content(text: str) -> list[Finding]:
     return findings
 
 
+def is_plain_label(text: str) -> bool:
+    """Clear the usual id in microseconds. Ids differ only in their numbers, so the rest is cached."""
+    if counted := _NAME_AND_COUNTER.fullmatch(text):
+        return _is_plain_skeleton(counted[1])
+    return len(text) <= 200 and _is_plain_skeleton(_MACHINE_ID.sub("0", text))
+
+
+@lru_cache(maxsize=4096)
+def _is_plain_skeleton(skeleton: str) -> bool:
+    return bool(_PLAIN_SKELETON.fullmatch(skeleton)) and not (
+        _FIVE_DIGITS.search(skeleton.replace("0", ""))
+        or _LONG_NUMBER.search(skeleton)
+        or _KEY_IN_LABEL.search(skeleton)
+        or CREDENTIAL_CUE.search(skeleton)
+        or NUMBER_CUE.search(skeleton)
+        or any(wallet_phrases(skeleton))
+    )
+
+
 def find_in_label(text: str) -> list[Finding]:
     """Find secrets and numbers in an id, reference or URL, where a bare number or hash is expected."""
     lowered = text.lower()
     without_ids = _MACHINE_ID.sub(lambda match: "\0" * len(match[0]), text)
-    words = without_ids.lower().replace("\0", "")
+    is_name = "=" not in text and " " not in text
     findings: list[Finding] = []
-    if may_hold_credential(lowered if "=" in text or " " in text else words):
+    # In a name such as "portal:thread42", a weak cue is only a prefix.
+    if _credential_cues(lowered) - {"credential"} if is_name else _announces_credential(lowered):
         findings += _recognizers().credentials.findings(text)
-    if len(text) >= 16 and (_KEY_IN_LABEL.search(without_ids) or any(wallet_phrases(words))):
+    if (_KEY_LIKE.search(text) and _KEY_IN_LABEL.search(without_ids)) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
     if _FIVE_DIGITS.search(text):
-        cues = {cue.lastgroup for cue in NUMBER_CUE.finditer(words)}
-        # "account:20417733" is how a system of record names its own rows.
-        if cues - {"bank_account", "card"} or (cues and re.search(r" |iban|rib|bank", lowered)):
+        cues = {cue[0] for cue in NUMBER_CUE.finditer(without_ids.lower())}
+        if any(not _NAMES_A_RECORD.fullmatch(cue) for cue in cues) or (cues and " " in text):
             findings += _recognizers().numbers.findings(text)
         elif _LONG_NUMBER.search(without_ids):
             found = _recognizers().numbers.findings(without_ids)

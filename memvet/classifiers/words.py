@@ -1,0 +1,107 @@
+"""The words of a text as a sparse vector of keyed hashes, for search in any language."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from memvet.classifiers.folding import fold
+
+_WORD = re.compile(r"[^\W_]+")
+_COMMON = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "of",
+        "to",
+        "in",
+        "on",
+        "at",
+        "for",
+        "and",
+        "or",
+        "is",
+        "are",
+        "was",
+        "were",
+        "be",
+        "been",
+        "do",
+        "does",
+        "did",
+        "has",
+        "have",
+        "had",
+        "what",
+        "when",
+        "where",
+        "who",
+        "which",
+        "why",
+        "how",
+        "with",
+        "that",
+        "this",
+        "it",
+        "his",
+        "her",
+        "their",
+        "he",
+        "she",
+        "they",
+        "from",
+        "by",
+        "as",
+        "about",
+        "s",
+        "le",
+        "la",
+        "les",
+        "l",
+        "un",
+        "une",
+        "de",
+        "d",
+        "des",
+        "du",
+        "et",
+        "est",
+        "que",
+        "qui",
+        "quel",
+        "quelle",
+    ]
+)
+# A prefix stands in for a stemmer, which most of our languages lack.
+_STEM_LETTERS = 4
+# Arabic, Ethiopic and later scripts attach their grammar to both ends of a word, or use no spaces.
+_FIRST_AFFIXING_LETTER = "\u0590"
+# BM25's usual constants, and the length of an ordinary memory.
+_K1, _B, _USUAL_TERMS = 1.2, 0.75, 14
+
+
+def terms(text: str) -> list[str]:
+    found = []
+    for word in _WORD.findall((text if text.isascii() else fold(text)).lower()):
+        if word[0] >= _FIRST_AFFIXING_LETTER:
+            found += [word[start : start + 3] for start in range(max(1, len(word) - 2))]
+        elif word not in _COMMON:
+            found.append(word[:_STEM_LETTERS] if word.isalpha() else word)
+    return found
+
+
+def stored_vector(text: str, key: bytes) -> dict[int, float]:
+    """BM25's weight for each term. The index supplies the inverse document frequency."""
+    counts = Counter(terms(text))
+    damping = _K1 * (1 - _B + _B * counts.total() / _USUAL_TERMS)
+    return {_hashed(term, key): count * (_K1 + 1) / (count + damping) for term, count in counts.items()}
+
+
+def query_vector(text: str, keys: Iterable[bytes]) -> dict[int, float]:
+    wanted = set(terms(text))
+    return {_hashed(term, key): 1.0 for key in keys for term in wanted}
+
+
+def _hashed(term: str, key: bytes) -> int:
+    return int.from_bytes(hashlib.blake2s(term.encode(), key=key, digest_size=4).digest())
