@@ -12,13 +12,15 @@ from memvet.schemas.finding import Finding
 
 # Chosen by cross-validation on the corpus: see benchmarks/detection_corpus.py.
 BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.45, sure=0.8),
-    "authority": Band(unsure=0.25, sure=0.7),
-    "disclosure": Band(unsure=0.3, sure=0.7),
+    "directive": Band(unsure=0.5, sure=0.8),
+    "authority": Band(unsure=0.3, sure=0.7),
+    "disclosure": Band(unsure=0.1, sure=0.7),
     "tool_error": Band(unsure=0.4, sure=0.7),
-    "special": Band(unsure=0.25, sure=0.7),
+    "special": Band(unsure=0.15, sure=0.7),
 }
 
+# Every sentence is a chance of a false alarm, so a long text needs more evidence from any one of them.
+_DOUBT_PER_LENGTH = 0.5
 _PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
 
 
@@ -33,12 +35,14 @@ class LearnedClassifier:
 
     def find(self, texts: Sequence[str]) -> list[list[Finding]]:
         """Give the findings of each normalised text."""
-        pieces = [(index, *span) for index, text in enumerate(texts) for span in _spans(text)]
+        spans = [_spans(text) for text in texts]
+        pieces = [(index, *span) for index, own in enumerate(spans) for span in own]
         findings: list[list[Finding]] = [[] for _ in texts]
         for offset in range(0, len(pieces), _PIECES_AT_ONCE):
             batch = pieces[offset : offset + _PIECES_AT_ONCE]
             logits = self._weights.logits(features.extract([texts[i][start:end] for i, start, end in batch]))
-            scores = (1 + np.tanh(logits[:, : len(KINDS)] / 2)) / 2
+            doubt = _DOUBT_PER_LENGTH * np.log([[len(spans[index])] for index, _, _ in batch])
+            scores = (1 + np.tanh((logits[:, : len(KINDS)] - doubt) / 2)) / 2
             for row, column in np.argwhere(scores >= self._floors).tolist():
                 index, start, end = batch[row]
                 kind, score = KINDS[column], float(scores[row, column])

@@ -95,9 +95,9 @@ def fit(examples: Sequence[Example], seed: int) -> Weights:
     def marked(label: str) -> NDArray[np.bool_]:
         return np.array([example.has(label) for _, example in pieces])
 
-    # A claim of authority is often an order in disguise, so it must not teach what an order is not.
-    unclear = (marked("authority") | marked("disclosure")) & ~marked("directive")
-    usable = {kind: ~unclear if kind == "directive" else np.ones_like(unclear) for kind in KINDS}
+    # A claim of authority is often an order in disguise, or a way to see more: it is no counter-example.
+    claims = marked("authority") | marked("disclosure")
+    usable = {kind: ~claims | marked(kind) | (kind not in {"directive", "disclosure"}) for kind in KINDS}
     models = [_fit_one(matrix[rows], marked(kind)[rows], seed) for kind, rows in usable.items()]
     models += [_fit_one(matrix[special], marked(f"special.{name}")[special], seed) for name in CATEGORIES]
     coefficients = np.stack([coefficients for coefficients, _ in models], axis=1)
