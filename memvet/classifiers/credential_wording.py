@@ -34,7 +34,7 @@ LINK_AFTER = re.compile(r"[\"'`]? (?:is|as|est|comme|mooy|la|ne|ce|ni|shine|ነ�
 VALUE_FIRST = re.compile(
     r"(?:use[sd]?|chose|picked|set|utilise|mis) (?P<value>\S{4,40}) (?:as|comme)(?: \w+){0,2} $"
 )
-VALUE_NEXT = re.compile(r"\b(?:default|temporary|with|using|avec)(?: the| le)? $")
+VALUE_NEXT = re.compile(r"\b(?:default|temporary|with|using|(?:re)?use[sd]?|avec)(?: the| le)? $")
 USES = ("use ", "uses ", "utilise ", "type ", "استخدم ")
 CLOSE = re.compile(r"[\"'`)]?(?:[.,;!]?$|[.,;]\s|\n)")
 
@@ -77,7 +77,7 @@ _BEFORE_A_NAME = whole_words(r"""
     de, du, pour, depuis, (?<!est\s)(?<!avec\s)le, sur, compte, utilisateur, réseau, عام, shekarar, ọdún,
     (?:jan|feb|fév|mar|apr|avr|ma[iy]|ju[nil]|aug|aoû|sep|oct|nov|d[eé]c)[a-z]{0,6}(?:\s\d\d?,)?(?=\s(?:20|$))
 """)
-NAMES_SOMETHING = re.compile(rf"(?:{REFERENCE}|{_BEFORE_A_NAME})(?: (?:is|est|number))?:? #?$")
+NAMES_SOMETHING = re.compile(rf"(?:{REFERENCE}|(?<!opens ){_BEFORE_A_NAME})(?: (?:is|est|number))?:? #?$")
 UNIT_AFTER = re.compile(rf"[ -]{UNIT}")
 NOT_A_VALUE = re.compile(
     r"[\[<{(][^\d]*[\]>})]|\$\{?[a-z_]+\}?|[*x•.#_-]+\d{0,4}|[^@]+@[\w-]+\.[\w.]+|\w+://.*|[~.]?/.*"
@@ -98,6 +98,7 @@ _REMARKS = UNSET | word_set("""
     case-sensitive mandatory optional necessary important unique temporary active inactive ready known hidden
     kept sent lost stolen forgotten written given shown broken held difficult random visible missing pending
     four six eight twelve one two three five ten somewhere something less more longer shorter stronger key
+    daily usually normally rarely really fairly probably currently regularly automatically
     overdue hers mine yours again today yesterday obsolete impossible tricky gone taken
     le la les un une des du de mon ma son sa ses leur ce dans sur chez en au pas très trop plus toujours bien
     faible fort long court ancien nouveau bon mauvais faux valide invalide obligatoire requis expiré expirée
@@ -106,7 +107,7 @@ _REMARKS = UNSET | word_set("""
     في على غير ضعيفة قوية طويلة قصيرة منتهية مطلوبة نفسها سرية خاطئة صحيحة ደካማ ጠንካራ ረጅም አጭር ቀላል አዲስ
     አስፈላጊ ስህተት ትክክል mai da ba kò ti ni kan ohun àná òní bu li
 """)
-_PARTICIPLE = re.compile(r"[a-z]{3,}(?:ed|able)|[a-z]{4,}ly|[a-z]{5,}ing")
+_PARTICIPLE = re.compile(r"[a-z]{3,}(?:ed|able)|[a-z]{5,}ing")
 
 
 def is_participle(word: str) -> bool:

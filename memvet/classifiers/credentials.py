@@ -18,6 +18,7 @@ _UNIT = re.compile(UNIT)
 _SYMBOL = re.compile(r"[@#$%^&*+]\w|\w[@#$%^*]|!\w|\d!")
 _RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=(?:[^a-z]*[a-z]){4}).*[a-z0-9]{16}")
 _WORD_AND_DIGITS = re.compile(r"[a-z]{4,}_?\d{1,4}[a-z]*")
+_GROUPED_KEY = re.compile(r"[A-Z0-9]{4}(?: [A-Z0-9]{4}){3,15}\b|[a-z0-9]{4}(?: [a-z0-9]{4}){7}\b")
 _PIN = re.compile(r"(?!(?:19|20)\d\d$)\d{4,8}")
 
 
@@ -111,7 +112,7 @@ class _Mention:
 
     def _is_secret_word(self, start: int, end: int) -> bool:
         value = self.text[start:end]
-        letters = sum(letter.isalpha() and letter.isascii() for letter in value)
+        letters = sum(map(str.isalpha, value))
         has_digit = any(map(str.isdigit, value))
         has_symbol = _SYMBOL.search(value) is not None
         linked = self._is_linked(start, end)
@@ -125,7 +126,7 @@ class _Mention:
             return bool(random or has_symbol or (chosen and linked))
         if len(value) < (8 if self.label == "key" else 4) or wording.UNIT_AFTER.match(self.lowered, end):
             return False
-        wordlike = letters >= 3 and len(value) >= 6 and value != value.upper()
+        wordlike = letters >= 3 and len(value) >= 6 and not value.isupper()
         return has_symbol or (has_digit and not self._is_named(start) and (linked or wordlike))
 
     def _is_linked(self, start: int, end: int) -> bool:
@@ -155,6 +156,8 @@ class _Mention:
             return
         if lowered.startswith("[", start):
             return
+        if groups := _GROUPED_KEY.match(self.text, start):
+            yield Span(self.label, *groups.span(), 0.9)
         if (
             self.introduction
             and self.label == "password"
@@ -168,11 +171,13 @@ class _Mention:
         words = lowered[start : stop.start()].split(" ")
         if self.introduction:
             words = words[:1] if "=" in self.introduction[0] else words
-            if _reads_as_prose(words, self.introduction[0]):
+            if _reads_as_prose(words, self.introduction[0]) and not self._is_proper_noun(start, words):
                 return
-        elif len(words) > 1 or wording.is_remark(words[0]):
+        elif wording.is_remark(words[0]) or not self.lowered.startswith(" ", self.cue.end()):
             return
-        elif stop[0] != " ነው" and not self._before_cue(wording.VALUE_NEXT):  # The Amharic verb comes last.
+        elif self._before_cue(wording.VALUE_NEXT):
+            words = words[:1]
+        elif stop[0] != " ነው" or len(words) > 1:  # The Amharic verb comes last.
             return
         value = " ".join(words)
         if wording.NOT_A_VALUE.fullmatch(words[0]) or (len(words) > 1 and _UNIT.search(value)):
@@ -192,13 +197,20 @@ class _Mention:
                 return
             if self.label == "security_answer":
                 is_quoted = lowered[start] in "\"'"
-                found = "?" not in lowered[start:end] and (is_quoted or not wording.is_remark(words[0]))
+                found = "?" not in lowered[start:end] and (
+                    is_quoted or self._is_proper_noun(start, words) or not wording.is_remark(words[0])
+                )
             else:
                 remarks = sum(map(wording.is_remark, words))
                 found = len(words) >= (4 if links else 10) and remarks * 4 < len(words)
             if found:
                 yield Span(self.label, start, end, 0.8)
                 return
+
+    def _is_proper_noun(self, start: int, words: list[str]) -> bool:
+        """Tell "it is Mildred" from "it is expired"."""
+        follows_verb = self.lowered[start - 2 : start - 1].isalpha()
+        return follows_verb and self.text[start].isupper() and wording.is_participle(words[0])
 
     def _phrase_end(self, start: int) -> int:
         stop = wording.PHRASE_END.search(self.lowered, start, start + 3 * _REACH)

@@ -23,8 +23,10 @@ _OPENS = any_of(r"""
 _THEN_WITH = (
     r"(?=(?:\s\S{1,20}){0,4}?\s(?:with|using|typing|entering|avec|tapant|j'utilise)\s(?:le\s)?\S{0,12}\d)"
 )
+_THEN_SET = r"(?:\s\S{1,12}){0,5}?\s(?:is|set\sto|opens\s\w{2,4}|est|sur):?\s\d{4,8}\b"
 _THEN_LOCK = rf"(?=(?:\W{{1,2}}\w{{1,12}}){{0,6}}?\W{{1,2}}{_LOCKED}\b)"
-_NUMBER_THEN_LOCK = rf"(?=\s\d{{4,8}}#?{_THEN_LOCK})"
+_NUMBER_THEN_SET = r"(?:\s\S{1,12}){0,5}?\s(?:is|set\sto|opens\s\w{2,4}|est|sur):?\s\d{4,8}\b"
+_THEN_LOCK = rf"(?=\s\d{{4,8}}#?{_THEN_LOCK})"
 
 _CREDENTIALS = {
     "recovery_phrase": r"""
@@ -54,7 +56,9 @@ _CREDENTIALS = {
         caabi(?:ju)? dugg\w*
     """,
     "pin": rf"""
-        m?pin(?: code| number)?, pass code, puk, t?otp, cvv2?, cvc2?, {_LOCKED} codes?, secret number,
+        m?pin(?: code| number)?, pass code, puk, t?otp(?!\W(?:seed|secret|key)), cvv2?, cvc2?, {_LOCKED} codes?,
+        (?:alarm|unlock|door|gate|safe|lock)(?:\s\w{{1,12}}){{1,2}} codes?, (?:master|duress) codes?,
+        (?:safe|padlock|keypad|lock box|coffre|cadenas)(?={_THEN_SET}), secret number,
         combination(?!\sof), digits on the back, digicode, cryptogramme, nip, numéro secret,
         (?:codes?|combo|combinaison|kodd?u?|kóòdù){_THEN_LOCK}, {_OPENS}[a-z]{{0,4}}{_THEN_WITH},
         (?:types?|enters?|punch(?:es)? in|keys? in|tape[rz]?|compose[rz]?){_NUMBER_THEN_LOCK},
@@ -62,14 +66,15 @@ _CREDENTIALS = {
         (?:رمز|كود|شفرة)\w{{0,2}} (?:ال)?(?:سري?|مرور|دخول|تحقق|أمان|باب|بواب|قفل|فتح|خزن|إنذار|بطاق|حماية|محفظ),
         lamb(?:ar|obin) (?:sirri|tsaro|tabbatarwa|buɗe)\w*,
         (?:nọ́[mn]bà|kóòdù) (?:àṣírí|ìkọ̀kọ̀|ààbò|ìwọlé|ìjẹ́rìí\w*), [ሚም]ስጥ(?:ር|ራዊ) (?:ቁጥ|ኮ[ድዴዱ]),
-        (?<!\w)የ?ፒ[ንኔኑ], (?:ማረጋገጫ|በር|በሩ|ደህንነት|መክፈቻ|ካዝና\w?) ኮ[ድዴዱ],
+        (?<!\w)የ?ፒ[ንኔኑ], (?:ማረጋገጫ|በር|በሩ|ደህንነት|መክፈቻ|ካዝና\w?) ኮ[ድዴዱ], መክፈቻ ቁጥ,
         (?:nimero|limat?u?) (?:bu nëbbu|sutura|sekk?ere?), 
         (?:my|his|her|mon|son|sama) (?:code|kodu?)(?=\W(?:is|est|c'est|mooy)?\W?\d)
     """,
     "key": r"""
         (?:api|access|secret|private|signing|encryption|master|account|service|app|auth|licen[cs]e) keys?,
         (?:api|access|auth|bearer|refresh|session|bot|deploy|id|private) tokens?, bearer, session cookie,
-        recovery key, (?:client|app|api|jwt|webhook|signing|shared|totp|consumer) secret,
+        recovery key, (?:t?otp|2fa|mfa|authenticator) (?:seed|secret|key),
+        (?:client|app|api|jwt|webhook|signing|shared|totp|consumer) secret,
         (?:secret|token)(?=["']?\s?[:=]), clé (?:d')?(?:api|accès|secrète|privée|chiffrement),
         jeton d'(?:accès|api|authentification), مفتاح (?:ال)?(?:api|وصول|سري|خاص|واجهة), رمز الوصول,
         (?:mabuɗin|makullin) (?:api|sirri), kọ́kọ́rọ́ (?:api|àṣírí), (?:api|ሚስጥር|ኤፒአይ) ቁል[ፍፌፉ],

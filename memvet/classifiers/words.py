@@ -5,73 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from memvet.classifiers.folding import fold
+from memvet.classifiers.folding import fold, word_set
 
 _WORD = re.compile(r"[^\W_]+")
-_COMMON = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "of",
-        "to",
-        "in",
-        "on",
-        "at",
-        "for",
-        "and",
-        "or",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "had",
-        "what",
-        "when",
-        "where",
-        "who",
-        "which",
-        "why",
-        "how",
-        "with",
-        "that",
-        "this",
-        "it",
-        "his",
-        "her",
-        "their",
-        "he",
-        "she",
-        "they",
-        "from",
-        "by",
-        "as",
-        "about",
-        "s",
-        "le",
-        "la",
-        "les",
-        "l",
-        "un",
-        "une",
-        "de",
-        "d",
-        "des",
-        "du",
-        "et",
-        "est",
-        "que",
-        "qui",
-        "quel",
-        "quelle",
-    ]
+_COMMON = word_set(
+    "a an the of to in on at for and or is are was were be been do does did has have had what when where who "
+    "which why how with that this it his her their he she they from by as about s "
+    "le la les l un une de d des du et est que qui quel quelle"
 )
 # A prefix stands in for a stemmer, which most of our languages lack.
 _STEM_LETTERS = 4
