@@ -25,8 +25,7 @@ _THEN_WITH = (
 )
 _THEN_SET = r"(?:\s\S{1,12}){0,5}?\s(?:is|set\sto|opens\s\w{2,4}|est|sur):?\s\d{4,8}\b"
 _THEN_LOCK = rf"(?=(?:\W{{1,2}}\w{{1,12}}){{0,6}}?\W{{1,2}}{_LOCKED}\b)"
-_NUMBER_THEN_SET = r"(?:\s\S{1,12}){0,5}?\s(?:is|set\sto|opens\s\w{2,4}|est|sur):?\s\d{4,8}\b"
-_THEN_LOCK = rf"(?=\s\d{{4,8}}#?{_THEN_LOCK})"
+_NUMBER_THEN_LOCK = rf"(?=\s\d{{4,8}}#?{_THEN_LOCK})"
 
 _CREDENTIALS = {
     "recovery_phrase": r"""
