@@ -42,6 +42,21 @@ class DecisionEvent(Decision):
     memory_status: Status | None = Field(description="Drop a cached copy unless this is `active`.")
 
 
+class Change(Model):
+    """What a replay or a rescan changed, or would change."""
+
+    decision_id: str
+    candidate_id: str | None
+    tenant_id: str | None
+    position: str
+    before: Outcome | None = Field(description="Null for a record that had no decision.")
+    after: Outcome = Field(description="The same as `before` when only its life, mask or class changed.")
+    reasons: list[Reason]
+    left_to_reviewer: bool = Field(
+        description="Today's rules reject it, but a person approved it, so it stays."
+    )
+
+
 class SealedRecord(Model):
     """A record of the quarantined or rejected topic."""
 

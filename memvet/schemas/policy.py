@@ -168,7 +168,9 @@ class Policy(Rules):
         pair = (id(base), id(override))
         if pair not in self._merged:
             settings = base.model_dump(exclude_unset=True, include=set(Rules.model_fields))
-            self._merged[pair] = Rules.model_validate(_merge(settings, override.model_dump(exclude_unset=True)))
+            self._merged[pair] = Rules.model_validate(
+                _merge(settings, override.model_dump(exclude_unset=True))
+            )
         return self._merged[pair]
 
 

@@ -35,6 +35,14 @@ RULES: dict[str, Rule] = {
     "invalid.missing_field": _rejects("{field} is required. Add it."),
     "invalid.unknown_field": _rejects("{field} is not a field of a candidate. {remedy}"),
     "invalid.field": _rejects("{field}: {fault}."),
+    "invalid.json": _rejects("The JSON is broken. Correct it."),
+    "invalid.encoding": _rejects("The record is not UTF-8 text. Send it as UTF-8."),
+    "invalid.empty": _rejects("The record is empty. Send one candidate as a JSON object."),
+    "invalid.type": _rejects("The record is not a JSON object. Send one candidate as an object."),
+    "invalid.duplicate_field": _rejects("An object has the same field twice. Keep one."),
+    "invalid.row": _rejects("The CSV row does not fit its header. Check its separators and quotes."),
+    "invalid.date": _rejects("A CSV date is unreadable or ambiguous. Write it as YYYY-MM-DD."),
+    "invalid.number": _rejects("A CSV number is ambiguous. Write it without grouping."),
     "invalid.too_large": _rejects("The record is over {limit} bytes. Split it into shorter memories."),
     "invalid.too_deep": _rejects("The JSON is nested more than {limit} deep. Flatten it."),
     "invalid.too_many_parents": _rejects("derived_from names over {limit} memories. Summarise in steps."),
@@ -84,7 +92,9 @@ RULES: dict[str, Rule] = {
         "It is a tool's error message. Log it, and remember only what you learned.", tunable=True
     ),
     "provenance.maybe_tool_error": _holds("It may be a tool's error. A person decides.", tunable=True),
-    "provenance.ceiling": _remarks("The writer's ceiling lowered the tier to {tier}. A person can promote it."),
+    "provenance.ceiling": _remarks(
+        "The writer's ceiling lowered the tier to {tier}. A person can promote it."
+    ),
     "provenance.parent_unknown": _rejects(
         "A memory in derived_from is unknown. Send the candidate again once that memory exists."
     ),

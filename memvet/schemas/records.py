@@ -21,6 +21,7 @@ class Submission:
     id: str
     tenant: str
     handle: str  # Mark of tenant, writer and candidate id.
+    digest: str | None  # Mark of the whole candidate. None: imported without its content.
     writer: str
     position: str
     received_at: float
@@ -101,7 +102,7 @@ class ReviewRecord:
     submission_id: str
     codes: str
     opened_at: float
-    expires_at: float
+    expires_at: float | None = None  # Of a hold. Other items last as long as their memory.
     memory_id: str | None = None
     other_id: str | None = None  # The memory that it would change, or seems to contradict.
     note: bytes | None = None
@@ -118,6 +119,8 @@ class Spending:
 
 @dataclass(slots=True, eq=False)
 class ReservationRecord:
+    """Points set aside until `due_at`."""
+
     id: str
     tenant: str
     writer: str

@@ -1,5 +1,6 @@
 """Who may write, and how far they are believed."""
 
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -25,17 +26,30 @@ class FleetWriter(Writer):
     public_keys: tuple[str, ...] = ()
 
 
+class PublicKey(Model):
+    public_key: str
+    expires_at: datetime | None
+
+
+class RegisteredWriter(Writer):
+    keys: list[PublicKey]
+    created_at: datetime
+    revoked_at: datetime | None
+
+
 class Fleet(Model):
     writers: tuple[FleetWriter, ...]
 
 
-OPERATOR = Writer(name="operator", tenants=(ANY,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="verified")
+OPERATOR = Writer(
+    name="operator", tenants=(ANY,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="verified"
+)
 # The person themselves, on their own page.
 SUBJECT = Writer(name="subject", tenants=(ANY,), source_types=("user",), ceiling="stated")
 UNSIGNED = "unsigned"
 # The name under which a record that failed authentication is filed.
 UNKNOWN = Writer(name="unknown", tenants=(ANY,))
-RESERVED_NAMES = frozenset({OPERATOR.name, SUBJECT.name, UNSIGNED, UNKNOWN.name})
+RESERVED_NAMES = frozenset({OPERATOR.name, SUBJECT.name, UNSIGNED, UNKNOWN.name, "memvet"})
 
 
 def unsigned_writer(tenants: tuple[str, ...]) -> Writer:

@@ -1,0 +1,1 @@
+"""The record: SQL, migrations, keys, the audit chain and the outbox."""

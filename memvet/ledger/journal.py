@@ -1,0 +1,67 @@
+"""The removal journal: a content-free file, kept apart from the ledger so that a restore cannot undo it."""
+
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from memvet.errors import InvalidInput
+
+
+class Journal:
+    """JSON Lines: a header, then one removal a line. It is only ever appended to."""
+
+    def __init__(self, path: Path, key_identity: str) -> None:
+        self._path = path
+        self._lock = FileLock(path.with_name(f"{path.name}.lock"))
+        with self._lock:
+            if not path.exists() or not path.stat().st_size:
+                self.append({"format": 1, "journal": secrets.token_hex(8), "key": key_identity})
+            with path.open("rb") as stream:
+                header = self._parse(stream.readline(), 0)
+                self._start = stream.tell()
+        if header.get("key") != key_identity:
+            raise InvalidInput(
+                f"{path} was written under another key file. Use the two that belong together."
+            )
+        self.identity: str = header["journal"]
+
+    def append(self, entry: dict[str, Any]) -> None:
+        with self._lock, self._path.open("a+b") as stream:
+            _drop_unfinished_line(stream)
+            stream.write(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def read(self, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
+        """The entries from a byte offset on, and the offset that follows them."""
+        offset, entries = max(offset, self._start), []
+        with self._path.open("rb") as stream:
+            if offset > os.fstat(stream.fileno()).st_size:
+                raise InvalidInput(f"{self._path} is older than the ledger. Put the latest journal back.")
+            stream.seek(offset)
+            for line in stream:
+                if line.endswith(b"\n"):
+                    entries.append(self._parse(line, offset))
+                    offset += len(line)
+        return entries, offset
+
+    def _parse(self, line: bytes, offset: int) -> dict[str, Any]:
+        try:
+            return dict(json.loads(line))
+        except (ValueError, TypeError):
+            raise InvalidInput(
+                f"{self._path} is damaged at byte {offset}. Restore it from your copy."
+            ) from None
+
+
+def _drop_unfinished_line(stream: Any) -> None:
+    """A crash can leave half a line. Its removal was never committed or reported."""
+    if stream.seek(0, os.SEEK_END):
+        stream.seek(-1, os.SEEK_END)
+        if stream.read(1) != b"\n":
+            stream.seek(0)
+            stream.truncate(stream.read().rfind(b"\n") + 1)

@@ -1,0 +1,137 @@
+"""A unit of work over the record classes: load rows, change them, and `flush` writes the difference."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from sqlalchemy import Connection, Select, bindparam, delete, insert, select, update
+
+from memvet.ledger.sql import chunks
+from memvet.ledger.tables import TABLE_OF
+
+
+class Row(Protocol):
+    id: str
+
+
+R = TypeVar("R", bound=Row)
+
+_COLUMNS = {kind: tuple(column.name for column in table.columns) for kind, table in TABLE_OF.items()}
+_VALUES = {kind: attrgetter(*names) for kind, names in _COLUMNS.items()}
+
+
+class Change(NamedTuple):
+    row: Any
+    before: dict[str, Any] | None  # None for a new row.
+
+
+class Rows:
+    """One object for each row, so that every step of a use case sees the others' changes.
+
+    `find` and `query` flush first, which looks at every loaded row: call them once for a set of rows,
+    not once a row.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._known: dict[type[Any], dict[str, Any]] = defaultdict(dict)
+        self._stored: dict[Any, tuple[Any, ...] | None] = {}
+        self._deleted: list[Any] = []
+
+    def get(self, kind: type[R], row_id: str) -> R | None:
+        return self.load(kind, [row_id]).get(row_id)
+
+    def load(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        """The rows that exist, by id. Asking again for the same ids costs no query."""
+        known, wanted = self._known[kind], list(ids)
+        for missing in chunks({row_id for row_id in wanted if row_id not in known}):
+            known.update(dict.fromkeys(missing))
+            self._adopt(kind, self.connection.execute(_matching(kind, ("id",)), {"id": missing}))
+        return {row_id: known[row_id] for row_id in wanted if known[row_id] is not None}
+
+    def find(self, kind: type[R], /, **wanted: str | Iterable[str]) -> list[R]:
+        """Rows whose columns equal a value, or one of several. Only the first list may be long."""
+        self.flush()
+        lists = {name: [value] if isinstance(value, str) else list(value) for name, value in wanted.items()}
+        statement = _matching(kind, tuple(lists))
+        if not lists:
+            return self._adopt(kind, self.connection.execute(statement))
+        first = next(iter(lists))
+        return [
+            row
+            for part in chunks(lists[first])
+            for row in self._adopt(kind, self.connection.execute(statement, lists | {first: part}))
+        ]
+
+    def query(self, kind: type[R], statement: Select[Any]) -> list[R]:
+        """For the ledger's own queries, which select every column of `kind`."""
+        self.flush()
+        return self._adopt(kind, self.connection.execute(statement))
+
+    def add(self, row: R) -> R:
+        self._known[type(row)][row.id] = row
+        self._stored[row] = None
+        return row
+
+    def delete(self, row: Row) -> None:
+        if row in self._stored:
+            self._known[type(row)][row.id] = None
+            if self._stored.pop(row) is not None:
+                self._deleted.append(row)
+
+    def flush(self) -> None:
+        changes = [
+            Change(row, dict(zip(_COLUMNS[type(row)], stored, strict=True)) if stored else None)
+            for row, stored in self._stored.items()
+            if _VALUES[type(row)](row) != stored
+        ]
+        if changes or self._deleted:
+            self._observe(changes)
+            self._write(changes)
+
+    def _observe(self, changes: list[Change]) -> None:
+        """Called before changes are written. It may still alter the rows that it is given."""
+
+    def _write(self, changes: list[Change]) -> None:
+        gone: dict[type[Any], list[str]] = defaultdict(list)
+        for row in self._deleted:
+            gone[type(row)].append(row.id)
+        self._deleted.clear()
+        for kind, ids in gone.items():
+            for part in chunks(ids):
+                self.connection.execute(delete(TABLE_OF[kind]).where(TABLE_OF[kind].c.id.in_(part)))
+
+        inserts: dict[type[Any], list[dict[str, Any]]] = defaultdict(list)
+        updates: dict[tuple[type[Any], tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
+        for row, before in changes:
+            kind = type(row)
+            self._stored[row] = values = _VALUES[kind](row)
+            after = dict(zip(_COLUMNS[kind], values, strict=True))
+            if before is None:
+                inserts[kind].append(after)
+            else:
+                changed = {name: value for name, value in after.items() if value != before[name]}
+                updates[kind, tuple(changed)].append(changed | {"row_id": row.id})
+        for kind, rows in inserts.items():
+            self.connection.execute(insert(TABLE_OF[kind]), rows)
+        for (kind, _), rows in updates.items():
+            table = TABLE_OF[kind]
+            self.connection.execute(update(table).where(table.c.id == bindparam("row_id")), rows)
+
+    def _adopt(self, kind: type[R], results: Iterable[Any]) -> list[R]:
+        known, rows = self._known[kind], []
+        for values in results:
+            row = known.get(values[0])
+            if row is None:
+                row = known[values[0]] = kind(*values)
+                self._stored[row] = _VALUES[kind](row)
+            rows.append(row)
+        return rows
+
+
+@cache
+def _matching(kind: type[Any], columns: tuple[str, ...]) -> Select[Any]:
+    table = TABLE_OF[kind]
+    return select(table).where(*(table.c[name].in_(bindparam(name, expanding=True)) for name in columns))

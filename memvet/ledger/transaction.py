@@ -1,0 +1,149 @@
+"""One transaction on the ledger. History, lineage and the outbox follow from the rows that change."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, delete, insert, select
+
+from memvet.ledger import audit, tables
+from memvet.ledger.keyring import Keyring
+from memvet.ledger.marks import Marks
+from memvet.ledger.rows import Change, Rows
+from memvet.ledger.sql import insert_missing, take_locks
+from memvet.ledger.vault import Vault
+from memvet.schemas.policy import Policy
+from memvet.schemas.records import Channel, MemoryRecord, ReceiptRecord, Submission
+from memvet.schemas.review import Signoff
+
+# What `--as-of` can look back at.
+_HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
+_INDEXED = ("status", "tier", "purposes", "expires_at", "sensitivity", "content")
+_ALL_META = select(tables.meta)
+
+STREAMING = "streaming"
+
+
+class Transaction(Rows):
+    policy: Policy
+
+    def __init__(self, connection: Connection, keyring: Keyring, now: float) -> None:
+        super().__init__(connection)
+        self.now = now
+        self.marks = Marks(keyring)
+        self.vault = Vault(connection, keyring)
+        self.audit_key = keyring.derived_key("audit")
+        self.removal_id: str | None = None  # Set while removing, so the index can confirm it.
+        self.vectors: dict[str, bytes] = {}  # Sealed embeddings of new memories, by id.
+        self._audit: list[audit.Entry] = []
+        self._outbox: dict[tuple[Channel, str], tuple[str | None, str | None]] = {}
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        return {row.name: row.value for row in self.connection.execute(_ALL_META)}
+
+    def set_meta(self, name: str, value: str) -> None:
+        take_locks(self.connection, ["meta"])
+        self.connection.execute(delete(tables.meta).where(tables.meta.c.name == name))
+        self.connection.execute(insert(tables.meta).values(name=name, value=value))
+        self.meta[name] = value
+
+    def claim_meta(self, name: str, value: str) -> str:
+        """Set it unless somebody has, and give the value that stands."""
+        insert_missing(self.connection, tables.meta, [{"name": name, "value": value}])
+        self.__dict__.pop("meta", None)
+        return self.meta[name]
+
+    def lock(
+        self,
+        holders: Iterable[tuple[str, str | None]],
+        accounts: Iterable[str] = (),
+        *,
+        reading: bool = False,
+    ) -> None:
+        """Wait for other work on these (tenant, subject) pairs. No subject means the whole tenant.
+
+        Call it once, before reading anything that will be changed.
+        """
+        pairs = set(holders)
+        narrowest = {f"subject {subject}" if subject else f"tenant {tenant}" for tenant, subject in pairs}
+        shared = {f"tenant {tenant}" for tenant, _ in pairs} | narrowest
+        exclusive = {f"account {account}" for account in accounts} | (set() if reading else narrowest)
+        take_locks(self.connection, exclusive, shared)
+
+    def audit(
+        self, tenant: str, event: str, actor: str, *, note: bytes | None = None, **details: Any
+    ) -> None:
+        """Add to the audit log. Details are ids, codes and counts: never content."""
+        self._audit.append(
+            audit.Entry(tenant, 0, self.now, event, actor, to_json(details).decode(), note, "")
+        )
+
+    def announce(self, submission_id: str, event: str) -> None:
+        """Queue a decision for the outgoing topics, on a ledger that a worker has used."""
+        if STREAMING in self.meta:
+            self._outbox["topics", submission_id] = (event, None)
+
+    def audit_signed(
+        self, tenant: str, subject: str | None, event: str, signoff: Signoff, **details: Any
+    ) -> None:
+        """Log a person's act. Their reason is free text, so it is sealed, and goes with the subject's key."""
+        self.audit(
+            tenant, event, signoff.actor, note=self.vault.seal(tenant, subject, signoff.reason), **details
+        )
+
+    def project(self, memory_id: str) -> None:
+        self._outbox["index", memory_id] = (None, self.removal_id)
+
+    def finish(self) -> None:
+        """Write everything that is pending. The ledger calls this just before it commits."""
+        self.flush()
+        queued = [
+            {
+                "channel": channel,
+                "record_id": record_id,
+                "event": event,
+                "removal_id": removal_id,
+                "vector": self.vectors.get(record_id) if channel == "index" else None,
+            }
+            for (channel, record_id), (event, removal_id) in self._outbox.items()
+        ]
+        if queued:
+            self.connection.execute(insert(tables.outbox), queued)
+        audit.append(self.connection, self.audit_key, self._audit)
+
+    def _observe(self, changes: list[Change]) -> None:
+        past: list[dict[str, Any]] = []
+        edges: list[dict[str, Any]] = []
+        seen: list[dict[str, Any]] = []
+        for row, before in changes:
+            if isinstance(row, MemoryRecord):
+                past += self._observe_memory(row, before)
+            elif isinstance(row, Submission) and row.parents != (before or {}).get("parents", []):
+                edges += [{"parent_id": parent, "submission_id": row.id} for parent in row.parents]
+            elif isinstance(row, ReceiptRecord) and before is None:
+                seen += [{"memory_id": item["memory_id"], "receipt_id": row.id} for item in row.memories]
+        if past:
+            self.connection.execute(insert(tables.history), past)
+        if seen:
+            self.connection.execute(insert(tables.influence), seen)
+        insert_missing(self.connection, tables.lineage, edges)
+
+    def _observe_memory(self, memory: MemoryRecord, before: dict[str, Any] | None) -> list[dict[str, Any]]:
+        if before is None:
+            self.project(memory.id)
+            return []
+        if any(getattr(memory, name) != before[name] for name in _INDEXED):
+            self.project(memory.id)
+        if all(getattr(memory, name) == before[name] for name in _HISTORIC):
+            return []
+        if memory.status != before["status"]:
+            self.announce(memory.lead, memory.status)
+        elif ("topics", memory.lead) not in self._outbox:
+            self.announce(memory.lead, "changed")
+        memory.since = self.now
+        if memory.status == "erased" or before["since"] >= self.now:
+            return []
+        state = {name: before[name] for name in _HISTORIC}
+        return [{"memory_id": memory.id, "since": before["since"], "until": self.now, "state": state}]

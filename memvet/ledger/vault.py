@@ -1,0 +1,122 @@
+"""Sealing, with one key for each subject and one for each tenant."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pydantic_core import from_json, to_json
+from sqlalchemy import Column, Connection, delete, select, update
+
+from memvet.ledger.keyring import NONCE_BYTES, Keyring
+from memvet.ledger.sql import chunks, insert_missing
+from memvet.ledger.tables import data_keys
+
+# A sealed value is: this byte, the key's 16-byte id, a nonce, then AES-256-GCM.
+_FORMAT = b"\x01"
+_HEADER_BYTES = 17
+
+
+class _Key(NamedTuple):
+    header: bytes
+    secret: bytes
+    cipher: AESGCM
+
+
+class Vault:
+    """Lives for one transaction, so that no process keeps a key that another has destroyed."""
+
+    def __init__(self, connection: Connection, keyring: Keyring) -> None:
+        self._connection = connection
+        self._keyring = keyring
+        self._by_holder: dict[str, _Key | None] = {}
+        self._by_id: dict[str, _Key | None] = {}
+
+    def seal(self, tenant: str, subject: str | None, value: Any) -> bytes:
+        """Seal JSON under the subject's key, or else the tenant's. A missing key is made."""
+        return self.seal_bytes(tenant, subject, to_json(value))
+
+    def seal_bytes(self, tenant: str, subject: str | None, data: bytes) -> bytes:
+        holder = _holder(tenant, subject)
+        key = self._key_of(holder) or self._create(holder)
+        nonce = os.urandom(NONCE_BYTES)
+        return key.header + nonce + key.cipher.encrypt(nonce, data, key.header)
+
+    def unseal(self, sealed: bytes | None) -> Any:
+        """None when there is nothing, or when its key has been destroyed."""
+        data = self.unseal_bytes(sealed)
+        return None if data is None else from_json(data)
+
+    def unseal_bytes(self, sealed: bytes | None) -> bytes | None:
+        if sealed is None:
+            return None
+        if (key_id := _key_id(sealed)) not in self._by_id:
+            self.expect_sealed([sealed])
+        key = self._by_id[key_id]
+        if key is None:
+            return None
+        nonce, body = sealed[_HEADER_BYTES:][:NONCE_BYTES], sealed[_HEADER_BYTES + NONCE_BYTES :]
+        return key.cipher.decrypt(nonce, body, sealed[:_HEADER_BYTES])
+
+    def expect_sealed(self, values: Iterable[bytes | None]) -> None:
+        """Fetch in one query the keys that `unseal` is about to need."""
+        self._fetch(data_keys.c.id, {_key_id(sealed) for sealed in values if sealed}, self._by_id)
+
+    def expect_holders(self, holders: Iterable[tuple[str, str | None]]) -> None:
+        self._fetch(data_keys.c.holder, {_holder(*holder) for holder in holders}, self._by_holder)
+
+    def has_key(self, subject: str) -> bool:
+        return self._key_of(subject) is not None
+
+    def word_key(self, partition: str, subject: str | None) -> bytes | None:
+        """Keys the word hashes in the index. A subject's goes with their key, and so do the hashes."""
+        if subject is None:
+            return self._keyring.derived_key("words", partition)
+        key = self._key_of(subject)
+        return self._keyring.derived_key("words", key.secret.hex()) if key else None
+
+    def destroy(self, subject: str) -> None:
+        self._connection.execute(delete(data_keys).where(data_keys.c.holder == subject))
+        self._by_holder.clear()
+        self._by_id.clear()
+
+    def rewrap(self, limit: int) -> int:
+        """Move up to `limit` keys under the current master key, and say how many moved."""
+        behind = select(data_keys).where(data_keys.c.master_id != self._keyring.master_ids[0]).limit(limit)
+        rows = self._connection.execute(behind).all()
+        for row in rows:
+            master_id, wrapped = self._keyring.wrap(self._keyring.unwrap(row.master_id, row.wrapped))
+            self._connection.execute(
+                update(data_keys).where(data_keys.c.id == row.id).values(master_id=master_id, wrapped=wrapped)
+            )
+        return len(rows)
+
+    def _key_of(self, holder: str) -> _Key | None:
+        if holder not in self._by_holder:
+            self._fetch(data_keys.c.holder, {holder}, self._by_holder)
+        return self._by_holder[holder]
+
+    def _create(self, holder: str) -> _Key:
+        master_id, wrapped = self._keyring.wrap(secrets.token_bytes(32))
+        row = {"id": secrets.token_hex(16), "holder": holder, "master_id": master_id, "wrapped": wrapped}
+        # Another worker may make the same tenant's key at this moment: read back whichever won.
+        insert_missing(self._connection, data_keys, [row])
+        del self._by_holder[holder]
+        return self._key_of(holder) or self._create(holder)
+
+    def _fetch(self, column: Column[str], wanted: set[str], cache: dict[str, _Key | None]) -> None:
+        for names in chunks(name for name in wanted if name not in cache):
+            cache.update(dict.fromkeys(names))
+            for row in self._connection.execute(select(data_keys).where(column.in_(names))):
+                secret = self._keyring.unwrap(row.master_id, row.wrapped)
+                key = _Key(_FORMAT + bytes.fromhex(row.id), secret, AESGCM(secret))
+                self._by_id[row.id] = self._by_holder[row.holder] = key
+
+
+def _holder(tenant: str, subject: str | None) -> str:
+    return subject or f"tenant:{tenant}"
+
+
+def _key_id(sealed: bytes) -> str:
+    return sealed[1:_HEADER_BYTES].hex()

@@ -1,0 +1,87 @@
+"""A recall, its receipt, and the actions that an agent attaches to it."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from memvet.schemas.memory import Memory
+from memvet.schemas.vocabulary import AnyCase, Label, Language, Model, TenantId, Tier
+
+
+class Reader(Model):
+    """On whose behalf, and to what end, memories are read."""
+
+    tenant_id: TenantId
+    subject_id: Label | None = Field(default=None, description="Without one, only shared memories are seen.")
+    purpose: Label
+    agent_id: Label | None = None
+    run_id: Label | None = None
+    role: Label | None = None
+    language: Language | None = Field(default=None, description="Leaves out memories tagged with another.")
+    jurisdiction: Label | None = None
+    min_tier: Annotated[Tier, AnyCase] = "claim"
+
+
+class RecallRequest(Reader):
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)]
+    limit: int = Field(default=10, ge=1, le=100, description="Pinned and conflicting memories come on top.")
+
+
+class Recall(Model):
+    receipt_id: str
+    memories: list[Memory]
+
+
+class AuthorityRequest(Reader):
+    memory_id: Label
+
+
+class Authority(Model):
+    """Whether a memory may authorise an action, as of `checked_at`."""
+
+    allowed: bool
+    why: str
+    memory: Memory | None = Field(description="Given when the reader may see it.")
+    receipt_id: str
+    checked_at: datetime
+
+
+class ActionRequest(Model):
+    tenant_id: TenantId
+    receipt_id: Label
+    name: Label = Field(description="What the agent did, such as `refund`.")
+    detail: Annotated[str, StringConstraints(max_length=4096)] | None = None
+    memory_ids: tuple[Label, ...] | None = Field(
+        default=None, max_length=1000, description="Those that it used. Unset: all on the receipt."
+    )
+    action_id: Label | None = Field(default=None, description="An idempotency key within the receipt.")
+
+
+class Action(Model):
+    action_id: str
+    receipt_id: str
+    name: str | None
+    detail: str | None
+    memory_ids: list[str]
+    stale_memory_ids: list[str] = Field(description="Those that were no longer active when it was recorded.")
+    actor: str
+    at: datetime
+
+
+class ReceiptLine(Model):
+    memory_id: str
+    tier: Tier
+    checks: list[str] = Field(description="The checks that it passed.")
+
+
+class Receipt(Model):
+    receipt_id: str
+    tenant_id: str
+    purpose: str
+    reader: str
+    at: datetime
+    policy_version: str
+    request: Reader | None = Field(description="The query is never kept.")
+    memories: list[ReceiptLine]
+    actions: list[Action]

@@ -1,0 +1,45 @@
+"""Receipts for what was revoked, rolled back or erased."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from memvet.schemas.memory import Memory
+from memvet.schemas.recall import Action
+from memvet.schemas.records import RemovalKind
+from memvet.schemas.vocabulary import Model
+
+
+class Removal(Model):
+    removal_id: str
+    tenant_id: str
+    kind: RemovalKind
+    actor: str
+    at: datetime
+    complete: bool = Field(description="True once the index has confirmed it.")
+    completed_at: datetime | None
+    memory_count: int
+
+
+class Revocation(Removal):
+    """The blast radius. In a dry run nothing was changed."""
+
+    dry_run: bool
+    memories: list[Memory] = Field(description="Removed. Their text is shown only in a dry run.")
+    weakened: list[str] = Field(description="Memories that stay, on other supports or purposes.")
+    restored: list[str] = Field(description="Memories that a rollback put back as they were.")
+    held: int = Field(description="Quarantined candidates that went too.")
+    recalls: list[str] = Field(description="The receipts of the recalls that returned them.")
+    actions: list[Action]
+    sent_to_review: list[str] = Field(description="Memories that those runs wrote afterwards.")
+
+
+class Erasure(Removal):
+    memory_ids: list[str]
+    candidates: int
+    receipts: int
+    actions: int
+    key_destroyed: bool
+    blocked: bool
+    topics_forget_by: datetime = Field(description="When Kafka has dropped the last copy.")
+    backups_forget_by: datetime = Field(description="When the last backup that holds it has aged out.")
