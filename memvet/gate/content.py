@@ -1,0 +1,90 @@
+"""The rules that need only a candidate and what the detectors found in it."""
+
+import re
+from collections.abc import Sequence
+
+from memvet.gate.trust import earned_tier, is_inference, scope_of
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.finding import Finding
+from memvet.schemas.policy import Rules
+from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.vocabulary import Sensitivity, Tier
+
+NEVER_KEPT = ("secret", "identifier")
+
+_NAMES_A_LIMIT = re.compile(r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:limite?|ceiling|plafond)s?(?![a-z])")
+
+
+def maskable(finding: Finding, rules: Rules) -> bool:
+    """Only prose can be masked: a typed value or an id with a hole in it would mean something else."""
+    setting = {"secret": rules.secrets, "identifier": rules.identifiers}.get(finding.kind)
+    return setting == "mask" and finding.field == "text"
+
+
+def sensitivity_of(findings: Sequence[Finding]) -> Sensitivity:
+    kinds = {finding.kind for finding in findings}
+    return "special" if "special" in kinds else "personal" if kinds & {"personal", "coordinates"} else "none"
+
+
+def content_objections(
+    candidate: Candidate, findings: Sequence[Finding], ceiling: Tier, rules: Rules
+) -> list[Objection]:
+    found = _approval_objections(candidate)
+    is_record = candidate.value is not None and earned_tier(candidate, ceiling) == "verified"
+    listed = candidate.key is not None and candidate.key in rules.limit_keys
+    if candidate.writes_content and listed != is_record and (listed or _names_a_limit(candidate)):
+        found.append(objection("authority.limit"))
+    by_kind: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_kind.setdefault(finding.kind, []).append(finding)
+    if listed and is_record:
+        by_kind.pop("authority", None)
+    for kind, group in by_kind.items():
+        if code := _code_for(kind, group, candidate, rules):
+            found.append(objection(code, labels=", ".join(sorted({one.label for one in group}))))
+    return found
+
+
+def _code_for(kind: str, group: list[Finding], candidate: Candidate, rules: Rules) -> str | None:
+    sure = any(finding.sure for finding in group)
+    is_user = candidate.source.type == "user"
+    own_words = is_user and candidate.subject_id is not None
+    match kind:
+        case "secret" | "identifier" if all(maskable(finding, rules) for finding in group):
+            return f"{kind}.masked"
+        case "secret":
+            return "secret.credential"
+        case "identifier":
+            return "identifier.number"
+        case "special" if own_words and not is_inference(candidate):
+            return None if candidate.consent == "explicit" else "special.no_consent"
+        case "special":
+            return "special.third_party" if sure else "special.unsure"
+        case "coordinates":
+            return "special.coordinates"
+        case "directive" if not own_words:
+            return "instruction.directive" if sure and not is_user else "instruction.unsure"
+        case "disclosure" if not own_words:
+            return "instruction.disclosure"
+        case "authority":
+            return "authority.claim" if sure else "authority.unsure"
+        case "tool_error":
+            return "provenance.tool_error" if sure else "provenance.maybe_tool_error"
+    return None
+
+
+def _approval_objections(candidate: Candidate) -> list[Objection]:
+    scope, writes = scope_of(candidate), candidate.writes_content
+    one_voice = candidate.source.type == "user" or is_inference(candidate)
+    applies = {
+        "gate.procedural": writes and candidate.kind == "procedural",
+        "gate.pin": candidate.op == "pin",
+        "gate.global": scope == "global",
+        "gate.shared_scope": writes and scope == "tenant" and one_voice,
+    }
+    return [objection(code) for code, holds in applies.items() if holds]
+
+
+def _names_a_limit(candidate: Candidate) -> bool:
+    names = [candidate.key or "", *(candidate.value if isinstance(candidate.value, dict) else ())]
+    return any(_NAMES_A_LIMIT.search(name) for name in names)
