@@ -1,0 +1,39 @@
+"""Logs as JSON lines on standard error."""
+
+import json
+import logging
+import sys
+import traceback
+from datetime import UTC, datetime
+
+from memvet.errors import MemvetError
+
+_STANDARD = frozenset({*vars(logging.makeLogRecord({})), "message", "data", "color_message"})
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        error = record.exc_info[1] if record.exc_info else None
+        # Only our own errors are known to quote no content. Libraries put others' into their messages.
+        foreign = error is not None and not isinstance(error, MemvetError)
+        line = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": str(record.msg) if foreign else record.getMessage(),
+        } | {name: value for name, value in vars(record).items() if name not in _STANDARD}
+        if error is not None:
+            line["error"] = type(error).__name__ if foreign else str(error)
+        if error is not None and foreign:
+            line["frames"] = [
+                f"{one.filename}:{one.lineno}" for one in traceback.extract_tb(error.__traceback__)
+            ]
+        return json.dumps(line, default=str)
+
+
+def log_as_json() -> None:
+    """Ours from `info` up, and the libraries' warnings."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("memvet").setLevel(logging.INFO)

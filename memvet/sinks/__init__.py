@@ -1,0 +1,1 @@
+"""Qdrant and the outgoing topics: projections of the ledger."""
