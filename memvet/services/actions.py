@@ -1,0 +1,76 @@
+"""The influence ledger: what an agent did after a recall."""
+
+import uuid
+
+from memvet.errors import InvalidInput, NotFound
+from memvet.gate.visibility import CHECKS
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.recall import Action, ActionRequest, Receipt, ReceiptLine
+from memvet.schemas.records import ActionRecord, MemoryRecord, ReceiptRecord
+from memvet.schemas.vocabulary import moment
+from memvet.schemas.writer import OPERATOR
+from memvet.services.core import Core
+from memvet.services.lookup import locked, owned
+from memvet.services.screening import without_secrets
+from memvet.services.views import action_view
+
+
+def record_action(core: Core, request: ActionRequest, caller: str = OPERATOR.name) -> Action:
+    """Attach an action to a receipt of the caller's own. Sent again with its `action_id`, it counts once."""
+    detectors = core.detectors(core.policy())
+    content = {
+        "name": without_secrets(request.name, detectors),
+        "detail": request.detail and without_secrets(request.detail, detectors),
+    }
+    with locked(core, ReceiptRecord, request.tenant_id, request.receipt_id) as (tx, receipt):
+        if caller not in (receipt.reader, OPERATOR.name):
+            raise NotFound("This tenant has no such receipt.")
+        action_id = (
+            tx.marks.record_id(receipt.id, request.action_id) if request.action_id else str(uuid.uuid4())
+        )
+        if known := tx.get(ActionRecord, action_id):
+            return action_view(tx, known)
+        recalled = [item["memory_id"] for item in receipt.memories]
+        used = recalled if request.memory_ids is None else list(dict.fromkeys(request.memory_ids))
+        if not set(used) <= set(recalled):
+            raise InvalidInput("memory_ids names a memory that is not on this receipt.")
+        memories = tx.load(MemoryRecord, used).values()
+        action = ActionRecord(
+            id=action_id,
+            tenant=receipt.tenant,
+            subject=receipt.subject,
+            receipt_id=receipt.id,
+            at=tx.now,
+            actor=caller,
+            memory_ids=used,
+            stale_ids=[one.id for one in memories if one.status != "active" or one.expires_at <= tx.now],
+            content=tx.vault.seal(receipt.tenant, receipt.subject, content),
+        )
+        tx.add(action)
+        tx.audit(receipt.tenant, "acted", caller, action_id=action.id, receipt_id=receipt.id, memory_ids=used)
+        return action_view(tx, action)
+
+
+def get_receipt(core: Core, tenant: str, receipt_id: str) -> Receipt:
+    with core.read() as tx:
+        return receipt_views(tx, [owned(tx, ReceiptRecord, tenant, receipt_id)])[0]
+
+
+def receipt_views(tx: Transaction, receipts: list[ReceiptRecord]) -> list[Receipt]:
+    actions: dict[str, list[Action]] = {receipt.id: [] for receipt in receipts}
+    for action in sorted(tx.find(ActionRecord, receipt_id=list(actions)), key=lambda one: one.at):
+        actions[action.receipt_id].append(action_view(tx, action))
+    return [
+        Receipt(
+            receipt_id=receipt.id,
+            tenant_id=receipt.tenant,
+            purpose=receipt.purpose,
+            reader=receipt.reader,
+            at=moment(receipt.at),
+            policy_version=receipt.policy_version,
+            request=tx.vault.unseal(receipt.request),
+            memories=[ReceiptLine(**item, checks=list(CHECKS)) for item in receipt.memories],
+            actions=actions[receipt.id],
+        )
+        for receipt in receipts
+    ]

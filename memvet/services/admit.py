@@ -1,0 +1,207 @@
+"""The pipeline that every entrance uses: screen, embed, then decide a whole batch in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from memvet.gate import budgets
+from memvet.gate.outcome import strictest, tuned
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.decision import Decision
+from memvet.schemas.policy import Policy
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.records import Grant, Submission
+from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services import metrics, verdicts
+from memvet.services.budget import Accounts, Payer, payer_of
+from memvet.services.core import MODEL, Core
+from memvet.services.judging import Plan, judge
+from memvet.services.screening import Arrival, Screened, screen, searchable_text
+from memvet.services.shelf import Place, Shelf, place_of
+from memvet.services.views import decision_fields
+
+T = TypeVar("T")
+
+BATCH = 256
+# A dry run keeps nothing between batches, so it takes large ones to see repeats and conflicts.
+DRY_BATCH = 5000
+# After one of these the candidate id stays free, and the same record is judged again when it returns.
+_RETRYABLE = ("invalid.id_reused", "provenance.parent_unknown", "auth.subject_refused")
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def admit_records(
+    core: Core, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool = False
+) -> Iterator[list[Decision]]:
+    """Decisions in input order, a committed batch at a time."""
+    for batch in batches(records, DRY_BATCH if dry_run else BATCH):
+        yield admit(core, [Arrival(record, writer, core.now()) for record in batch], dry_run=dry_run)
+
+
+def admit(core: Core, arrivals: Sequence[Arrival], *, dry_run: bool = False) -> list[Decision]:
+    """One decision for each arrival. When this returns they are committed; if it raises, none is.
+
+    The index and the topics follow when the outbox is drained.
+    """
+    screened = prepare(core, arrivals, embed=not dry_run)
+    with metrics.timed("decide"), core.write(keep=not dry_run) as tx:
+        batch = Batch(core, tx, screened)
+        submissions = [batch.decide(one) for one in screened]
+        decisions = [
+            Decision.model_validate(decision_fields(submission, one.inspection.provenance["candidate_id"]))
+            for one, submission in zip(screened, submissions, strict=True)
+        ]
+    if not dry_run:
+        metrics.count_decisions(batch.decided)
+    return decisions
+
+
+def prepare(core: Core, arrivals: Sequence[Arrival], *, embed: bool) -> list[Screened]:
+    """The slow stages, which hold no lock."""
+    policy = core.policy()
+    with metrics.timed("screen"):
+        screened = screen(arrivals, policy, core.detectors(policy), core.marks)
+    if embed:
+        with metrics.timed("embed"):
+            _embed(core, policy, screened)
+    return screened
+
+
+def _embed(core: Core, policy: Policy, screened: list[Screened]) -> None:
+    with core.read() as tx:
+        decided = tx.load(Submission, [one.id for one in screened])
+    texts = {}
+    for row, one in enumerate(screened):
+        candidate = one.inspection.candidate
+        if candidate and candidate.writes_content and one.id not in decided:
+            rules = policy.rules(one.tenant, candidate.category)
+            if strictest(tuned(one.inspection.objections, rules)) == "admitted":
+                texts[row] = searchable_text(candidate.text, candidate.value)
+    if texts:
+        for row, vector in zip(texts, core.embedder().embed(list(texts.values())), strict=True):
+            screened[row].vector = vector.astype("<f4").tobytes()
+
+
+class Batch:
+    """Decides screened records in order, with their subjects locked and their neighbours fetched."""
+
+    def __init__(
+        self, core: Core, tx: Transaction, screened: Sequence[Screened], *, charge: bool = True
+    ) -> None:
+        self._tx = tx
+        self.decided: list[Submission] = []
+        self.places: dict[str, Place] = {}
+        self._payers: dict[str, Payer] = {}
+        for one in screened:
+            if candidate := one.inspection.candidate:
+                writer = one.arrival.writer.name
+                place = self.places[one.id] = place_of(candidate, writer, one.handle, tx.marks)
+                payer = payer_of(tx.marks, one.tenant, writer, place.run, one.arrival.received_at)
+                if payer and charge:
+                    self._payers[one.id] = payer
+        holders = {(one.tenant, self.places[one.id].subject) for one in screened if one.id in self.places}
+        accounts = [account for payer in self._payers.values() for account in payer.accounts]
+        # The same id may arrive for two subjects at once, so ids are locked too.
+        tx.lock(holders, [*accounts, *(one.handle for one in screened)])
+        tx.vault.expect_holders(holders)
+        self._by_handle: dict[str, list[Submission]] = defaultdict(list)
+        for submission in tx.find(Submission, handle={one.handle for one in screened}):
+            self._by_handle[submission.handle].append(submission)
+        self.shelf = Shelf(tx, list(self.places.values()))
+        self._accounts = Accounts(tx, self._payers.values())
+        self._vectors_fit = tx.meta.get(MODEL, core.model) == core.model
+
+    def known(self, one: Screened) -> Submission | None:
+        """The record's own earlier submission, if this is a redelivery."""
+        return next(
+            (known for known in self._by_handle[one.handle] if known.digest in (one.digest, None)), None
+        )
+
+    def decide(self, one: Screened) -> Submission:
+        submission = self.known(one)
+        if submission is None:
+            submission = self._tx.add(self._submission(one))
+            self._by_handle[one.handle].append(submission)
+            self.conclude(one, submission, *self.weigh(one, submission), "decided")
+        elif not (submission.holds_id or submission.final):
+            plan, objections = self.weigh(one, submission)
+            if submission.codes.split() != [found.code for found in objections]:
+                self.conclude(one, submission, plan, objections, "revised")
+        return submission
+
+    def weigh(self, one: Screened, submission: Submission) -> tuple[Plan | None, list[Objection]]:
+        candidate, objections = one.inspection.candidate, list(one.inspection.objections)
+        if candidate is None:
+            return None, objections
+        plan = judge(
+            self._tx, self.shelf, submission, candidate, self.places[one.id], one.inspection.sensitivity
+        )
+        objections += plan.objections
+        if any(other.holds_id and other is not submission for other in self._by_handle[one.handle]):
+            objections.append(objection("invalid.id_reused"))
+        if one.arrival.writer.ask_subject and plan.place.subject:
+            grant = self._tx.get(Grant, self._tx.marks.grant(plan.place.subject, submission.writer))
+            if not (grant and grant.allowed):
+                objections.append(objection("auth.subject_refused" if grant else "gate.first_write"))
+        return plan, tuned(objections, self._tx.policy.rules(one.tenant, candidate.category))
+
+    def conclude(
+        self,
+        one: Screened,
+        submission: Submission,
+        plan: Plan | None,
+        objections: list[Objection],
+        event: str,
+        by: verdicts.Author | None = None,
+    ) -> None:
+        tx = self._tx
+        if plan and (payer := self._payers.get(one.id)) and strictest(objections) != "rejected":
+            rules = tx.policy.rules(one.tenant)
+            points = budgets.cost(plan.candidate.op, plan.place.scope, plan.changed, rules.budgets.costs)
+            objections = [*self._accounts.charge(payer, points, plan.candidate.reservation_id), *objections]
+        submission.holds_id = plan is not None and not any(found.code in _RETRYABLE for found in objections)
+        self._keep_provenance(one, submission, plan, objections)
+        verdicts.carry_out(tx, self.shelf, submission, one.inspection, plan, objections)
+        verdicts.record(tx, submission, objections, event, by or submission.writer)
+        if one.vector and self._vectors_fit and submission.memory_id == submission.id:
+            tx.vectors[submission.id] = tx.vault.seal_bytes(one.tenant, submission.subject, one.vector)
+        self.decided.append(submission)
+
+    def _submission(self, one: Screened) -> Submission:
+        arrival = one.arrival
+        return Submission(
+            id=one.id,
+            tenant=one.tenant,
+            handle=one.handle,
+            digest=one.digest,
+            writer=arrival.writer.name,
+            position=arrival.record.position,
+            received_at=arrival.received_at,
+            decided_at=self._tx.now,
+            policy_version="",
+            ceiling=arrival.writer.ceiling,
+        )
+
+    def _keep_provenance(
+        self, one: Screened, submission: Submission, plan: Plan | None, objections: list[Objection]
+    ) -> None:
+        provenance = one.inspection.provenance
+        if any(found.code.startswith("erased.") for found in objections):
+            # Nothing new may be filed under an erased person, and no key made for them.
+            provenance, plan = {"candidate_id": provenance["candidate_id"]}, None
+            one.inspection.findings, submission.final = [], True
+        if plan:
+            place = plan.place
+            submission.tenant, submission.op = one.tenant, plan.candidate.op
+            submission.subject, submission.source, submission.run = place.subject, place.source, place.run
+            submission.consent, submission.source_type = place.consent, plan.candidate.source.type
+            submission.purposes = provenance.get("purposes", [])
+            submission.receipt_id = provenance.get("receipt_id")
+        submission.provenance = self._tx.vault.seal(submission.tenant, submission.subject, provenance)

@@ -1,0 +1,81 @@
+"""Read the audit log, verify its chains, and take a checkpoint to verify against later."""
+
+import json
+
+from memvet.errors import InvalidInput
+from memvet.ledger import audit
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
+from memvet.schemas.listing import Page
+from memvet.schemas.vocabulary import moment
+from memvet.services.core import Core
+
+
+def list_entries(
+    core: Core, tenant: str, cursor: str | None = None, limit: int = 500, *, event: str | None = None
+) -> Page[AuditEntry]:
+    """Newest first."""
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise InvalidInput("The cursor is not one that a page returned.")
+    with core.read() as tx:
+        rows = audit.latest(
+            tx.connection, tenant, before=int(cursor) if cursor else None, event=event, limit=limit + 1
+        )
+        after = str(rows[limit - 1].number) if len(rows) > limit else None
+        return Page(items=[entry_view(tx, row) for row in rows[:limit]], next_cursor=after)
+
+
+def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:
+    return AuditEntry(
+        tenant_id=entry.tenant,
+        number=entry.number,
+        at=moment(entry.at),
+        event=entry.event,
+        actor=entry.actor,
+        details=json.loads(entry.details),
+        reason=tx.vault.unseal(entry.note),
+        hash=entry.hash,
+    )
+
+
+def log_viewing(core: Core, tenant: str, actor: str, what: str, record_ids: list[str]) -> None:
+    """Record that somebody was shown content outside a recall."""
+    with core.write() as tx:
+        tx.audit(tenant, "viewed", actor, what=what, record_ids=record_ids)
+
+
+def take_checkpoint(core: Core, tenant: str | None = None) -> Checkpoint:
+    with core.read() as tx:
+        tenants = audit.tenants(tx.connection) if tenant is None else [tenant]
+        heads = {name: audit.head(tx.connection, name) for name in tenants}
+        chains = {name: ChainHead(number=number, hash=hash_) for name, (number, hash_) in heads.items()}
+        return Checkpoint(at=moment(tx.now), chains=chains)
+
+
+def verify(core: Core, tenant: str | None = None, checkpoint: Checkpoint | None = None) -> Verification:
+    """Find an edited, removed or reordered entry. Only a checkpoint can show that a tail was cut off."""
+    expected = checkpoint.chains if checkpoint else {}
+    with core.read() as tx:
+        tenants = sorted({*audit.tenants(tx.connection), *expected}) if tenant is None else [tenant]
+        results = [_verify_chain(tx, name, expected.get(name)) for name in tenants]
+    faults = [fault for _, fault in results if fault]
+    return Verification(intact=not faults, entries=sum(count for count, _ in results), faults=faults)
+
+
+def _verify_chain(tx: Transaction, tenant: str, expected: ChainHead | None) -> tuple[int, Fault | None]:
+    count, previous_hash = 0, ""
+
+    def fault(problem: str) -> tuple[int, Fault]:
+        return count, Fault(tenant_id=tenant, number=count + 1, problem=problem)
+
+    for entry in audit.chain(tx.connection, tenant):
+        if entry.number != count + 1:
+            return fault("The entry is missing.")
+        if entry.hash != audit.link(tx.audit_key, previous_hash, entry):
+            return fault("The entry was edited or moved.")
+        if expected and entry.number == expected.number and entry.hash != expected.hash:
+            return fault("The entry is not the one in the checkpoint: the log was cut and written on.")
+        count, previous_hash = entry.number, entry.hash
+    if expected and count < expected.number:
+        return fault(f"The log ends here, but had {expected.number} entries at the checkpoint.")
+    return count, None

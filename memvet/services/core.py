@@ -1,0 +1,267 @@
+"""The parts of one deployment, and the one function that wires them."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sqlalchemy import Connection
+
+from memvet.errors import IndexBusy, InvalidInput
+from memvet.formats.private_files import private_file
+from memvet.formats.yaml_files import read_yaml
+from memvet.ledger import outbox, queries
+from memvet.ledger.database import Ledger
+from memvet.ledger.journal import Journal
+from memvet.ledger.keyring import Keyring
+from memvet.ledger.marks import Marks
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.detection import DetectionSettings
+from memvet.schemas.policy import Policy
+from memvet.schemas.settings import DEFAULT_MODEL, Settings
+
+if TYPE_CHECKING:
+    from memvet.classifiers.detectors import Detectors
+    from memvet.classifiers.embedding import Embedder
+    from memvet.sinks.index import Index
+
+Clock = Callable[[], float]
+
+# Names in the ledger's `meta` table.
+ACTIVE_POLICY = "policy"
+MODEL = "model"
+_INDEX = "index"
+_KEY = "key"
+
+_ON_A_SERVER = "on a Qdrant server"
+
+
+class Core:
+    """Safe to share between threads. The detectors, the model and the index load on first use."""
+
+    def __init__(self, settings: Settings, clock: Clock, follow_active_policy: bool) -> None:
+        self.settings = settings
+        self._clock = clock
+        self._ticking = threading.Lock()
+        self._last_time = 0.0
+        self._follow_active_policy = follow_active_policy
+        self._file_policy = read_yaml(settings.policy, Policy) if settings.policy else None
+        self._fallback_policy = self._file_policy or Policy()
+        self._policies: dict[str, Policy] = {}
+        self._loading = threading.RLock()
+        self._detectors: tuple[DetectionSettings, Detectors] | None = None
+        self._embedder: Embedder | None = None
+        self._index: Index | None = None
+        self.model = ""
+        _make_folder(settings.data)
+        self.ledger = Ledger(settings.ledger or settings.ledger_file)
+        try:
+            self.keyring = self._open_keyring()
+            self.marks = Marks(self.keyring)
+            self._record_identity()
+            self.journal = Journal(settings.journal_file, self.keyring.identity)
+        except BaseException:
+            self.ledger.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.release_index()
+        self.ledger.close()
+
+    def now(self) -> float:
+        """Never the same time twice, so that what this process does in order is dated in order."""
+        with self._ticking:
+            # As fine as a datetime, so that both compare alike.
+            self._last_time = round(max(self._clock(), self._last_time + 1e-6), 6)
+            return self._last_time
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with self.ledger.reading() as connection:
+            yield self._transaction(connection)
+
+    @contextmanager
+    def write(self, *, keep: bool = True) -> Iterator[Transaction]:
+        """With `keep` false, everything is rolled back at the end: a dry run."""
+        with self.ledger.writing(keep=keep) as connection:
+            tx = self._transaction(connection)
+            yield tx
+            if keep:
+                tx.finish()
+
+    def policy(self) -> Policy:
+        with self.read() as tx:
+            return tx.policy
+
+    def overrides_policy_file(self) -> bool:
+        """Whether an activated policy is in force in place of the file that was named."""
+        return self._file_policy is not None and self.policy().version != self._file_policy.version
+
+    def stored_policy(self, tx: Transaction, version: str) -> Policy | None:
+        if version not in self._policies:
+            document = queries.policy_document(tx.connection, version)
+            if document is None:
+                return None
+            self._policies[version] = Policy.model_validate(document)
+        return self._policies[version]
+
+    def detectors(self, policy: Policy) -> "Detectors":
+        with self._loading:
+            if self._detectors is None or self._detectors[0] != policy.detection:
+                from memvet.classifiers.detectors import Detectors
+
+                self._detectors = (policy.detection, Detectors(policy.detection))
+            return self._detectors[1]
+
+    def embedder(self) -> "Embedder":
+        with self._loading:
+            if self._embedder is None:
+                indexed = self.ledger.stored_meta(MODEL)
+                if indexed and self._named_model() not in (None, indexed):
+                    raise InvalidInput(
+                        f"The index was built with {indexed}. To change it, run `memvet reindex --model …`."
+                    )
+                return self._load_embedder(indexed)
+            return self._embedder
+
+    def index(self, *, wait: float = 0) -> "Index":
+        """Raises `IndexBusy` when another process holds it for longer than `wait` seconds."""
+        with self._loading:
+            if self._index is None:
+                self._check_index_place(self.ledger.stored_meta(_INDEX))
+                return self._open_index(self.embedder().size, wait=wait, fresh=False)
+            return self._index
+
+    def fresh_index(self, *, wait: float = 0) -> "Index":
+        """An empty index, with this process's model and place, and every memory queued for it."""
+        with self._loading:
+            self.release_index()
+            size = self._load_embedder(self.ledger.stored_meta(MODEL)).size
+            return self._open_index(size, wait=wait, fresh=True)
+
+    def release_index(self) -> None:
+        with self._loading:
+            if self._index is not None:
+                self._index.close()
+                self._index = None
+
+    def _transaction(self, connection: Connection) -> Transaction:
+        tx = Transaction(connection, self.keyring, self.now())
+        active = tx.meta.get(ACTIVE_POLICY) if self._follow_active_policy or not self._file_policy else None
+        tx.policy = (self.stored_policy(tx, active) if active else None) or self._fallback_policy
+        return tx
+
+    def _named_model(self) -> str | None:
+        name = self.settings.model
+        return str(Path(name).resolve()) if name and Path(name).is_dir() else name
+
+    def _load_embedder(self, indexed: str | None) -> "Embedder":
+        from memvet.classifiers.embedding import Embedder
+
+        model = self._named_model() or indexed or DEFAULT_MODEL
+        if self._embedder is None or model != self.model:
+            self._embedder, self.model = Embedder(model), model
+        return self._embedder
+
+    def _index_place(self) -> str:
+        if self.settings.qdrant:
+            return _ON_A_SERVER
+        if self.settings.ledger:  # Several machines may share this ledger, and only one has the index.
+            return f"embedded in {socket.gethostname()}:{self.settings.data.resolve()}"
+        return "embedded"
+
+    def _check_index_place(self, place: str | None) -> None:
+        """Draining the outbox into a second index would leave holes in the first."""
+        if place not in (None, self._index_place()):
+            error = InvalidInput if self.settings.qdrant else IndexBusy
+            remedy = "Name it with --qdrant" if place == _ON_A_SERVER else "Use that one"
+            raise error(f"This ledger's index is {place}. {remedy}, or move it with `memvet reindex`.")
+
+    def _open_index(self, size: int, *, wait: float, fresh: bool) -> "Index":
+        index: Index
+        if url := self.settings.qdrant:
+            from memvet.sinks.server import ServerIndex, connect
+
+            key = self.settings.qdrant_api_key
+            client = connect(url, key.get_secret_value() if key else None)
+            index = ServerIndex(client, f"memvet-{self.keyring.identity[:12]}", size, fresh=fresh)
+        else:
+            from memvet.sinks.edge import EdgeIndex
+
+            index = EdgeIndex(self.settings.index_folder, size, wait=wait, fresh=fresh)
+        try:
+            had_index = self.ledger.stored_meta(_INDEX) is not None
+            if index.is_new or not had_index:
+                with self.write() as tx:
+                    tx.set_meta(MODEL, self.model)
+                    tx.set_meta(_INDEX, self._index_place())
+                    if had_index or fresh:  # Otherwise every memory is still in the outbox.
+                        outbox.queue_every_memory(tx.connection)
+        except BaseException:
+            index.close()
+            raise
+        self._index = index
+        return index
+
+    def _open_keyring(self) -> Keyring:
+        path = self.settings.key_file
+        if not path.exists() and self.ledger.stored_meta(_KEY):
+            raise InvalidInput(f"{path} is missing, and this ledger needs it. Name it with --master-key.")
+        return open_keyring(self.settings)
+
+    def _record_identity(self) -> None:
+        """Tie the ledger to its key file, and keep the policy that decisions are about to name."""
+        with self.read() as tx:
+            known_key = tx.meta.get(_KEY)
+            knows_policy = queries.policy_document(tx.connection, self._fallback_policy.version) is not None
+        if not (known_key and knows_policy):
+            with self.write() as tx:
+                known_key = tx.claim_meta(_KEY, self.keyring.identity)
+                queries.store_policy(tx.connection, self._fallback_policy, tx.now)
+        if known_key != self.keyring.identity:
+            raise InvalidInput(
+                f"{self.settings.key_file} is not this ledger's key file. Name it with --master-key."
+            )
+
+
+def open_core(settings: Settings, *, clock: Clock = time.time, follow_active_policy: bool = False) -> Core:
+    """Open the stores, and apply any removal that the ledger has not seen, as after a restore.
+
+    A policy file normally wins over the activated policy. A long-running process passes
+    `follow_active_policy`, so that one activation switches the whole fleet.
+    """
+    from memvet.services.removal import apply_journal
+
+    core = Core(settings, clock, follow_active_policy)
+    try:
+        apply_journal(core)
+    except BaseException:
+        core.close()
+        raise
+    return core
+
+
+def open_keyring(settings: Settings) -> Keyring:
+    """The key file, made if there is none."""
+    path = settings.key_file
+    if not path.exists():
+        _make_folder(path.parent)
+        with suppress(FileExistsError), private_file(path, replace=False) as stream:
+            stream.write(Keyring.fresh_document())
+    return Keyring(path)
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"Cannot use the folder {folder}: {error.strerror}.") from None

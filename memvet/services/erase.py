@@ -1,0 +1,79 @@
+"""Erase one subject or one memory, with its history and all that derives from it."""
+
+import re
+from dataclasses import asdict
+
+from memvet.errors import InvalidInput
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.records import MemoryRecord, Submission
+from memvet.schemas.removal import Erasure
+from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import DAY, moment
+from memvet.schemas.writer import SUBJECT
+from memvet.services import removal
+from memvet.services.core import Core
+from memvet.services.lookup import locked, vetted
+from memvet.services.removal import Order
+from memvet.services.removal_receipts import await_completion, removal_fields
+
+
+def erase_subject(
+    core: Core, tenant: str, subject_id: str, signoff: Signoff, *, block: bool = False
+) -> Erasure:
+    """With `block`, what the subject says later is refused too."""
+    if not (subject_id := subject_id.strip()):
+        raise InvalidInput("The subject is empty. Name the person to erase.")
+    # The audit log outlives the subject's key, so it must not name them.
+    named = re.compile(rf"(?<!\w){re.escape(subject_id)}(?!\w)", re.IGNORECASE)
+    actor, reason = (named.sub(SUBJECT.name, text) for text in (signoff.actor, signoff.reason))
+    signoff = vetted(core, Signoff(actor=actor[:256], reason=reason[:2000]))
+    subject = core.marks.subject(tenant, subject_id)
+    with core.write() as tx:
+        tx.lock([(tenant, subject)])
+        seeds = tx.find(Submission, subject=subject)
+        # The broker's clock may run ahead of ours.
+        at = max([core.now(), *(one.received_at for one in seeds)])
+        receipt = _erase(
+            core, tx, Order(tenant, "subject", at, subject, subject=subject, block=block), seeds, signoff
+        )
+    return await_completion(core, receipt)
+
+
+def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> Erasure:
+    """The versions that it replaced go too."""
+    signoff = vetted(core, signoff)
+    with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
+        versions, wave = {memory.id}, [memory.id]
+        while wave := [one.id for one in tx.find(MemoryRecord, successor=wave) if one.id not in versions]:
+            versions.update(wave)
+        order = Order(tenant, "memory", core.now(), subject=memory.subject)
+        receipt = _erase(core, tx, order, tx.find(Submission, memory_id=versions), signoff)
+    return await_completion(core, receipt)
+
+
+def _erase(core: Core, tx: Transaction, order: Order, seeds: list[Submission], signoff: Signoff) -> Erasure:
+    toll = removal.execute(tx, order, signoff.actor, seeds)
+    record = removal.register(tx, order, toll, signoff.actor, None)
+    details = {
+        "removal_id": order.id,
+        "kind": order.kind,
+        "memories": len(toll.memories),
+        "block": order.block,
+    }
+    tx.audit_signed(
+        order.tenant, order.subject if order.kind == "memory" else None, "erasure", signoff, **details
+    )
+    core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
+    retention = tx.policy.retention
+    topic_days = max(retention.candidates_days, retention.quarantined_days, retention.rejected_days)
+    return Erasure(
+        **removal_fields(record),
+        memory_ids=[memory.id for memory in toll.memories],
+        candidates=len(toll.submissions),
+        receipts=len(toll.receipts),
+        actions=len(toll.actions),
+        key_destroyed=toll.key_destroyed,
+        blocked=order.block,
+        topics_forget_by=moment(order.at + topic_days * DAY),
+        backups_forget_by=moment(order.at + retention.backups_days * DAY),
+    )

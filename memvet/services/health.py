@@ -1,0 +1,26 @@
+"""What a monitor asks: are the stores there, and what is waiting."""
+
+from contextlib import suppress
+
+from prometheus_client import generate_latest
+
+from memvet.errors import Unavailable
+from memvet.ledger import listings, outbox
+from memvet.services import metrics
+from memvet.services.core import Core
+
+
+def check_ledger(core: Core) -> None:
+    """Raises `Unavailable` unless the ledger answers."""
+    core.policy()
+
+
+def exposition(core: Core) -> bytes:
+    """The metrics in Prometheus's text form. With the ledger down, its gauges keep their last values."""
+    with suppress(Unavailable), core.read() as tx:
+        for channel, depth in outbox.depth(tx.connection).items():
+            metrics.OUTBOX.labels(channel).set(depth)
+        waiting, oldest = listings.queue_size(tx)
+        metrics.QUEUE.set(waiting)
+        metrics.QUEUE_AGE.set(tx.now - oldest if oldest else 0)
+    return generate_latest(metrics.REGISTRY)

@@ -1,0 +1,185 @@
+"""Weigh one candidate against the ledger as it stands. Nothing is changed here."""
+
+from dataclasses import dataclass, field
+
+from memvet.gate import conflicts, provenance
+from memvet.gate.provenance import Parent, Standing
+from memvet.gate.stance import contradicts, stance_of
+from memvet.ledger import queries
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, Submission, Tombstone
+from memvet.schemas.vocabulary import Sensitivity
+from memvet.schemas.writer import UNSIGNED
+from memvet.services.shelf import Place, Shelf
+from memvet.services.views import content_of
+
+# A memory is marked against its newest few rivals, or a crowd of them would fill the queue with pairs.
+_MOST_RIVALS = 3
+_MOST_COMPARED = 16
+
+
+@dataclass(slots=True)
+class Plan:
+    """What admitting the candidate would do, and what speaks against it."""
+
+    candidate: Candidate
+    place: Place
+    standing: Standing
+    objections: list[Objection]
+    parents: list[str]
+    key: str | None
+    slot: str | None
+    twin: MemoryRecord | None = None  # The memory that it repeats.
+    is_echo: bool = False  # The repeat is no new evidence.
+    changed: list[MemoryRecord] = field(default_factory=list)  # What it replaces or acts on.
+    rivals: list[MemoryRecord] = field(default_factory=list)
+
+
+def judge(
+    tx: Transaction,
+    shelf: Shelf,
+    submission: Submission,
+    candidate: Candidate,
+    place: Place,
+    sensitivity: Sensitivity,
+) -> Plan:
+    objections = barred(tx, place, submission.received_at)
+    parents, known_ids = _parents(tx, candidate, place, objections)
+    standing, remarks = provenance.stamp(
+        candidate,
+        parents,
+        ceiling=submission.ceiling,
+        sensitivity=sensitivity,
+        received_at=submission.received_at,
+        rules=tx.policy.rules(candidate.tenant_id, candidate.category),
+    )
+    plan = Plan(candidate, place, standing, objections + remarks, known_ids, candidate.key, place.slot)
+    if standing.expires_at <= tx.now:
+        plan.objections.append(objection("invalid.expired"))
+    if candidate.target:
+        _find_target(tx, shelf, plan, candidate.target)
+    if candidate.writes_content:
+        _find_neighbours(tx, shelf, plan, submission)
+    for memory in plan.changed:
+        lead = tx.get(Submission, memory.lead)
+        plan.objections += conflicts.change_objections(
+            candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
+        )
+    return plan
+
+
+def barred(tx: Transaction, place: Place, received_at: float) -> list[Objection]:
+    tombstones = tx.load(Tombstone, place.bars).values()
+    return [
+        objection(stone.code) for stone in tombstones if stone.until is None or received_at <= stone.until
+    ]
+
+
+def _parents(
+    tx: Transaction, candidate: Candidate, place: Place, objections: list[Objection]
+) -> tuple[list[Parent], list[str]]:
+    """The parents that it may inherit from, and the ids of all that are its subject's to name."""
+    if not candidate.derived_from:
+        return [], []
+    tenant = candidate.tenant_id
+    stored = {
+        one.id: one for one in tx.load(MemoryRecord, candidate.derived_from).values() if one.tenant == tenant
+    }
+    reaching = {place.owner, tx.marks.owner("global", tenant, None, None, None)}
+    if place.scope != "global":
+        reaching.add(tx.marks.owner("tenant", tenant, None, None, None))
+    if place.scope == "run":
+        reaching.add(tx.marks.owner("user", tenant, place.subject, None, None))
+        reaching.add(tx.marks.owner("agent", tenant, None, candidate.agent_id, None))
+        reaching.add(tx.marks.owner("run", tenant, None, None, candidate.run_id))
+    parents = []
+    for parent_id in dict.fromkeys(candidate.derived_from):
+        record = stored.get(parent_id)
+        faults = provenance.parent_objections(record, place.subject, tx.now)
+        objections += faults
+        if record and not faults:
+            parents.append(Parent(record, content_of(tx, record)["restrictions"], record.owner in reaching))
+    return parents, [one.id for one in stored.values() if one.subject in (None, place.subject)]
+
+
+def _find_target(tx: Transaction, shelf: Shelf, plan: Plan, target_id: str) -> None:
+    candidate, purposes = plan.candidate, set(plan.standing.purposes)
+    target = tx.get(MemoryRecord, target_id)
+    if target is None or (target.tenant, target.owner) != (candidate.tenant_id, plan.place.owner):
+        plan.objections.append(objection("conflict.target_unknown"))
+    elif faults := conflicts.target_objections(candidate.op, target, tx.now):
+        plan.objections += faults
+    elif purposes.isdisjoint(target.purposes):
+        plan.objections.append(objection("conflict.target_unknown"))
+    else:
+        plan.changed.append(target)
+        if candidate.op == "update" and not candidate.key:
+            plan.key, plan.slot = content_of(tx, target)["key"], target.slot
+        if candidate.op == "restore" and _sharing_a_purpose(
+            shelf.under("slot", target.slot), target.purposes
+        ):
+            plan.objections.append(objection("conflict.slot_taken"))
+
+
+def _find_neighbours(tx: Transaction, shelf: Shelf, plan: Plan, submission: Submission) -> None:
+    place, purposes = plan.place, plan.standing.purposes
+    earlier = tx.get(MemoryRecord, submission.memory_id) if submission.memory_id else None
+    if earlier and earlier.status not in ("retracted", "active"):
+        # A replay that admits it again must not revive what has been replaced or deleted since.
+        plan.twin, plan.changed = earlier, []
+        return
+    plan.twin = next(
+        (one for one in shelf.under("fingerprint", place.fingerprint) if _repeats(tx, plan, one)), None
+    )
+    holders = _sharing_a_purpose(shelf.under("slot", plan.slot), purposes)
+    plan.changed = [one for one in dict.fromkeys([*plan.changed, *holders]) if one is not plan.twin]
+    if plan.twin:
+        plan.is_echo = _is_echo(tx, plan, plan.twin, submission)
+        if plan.is_echo:
+            plan.objections.append(objection("provenance.echo"))
+    elif place.stance:
+        others = _sharing_a_purpose(shelf.under("topic", place.rival_topic), purposes)
+        for other in sorted(others, key=lambda one: -one.created_at)[:_MOST_COMPARED]:
+            # Two different keys say that these are two different facts.
+            if other.status == "active" and other not in plan.changed and not (plan.slot and other.slot):
+                stance = stance_of(content_of(tx, other).get("text"))
+                if stance and contradicts(place.stance, stance) and len(plan.rivals) < _MOST_RIVALS:
+                    plan.rivals.append(other)
+        if plan.rivals:
+            plan.objections.append(objection("conflict.suspected"))
+
+
+def _sharing_a_purpose(memories: list[MemoryRecord], purposes: list[str]) -> list[MemoryRecord]:
+    return [memory for memory in memories if not set(purposes).isdisjoint(memory.purposes)]
+
+
+def _repeats(tx: Transaction, plan: Plan, memory: MemoryRecord) -> bool:
+    return (
+        memory.kind == plan.candidate.kind
+        and plan.slot in (None, memory.slot)
+        and conflicts.has_same_limits(memory, content_of(tx, memory)["restrictions"], plan.standing)
+    )
+
+
+def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submission) -> bool:
+    """Whether the writer has the words from the memory itself, or is unsigned and so no witness."""
+    if submission.writer == UNSIGNED or _descends_from(tx, plan.parents, twin.id):
+        return True
+    seen = list(tx.load(ReceiptRecord, filter(None, [plan.candidate.receipt_id])).values())
+    if plan.place.run and plan.candidate.source.type in ("agent", "inference"):
+        seen += tx.find(ReceiptRecord, run=plan.place.run)
+    return any(item["memory_id"] == twin.id for receipt in seen for item in receipt.memories)
+
+
+def _descends_from(tx: Transaction, parent_ids: list[str], ancestor_id: str) -> bool:
+    """A memory must never rest on its own descendant, or it would outlive its revoked source."""
+    wave, visited = {ancestor_id}, {ancestor_id}
+    while parent_ids and wave:
+        if not wave.isdisjoint(parent_ids):
+            return True
+        children = queries.derived_from(tx, wave)
+        wave = {child.memory_id for child in children if child.supports and child.memory_id} - visited
+        visited |= wave
+    return False

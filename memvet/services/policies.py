@@ -1,0 +1,80 @@
+"""Activating a policy for every worker, and its history."""
+
+import json
+from typing import Any
+
+from memvet.errors import NotFound
+from memvet.ledger import audit, queries
+from memvet.schemas.policy import Policy
+from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import NO_TENANT, moment
+from memvet.services.core import ACTIVE_POLICY, Core
+
+_ACTIVATED = "policy_activated"
+_MOST_ACTIVATIONS = 10000
+
+
+def activate(core: Core, policy: Policy, signoff: Signoff) -> str:
+    """Every worker and server decides its next batch under it."""
+    core.detectors(policy)  # Its weights or pipeline may be missing: fail here, and not in every worker.
+    with core.write() as tx:
+        queries.store_policy(tx.connection, policy, tx.now)
+        replaced = tx.meta.get(ACTIVE_POLICY)
+        tx.set_meta(ACTIVE_POLICY, policy.version)
+        tx.audit_signed(NO_TENANT, None, _ACTIVATED, signoff, version=policy.version, replaced=replaced)
+    return policy.version
+
+
+def find_policy(core: Core, version: str) -> Policy:
+    """A stored policy, by its version or the beginning of it."""
+    with core.read() as tx:
+        matches = [known for known in queries.policy_versions(tx.connection) if known.startswith(version)]
+        policy = core.stored_policy(tx, matches[0]) if len(matches) == 1 else None
+    if policy is None:
+        raise NotFound(
+            "No file and no single stored policy has this name. `memvet policy history` lists them."
+        )
+    return policy
+
+
+def history(core: Core) -> list[dict[str, Any]]:
+    """Every version that this ledger has seen, oldest first, with its activations."""
+    with core.read() as tx:
+        entries = audit.latest(
+            tx.connection, NO_TENANT, before=None, event=_ACTIVATED, limit=_MOST_ACTIVATIONS
+        )
+        activations: dict[str, list[dict[str, Any]]] = {}
+        for entry in reversed(entries):
+            activations.setdefault(json.loads(entry.details)["version"], []).append(
+                {"at": moment(entry.at), "actor": entry.actor, "reason": tx.vault.unseal(entry.note)}
+            )
+        return [
+            {
+                "version": version,
+                "first_seen_at": moment(first_seen_at),
+                "active": version == tx.meta.get(ACTIVE_POLICY),
+                "activations": activations.get(version, []),
+            }
+            for version, first_seen_at in queries.policy_versions(tx.connection).items()
+        ]
+
+
+def processing_register(policy: Policy, tenant: str) -> list[dict[str, Any]]:
+    """The purposes, categories and kinds that the policy lists for a tenant."""
+    rules = policy.rules(tenant)
+    longest = max(rules.lifetimes.verified_days, rules.lifetimes.stated_days, rules.lifetimes.claim_days)
+    sections: dict[str, Any] = {"purpose": rules.purposes, "category": rules.categories, "kind": rules.kinds}
+    return [
+        {
+            "type": section,
+            "name": name,
+            "owner": entry.owner,
+            "lawful_basis": entry.lawful_basis,
+            "retention_days": min(entry.retention_days or longest, longest),
+            "history_days": rules.lifetimes.history_days,
+            "roles": entry.roles,
+            "policy_version": policy.version,
+        }
+        for section, listed in sections.items()
+        for name, entry in (listed or {}).items()
+    ]

@@ -1,0 +1,73 @@
+"""The only way up: promotion to `verified` by a person, a system of record or a registered check."""
+
+import json
+
+from memvet.errors import InvalidInput, Refused
+from memvet.gate import trust
+from memvet.gate.checks import passes
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.memory import Memory
+from memvet.schemas.records import MemoryRecord, Submission
+from memvet.schemas.review import Signoff
+from memvet.schemas.writer import OPERATOR
+from memvet.services import supports, verdicts
+from memvet.services.core import Core
+from memvet.services.lookup import locked, owned, vetted
+from memvet.services.review import refuse_own_write
+from memvet.services.views import content_of, memory_views, stored_candidate, stored_objections
+
+
+def promote(
+    core: Core,
+    tenant: str,
+    memory_id: str,
+    signoff: Signoff,
+    *,
+    check: str | None = None,
+    attested_by: str | None = None,
+) -> Memory:
+    """On the actor's word, by a `check` of the policy, or `attested_by` a system's equal value."""
+    signoff = vetted(core, signoff)
+    with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
+        if memory.status != "active" or memory.expires_at <= tx.now:
+            raise Refused("Only an active memory can be promoted.")
+        if memory.tier == "verified":
+            raise Refused("The memory is already verified.")
+        for support in supports.supports_of(tx, [memory])[memory.id]:
+            refuse_own_write(tx, support, signoff)
+        lead = owned(tx, Submission, tenant, memory.lead)
+        content = content_of(tx, memory)
+        candidate = stored_candidate(tx, lead, content)
+        rules = tx.policy.rules(tenant, candidate.category)
+        if check is not None:
+            if check not in rules.checks:
+                raise InvalidInput("The policy has no check of this name.")
+            if not passes(rules.checks[check], content["key"], content["value"]):
+                raise Refused("The memory does not pass this check.")
+        if attested_by is not None:
+            _require_attestation(tx, memory, lead, owned(tx, MemoryRecord, tenant, attested_by))
+        lead.tier, lead.promoted, lead.final = "verified", True, True
+        lead.expires_at = trust.expiry(candidate, "verified", memory.confirmed_at, rules)
+        remarks = [one for one in stored_objections(lead, "admitted") if one.code != "provenance.ceiling"]
+        verdicts.record(tx, lead, remarks, "promoted", signoff, check=check, attested_by=attested_by)
+        supports.settle(tx, [memory])
+        return memory_views(tx, [memory])[0]
+
+
+def _require_attestation(
+    tx: Transaction, memory: MemoryRecord, lead: Submission, record: MemoryRecord
+) -> None:
+    (evidence,) = memory_views(tx, [record])
+    if not (evidence.can_authorize and evidence.source.type == "system" and record.subject == memory.subject):
+        raise Refused(
+            "The attesting memory must be a system's verified value, active, about the same subject."
+        )
+    if evidence.writer == lead.writer != OPERATOR.name:
+        raise Refused("No writer approves its own write. Another system must attest it.")
+    content = content_of(tx, memory)
+    if (content["key"] or evidence.key, _spelt(content["value"])) != (evidence.key, _spelt(evidence.value)):
+        raise Refused("The attesting memory has another key or value.")
+
+
+def _spelt(value: object) -> str:
+    return json.dumps(value, sort_keys=True)

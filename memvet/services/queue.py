@@ -1,0 +1,155 @@
+"""What a reviewer looks at: the queue, the rejections, and single decisions."""
+
+from collections.abc import Iterator
+
+from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.ledger import audit, listings
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.decision import Decision, Reason
+from memvet.schemas.listing import Page, Selection, every_item
+from memvet.schemas.reasons import RULES
+from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission, WriterRecord
+from memvet.schemas.review import Case, ReviewItem, Signoff
+from memvet.schemas.vocabulary import Outcome, moment
+from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services.core import Core
+from memvet.services.lookup import locked, owned, vetted
+from memvet.services.views import case_view, decision_view, memory_views
+
+_PAGE = 500
+# Only a classifier's mistakes can teach it. A secret's excerpt has nothing left to learn from.
+_LEARNED = ("instruction.", "authority.claim", "authority.unsure", "provenance.tool_error")
+
+
+def list_queue(
+    core: Core, selection: Selection, cursor: str | None = None, limit: int = _PAGE
+) -> Page[ReviewItem]:
+    """Oldest first."""
+    with core.read() as tx:
+        rows = listings.review_page(tx, selection, cursor, limit + 1)
+        after = (
+            listings.cursor_after(rows[limit - 1].opened_at, rows[limit - 1].id)
+            if len(rows) > limit
+            else None
+        )
+        return Page(items=item_views(tx, rows[:limit]), next_cursor=after)
+
+
+def get_item(core: Core, tenant: str, item_id: str) -> ReviewItem:
+    with core.read() as tx:
+        item = tx.get(ReviewRecord, item_id)
+        if item is None or item.tenant != tenant:
+            raise NotFound("This tenant has no such review item.")
+        return item_views(tx, [item])[0]
+
+
+def find_item_id(core: Core, tenant: str, name: str) -> str:
+    """The item that an item id, a memory id or a candidate id stands for."""
+    with core.read() as tx:
+        if tx.get(ReviewRecord, name):
+            return name
+        writers = [*RESERVED_NAMES, *(writer.id for writer in tx.find(WriterRecord))]
+        named = tx.find(Submission, handle=[tx.marks.handle(tenant, writer, name) for writer in writers])
+        items = tx.find(ReviewRecord, submission_id=[name, *(one.id for one in named)], tenant=tenant)
+    if len(items) > 1:
+        raise InvalidInput(
+            f"It names {len(items)} items. Choose one: {', '.join(item.id for item in items)}."
+        )
+    return items[0].id if items else named[0].id if named else name
+
+
+def list_cases(
+    core: Core,
+    selection: Selection,
+    outcome: Outcome = "rejected",
+    cursor: str | None = None,
+    limit: int = _PAGE,
+    *,
+    mistaken: bool = False,
+) -> Page[Case]:
+    """Decisions of one outcome, newest first."""
+    with core.read() as tx:
+        rows = listings.submission_page(tx, selection, outcome, cursor, limit + 1, mistaken=mistaken)
+        after = (
+            listings.cursor_after(rows[limit - 1].received_at, rows[limit - 1].id)
+            if len(rows) > limit
+            else None
+        )
+        tx.vault.expect_sealed(row.provenance for row in rows)
+        return Page(items=[case_view(tx, row) for row in rows[:limit]], next_cursor=after)
+
+
+def get_case(core: Core, tenant: str, decision_id: str) -> Case:
+    with core.read() as tx:
+        return case_view(tx, owned(tx, Submission, tenant, decision_id))
+
+
+def find_decision(core: Core, tenant: str, writer: str, candidate_id: str) -> Decision | None:
+    """A writer's current decision under its own id. None while the candidate is still on its way."""
+    with core.read() as tx:
+        known = tx.find(Submission, handle=tx.marks.handle(tenant, writer, candidate_id))
+        if not known:
+            return None
+        decision = decision_view(tx, max(known, key=lambda one: (one.holds_id, one.decided_at)))
+        return decision.model_copy(update={"candidate_id": candidate_id})
+
+
+def mark_mistaken(
+    core: Core, tenant: str, decision_id: str, signoff: Signoff, *, mistaken: bool = True
+) -> Case:
+    """Note that a rejection was wrong. It admits nothing: the writer must send the candidate again."""
+    signoff = vetted(core, signoff)
+    with locked(core, Submission, tenant, decision_id) as (tx, submission):
+        if submission.outcome != "rejected" or submission.provenance is None:
+            raise Refused("Only a rejection that is still on record can be marked as wrong.")
+        submission.mistaken = mistaken
+        tx.audit_signed(
+            tenant, submission.subject, "marked", signoff, decision_id=decision_id, mistaken=mistaken
+        )
+        return case_view(tx, submission)
+
+
+def training_examples(core: Core, tenant: str) -> Iterator[dict[str, object]]:
+    """The wrong rejections whose excerpt is still kept, as harmless rows for `memvet train`."""
+    selection = Selection(tenant_id=tenant)
+    for case in every_item(lambda cursor: list_cases(core, selection, cursor=cursor, mistaken=True)):
+        if case.text and any(reason.code.startswith(_LEARNED) for reason in case.decision.reasons):
+            yield {"lang": case.language or "und", "labels": [], "text": case.text}
+
+
+def list_tenants(core: Core) -> list[str]:
+    with core.read() as tx:
+        return [tenant for tenant in audit.tenants(tx.connection) if tenant]
+
+
+def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
+    submissions = tx.load(Submission, [item.submission_id for item in items])
+    tx.vault.expect_sealed(one.provenance for one in submissions.values())
+    records = tx.load(MemoryRecord, [one for item in items for one in (item.memory_id, item.other_id) if one])
+    shown = [record for record in records.values() if record.status != "erased"]
+    memories = {memory.memory_id: memory for memory in memory_views(tx, shown)}
+    views = []
+    for item in items:
+        case = case_view(tx, submissions[item.submission_id])
+        memory = memories.get(item.memory_id or "")
+        own = {}
+        if memory:
+            reasons = [Reason(code=code, message=RULES[code].message) for code in item.codes.split()]
+            own = {
+                "text": memory.text,
+                "value": memory.value,
+                "reasons": reasons,
+                "expires_at": memory.expires_at,
+            }
+        fields = dict(case) | {
+            "item_id": item.id,
+            "kind": item.kind,
+            "reasons": case.decision.reasons,
+            "opened_at": moment(item.opened_at),
+            "expires_at": moment(item.expires_at or 0),
+            "memory": memory,
+            "other": memories.get(item.other_id or ""),
+            "note": tx.vault.unseal(item.note),
+        }
+        views.append(ReviewItem(**fields | own))
+    return views

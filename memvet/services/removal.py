@@ -1,0 +1,290 @@
+"""The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
+
+import uuid
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from memvet.ledger import queries
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.reasons import objection
+from memvet.schemas.records import (
+    ActionRecord,
+    Grant,
+    MemoryRecord,
+    ReceiptRecord,
+    RemovalKind,
+    RemovalRecord,
+    ReviewRecord,
+    Submission,
+    TokenRecord,
+    Tombstone,
+)
+from memvet.schemas.vocabulary import LIVING
+from memvet.services import effects, supports, verdicts
+
+if TYPE_CHECKING:
+    from memvet.services.core import Core
+
+_CODES: dict[RemovalKind, str] = {
+    "source": "revoked.source",
+    "writer": "revoked.writer",
+    "purpose": "revoked.purpose",
+    "consent": "revoked.consent",
+    "rollback": "revoked.rolled_back",
+    "subject": "erased.subject",
+    "memory": "erased.memory",
+}
+
+
+@dataclass(slots=True)
+class Order:
+    """A removal as the journal holds it: marks and names, never content."""
+
+    tenant: str
+    kind: RemovalKind
+    at: float
+    mark: str | None = None  # The tombstone of the source, writer, purpose, consent or subject.
+    name: str | None = None  # The writer or the purpose.
+    subject: str | None = None
+    block: bool = False
+    handles: list[str] = field(default_factory=list)  # Of every candidate that went.
+    sources: list[str] = field(default_factory=list)  # That an erased subject had used.
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    @property
+    def erases(self) -> bool:
+        return self.kind in ("subject", "memory")
+
+
+@dataclass(slots=True)
+class Toll:
+    """What a removal reached."""
+
+    submissions: dict[Submission, None] = field(default_factory=dict)
+    held: int = 0
+    memories: list[MemoryRecord] = field(default_factory=list)
+    contents: dict[str, bytes | None] = field(default_factory=dict)  # Still sealed, for a dry run to show.
+    weakened: list[MemoryRecord] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    receipts: list[ReceiptRecord] = field(default_factory=list)
+    actions: list[ActionRecord] = field(default_factory=list)
+    sent_to_review: list[str] = field(default_factory=list)
+    key_destroyed: bool = False
+
+
+def execute(tx: Transaction, order: Order, actor: str, seeds: list[Submission] | None = None) -> Toll:
+    """Remove what the order names, and all that rests on it. The caller holds the tenant or subject.
+
+    Without `seeds` they are found from the order, so that it can be applied again to an older ledger.
+    """
+    tx.removal_id = order.id
+    toll = Toll()
+    seeds = find_seeds(tx, order) if seeds is None else seeds
+    _strike(
+        tx, order, toll, _without_purpose(tx, order, toll, seeds) if order.kind == "purpose" else seeds, actor
+    )
+    order.handles = sorted({*order.handles, *(one.handle for one in toll.submissions if one.holds_id)})
+    if order.kind == "subject":
+        order.sources = sorted({*order.sources, *(one.source for one in toll.submissions if one.source)})
+    _raise_tombstones(tx, order)
+    if order.kind == "rollback":
+        toll.restored = effects.undo(tx, toll.submissions)
+    toll.receipts = queries.receipts_of(tx, [memory.id for memory in toll.memories])
+    gone = {memory.id for memory in toll.memories}
+    acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in toll.receipts])
+    toll.actions = [action for action in acted if not gone.isdisjoint(action.memory_ids)]
+    if order.erases:
+        _wipe(tx, order, toll)
+    else:
+        _review_what_followed(tx, toll)
+    tx.flush()
+    return toll
+
+
+def register(tx: Transaction, order: Order, toll: Toll, actor: str, target: bytes | None) -> RemovalRecord:
+    return tx.add(
+        RemovalRecord(
+            id=order.id,
+            tenant=order.tenant,
+            kind=order.kind,
+            at=order.at,
+            entry=asdict(order),
+            actor=actor,
+            subject=order.subject,
+            target=target,
+            memories=len(toll.memories),
+            first_received_at=min((one.created_at for one in toll.memories), default=None),
+        )
+    )
+
+
+def apply_journal(core: "Core") -> None:
+    """Apply the removals that the journal has and the ledger lacks, after a restore or a crash."""
+    position = f"journal {core.journal.identity}"
+    offset = int(core.ledger.stored_meta(position) or 0)
+    entries, end = core.journal.read(offset)
+    if not entries:
+        return
+    with core.read() as tx:
+        applied = tx.load(RemovalRecord, [entry["id"] for entry in entries])
+    for order in (Order(**entry) for entry in entries if entry["id"] not in applied):
+        with core.write() as tx:
+            tx.lock([(order.tenant, None)])
+            if tx.get(RemovalRecord, order.id) is None:  # Its author may have been about to commit.
+                register(tx, order, execute(tx, order, verdicts.SYSTEM), verdicts.SYSTEM, None)
+                tx.audit(
+                    order.tenant, "removal_reapplied", verdicts.SYSTEM, removal_id=order.id, kind=order.kind
+                )
+    with core.write() as tx:
+        tx.set_meta(position, str(end))
+    core.ledger.scrub()
+
+
+def find_seeds(tx: Transaction, order: Order) -> list[Submission]:
+    seeds = [one for one in tx.find(Submission, handle=order.handles) if one.holds_id]
+    mark = order.mark or ""
+    match order.kind:
+        case "source":
+            seeds += tx.find(Submission, source=mark)
+        case "consent":
+            seeds += tx.find(Submission, consent=mark)
+        case "writer":
+            seeds += tx.find(Submission, tenant=order.tenant, writer=order.name or "")
+        case "purpose":
+            within = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
+            seeds += [one for one in tx.find(Submission, **within) if order.name in one.purposes]
+        case "subject":
+            seeds += [
+                one for one in tx.find(Submission, subject=mark) if order.block or one.received_at <= order.at
+            ]
+    return list(dict.fromkeys(seeds))
+
+
+def _without_purpose(tx: Transaction, order: Order, toll: Toll, seeds: list[Submission]) -> list[Submission]:
+    """Take the purpose from what has others too. Gives the submissions that must go altogether."""
+    doomed = []
+    memories = tx.load(MemoryRecord, [one.memory_id for one in seeds if one.supports and one.memory_id])
+    for submission in seeds:
+        memory = memories.get(submission.memory_id or "") if submission.supports else None
+        if memory is None or set(memory.purposes) <= {order.name} or order.name not in submission.purposes:
+            doomed.append(submission)
+            continue
+        submission.purposes = [purpose for purpose in submission.purposes if purpose != order.name]
+        if order.name in memory.purposes:
+            memory.purposes = [purpose for purpose in memory.purposes if purpose != order.name]
+            toll.weakened.append(memory)
+    return doomed
+
+
+def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], actor: str) -> None:
+    """Reject the submissions, end each memory that is left without support, and go on to its children."""
+    status = "erased" if order.erases else "revoked"
+    code = _CODES[order.kind]
+    while wave := [
+        one for one in dict.fromkeys(wave) if one not in toll.submissions and not _gone(one, order)
+    ]:
+        touched = tx.load(MemoryRecord, [one.memory_id for one in wave if one.memory_id])
+        tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
+        lost_support = {one.memory_id for one in wave if one.supports}
+        for submission in wave:
+            toll.submissions[submission] = None
+            toll.held += submission.outcome == "quarantined"
+            if submission.outcome == "quarantined":
+                verdicts.close_hold(tx, submission)
+            submission.supports, submission.final = False, True
+            submission.content = submission.due_at = None
+            verdicts.record(tx, submission, [objection(code)], status, actor, removal_id=order.id)
+        remaining = supports.supports_of(tx, touched.values())
+        ended = [
+            one for one in touched.values() if not remaining[one.id] and one.status not in (status, "erased")
+        ]
+        toll.weakened += [one for one in touched.values() if remaining[one.id] and one.id in lost_support]
+        toll.memories += ended
+        toll.contents |= {memory.id: memory.content for memory in ended}
+        supports.end(tx, ended, "erased" if order.erases else "revoked")
+        ids = [memory.id for memory in ended]
+        wave = [*queries.derived_from(tx, ids), *tx.find(Submission, memory_id=ids)]
+        code = code if order.erases else "revoked.parent"
+    toll.weakened = [one for one in dict.fromkeys(toll.weakened) if one.id not in toll.contents]
+    supports.settle(tx, toll.weakened)
+
+
+def _gone(submission: Submission, order: Order) -> bool:
+    """Whether an earlier removal has done all that this one would."""
+    erased = " erased." in submission.codes and submission.provenance is None
+    return erased or (not order.erases and submission.final and " revoked." in submission.codes)
+
+
+def _raise_tombstones(tx: Transaction, order: Order) -> None:
+    code = _CODES[order.kind]
+    marks = [*order.handles, *(tx.marks.erased_source(order.mark or "", source) for source in order.sources)]
+    standing = tx.load(Tombstone, marks)
+    for mark in marks:
+        if mark not in standing:
+            tx.add(Tombstone(mark, code))
+        elif order.erases:
+            standing[mark].code = code
+    if order.mark:
+        stone = tx.get(Tombstone, order.mark) or tx.add(Tombstone(order.mark, code, order.at))
+        if order.kind != "subject" or order.block:
+            stone.code, stone.until = "erased.blocked" if order.block else code, None
+        elif stone.until is not None:
+            stone.until = max(stone.until, order.at)
+
+
+def _wipe(tx: Transaction, order: Order, toll: Toll) -> None:
+    """Erasure also takes the provenance, the history and the traces in receipts."""
+    for submission in toll.submissions:
+        submission.provenance = submission.consent = submission.run = submission.receipt_id = None
+        submission.findings, submission.purposes, submission.sensitivity = [], [], "none"
+    gone = {memory.id for memory in toll.memories}
+    for memory in toll.memories:
+        memory.purposes, memory.categories, memory.jurisdictions = [], [], []
+        memory.slot = memory.language = None
+        memory.sensitivity, memory.pinned = "none", False
+    queries.drop_traces(tx, gone)
+    for receipt in toll.receipts:
+        receipt.memories = [item for item in receipt.memories if item["memory_id"] not in gone]
+    for action in toll.actions:
+        action.content = None
+        action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
+    if order.kind == "subject" and order.mark:
+        _forget_subject(tx, order.mark, order.at, toll)
+
+
+def _forget_subject(tx: Transaction, subject: str, at: float, toll: Toll) -> None:
+    # Only an import can find something newer: what the person said after their erasure stays theirs.
+    has_newer = any(one.provenance for one in tx.find(Submission, subject=subject))
+    toll.receipts = [one for one in tx.find(ReceiptRecord, subject=subject) if not has_newer or one.at <= at]
+    toll.actions = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in toll.receipts])
+    queries.drop_influence(tx, toll.receipts)
+    rows: list[Any] = [*toll.receipts, *toll.actions]
+    if not has_newer:
+        rows += [*tx.find(Grant, subject=subject), *tx.find(TokenRecord, subject=subject)]
+        toll.key_destroyed = tx.vault.has_key(subject)
+        tx.vault.destroy(subject)
+    for row in rows:
+        tx.delete(row)
+
+
+def _review_what_followed(tx: Transaction, toll: Toll) -> None:
+    """What a run wrote after recalling a revoked memory may carry it on, in other words."""
+    first_seen: dict[str, float] = {}
+    for receipt in toll.receipts:
+        if receipt.run:
+            first_seen.setdefault(receipt.run, receipt.at)
+    # The broker's clock has whole milliseconds.
+    later = [
+        one
+        for one in tx.find(Submission, run=first_seen)
+        if one.received_at > first_seen[one.run or ""] - 1e-3
+    ]
+    later += tx.find(Submission, receipt_id=[receipt.id for receipt in toll.receipts])
+    written = tx.load(MemoryRecord, [one.id for one in later if one.supports])
+    queued = {item.memory_id for item in tx.find(ReviewRecord, memory_id=written, kind="tainted")}
+    suspect = [memory for memory in written.values() if memory.status in LIVING and memory.id not in queued]
+    for memory in suspect:
+        effects.open_item(tx, memory, "tainted", "gate.after_revoked_recall")
+    # The subject's and a system's words did not come from the run, so they stay in use meanwhile.
+    effects.suspend(tx, [memory for memory in suspect if memory.tier == "claim"])
+    toll.sent_to_review = [memory.id for memory in suspect]

@@ -1,0 +1,54 @@
+"""What a removal's receipt says, and whether the index has confirmed it."""
+
+from typing import Any, TypeVar
+
+from memvet.errors import NotFound, Unavailable
+from memvet.schemas.records import RemovalRecord
+from memvet.schemas.removal import Removal
+from memvet.schemas.vocabulary import moment, optional_moment
+from memvet.services.core import Core
+from memvet.services.projection import await_index, confirm_removals
+
+R = TypeVar("R", bound=Removal)
+
+_PATIENCE_SECONDS = 5
+
+
+def removal_fields(record: RemovalRecord) -> dict[str, Any]:
+    return {
+        "removal_id": record.id,
+        "tenant_id": record.tenant,
+        "kind": record.kind,
+        "actor": record.actor,
+        "at": moment(record.at),
+        "complete": record.completed_at is not None,
+        "completed_at": optional_moment(record.completed_at),
+        "memory_count": record.memories,
+    }
+
+
+def await_completion(core: Core, receipt: R) -> R:
+    """The ledger has committed, so nothing of it can be recalled. A failing index only delays the rest."""
+    try:
+        core.ledger.scrub()
+        await_index(core, _PATIENCE_SECONDS)
+        confirm_removals(core)
+        state = get_removal(core, receipt.tenant_id, receipt.removal_id)
+    except Unavailable:
+        return receipt
+    return receipt.model_copy(update={"complete": state.complete, "completed_at": state.completed_at})
+
+
+def get_removal(core: Core, tenant: str, removal_id: str) -> Removal:
+    with core.read() as tx:
+        record = tx.get(RemovalRecord, removal_id)
+        if record is None or record.tenant != tenant:
+            raise NotFound("This tenant has no such removal.")
+        return Removal(**removal_fields(record))
+
+
+def list_removals(core: Core, tenant: str) -> list[Removal]:
+    """The tenant's deletion history, newest first."""
+    with core.read() as tx:
+        records = sorted(tx.find(RemovalRecord, tenant=tenant), key=lambda record: -record.at)
+        return [Removal(**removal_fields(record)) for record in records]

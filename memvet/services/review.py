@@ -1,0 +1,143 @@
+"""Settle what waits for a person: release it, or reject it."""
+
+from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
+from memvet.gate.outcome import strictest, tuned
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.decision import Decision
+from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
+from memvet.schemas.review import Signoff
+from memvet.services import effects, supports, verdicts
+from memvet.services.core import Core
+from memvet.services.judging import Plan, judge
+from memvet.services.lookup import locked, vetted
+from memvet.services.screening import Inspection, inspect
+from memvet.services.shelf import Shelf, place_of
+from memvet.services.views import decision_view, stored_candidate, stored_objections
+
+FIRST_WRITE = "gate.first_write"
+
+_SETTLED = "This item is no longer waiting: somebody has settled it, or it has expired."
+
+
+def release(
+    core: Core,
+    tenant: str,
+    item_id: str,
+    signoff: Signoff,
+    *,
+    keep: str | None = None,
+    may_share_globally: bool = True,
+) -> Decision:
+    """Admit a held candidate, or clear a memory that was put in question.
+
+    A held candidate is screened and judged again, so the decision can still be a rejection. For a
+    conflict, `keep` names the side that stays; without it both do.
+    """
+    signoff = vetted(core, signoff)
+    with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
+        item = _open_item(tx, item_id)
+        refuse_own_write(tx, submission, signoff)
+        if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
+            raise InvalidInput("keep must name one of the two memories of a conflict.")
+        if item.kind != "held":
+            _clear(tx, item, submission, keep, signoff)
+            return decision_view(tx, submission)
+        if f" {FIRST_WRITE} " in submission.codes:
+            raise Refused("Only the subject can allow a writer's first write.")
+        shelf = Shelf(tx)
+        inspection, plan, objections = judge_held(core, tx, shelf, submission)
+        if plan.place.scope == "global" and not may_share_globally:
+            raise Refused("Only a reviewer of every tenant can release a global memory.")
+        would_change = verdicts.strongest_changed(plan)
+        contested = any(one.code.startswith(("conflict.", "gate.pinned")) for one in objections)
+        if would_change in (None, item.other_id) or not contested or strictest(objections) == "rejected":
+            standing = [one for one in objections if one.outcome != "quarantined"]
+            submission.final = True
+            verdicts.carry_out(tx, shelf, submission, inspection, plan, standing)
+            event = "released" if strictest(standing) == "admitted" else "revised"
+            verdicts.record(tx, submission, standing, event, signoff)
+            return decision_view(tx, submission)
+        item.other_id = would_change
+    raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
+
+
+def reject(core: Core, tenant: str, item_id: str, signoff: Signoff) -> Decision:
+    """Reject a held candidate, or take back the memory in question. Of a conflict, that is the later one."""
+    signoff = vetted(core, signoff)
+    with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
+        item = _open_item(tx, item_id)
+        memory = tx.get(MemoryRecord, item.memory_id or "")
+        for one in supports.supports_of(tx, [memory])[memory.id] if memory else [submission]:
+            turn_down(tx, one, "gate.review_rejected", signoff)
+        return decision_view(tx, submission)
+
+
+def turn_down(tx: Transaction, submission: Submission, code: str, by: verdicts.Author) -> None:
+    """Reject for good what is held or admitted, keeping the reasons that it was held for."""
+    earlier = stored_objections(submission, "quarantined")
+    if submission.outcome == "admitted":
+        effects.retract(tx, submission)
+        earlier = []
+    verdicts.close_hold(tx, submission)
+    submission.final = True
+    verdicts.record(tx, submission, [objection(code), *earlier], "revised", by)
+
+
+def judge_held(
+    core: Core, tx: Transaction, shelf: Shelf, submission: Submission
+) -> tuple[Inspection, Plan, list[Objection]]:
+    """Put a held candidate through the whole gate again, under today's policy and ledger."""
+    held = stored_candidate(tx, submission, tx.vault.unseal(submission.content))
+    (inspection,) = inspect([(held, submission.ceiling)], tx.policy, core.detectors(tx.policy))
+    if (candidate := inspection.candidate) is None:
+        raise Unavailable("A detector failed, and the candidate is still held. Try again.")
+    place = place_of(candidate, submission.writer, submission.handle, tx.marks)
+    plan = judge(tx, shelf, submission, candidate, place, inspection.sensitivity)
+    rules = tx.policy.rules(submission.tenant, candidate.category)
+    return inspection, plan, tuned([*inspection.objections, *plan.objections], rules)
+
+
+def refuse_own_write(tx: Transaction, submission: Submission, signoff: Signoff) -> None:
+    agent = (tx.vault.unseal(submission.provenance) or {}).get("agent_id") or ""
+    if signoff.actor.casefold() in (submission.writer.casefold(), agent.casefold()):
+        raise Refused("No writer approves its own write. Somebody else must.")
+
+
+def _submission_id(core: Core, tenant: str, item_id: str) -> str:
+    with core.read() as tx:
+        item = tx.get(ReviewRecord, item_id) or tx.get(Submission, item_id)
+        if item is None or item.tenant != tenant:
+            raise NotFound("This tenant has no such review item.")
+        if isinstance(item, Submission):
+            raise Refused(
+                _SETTLED if item.revision > 1 else f"It was {item.outcome}, and was never held for review."
+            )
+        return item.submission_id
+
+
+def _open_item(tx: Transaction, item_id: str) -> ReviewRecord:
+    item = tx.get(ReviewRecord, item_id)
+    if item is None or (item.expires_at is not None and item.expires_at <= tx.now):
+        raise Refused(_SETTLED)
+    return item
+
+
+def _clear(
+    tx: Transaction, item: ReviewRecord, submission: Submission, keep: str | None, signoff: Signoff
+) -> None:
+    supports.close_item(tx, item)
+    sides = tx.load(MemoryRecord, filter(None, [item.memory_id, item.other_id]))
+    if keep:
+        (dropped,) = (memory for memory in sides.values() if memory.id != keep)
+        dropped.successor = keep
+        supports.end(tx, [dropped], "superseded")
+        supports.settle_children(tx, [dropped])
+    elif item.kind != "conflict":
+        (memory,) = sides.values()
+        if memory.status == "suspended" and not tx.find(
+            ReviewRecord, memory_id=memory.id, kind=("tainted", "contested")
+        ):
+            supports.wake(tx, memory)
+    details = {"item_id": item.id, "kind": item.kind, "memory_ids": list(sides), "kept": keep}
+    tx.audit_signed(item.tenant, submission.subject, "cleared", signoff, **details)

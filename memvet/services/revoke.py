@@ -1,0 +1,116 @@
+"""Withdraw a source, a writer, a purpose or a consent, or roll back a period's writes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Literal
+
+from memvet.errors import InvalidInput
+from memvet.ledger import queries
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.records import Submission
+from memvet.schemas.removal import Revocation
+from memvet.schemas.review import Signoff
+from memvet.services import removal
+from memvet.services.core import Core
+from memvet.services.lookup import vetted
+from memvet.services.removal import Order
+from memvet.services.removal_receipts import await_completion, removal_fields
+from memvet.services.screening import without_secrets
+from memvet.services.views import action_view, memory_views
+
+Revocable = Literal["source", "writer", "purpose", "consent"]
+
+
+def revoke(
+    core: Core,
+    tenant: str,
+    kind: Revocable,
+    name: str,
+    signoff: Signoff,
+    *,
+    subject_id: str | None = None,
+    dry_run: bool = False,
+) -> Revocation:
+    """Remove all that rests on it, and bar it from now on. `subject_id` narrows a purpose to one person."""
+    if not (name := name.strip()):
+        raise InvalidInput(f"The {kind} to revoke is empty.")
+    if subject_id is not None and (kind != "purpose" or not subject_id.strip()):
+        raise InvalidInput("A subject can narrow only a purpose, and must not be empty.")
+    marks = core.marks
+    subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
+    mark = {
+        "source": marks.source(tenant, name),
+        "writer": marks.writer(tenant, name),
+        "purpose": marks.purpose(tenant, name, subject),
+        "consent": marks.consent(tenant, name),
+    }[kind]
+    shown = without_secrets(name, core.detectors(core.policy()))
+    order = Order(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
+    target = {"name": shown, "subject_id": subject_id}
+    return _remove(core, order, lambda tx: removal.find_seeds(tx, order), target, signoff, dry_run)
+
+
+def roll_back(
+    core: Core,
+    tenant: str,
+    signoff: Signoff,
+    *,
+    since: datetime,
+    until: datetime | None = None,
+    writer: str | None = None,
+    source: str | None = None,
+    dry_run: bool = False,
+) -> Revocation:
+    """Undo a writer's or a source's changes in a period, restoring what they replaced. It bars nothing new."""
+    equal = {"writer": writer, "source": source and core.marks.source(tenant, source.strip())}
+    if not (writer or source):
+        raise InvalidInput("Name the writer or the source to roll back.")
+    if until and until < since:
+        raise InvalidInput("The period ends before it begins.")
+
+    def seeds(tx: Transaction) -> list[Submission]:
+        end = until.timestamp() if until else math.inf
+        named = {name: value for name, value in equal.items() if value}
+        return queries.writes_between(tx, tenant, since.timestamp(), end, **named)
+
+    return _remove(core, Order(tenant, "rollback", 0, name=writer), seeds, None, signoff, dry_run)
+
+
+def _remove(
+    core: Core,
+    order: Order,
+    seeds: Callable[[Transaction], list[Submission]],
+    target: dict[str, str | None] | None,
+    signoff: Signoff,
+    dry_run: bool,
+) -> Revocation:
+    signoff = vetted(core, signoff)
+    with core.write(keep=not dry_run) as tx:
+        tx.lock([(order.tenant, None)])
+        order.at = core.now()
+        toll = removal.execute(tx, order, signoff.actor, seeds(tx))
+        sealed = tx.vault.seal(order.tenant, order.subject, target) if target else None
+        record = removal.register(tx, order, toll, signoff.actor, sealed)
+        shown = toll.memories
+        if dry_run:
+            shown = [replace(one, content=toll.contents[one.id], due_at=math.inf) for one in shown]
+        receipt = Revocation(
+            **removal_fields(record),
+            dry_run=dry_run,
+            memories=memory_views(tx, shown),
+            weakened=[memory.id for memory in toll.weakened],
+            restored=toll.restored,
+            held=toll.held,
+            # A global memory is recalled by other tenants too, and their doings are theirs.
+            recalls=[receipt.id for receipt in toll.receipts if receipt.tenant == order.tenant],
+            actions=[action_view(tx, action) for action in toll.actions if action.tenant == order.tenant],
+            sent_to_review=toll.sent_to_review,
+        )
+        if dry_run:
+            return receipt
+        details = {"removal_id": order.id, "kind": order.kind, "memories": len(toll.memories)}
+        tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
+        core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
+    return await_completion(core, receipt)
