@@ -1,0 +1,1 @@
+"""Kafka: the worker, topic set-up, publishing and replay."""

@@ -1,0 +1,66 @@
+"""Read a stretch of a topic without a consumer group, so that no worker's offsets move."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from memvet.errors import NotFound, Unavailable
+from memvet.formats.kafka import connection_options, unreachable
+from memvet.schemas.settings import Broker
+
+_POLL_MS = 500
+_MOST_EMPTY_POLLS = 120
+
+
+@asynccontextmanager
+async def reader(broker: Broker, name: str) -> AsyncIterator[tuple[Any, list[Any]]]:
+    """A consumer that holds every partition of one of our topics, and those partitions."""
+    topic = broker.topic(name)
+    consumer = AIOKafkaConsumer(
+        **connection_options(broker), enable_auto_commit=False, auto_offset_reset="earliest"
+    )
+    try:
+        await consumer.start()
+        if topic not in await consumer.topics():
+            raise NotFound(f"Kafka has no topic {topic}. `memvet worker` creates it.")
+        consumer.subscribe([topic])
+        while not consumer.assignment():
+            await asyncio.sleep(0.02)
+        partitions: list[TopicPartition] = sorted(consumer.assignment())
+        yield consumer, partitions
+    except KafkaError as error:
+        raise unreachable(broker, error) from error
+    finally:
+        await consumer.stop()
+
+
+async def stretch(
+    consumer: Any, starts: dict[Any, int], ends: dict[Any, int] | None, size: int
+) -> AsyncIterator[list[Any]]:
+    """Batches from each partition's start up to its end, exclusive. With no ends, it never stops."""
+    open_partitions = {one for one in starts if ends is None or starts[one] < ends[one]}
+    consumer.pause(*(consumer.assignment() - open_partitions))
+    for partition in open_partitions:
+        consumer.seek(partition, starts[partition])
+    empty_polls = 0
+    while open_partitions:
+        fetched = await consumer.getmany(*open_partitions, timeout_ms=_POLL_MS, max_records=size)
+        batch = [
+            one
+            for where, records in fetched.items()
+            for one in records
+            if ends is None or one.offset < ends[where]
+        ]
+        if batch:
+            yield sorted(batch, key=lambda record: (record.timestamp, record.offset))
+        if ends is not None:
+            empty_polls = 0 if fetched else empty_polls + 1
+            if empty_polls > _MOST_EMPTY_POLLS:
+                raise Unavailable("Kafka stopped answering before the end of the range.")
+            finished = {one for one in open_partitions if await consumer.position(one) >= ends[one]}
+            consumer.pause(*finished)
+            open_partitions -= finished

@@ -1,0 +1,98 @@
+"""Run a range of the candidates topic through the gate again."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memvet.errors import InvalidInput
+from memvet.schemas.decision import Change
+from memvet.schemas.review import Signoff
+from memvet.schemas.settings import Broker
+from memvet.schemas.writer import UNKNOWN, Writer
+from memvet.services.admit import BATCH, DRY_BATCH
+from memvet.services.core import Core
+from memvet.services.redecide import replay_batch
+from memvet.services.writers import authenticate
+from memvet.streams.messages import message_of
+from memvet.streams.reading import reader, stretch
+from memvet.streams.topics import CANDIDATES
+
+
+@dataclass(frozen=True)
+class Range:
+    """Every bound is inclusive, and all that are given apply."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    partition: int | None = None
+    from_offset: int | None = None
+    to_offset: int | None = None
+    policy_version: str | None = None
+
+
+@dataclass
+class Replayed:
+    records: int = 0
+    unauthenticated: int = 0
+    aged_out: dict[int, int] = field(default_factory=dict)  # By partition: offsets below this are gone.
+
+
+async def replay(
+    core: Core,
+    broker: Broker,
+    wanted: Range,
+    signoff: Signoff,
+    on_change: Callable[[Change], None],
+    *,
+    unsigned: Writer | None = None,
+    gaps_only: bool = False,
+    dry_run: bool = False,
+) -> Replayed:
+    result = Replayed()
+
+    def decide(batch: list[Any]) -> None:
+        messages = [message_of(one, one.timestamp / 1000, core.now()) for one in batch]
+        arrivals = authenticate(core, messages, unsigned)
+        result.records += len(arrivals)
+        result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
+        for change in replay_batch(
+            core, arrivals, signoff, only_version=wanted.policy_version, gaps_only=gaps_only, dry_run=dry_run
+        ):
+            on_change(change)
+
+    async with reader(broker, CANDIDATES) as (consumer, partitions):
+        partitions = [one for one in partitions if wanted.partition in (None, one.partition)]
+        if not partitions:
+            raise InvalidInput(f"The topic has no partition {wanted.partition}.")
+        first, starts, ends = await _bounds(consumer, partitions, wanted)
+        # The range may reach further back wherever it begins at the oldest record that is left.
+        result.aged_out = {
+            one.partition: first[one]
+            for one in partitions
+            if starts[one] == first[one] > (wanted.from_offset or 0)
+        }
+        async for batch in stretch(consumer, starts, ends, DRY_BATCH if dry_run else BATCH):
+            await asyncio.to_thread(decide, batch)
+    return result
+
+
+async def _bounds(
+    consumer: Any, partitions: list[Any], wanted: Range
+) -> tuple[dict[Any, int], dict[Any, int], dict[Any, int]]:
+    first, last = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+
+    async def offsets_at(moment: datetime | None, later_ms: int, otherwise: dict[Any, int]) -> dict[Any, int]:
+        if moment is None:
+            return otherwise
+        found = await consumer.offsets_for_times(
+            dict.fromkeys(partitions, max(0, int(moment.timestamp() * 1000)) + later_ms)
+        )
+        return {one: found[one].offset if found[one] else last[one] for one in partitions}
+
+    starts, ends = await offsets_at(wanted.since, 0, first), await offsets_at(wanted.until, 1, last)
+    starts = {one: max(offset, wanted.from_offset or 0) for one, offset in starts.items()}
+    if wanted.to_offset is not None:
+        ends = {one: min(offset, wanted.to_offset + 1) for one, offset in ends.items()}
+    return first, starts, ends

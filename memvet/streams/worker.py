@@ -1,0 +1,203 @@
+"""The Faust worker: store first, acknowledge second."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any
+
+import faust
+
+from memvet.errors import IndexBusy, MemvetError, Unavailable
+from memvet.formats.kafka import tls_context
+from memvet.schemas.settings import Broker
+from memvet.schemas.writer import Writer
+from memvet.services import metrics
+from memvet.services.admit import BATCH, admit
+from memvet.services.announcements import Announcer
+from memvet.services.core import Core
+from memvet.services.projection import try_drain_index
+from memvet.services.sweep import sweep
+from memvet.services.writers import authenticate
+from memvet.streams.messages import message_of
+from memvet.streams.topics import CANDIDATES, DEFAULT_PARTITIONS, ensure_topics
+
+logger = logging.getLogger(__name__)
+
+_GATHER_SECONDS = 0.02
+_IDLE_SECONDS = 0.25
+_SWEEP_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 5
+
+
+class Worker:
+    def __init__(
+        self,
+        core: Core,
+        broker: Broker,
+        *,
+        unsigned: Writer | None = None,
+        partitions: int = DEFAULT_PARTITIONS,
+        session_seconds: float = 20,
+    ) -> None:
+        self._core, self._broker, self._unsigned = core, broker, unsigned
+        self._partitions, self._session_seconds = partitions, session_seconds
+        # One thread for all store work: the loop stays free to commit, and batches keep their order.
+        self._thread = ThreadPoolExecutor(1, "pipeline")
+        self._stopping = asyncio.Event()
+        self._failure: BaseException | None = None
+        self._started = self._paused = self._busy = False
+
+    def is_ready(self) -> bool:
+        return self._started and not self._paused and not self._stopping.is_set()
+
+    def run(self) -> None:
+        """Work until SIGTERM or SIGINT, which finish the batch first. Call it on the main thread."""
+        with closing(Announcer(self._core, self._broker)) as self._announcer, self._thread:
+            asyncio.run(self._run())
+        if isinstance(self._failure, MemvetError):
+            raise self._failure
+        if self._failure:
+            raise MemvetError(
+                "The worker failed; the log says where. The unfinished batch was not committed."
+            )
+
+    async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, self._stopping.set)
+        policy = self._core.policy()
+        for difference in await ensure_topics(self._broker, policy.retention, partitions=self._partitions):
+            logger.warning("A topic's settings differ: %s.", difference)
+        if self._core.overrides_policy_file():
+            logger.warning("Policy %s is activated, so --policy is not used.", policy.version)
+        await loop.run_in_executor(self._thread, self._load)
+        app = self._app()
+        await app.start()
+        self._started = True
+        logger.info("ready", extra={"policy_version": policy.version})
+        await self._keep_house(app)
+        if self._failure is None:
+            # Faust waits for the batch in hand, then commits what is acknowledged.
+            stopped = asyncio.ensure_future(app.stop())
+            while not stopped.done() and self._failure is None:
+                await asyncio.wait([stopped], timeout=_IDLE_SECONDS)
+        if self._failure is None:
+            logger.info("stopped")
+
+    def _load(self) -> None:
+        """Fail now, and not at the first record, if a model or the index cannot be had."""
+        self._core.detectors(self._core.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
+        self._core.embedder()
+        with suppress(IndexBusy):
+            self._core.index()
+
+    async def _consume(self, stream: Any) -> None:
+        # Faust's other iterators acknowledge a batch even when handling it fails.
+        async for events in stream.noack_take(BATCH, within=_GATHER_SECONDS):
+            self._busy = True
+            records = [event.message for event in events]
+            if not await self._persist("decide", lambda: self._decide(records)):  # noqa: B023
+                await asyncio.Future()  # Reading on would let a later commit jump over this batch.
+            for event in events:
+                await stream.ack(event)
+            await self._persist("project", self._project)
+            self._busy = False
+
+    def _decide(self, records: list[Any]) -> None:
+        now = self._core.now()
+        messages = [message_of(record, record.timestamp, now) for record in records]
+        decisions = admit(self._core, authenticate(self._core, messages, self._unsigned))
+        outcomes = Counter(str(decision.outcome) for decision in decisions)
+        logger.info("decided", extra={"records": len(records), "last": messages[-1].position, **outcomes})
+
+    def _project(self) -> None:
+        self._announcer.drain()
+        try_drain_index(self._core)
+
+    async def _persist(self, step: str, work: Callable[[], object]) -> bool:
+        """Repeat the step while a store is down, which pauses the stream. False when the worker must end."""
+        pause = _IDLE_SECONDS
+        while self._failure is None:
+            try:
+                await asyncio.get_running_loop().run_in_executor(self._thread, work)
+            except Unavailable as error:
+                self._paused = True
+                metrics.RETRIES.labels(step).inc()
+                logger.warning("paused", extra={"step": step, "cause": str(error)})
+                if self._stopping.is_set():
+                    self._failure = error
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stopping.wait(), pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            except Exception as error:
+                logger.exception("failed", extra={"step": step})
+                self._failure = error
+            else:
+                self._paused = False
+                return True
+        self._stopping.set()
+        return False
+
+    async def _keep_house(self, app: Any) -> None:
+        """Until the end: project what other processes have changed, sweep, and watch Faust."""
+        swept_at = time.monotonic()
+        while not self._stopping.is_set():
+            if app.crashed:
+                self._failure = Unavailable(f"The Kafka consumer failed ({type(app.crash_reason).__name__}).")
+                return
+            if not self._busy:
+                await self._persist("project", self._project)
+            if time.monotonic() - swept_at > _SWEEP_SECONDS:
+                await self._persist("sweep", lambda: sweep(self._core, most_rounds=4))
+                swept_at = time.monotonic()
+            _measure_lag(app)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), _IDLE_SECONDS)
+
+    def _app(self) -> Any:
+        broker = self._broker
+        app = faust.App(
+            f"{broker.prefix}.workers",
+            broker=[f"kafka://{address}" for address in broker.address.split(",")],
+            broker_credentials=_credentials(broker),
+            broker_commit_interval=1,
+            broker_session_timeout=self._session_seconds,
+            broker_heartbeat_interval=self._session_seconds / 6,
+            # Raw, or Faust would acknowledge undecodable records without showing them to us.
+            key_serializer="raw",
+            value_serializer="raw",
+            stream_buffer_maxsize=4 * BATCH,
+            consumer_max_fetch_size=256 * 1024,
+            datadir=self._core.settings.data / "faust",
+            web_enabled=False,
+            topic_disable_leader=True,
+            topic_allow_declare=False,
+            loop=asyncio.get_running_loop(),
+        )
+        candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
+        app.agent(candidates, name="gate")(self._consume)
+        return app
+
+
+def _credentials(broker: Broker) -> Any:
+    context = tls_context(broker)
+    if broker.username:
+        password = broker.password.get_secret_value() if broker.password else ""
+        return faust.SASLCredentials(
+            username=broker.username, password=password, mechanism=broker.mechanism, ssl_context=context
+        )
+    return faust.SSLCredentials(context=context) if context else None
+
+
+def _measure_lag(app: Any) -> None:
+    metrics.LAG.clear()
+    for partition in app.consumer.assignment():
+        with suppress(AssertionError):  # aiokafka's way to say that a rebalance has just taken it.
+            if (end := app.consumer.highwater(partition)) is not None:
+                done = app.consumer._committed_offset.get(partition) or 0
+                metrics.LAG.labels(str(partition.partition)).set(max(0, end - done))
