@@ -1,0 +1,3 @@
+from memvet.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Thin commands. Each imports its heavy parts only when it runs."""

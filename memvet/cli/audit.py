@@ -1,0 +1,76 @@
+"""`memvet audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memvet.cli.options import Json, Stores, command
+from memvet.cli.output import counted, emit, say
+
+app = typer.Typer()
+audit = typer.Typer(no_args_is_help=True, help="Read and verify the audit log.")
+app.add_typer(audit, name="audit")
+
+OneTenant = Annotated[str | None, typer.Option(help="One tenant's chain. Default: all.")]
+
+
+@command(audit)
+def verify(
+    stores: Stores,
+    tenant: OneTenant = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(help="An earlier checkpoint, to find a cut-off tail.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Find an edited, removed or reordered entry. Fails when there is one."""
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.audit import Checkpoint
+    from memvet.services import audit_log
+
+    expected = read_yaml(checkpoint, Checkpoint) if checkpoint else None
+    with stores.open_existing() as core:
+        result = audit_log.verify(core, tenant, expected)
+    if json:
+        emit(result)
+    elif result.intact:
+        say(f"The audit log is intact: {counted(result.entries, 'entry', 'entries')}.")
+    else:
+        for fault in result.faults:
+            say(f"{fault.tenant_id or 'The deployment'}, entry {fault.number}: {fault.problem}")
+    raise typer.Exit(0 if result.intact else 1)
+
+
+@command(audit, "checkpoint")
+def take_checkpoint(stores: Stores, tenant: OneTenant = None, json: Json = False) -> None:
+    """Print the head of each chain, as JSON. Keep it where the database's administrators cannot write."""
+    from memvet.services import audit_log
+
+    with stores.open_existing() as core:
+        emit(audit_log.take_checkpoint(core, tenant))
+
+
+@command(audit)
+def log(
+    stores: Stores,
+    tenant: Annotated[
+        str, typer.Option(help="Default: the deployment's own chain.", show_default=False)
+    ] = "",
+    event: Annotated[str | None, typer.Option(help="Only this event, such as `recalled`.")] = None,
+    json: Json = False,
+) -> None:
+    """Print a chain's entries, newest first."""
+    from memvet.schemas.listing import every_item
+    from memvet.services.audit_log import list_entries
+
+    with stores.open_existing() as core:
+        for entry in every_item(lambda cursor: list_entries(core, tenant, cursor, event=event)):
+            if json:
+                emit(entry)
+            else:
+                details = " ".join(f"{name}={value}" for name, value in entry.details.items() if value)
+                reason = f" “{entry.reason}”" if entry.reason else ""
+                say(
+                    f"{entry.number} {entry.at:%Y-%m-%d %H:%M:%S} {entry.event} by {entry.actor}{reason} {details}"
+                )

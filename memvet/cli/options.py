@@ -1,0 +1,188 @@
+"""Options that many commands share. Nothing here imports pydantic, so that `--help` stays quick."""
+
+import dataclasses
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
+
+import typer
+
+from memvet.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from memvet.schemas.review import Signoff
+    from memvet.schemas.settings import Broker, Settings
+    from memvet.services.core import Core
+
+# How long a command waits for another short one to let go of the embedded index.
+INDEX_WAIT_SECONDS = 3
+
+
+def _shared(panel: str, variable: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", rich_help_panel=panel, **more)
+
+
+def _filled(text: str | None) -> str | None:
+    if text is not None and not (text.strip() and text.isprintable()):
+        raise typer.BadParameter("must be one line of text, and not empty")
+    return text and text.strip()
+
+
+def label_option(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, callback=_filled, **more)
+
+
+def moment_option(text: str, *names: str, day_ends: bool = False) -> Any:
+    """A date or time in ISO form, in UTC unless it has an offset. With `day_ends`, a bare date is that whole day."""
+
+    def parse(given: str) -> datetime:
+        try:
+            if len(given) <= len("2000-01-01"):
+                return datetime.combine(date.fromisoformat(given), time.max if day_ends else time.min, UTC)
+            moment = datetime.fromisoformat(given)
+        except ValueError:
+            raise typer.BadParameter("write it as 2026-03-01 or 2026-03-01T14:30:00Z") from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    return typer.Option(*names, help=text, parser=parse, metavar="DATE")
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+Tenant = Annotated[str, label_option("The tenant.")]
+Subject = Annotated[str | None, label_option("The person whom the memories are about.")]
+Since = Annotated[datetime | None, moment_option("From this date or time on.")]
+Until = Annotated[datetime | None, moment_option("Up to this time, or the end of this day.", day_ends=True)]
+Actor = Annotated[str, label_option("Who answers for this, for the audit log.", envvar="MEMVET_ACTOR")]
+InputFile = Annotated[str, typer.Argument(help="JSON Lines, a JSON array or CSV; `-` for standard input.")]
+
+
+@dataclass(frozen=True)
+class Stores:
+    data: Annotated[Path, _shared("Stores", "DATA", "The folder of the embedded stores.")] = Path(
+        "memvet-data"
+    )
+    policy: Annotated[Path | None, _shared("Stores", "POLICY", "A policy file, in YAML.")] = None
+    ledger: Annotated[str | None, _shared("Stores", "LEDGER", "A PostgreSQL URL, in place of SQLite.")] = None
+    qdrant: Annotated[str | None, _shared("Stores", "QDRANT", "A Qdrant server's URL.")] = None
+    qdrant_api_key: Annotated[str | None, _shared("Stores", "QDRANT_API_KEY", "That server's key.")] = None
+    model: Annotated[
+        str | None, _shared("Stores", "MODEL", "An ONNX embedding model: hub name or folder.")
+    ] = None
+    master_key: Annotated[
+        Path | None, _shared("Stores", "MASTER_KEY", "The key file, if kept elsewhere.")
+    ] = None
+    journal: Annotated[
+        Path | None, _shared("Stores", "JOURNAL", "The removal journal, if kept elsewhere.")
+    ] = None
+
+    def settings(self) -> "Settings":
+        from memvet.schemas.settings import Settings
+
+        return Settings(**dataclasses.asdict(self))
+
+    def open(self, *, follow_active_policy: bool = False) -> "Core":
+        from memvet.services.core import open_core
+
+        return open_core(self.settings(), follow_active_policy=follow_active_policy)
+
+    def open_existing(self) -> "Core":
+        """For removals and checks, where a mistyped folder must not pass as an empty store."""
+        if not self.ledger and not self.settings().ledger_file.exists():
+            raise InvalidInput(f"{self.data} holds no ledger. Name the right folder with --data.")
+        return self.open()
+
+
+@dataclass(frozen=True)
+class Kafka:
+    kafka: Annotated[str | None, _shared("Kafka", "KAFKA", "The broker.", metavar="HOST:PORT")] = None
+    topic_prefix: Annotated[str, _shared("Kafka", "TOPIC_PREFIX", "Begins our topics' names.")] = "memvet"
+    kafka_tls: Annotated[bool, _shared("Kafka", "KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
+    kafka_ca: Annotated[Path | None, _shared("Kafka", "KAFKA_CA", "Trust this CA file. Implies TLS.")] = None
+    kafka_username: Annotated[str | None, _shared("Kafka", "KAFKA_USERNAME", "For SASL.")] = None
+    kafka_password: Annotated[str | None, _shared("Kafka", "KAFKA_PASSWORD", "For SASL.")] = None
+    kafka_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _shared("Kafka", "KAFKA_MECHANISM", "For SASL.")
+    ] = "PLAIN"
+
+    def broker(self) -> "Broker":
+        from memvet.schemas.settings import Broker
+
+        if not self.kafka:
+            raise typer.BadParameter("name the broker", param_hint="--kafka")
+        return Broker.model_validate(
+            {
+                "address": self.kafka,
+                "prefix": self.topic_prefix,
+                "tls": self.kafka_tls,
+                "ca_file": self.kafka_ca,
+                "username": self.kafka_username,
+                "password": self.kafka_password,
+                "mechanism": self.kafka_mechanism,
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Signing:
+    """Required, except in a dry run."""
+
+    actor: Annotated[str | None, label_option("Who answers for this.", envvar="MEMVET_ACTOR")] = None
+    reason: Annotated[str | None, typer.Option(help="Why, for the audit log.")] = None
+
+    def signoff(self, *, dry_run: bool = False, default_reason: str | None = None) -> "Signoff":
+        from memvet.schemas.review import Signoff
+
+        default_reason = "dry run" if dry_run else default_reason
+        actor, reason = self.actor or (default_reason and "operator"), self.reason or default_reason
+        if not (actor and reason):
+            raise typer.BadParameter("the audit log needs both", param_hint="--actor and --reason")
+        return Signoff(actor=actor, reason=reason)
+
+
+def command(app: typer.Typer, name: str | None = None, **more: Any) -> Callable[[Callable[..., None]], None]:
+    """Register a command. A parameter whose type is a dataclass stands for that class's options."""
+
+    def register(function: Callable[..., None]) -> None:
+        parameters: list[inspect.Parameter] = []
+        groups: dict[str, Any] = {}
+        for parameter in inspect.signature(function).parameters.values():
+            if dataclasses.is_dataclass(parameter.annotation):
+                groups[parameter.name] = parameter.annotation
+                parameters += inspect.signature(groups[parameter.name]).parameters.values()
+            else:
+                parameters.append(parameter)
+
+        @wraps(function)
+        def run(**given: Any) -> None:
+            for group_name, group in groups.items():
+                given[group_name] = group(
+                    **{one.name: given.pop(one.name) for one in dataclasses.fields(group)}
+                )
+            function(**given)
+
+        named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+        run.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+        app.command(name, **more)(run)
+
+    return register
+
+
+@contextmanager
+def input_stream(name: str) -> Iterator[BinaryIO]:
+    if name == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        stream = Path(name).open("rb")  # noqa: SIM115 - only the opening is to be reported
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {name}: {error.strerror}.") from None
+    with stream:
+        yield stream

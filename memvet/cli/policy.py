@@ -1,0 +1,120 @@
+"""`memvet policy`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memvet.cli.options import Json, Signing, Stores, Tenant, command
+from memvet.cli.output import day, emit, notice, say, table
+
+app = typer.Typer()
+policy = typer.Typer(no_args_is_help=True, help="Check, activate and inspect policies.")
+app.add_typer(policy, name="policy")
+
+
+@command(policy)
+def check(
+    stores: Stores,
+    file: Annotated[Path | None, typer.Argument(help="The policy file. Default: --policy.")] = None,
+    json: Json = False,
+) -> None:
+    """Validate a policy file, and print its version."""
+    from memvet.classifiers.detectors import Detectors
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.policy import Policy
+
+    path = file or stores.policy
+    if path is None:
+        raise typer.BadParameter("name the policy file", param_hint="FILE")
+    checked = read_yaml(path, Policy)
+    Detectors(checked.detection)
+    if json:
+        emit({"version": checked.version})
+    else:
+        say(f"{path} is valid. Its version is {checked.version}.")
+
+
+@command(policy)
+def activate(
+    name: Annotated[str, typer.Argument(help="A policy file, or an earlier version.")],
+    signing: Signing,
+    stores: Stores,
+    json: Json = False,
+) -> None:
+    """Switch every worker and server to one policy."""
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.policy import Policy
+    from memvet.services import policies
+
+    signoff = signing.signoff(default_reason="no reason given")
+    with stores.open() as core:
+        chosen = read_yaml(Path(name), Policy) if Path(name).exists() else policies.find_policy(core, name)
+        version = policies.activate(core, chosen, signoff)
+    if json:
+        emit({"version": version})
+    else:
+        say(f"Policy {version} is active.")
+
+
+@command(policy)
+def history(stores: Stores, json: Json = False) -> None:
+    """List every policy version that this ledger has seen."""
+    from memvet.services import policies
+
+    with stores.open() as core:
+        versions = policies.history(core)
+    if json:
+        for version in versions:
+            emit(version)
+        return
+    rows = [
+        (
+            one["version"],
+            day(one["first_seen_at"]),
+            "active" if one["active"] else "",
+            "; ".join(f"{day(act['at'])} by {act['actor']}: {act['reason']}" for act in one["activations"]),
+        )
+        for one in versions
+    ]
+    table(["version", "first seen", "", "activations"], rows)
+
+
+@command(policy)
+def show(
+    stores: Stores,
+    version: Annotated[str | None, typer.Argument(help="Default: the policy in force.")] = None,
+    json: Json = False,
+) -> None:
+    """Print a policy in full, with its defaults."""
+    import yaml
+
+    from memvet.services.policies import find_policy
+
+    with stores.open() as core:
+        shown = find_policy(core, version) if version else core.policy()
+    # An override stays as it was written: its defaults would hide the settings beneath it.
+    overrides = {name: shown.document.get(name, {}) for name in ("tenants", "category_overrides")}
+    document = shown.model_dump(mode="json") | overrides
+    document["budgets"]["writers"] = shown.document.get("budgets", {}).get("writers", {})
+    if json:
+        emit(document)
+    else:
+        yaml.safe_dump(document, sys.stdout, allow_unicode=True, sort_keys=False)
+
+
+@command(policy)
+def register(tenant: Tenant, stores: Stores, json: Json = False) -> None:
+    """Print a tenant's processing register as CSV: its purposes and categories, with their terms."""
+    from memvet.formats.spreadsheet import csv_lines
+    from memvet.services.policies import processing_register
+
+    with stores.open() as core:
+        entries = processing_register(core.policy(), tenant)
+    if json:
+        emit(entries)
+    elif entries:
+        sys.stdout.writelines(csv_lines(list(entries[0]), (entry.values() for entry in entries)))
+    else:
+        notice("The policy lists no purposes, categories or kinds for this tenant.")

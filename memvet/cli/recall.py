@@ -1,0 +1,164 @@
+"""`memvet recall`, and the commands that read beside it."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from memvet.cli.options import (
+    INDEX_WAIT_SECONDS,
+    Json,
+    Since,
+    Stores,
+    Subject,
+    Tenant,
+    Until,
+    command,
+    label_option,
+    moment_option,
+)
+from memvet.cli.output import day, emit, notice, say, show_memory
+
+if TYPE_CHECKING:
+    from memvet.schemas.recall import Recall, RecallRequest
+
+app = typer.Typer()
+
+
+@dataclass(frozen=True)
+class Reading:
+    tenant: Tenant
+    purpose: Annotated[str, label_option("What the memories are wanted for.")]
+    subject: Subject = None
+    agent: Annotated[str | None, label_option("Adds that agent's memories.")] = None
+    run: Annotated[str | None, label_option("Adds that run's memories.")] = None
+    role: Annotated[str | None, label_option("Opens what the policy keeps for this role.")] = None
+    language: Annotated[str | None, label_option("Leaves out memories tagged with another.")] = None
+    jurisdiction: Annotated[str | None, label_option("Adds memories that are tied to this place.")] = None
+    min_tier: Annotated[Literal["claim", "stated", "verified"], typer.Option(help="The lowest tier.")] = (
+        "claim"
+    )
+
+    def fields(self) -> dict[str, Any]:
+        ids = ("tenant", "subject", "agent", "run")
+        return {f"{name}_id" if name in ids else name: value for name, value in asdict(self).items()}
+
+
+@command(app)
+def recall(
+    query: Annotated[str, typer.Argument(help="What to look for, by meaning and by words.")],
+    reading: Reading,
+    stores: Stores,
+    limit: Annotated[int, typer.Option(min=1, max=100, help="How many.")] = 10,
+    prompt: Annotated[bool, typer.Option("--prompt", help="Print a block that is safe in a prompt.")] = False,
+    json: Json = False,
+) -> None:
+    """Recall the memories that this reader may see."""
+    from memvet.formats.prompt import render_prompt
+    from memvet.schemas.recall import RecallRequest
+
+    answer = _recall(stores, RecallRequest(query=query, limit=limit, **reading.fields()))
+    if json:
+        emit(answer)
+    elif prompt:
+        print(render_prompt(answer.memories))
+    else:
+        for memory in answer.memories:
+            show_memory(memory)
+        say(f"{'' if answer.memories else 'No memory is open to this reader. '}Receipt {answer.receipt_id}")
+
+
+def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
+    from memvet.services.recall import recall
+
+    with stores.open() as core:
+        return recall(core, request, wait=INDEX_WAIT_SECONDS)
+
+
+@command(app)
+def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = False) -> None:
+    """Ask whether a memory may authorise an action now."""
+    from memvet.schemas.recall import AuthorityRequest
+    from memvet.services.recall import may_authorize
+
+    with stores.open() as core:
+        answer = may_authorize(core, AuthorityRequest(memory_id=memory_id, **reading.fields()))
+    if json:
+        emit(answer)
+    else:
+        say(f"{'Yes' if answer.allowed else 'No'}. {answer.why} Receipt {answer.receipt_id}")
+
+
+@command(app)
+def act(
+    receipt_id: Annotated[str, typer.Argument(help="The recall that the agent acted on.")],
+    name: Annotated[str, typer.Argument(help="What it did, such as `refund`.")],
+    tenant: Tenant,
+    stores: Stores,
+    detail: Annotated[str | None, typer.Option(help="More about it.")] = None,
+    memory: Annotated[list[str] | None, typer.Option(help="A memory that it used. Default: all.")] = None,
+    json: Json = False,
+) -> None:
+    """Attach an action to a recall's receipt."""
+    from memvet.schemas.recall import ActionRequest
+    from memvet.services.actions import record_action
+
+    used = tuple(memory) if memory else None
+    request = ActionRequest(
+        tenant_id=tenant, receipt_id=receipt_id, name=name, detail=detail, memory_ids=used
+    )
+    with stores.open() as core:
+        action = record_action(core, request)
+    if json:
+        emit(action)
+    else:
+        say(f"Recorded action {action.action_id}.")
+
+
+@command(app)
+def receipt(receipt_id: str, tenant: Tenant, stores: Stores, json: Json = False) -> None:
+    """Show what a recall returned, and what was done with it."""
+    from memvet.services.actions import get_receipt
+
+    with stores.open() as core:
+        found = get_receipt(core, tenant, receipt_id)
+    if json:
+        emit(found)
+        return
+    say(f"{found.reader} read for {found.purpose} on {day(found.at)}, under policy {found.policy_version}.")
+    for line in found.memories:
+        say(f"  {line.memory_id} ({line.tier}) passed: {', '.join(line.checks)}")
+    for action in found.actions:
+        say(f"  Action {action.name} on {day(action.at)}, {action.action_id}")
+
+
+@command(app)
+def memories(
+    tenant: Tenant,
+    stores: Stores,
+    subject: Subject = None,
+    source: Annotated[str | None, label_option("This source's writes, replaced ones too.")] = None,
+    writer: Annotated[str | None, label_option("This writer's writes, replaced ones too.")] = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: Annotated[datetime | None, moment_option("What was believed then.", day_ends=True)] = None,
+    everything: Annotated[bool, typer.Option("--all", help="All that is on record, in any status.")] = False,
+    json: Json = False,
+) -> None:
+    """List what is, or was, believed."""
+    from memvet.schemas.listing import Selection, every_item
+    from memvet.services.memories import list_memories
+
+    selection = Selection(
+        tenant_id=tenant, subject_id=subject, source=source, writer=writer, since=since, until=until
+    )
+    count = 0
+    with stores.open() as core:
+        for memory in every_item(
+            lambda at: list_memories(core, selection, at, as_of=as_of, everything=everything)
+        ):
+            (emit if json else show_memory)(memory)
+            count += 1
+    if not count and not json:
+        notice("No memory matches.")

@@ -1,0 +1,124 @@
+"""`memvet replay` and `memvet rescan`."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memvet.cli.options import DryRun, Json, Kafka, Signing, Since, Stores, Until, command, label_option
+from memvet.cli.output import counted, emit, notice, say
+from memvet.cli.stream import AllowUnsigned, unsigned_in
+
+if TYPE_CHECKING:
+    from memvet.schemas.decision import Change
+
+app = typer.Typer()
+
+
+@command(app)
+def replay(
+    kafka: Kafka,
+    signing: Signing,
+    stores: Stores,
+    since: Since = None,
+    until: Until = None,
+    partition: Annotated[int | None, typer.Option(min=0, help="Only this partition.")] = None,
+    from_offset: Annotated[int | None, typer.Option(min=0, help="From this offset on.")] = None,
+    to_offset: Annotated[int | None, typer.Option(min=0, help="Up to this offset.")] = None,
+    policy_version: Annotated[str | None, label_option("Only what was decided under this version.")] = None,
+    gaps_only: Annotated[bool, typer.Option("--gaps-only", help="Only what has no decision yet.")] = False,
+    allow_unsigned: AllowUnsigned = None,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
+    """Decide a range of the candidates topic again, under the policy in force or --policy."""
+    import asyncio
+
+    from memvet.services.projection import try_drain_index
+    from memvet.streams import replay as replaying
+
+    broker, signoff = kafka.broker(), signing.signoff(default_reason="replay")
+    wanted = replaying.Range(since, until, partition, from_offset, to_offset, policy_version)
+    report = _Report(json, dry_run)
+    with stores.open() as core:
+        result = asyncio.run(
+            replaying.replay(
+                core,
+                broker,
+                wanted,
+                signoff,
+                report.add,
+                unsigned=unsigned_in(allow_unsigned),
+                gaps_only=gaps_only,
+                dry_run=dry_run,
+            )
+        )
+        if not dry_run:
+            try_drain_index(core)
+    for number, offset in result.aged_out.items():
+        notice(
+            f"Partition {number}: offsets below {offset} have aged out. `memvet rescan` covers what was kept."
+        )
+    if result.unauthenticated:
+        notice(f"Passed over {counted(result.unauthenticated, 'record')} that no registered key has signed.")
+    report.finish(asdict(result))
+
+
+@command(app)
+def rescan(
+    signing: Signing,
+    stores: Stores,
+    tenant: Annotated[str | None, label_option("One tenant. Default: all.")] = None,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
+    """Screen stored and held content again, under the policy in force or --policy."""
+    from memvet.services import redecide
+    from memvet.services.projection import try_drain_index
+    from memvet.services.queue import list_tenants
+
+    signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
+    with stores.open_existing() as core:
+        for name in [tenant] if tenant else list_tenants(core):
+            for size, changes in redecide.rescan(core, name, signoff, dry_run=dry_run):
+                records += size
+                for change in changes:
+                    report.add(change)
+        if not dry_run:
+            core.ledger.scrub()
+            try_drain_index(core)
+    report.finish({"records": records})
+
+
+class _Report:
+    """With --json, one document: the totals and every change."""
+
+    def __init__(self, json: bool, dry_run: bool) -> None:
+        self._json, self._dry_run = json, dry_run
+        self._changes: list[Change] = []
+        self._moves: Counter[str] = Counter()
+
+    def add(self, change: "Change") -> None:
+        move = (
+            "left to its reviewer"
+            if change.left_to_reviewer
+            else f"{change.before or 'undecided'} → {change.after}"
+        )
+        self._moves[move] += 1
+        if self._json:
+            self._changes.append(change)
+        else:
+            codes = " ".join(reason.code for reason in change.reasons)
+            say(
+                f"{change.tenant_id or '-'} {change.candidate_id} ({change.position}): {move} {codes}".rstrip()
+            )
+
+    def finish(self, totals: dict[str, int]) -> None:
+        if self._json:
+            emit(totals | {"dry_run": self._dry_run, "changes": self._changes})
+            return
+        moves = ", ".join(f"{count:,} {move}" for move, count in self._moves.most_common()) or "no change"
+        say(
+            f"{counted(totals['records'], 'record')}: {moves}.{' Dry run: nothing was stored.' if self._dry_run else ''}"
+        )

@@ -1,0 +1,152 @@
+"""`memvet review` and `memvet promote`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memvet.cli.options import Json, Signing, Since, Stores, Subject, Tenant, Until, command, label_option
+from memvet.cli.output import content_line, day, emit, notice, say, show_decision, show_memory
+from memvet.errors import Refused
+
+if TYPE_CHECKING:
+    from memvet.schemas.listing import Selection
+    from memvet.schemas.review import Case, ReviewItem
+
+app = typer.Typer()
+review = typer.Typer(no_args_is_help=True, help="Work through what waits for a person.")
+app.add_typer(review, name="review")
+
+Item = Annotated[str, typer.Argument(help="The item's id, or its candidate's or memory's.")]
+
+
+@dataclass(frozen=True)
+class Filters:
+    tenant: Tenant
+    subject: Subject = None
+    source: Annotated[str | None, label_option("Only from this source.")] = None
+    writer: Annotated[str | None, label_option("Only by this writer.")] = None
+    code: Annotated[str | None, label_option("Only with this reason code, or its beginning.")] = None
+    since: Since = None
+    until: Until = None
+
+    def selection(self) -> "Selection":
+        from memvet.schemas.listing import Selection
+
+        return Selection(
+            tenant_id=self.tenant,
+            subject_id=self.subject,
+            source=self.source,
+            writer=self.writer,
+            reason=self.code,
+            since=self.since,
+            until=self.until,
+        )
+
+
+@command(review, "list")
+def list_items(filters: Filters, stores: Stores, json: Json = False) -> None:
+    """List the queue, oldest first."""
+    from memvet.schemas.listing import every_item
+    from memvet.services.queue import list_queue
+
+    count = 0
+    with stores.open() as core:
+        for item in every_item(lambda cursor: list_queue(core, filters.selection(), cursor)):
+            (emit if json else _show_item)(item)
+            count += 1
+    if not count and not json:
+        notice("Nothing is waiting.")
+
+
+@command(review)
+def rejections(filters: Filters, stores: Stores, json: Json = False) -> None:
+    """List the rejections, newest first, with their redacted excerpts."""
+    from memvet.schemas.listing import every_item
+    from memvet.services.queue import list_cases
+
+    with stores.open() as core:
+        for case in every_item(lambda cursor: list_cases(core, filters.selection(), cursor=cursor)):
+            (emit if json else _show_rejection)(case)
+
+
+@command(review)
+def release(
+    item: Item,
+    tenant: Tenant,
+    signing: Signing,
+    stores: Stores,
+    keep: Annotated[
+        str | None, typer.Option(help="Of a conflict, the one memory to keep. Default: both.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Admit a held candidate, or clear a memory that was put in question."""
+    from memvet.services import review as reviewing
+    from memvet.services.projection import try_drain_index
+    from memvet.services.queue import find_item_id
+
+    signoff = signing.signoff()
+    with stores.open() as core:
+        decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
+        try_drain_index(core)
+    (emit if json else show_decision)(decision)
+    if decision.outcome != "admitted":
+        raise Refused("It was not released: checked again, it is rejected.")
+
+
+@command(review)
+def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
+    """Reject a held candidate, or take back the memory in question."""
+    from memvet.services import review as reviewing
+    from memvet.services.projection import try_drain_index
+    from memvet.services.queue import find_item_id
+
+    signoff = signing.signoff()
+    with stores.open() as core:
+        decision = reviewing.reject(core, tenant, find_item_id(core, tenant, item), signoff)
+        try_drain_index(core)
+    (emit if json else show_decision)(decision)
+
+
+@command(app)
+def promote(
+    memory_id: str,
+    tenant: Tenant,
+    signing: Signing,
+    stores: Stores,
+    check: Annotated[str | None, typer.Option(help="Only if it passes this check of the policy.")] = None,
+    attested_by: Annotated[
+        str | None, typer.Option(help="Only if this system's memory has its value.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Raise a memory to the verified tier."""
+    from memvet.services import promote as promoting
+    from memvet.services.projection import try_drain_index
+
+    signoff = signing.signoff()
+    with stores.open() as core:
+        memory = promoting.promote(core, tenant, memory_id, signoff, check=check, attested_by=attested_by)
+        try_drain_index(core)
+    (emit if json else show_memory)(memory)
+
+
+def _show_item(item: "ReviewItem") -> None:
+    source = f"{item.source.type} {item.source.ref}" if item.source else ""
+    say(
+        f"{item.item_id} · {item.kind} · {item.op} by {item.decision.writer} · {source} · until {day(item.expires_at)}"
+    )
+    say(f"  {content_line(item.text, item.value)}")
+    for reason in item.reasons:
+        say(f"  {reason.code}: {reason.message}")
+    if item.other:
+        say("  Against:")
+        show_memory(item.other, "    ")
+    say()
+
+
+def _show_rejection(case: "Case") -> None:
+    show_decision(case.decision)
+    if case.text:
+        say(f"  > {case.text}")

@@ -1,0 +1,163 @@
+"""`memvet publish`, `worker` and `tail`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memvet.cli.options import InputFile, Json, Kafka, Stores, command, input_stream
+from memvet.cli.output import content_line, counted, emit, notice, say
+
+if TYPE_CHECKING:
+    from memvet.schemas.raw import RawRecord
+    from memvet.schemas.writer import Writer
+
+app = typer.Typer()
+
+AllowUnsigned = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="TENANT", help="Take unsigned records in this tenant, as new claims. Repeat it for more."
+    ),
+]
+Partitions = Annotated[int, typer.Option(min=1, help="For a topic that has to be created.")]
+
+
+def unsigned_in(tenants: list[str] | None) -> "Writer | None":
+    from memvet.schemas.writer import unsigned_writer
+
+    return unsigned_writer(tuple(tenants)) if tenants else None
+
+
+@command(app)
+def publish(
+    file: InputFile,
+    kafka: Kafka,
+    stores: Stores,
+    key: Annotated[
+        Path | None,
+        typer.Option(envvar="MEMVET_KEY", help="A writer's private key. Default: the operator's."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Sign a file's candidates and send them to Kafka."""
+    import asyncio
+
+    from memvet.formats.files import read_records
+    from memvet.formats.signing import Signer
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.policy import Policy
+    from memvet.services.core import open_keyring
+    from memvet.streams import publish as publishing
+
+    broker = kafka.broker()
+    policy = read_yaml(stores.policy, Policy) if stores.policy else Policy()
+    signer = (
+        Signer.from_file(key)
+        if key
+        else Signer.from_seed(open_keyring(stores.settings()).operator_seeds()[0])
+    )
+    rejected: list[dict[str, str]] = []
+
+    def report(record: "RawRecord") -> None:
+        code, message = record.problem or ("", "")
+        rejected.append({"position": record.position, "code": code, "message": message})
+        notice(f"{record.position}: not sent. {code}: {message}")
+
+    with input_stream(file) as stream:
+        count = asyncio.run(
+            publishing.publish(broker, signer, read_records(stream, file), policy.retention, report)
+        )
+    if json:
+        emit({"published": count, "rejected": rejected})
+    else:
+        say(
+            f"Published {counted(count, 'candidate')}{f'; {len(rejected):,} could not be read' if rejected else ''}."
+        )
+
+
+@command(app)
+def worker(
+    kafka: Kafka,
+    stores: Stores,
+    allow_unsigned: AllowUnsigned = None,
+    partitions: Partitions = 12,
+    session_timeout: Annotated[
+        float,
+        typer.Option(min=1, max=60, help="Seconds before Kafka gives a silent worker's partitions away."),
+    ] = 20,
+    metrics_port: Annotated[
+        int | None, typer.Option(envvar="MEMVET_METRICS_PORT", help="Serve /healthz, /readyz and /metrics.")
+    ] = None,
+    metrics_host: Annotated[
+        str, typer.Option(envvar="MEMVET_METRICS_HOST", help="On this address.")
+    ] = "127.0.0.1",
+    metrics_token: Annotated[
+        str | None, typer.Option(envvar="MEMVET_METRICS_TOKEN", help="The bearer token that /metrics needs.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Decide the candidates that arrive on Kafka, until stopped. Logs are JSON, on standard error."""
+    from memvet.formats.logs import log_as_json
+    from memvet.streams.monitor import serve_monitor
+    from memvet.streams.worker import Worker
+
+    broker = kafka.broker()
+    if metrics_port is not None and not metrics_token:
+        raise typer.BadParameter("needs MEMVET_METRICS_TOKEN", param_hint="--metrics-port")
+    log_as_json()
+    with stores.open(follow_active_policy=True) as core:
+        running = Worker(
+            core,
+            broker,
+            unsigned=unsigned_in(allow_unsigned),
+            partitions=partitions,
+            session_seconds=session_timeout,
+        )
+        if metrics_port is not None and metrics_token:
+            serve_monitor(core, metrics_host, metrics_port, metrics_token, running.is_ready)
+        running.run()
+
+
+@command(app)
+def tail(
+    topic: Annotated[str, typer.Argument(help="quarantined, rejected or decisions.")],
+    kafka: Kafka,
+    stores: Stores,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep waiting for more.")] = False,
+    json: Json = False,
+) -> None:
+    """Print an outgoing topic's records, with their sealed content opened."""
+    import asyncio
+
+    from memvet.streams import tail as tailing
+    from memvet.streams.topics import OUTGOING
+
+    broker = kafka.broker()
+    name = topic.removeprefix(broker.topic(""))
+    if name not in OUTGOING:
+        raise typer.BadParameter(f"choose one of {', '.join(OUTGOING)}", param_hint="TOPIC")
+
+    async def show() -> None:
+        with stores.open() as core:
+            async for record in tailing.tail(core, broker, name, follow=follow):
+                (emit if json else _show_record)(record)
+
+    asyncio.run(show())
+
+
+def _show_record(record: dict[str, Any]) -> None:
+    decision = record.get("decision", record)
+    if "outcome" not in decision:
+        say("(a record that memvet did not write)")
+        return
+    codes = [reason["code"] for reason in decision["reasons"]]
+    parts = [
+        decision["decided_at"][:19],
+        decision["tenant_id"],
+        decision["candidate_id"],
+        record.get("event"),
+    ]
+    say(" ".join(filter(None, [*parts, decision["outcome"], *codes])))
+    if content := record.get("content"):
+        say(f"  {content_line(content.get('text'), content.get('value'))}")

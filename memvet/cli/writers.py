@@ -1,0 +1,143 @@
+"""`memvet writers`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option
+from memvet.cli.output import counted, emit, notice, say, table
+
+if TYPE_CHECKING:
+    from memvet.schemas.writer import RegisteredWriter
+
+app = typer.Typer()
+writers = typer.Typer(no_args_is_help=True, help="Register who may write, and how far they are believed.")
+app.add_typer(writers, name="writers")
+
+
+def _several(text: str) -> Any:
+    return typer.Option(help=f"{text} Repeat it for more.")
+
+
+@command(writers)
+def add(
+    stores: Stores,
+    name: Annotated[str | None, typer.Argument(help="The writer. One that exists is updated.")] = None,
+    file: Annotated[Path | None, typer.Option(help="A fleet's writers, in YAML, in place of a name.")] = None,
+    tenant: Annotated[list[str] | None, _several("A tenant that it may write in, or `*`.")] = None,
+    source_type: Annotated[list[str] | None, _several("A source type. Default: all but system.")] = None,
+    scope: Annotated[list[str] | None, _several("A scope. Default: run and user.")] = None,
+    purpose: Annotated[list[str] | None, _several("A purpose. Default: any.")] = None,
+    ceiling: Annotated[
+        Literal["claim", "stated", "verified"] | None, typer.Option(help="Its highest tier. Default: claim.")
+    ] = None,
+    ask_subject: Annotated[
+        bool | None, typer.Option(help="Hold its writes until each subject allows it.")
+    ] = None,
+    public_key: Annotated[list[str] | None, _several("Its Ed25519 key, in base64url.")] = None,
+    new_key: Annotated[
+        Path | None, typer.Option(help="Make it a key, and save the private half here.")
+    ] = None,
+    overlap_hours: Annotated[float, typer.Option(min=0, help="How long the keys it had stay good.")] = 24,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Register a writer or a fleet, change its bounds, or rotate its key."""
+    from memvet.formats.signing import Signer
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.writer import Fleet, FleetWriter, Writer
+    from memvet.services.writers import list_writers, register_writers
+
+    given = {
+        "tenants": tenant,
+        "source_types": source_type,
+        "scopes": scope,
+        "purposes": purpose,
+        "ceiling": ceiling,
+        "ask_subject": ask_subject,
+        "public_keys": public_key,
+    }
+    changes = {field: value for field, value in given.items() if value is not None}
+    if bool(name) == bool(file) or (file and (changes or new_key)):
+        raise typer.BadParameter("give a name with its options, or a file alone", param_hint="NAME or --file")
+    with stores.open() as core:
+        if file:
+            fleet = list(read_yaml(file, Fleet).writers)
+        else:
+            known = [
+                one.model_dump(include=set(Writer.model_fields))
+                for one in list_writers(core)
+                if one.name == name
+            ]
+            if not (known or tenant):
+                raise typer.BadParameter("a new writer needs one", param_hint="--tenant")
+            fleet = [FleetWriter.model_validate({"name": name, **(known[0] if known else {}), **changes})]
+        if new_key:
+            keys = (*fleet[0].public_keys, Signer.create(new_key).public_key)
+            fleet = [fleet[0].model_copy(update={"public_keys": keys})]
+        _show(register_writers(core, fleet, actor, overlap_hours=overlap_hours), json)
+    if new_key:
+        notice(f"The private key is in {new_key}. memvet keeps no copy.")
+
+
+@command(writers, "list")
+def list_all(stores: Stores, json: Json = False) -> None:
+    """List the writers."""
+    from memvet.services.writers import list_writers
+
+    with stores.open() as core:
+        _show(list_writers(core), json)
+
+
+@command(writers)
+def revoke(name: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """Refuse a writer's records and tokens from now on. `memvet revoke --writer` removes what it wrote."""
+    from memvet.services.writers import revoke_writer
+
+    with stores.open() as core:
+        _show([revoke_writer(core, name, actor)], json)
+
+
+@command(writers)
+def answer(
+    name: str,
+    allow: Annotated[bool, typer.Option("--allow/--refuse", help="What the subject said.")],
+    tenant: Tenant,
+    subject: Annotated[str, label_option("The person who answered.")],
+    signing: Signing,
+    stores: Stores,
+    json: Json = False,
+) -> None:
+    """Record a subject's answer to a writer that is new to them."""
+    from memvet.services.grants import answer_writer
+    from memvet.services.projection import try_drain_index
+
+    signoff = signing.signoff()
+    with stores.open() as core:
+        decisions = answer_writer(core, tenant, subject, name, signoff, allowed=allow)
+        try_drain_index(core)
+    if json:
+        for decision in decisions:
+            emit(decision)
+    else:
+        say(
+            f"{'Allowed' if allow else 'Refused'} {name}, and decided {counted(len(decisions), 'waiting candidate')}."
+        )
+
+
+def _show(registered: list["RegisteredWriter"], json: bool) -> None:
+    if json:
+        for writer in registered:
+            emit(writer)
+        return
+    rows = [
+        (
+            one.name,
+            "revoked" if one.revoked_at else one.ceiling,
+            *(",".join(names) for names in (one.tenants, one.scopes, one.source_types)),
+            ",".join(key.public_key for key in one.keys if key.expires_at is None),
+        )
+        for one in registered
+    ]
+    table(["writer", "ceiling", "tenants", "scopes", "source types", "keys"], rows)
