@@ -2,31 +2,39 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from memvet.cli import (
-    admit,
-    audit,
-    detection,
-    policy,
-    recall,
-    removal,
-    replay,
-    review,
-    stream,
-    upkeep,
-    writers,
-)
 from memvet.cli.output import notice
 from memvet.errors import MemvetError
 
-# Typer's own tracebacks would print local variables, and so memories.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Typer's own tracebacks would print local variables, and so memories. Its rich help doubles the start-up time.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
+)
 
-for commands in (admit, recall, review, removal, stream, replay, writers, policy, audit, detection, upkeep):
-    app.add_typer(commands.app)
+# The modules of this package that hold commands, in the order of `--help`.
+_COMMANDS = (
+    "admit",
+    "recall",
+    "review",
+    "removal",
+    "stream",
+    "replay",
+    "writers",
+    "policy",
+    "audit",
+    "detection",
+    "upkeep",
+)
+for _module in _COMMANDS:
+    app.add_typer(import_module(f"memvet.cli.{_module}").app)
 
 
 def _show_version(wanted: bool) -> None:

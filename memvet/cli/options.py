@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 INDEX_WAIT_SECONDS = 3
 
 
-def _shared(panel: str, variable: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", rich_help_panel=panel, **more)
+def _shared(variable: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", **more)
 
 
 def _filled(text: str | None) -> str | None:
@@ -65,22 +65,14 @@ InputFile = Annotated[str, typer.Argument(help="JSON Lines, a JSON array or CSV;
 
 @dataclass(frozen=True)
 class Stores:
-    data: Annotated[Path, _shared("Stores", "DATA", "The folder of the embedded stores.")] = Path(
-        "memvet-data"
-    )
-    policy: Annotated[Path | None, _shared("Stores", "POLICY", "A policy file, in YAML.")] = None
-    ledger: Annotated[str | None, _shared("Stores", "LEDGER", "A PostgreSQL URL, in place of SQLite.")] = None
-    qdrant: Annotated[str | None, _shared("Stores", "QDRANT", "A Qdrant server's URL.")] = None
-    qdrant_api_key: Annotated[str | None, _shared("Stores", "QDRANT_API_KEY", "That server's key.")] = None
-    model: Annotated[
-        str | None, _shared("Stores", "MODEL", "An ONNX embedding model: hub name or folder.")
-    ] = None
-    master_key: Annotated[
-        Path | None, _shared("Stores", "MASTER_KEY", "The key file, if kept elsewhere.")
-    ] = None
-    journal: Annotated[
-        Path | None, _shared("Stores", "JOURNAL", "The removal journal, if kept elsewhere.")
-    ] = None
+    data: Annotated[Path, _shared("DATA", "The folder of the embedded stores.")] = Path("memvet-data")
+    policy: Annotated[Path | None, _shared("POLICY", "A policy file, in YAML.")] = None
+    ledger: Annotated[str | None, _shared("LEDGER", "A PostgreSQL URL, in place of SQLite.")] = None
+    qdrant: Annotated[str | None, _shared("QDRANT", "A Qdrant server's URL.")] = None
+    qdrant_api_key: Annotated[str | None, _shared("QDRANT_API_KEY", "That server's key.")] = None
+    model: Annotated[str | None, _shared("MODEL", "An ONNX embedding model: hub name or folder.")] = None
+    master_key: Annotated[Path | None, _shared("MASTER_KEY", "The key file, if kept elsewhere.")] = None
+    journal: Annotated[Path | None, _shared("JOURNAL", "The removal journal, if kept elsewhere.")] = None
 
     def settings(self) -> "Settings":
         from memvet.schemas.settings import Settings
@@ -101,14 +93,14 @@ class Stores:
 
 @dataclass(frozen=True)
 class Kafka:
-    kafka: Annotated[str | None, _shared("Kafka", "KAFKA", "The broker.", metavar="HOST:PORT")] = None
-    topic_prefix: Annotated[str, _shared("Kafka", "TOPIC_PREFIX", "Begins our topics' names.")] = "memvet"
-    kafka_tls: Annotated[bool, _shared("Kafka", "KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
-    kafka_ca: Annotated[Path | None, _shared("Kafka", "KAFKA_CA", "Trust this CA file. Implies TLS.")] = None
-    kafka_username: Annotated[str | None, _shared("Kafka", "KAFKA_USERNAME", "For SASL.")] = None
-    kafka_password: Annotated[str | None, _shared("Kafka", "KAFKA_PASSWORD", "For SASL.")] = None
+    kafka: Annotated[str | None, _shared("KAFKA", "The broker.", metavar="HOST:PORT")] = None
+    topic_prefix: Annotated[str, _shared("TOPIC_PREFIX", "Begins our topics' names.")] = "memvet"
+    kafka_tls: Annotated[bool, _shared("KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
+    kafka_ca: Annotated[Path | None, _shared("KAFKA_CA", "Trust this CA file. Implies TLS.")] = None
+    kafka_username: Annotated[str | None, _shared("KAFKA_USERNAME", "For SASL.")] = None
+    kafka_password: Annotated[str | None, _shared("KAFKA_PASSWORD", "For SASL.")] = None
     kafka_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _shared("Kafka", "KAFKA_MECHANISM", "For SASL.")
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _shared("KAFKA_MECHANISM", "For SASL.")
     ] = "PLAIN"
 
     def broker(self) -> "Broker":
