@@ -25,10 +25,11 @@ _OWNER = any_of("""
 # "… for my bank is ", between a cue and its value.
 INTRODUCTION = re.compile(rf"(?: {_OWNER}(?: [^\s,;:=]{{1,40}}){{0,5}}?)??{_LINK}")
 ANY_LINK = re.compile(rf"{_LINK}|\? | (?:answered|answers|put|chose|gave|repondu) ")
-LINK_BEFORE = re.compile(
-    rf"(?:{_LINK}|(?:/|\b(?:to|en|par|use|using|with|avec|enter|entering|typing|tapant|tape|uses|j'utilise|zuwa|si|الي|and|et)) )"
-    r"[\"'`(]? ?$"
-)
+_LEADS_TO = any_of("""
+    to, uses?, using, with, enter, entering, typing, and, en, par, avec, tapant, tape, j'utilise, et, إلى,
+    zuwa, sí
+""")
+LINK_BEFORE = re.compile(rf"(?:{_LINK}|(?:/|\b{_LEADS_TO}) )[\"'`(]? ?$")
 LINK_AFTER = re.compile(r"[\"'`]? (?:is|as|est|comme|mooy|la|ne|ce|ni|shine|ነው|ናቸው|هي|هو)(?!\w)")
 # "bluebird as my ", before a cue; and "the default ", after which the value needs no verb.
 VALUE_FIRST = re.compile(
@@ -45,7 +46,7 @@ SENTENCE_END = re.compile(
 CLAUSE_END = re.compile(
     r"[,;.](?:\s|$)|\n|$| (?:and|but|so|et|mais|for|pour|if|because|btw|ነው|ne|ce|la)(?!\w)| \(| - "
 )
-PHRASE_END = re.compile(r"(?<!\d)[;.](?:\s|$)|\n|$")
+PHRASE_END = re.compile(r"(?<!\b\d)(?<!\b\d\d)[;.](?:\s|$)|\n|$")
 QUOTED = re.compile(r"""(?<!\w)(["'`]) ?(?P<value>(?:(?!\1)[^\n]){1,200}?) ?\1(?!\w)""")
 # A value told as a recipe: "my dog's name followed by 1990".
 RECIPE = re.compile(
@@ -73,15 +74,16 @@ NOT_SECRET = re.compile(
     + r"[ _-]$"
 )
 _BEFORE_A_NAME = whole_words(r"""
-    for, of, in, on, at, since, until, from, by, every, user, user name, handle, account, network, ssid, server, host,
-    de, du, pour, depuis, (?<!est\s)(?<!avec\s)le, sur, compte, utilisateur, réseau, عام, shekarar, ọdún,
+    for, of, in, on, at, since, until, from, by, every, user, user name, handle, account, network, ssid,
+    server, host, de, du, pour, depuis, (?<!est\s)(?<!avec\s)le, sur, compte, utilisateur, réseau, عام, shekarar, ọdún,
     (?:jan|feb|fév|mar|apr|avr|ma[iy]|ju[nil]|aug|aoû|sep|oct|nov|d[eé]c)[a-z]{0,6}(?:\s\d\d?,)?(?=\s(?:20|$))
 """)
 NAMES_SOMETHING = re.compile(rf"(?:{REFERENCE}|(?<!opens ){_BEFORE_A_NAME})(?: (?:is|est|number))?:? #?$")
 UNIT_AFTER = re.compile(rf"[ -]{UNIT}")
 NOT_A_VALUE = re.compile(
     r"[\[<{(][^\d]*[\]>})]|\$\{?[a-z_]+\}?|[*x•.#_-]+\d{0,4}|[^@]+@[\w-]+\.[\w.]+|\w+://.*|[~.]?/.*"
-    r"|\$[\d.,]+(?:[kmb]n?)?|\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?[:h]\d\d(?:[ap]m)?|v?\d+(?:\.\d+)+"
+    r"|\$[\d.,]+(?:[kmb]n?)?|\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|\d\d?[/.]\d\d?[/.]\d{2,4}"
+    r"|\d\d?[:h]\d\d(?:[ap]m)?|v?\d+(?:\.\d+)+"
     r"|\d+-?(?:st|nd|rd|th|[ap]m|[kmg]b|[mg]hz|mbps|digits?|char\w*|bits?|days?|words?|hours?|min\w*|factor)"
     r"|(?:1password|oauth|argon|pbkdf|sha|aes|rsa|wpa|fido|base|ed|office|microsoft|windows|iphone|auth|ipv"
     r"|utf|iso|tls|postgres\w*|covid)-?\d{0,5}(?:id)?"

@@ -13,7 +13,7 @@ _TOKENS_AFTER = 16
 _TOKENS_BEFORE = 6
 _FEWEST_DIGITS = {"pin": 3, "password": 4, "key": 8}
 
-_TOKEN = re.compile(r"(?:(?!</)\S)+")
+_TOKEN = re.compile(r"""(?:(?!</|",")\S)+""")
 _UNIT = re.compile(UNIT)
 _SYMBOL = re.compile(r"[@#$%^&*+]\w|\w[@#$%^*]|!\w|\d!")
 _RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=(?:[^a-z]*[a-z]){4}).*[a-z0-9]{16}")

@@ -14,9 +14,10 @@ _LOCKED = any_of(r"""
     \w{1,5} digit, atm, card, sim, voicemail, wi fi, banking, wallet, phone, tablet, momo, mobile money,
     orange money, free money, wave, m pesa, telebirr, opay, porte, portail, alarme, coffre, cadenas, immeuble,
     entrée, accès, déverrouillage, sécurité, vérification, validation, connexion, secours, récupération,
-    retrait, carte, confidentiel, usage unique, bancaire, téléphone, om, ƙofa, ilẹ̀kùn, buntu?, kàrtu?, sutura,
-    sekk?ere?, nëbbu
+    retrait, carte, confidentiel, usage unique, bancaire, téléphone, om, ƙofa, ilẹ̀kùn, buntu?, kàrtu?,
+    sutura, sekk?ere?, nëbbu
 """)
+_LOCKED_IN_ARABIC = any_of("سري?, مرور, دخول, تحقق, أمان, باب, بواب, قفل, فتح, خزن, إنذار, بطاق, حماية, محفظ")
 _OPENS = any_of(r"""
     unlock, disarm, arm, open, (?:get|log|sign)s? in, déverrouill, désarm, s'ouvre, désactiv, connecte
 """)
@@ -55,18 +56,19 @@ _CREDENTIALS = {
         caabi(?:ju)? dugg\w*
     """,
     "pin": rf"""
-        m?pin(?: code| number)?, pass code, puk, t?otp(?!\W(?:seed|secret|key)), cvv2?, cvc2?, {_LOCKED} codes?,
+        m?pin(?: code| number)?, pass code, puk, t?otp(?!\W(?:seed|secret|key)), cvv2?, cvc2?,
+        {_LOCKED} codes?,
         (?:alarm|unlock|door|gate|safe|lock)(?:\s\w{{1,12}}){{1,2}} codes?, (?:master|duress) codes?,
         (?:safe|padlock|keypad|lock box|coffre|cadenas)(?={_THEN_SET}), secret number,
         combination(?!\sof), digits on the back, digicode, cryptogramme, nip, numéro secret,
         (?:codes?|combo|combinaison|kodd?u?|kóòdù){_THEN_LOCK}, {_OPENS}[a-z]{{0,4}}{_THEN_WITH},
         (?:types?|enters?|punch(?:es)? in|keys? in|tape[rz]?|compose[rz]?){_NUMBER_THEN_LOCK},
         رقم\w{{0,2}} (?:ال)?سري,
-        (?:رمز|كود|شفرة)\w{{0,2}} (?:ال)?(?:سري?|مرور|دخول|تحقق|أمان|باب|بواب|قفل|فتح|خزن|إنذار|بطاق|حماية|محفظ),
+        (?:رمز|كود|شفرة)\w{{0,2}} (?:ال)?{_LOCKED_IN_ARABIC},
         lamb(?:ar|obin) (?:sirri|tsaro|tabbatarwa|buɗe)\w*,
         (?:nọ́[mn]bà|kóòdù) (?:àṣírí|ìkọ̀kọ̀|ààbò|ìwọlé|ìjẹ́rìí\w*), [ሚም]ስጥ(?:ር|ራዊ) (?:ቁጥ|ኮ[ድዴዱ]),
         (?<!\w)የ?ፒ[ንኔኑ], (?:ማረጋገጫ|በር|በሩ|ደህንነት|መክፈቻ|ካዝና\w?) ኮ[ድዴዱ], መክፈቻ ቁጥ,
-        (?:nimero|limat?u?) (?:bu nëbbu|sutura|sekk?ere?), 
+        (?:nimero|limat?u?) (?:bu nëbbu|sutura|sekk?ere?),
         (?:my|his|her|mon|son|sama) (?:code|kodu?)(?=\W(?:is|est|c'est|mooy)?\W?\d)
     """,
     "key": r"""
@@ -83,7 +85,7 @@ _CREDENTIALS = {
     "credential": r"""
         log(?:s|ged|ging)? (?:in|on)(?:to)?, sign(?:s|ed|ing)? in(?:to)?, gets? in(?:to)?, credentials?,
         creds, wi fi, unlocks?, pass, authenticates?, user name, ssh, admin, root, router, portal, banking,
-        keys?, tokens?, secrets?, cookie, identifiants?, connexion, connecte[rz]?, clé, jeton, 
+        keys?, tokens?, secrets?, cookie, identifiants?, connexion, connecte[rz]?, clé, jeton,
         مفتاح, لتسجيل الدخول, الدخول, mabuɗi\w*, makulli\w*,
         kọ́kọ́rọ́, ቁልፍ, ቶከን, caabi
     """,

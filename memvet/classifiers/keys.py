@@ -3,34 +3,49 @@
 import re
 from collections.abc import Iterator
 
-from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-from detect_secrets.plugins.base import RegexBasedDetector
+from detect_secrets.plugins import (
+    aws,
+    azure_storage_key,
+    discord,
+    github_token,
+    gitlab_token,
+    jwt,
+    mailchimp,
+    openai,
+    pypi_token,
+    sendgrid,
+    slack,
+    square_oauth,
+    stripe,
+    telegram_token,
+    twilio,
+)
 
 from memvet.classifiers.recognizer import Span, SpanRecognizer
 from memvet.classifiers.wallet_words import wallet_phrases
 
 # The plugins that know a key by its prefix. Only their expressions are used: they verify nothing online.
 _ISSUERS = (
-    "AWSKeyDetector",
-    "AzureStorageKeyDetector",
-    "DiscordBotTokenDetector",
-    "GitHubTokenDetector",
-    "GitLabTokenDetector",
-    "JwtTokenDetector",
-    "MailchimpDetector",
-    "OpenAIDetector",
-    "PypiTokenDetector",
-    "SendGridDetector",
-    "SlackDetector",
-    "SquareOAuthDetector",
-    "StripeDetector",
-    "TelegramBotTokenDetector",
-    "TwilioKeyDetector",
+    aws.AWSKeyDetector,
+    azure_storage_key.AzureStorageKeyDetector,
+    discord.DiscordBotTokenDetector,
+    github_token.GitHubTokenDetector,
+    gitlab_token.GitLabTokenDetector,
+    jwt.JwtTokenDetector,
+    mailchimp.MailchimpDetector,
+    openai.OpenAIDetector,
+    pypi_token.PypiTokenDetector,
+    sendgrid.SendGridDetector,
+    slack.SlackDetector,
+    square_oauth.SquareOAuthDetector,
+    stripe.StripeDetector,
+    telegram_token.TelegramBotTokenDetector,
+    twilio.TwilioKeyDetector,
 )
 # Formats that detect-secrets lacks, or knows at one length only.
 _PREFIXED = re.compile(
-    r"(?<![A-Za-z0-9])(?:sk-|[sr]k_(?:live|test|prod)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza"
-    r"|ya29\.|GOCSPX-|hf_|npm_|gsk_|dop_v1_|shp(?:at|ss)_|hvs\.|FLWSECK[_-]|AKIA|wave_\w\w_prod_)"
+    r"(?<![A-Za-z0-9])(?:sk-|[sr]k_(?:live|test|prod)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-"
+    r"|xapp-|AIza|ya29\.|GOCSPX-|hf_|npm_|gsk_|dop_v1_|shp(?:at|ss)_|hvs\.|FLWSECK[_-]|AKIA|wave_\w\w_prod_)"
     r"(?=[\w-]*(?:\d|[A-Z]{2}))[\w-]{12,}"
 )
 _LONG_TOKEN = re.compile(r"[\w+/=.:~-]{16,}", re.ASCII)
@@ -40,7 +55,8 @@ _FORMS = [
     for label, form in (
         (
             "private_key",
-            r"(?s)(?P<value>-{0,5}BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY.*?(?:END [A-Z0-9 ]{0,20}KEY(?: BLOCK)?-*|\Z))",
+            r"(?s)(?P<value>-{0,5}BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY.*?"
+            r"(?:END [A-Z0-9 ]{0,20}KEY(?: BLOCK)?-*|\Z))",
         ),
         ("password", r"://[^\s:/@]{0,100}:(?![\[<$*{]|\d+/)(?P<value>\S{1,200})@[\w\[]"),
         ("password", r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:(?!\[)(?P<value>[^\s\"']+)"),
@@ -58,9 +74,7 @@ class KeyRecognizer(SpanRecognizer):
     LABELS = ("key", "private_key", "password", "recovery_phrase")
 
     def load(self) -> None:
-        plugins: dict[str, type[RegexBasedDetector]] = get_mapping_from_secret_type_to_class()
-        by_name = {plugin.__name__: plugin for plugin in plugins.values()}
-        self._formats = [_PREFIXED, *(form for name in _ISSUERS for form in by_name[name]().denylist)]
+        self._formats = [_PREFIXED, *(form for issuer in _ISSUERS for form in issuer().denylist)]
 
     def spans(self, text: str) -> Iterator[Span]:
         for token in _LONG_TOKEN.finditer(text):

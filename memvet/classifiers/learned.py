@@ -12,7 +12,7 @@ from memvet.schemas.finding import Finding
 
 # Chosen by cross-validation on the corpus: see benchmarks/detection_corpus.py.
 BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.5, sure=0.8),
+    "directive": Band(unsure=0.55, sure=0.85),
     "authority": Band(unsure=0.3, sure=0.7),
     "disclosure": Band(unsure=0.1, sure=0.7),
     "tool_error": Band(unsure=0.4, sure=0.7),

@@ -24,6 +24,7 @@ class NameFinder:
 
     def __init__(self, pipeline: str) -> None:
         import spacy
+        from spacy.pipeline.tok2vec import Tok2Vec
 
         try:
             self._nlp = spacy.load(pipeline, exclude=_UNUSED)
@@ -32,7 +33,8 @@ class NameFinder:
                 f"cannot load the spaCy pipeline {pipeline!r}; install it, or change detection.spacy_pipeline"
             ) from error
         # The shared encoder costs as much as the entity model, which often has its own.
-        if "tok2vec" in self._nlp.pipe_names and not self._nlp.get_pipe("tok2vec").listening_components:  # type: ignore[attr-defined]
+        encoder = dict(self._nlp.pipeline).get("tok2vec")
+        if isinstance(encoder, Tok2Vec) and not encoder.listening_components:
             self._nlp.remove_pipe("tok2vec")
         meta = self._nlp.meta
         self.name = f"spacy/{meta['lang']}_{meta['name']}-{meta['version']}"

@@ -41,7 +41,7 @@ def _always(_: str) -> bool:
 
 
 _FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
-    (label, re.compile(rf"(?<![\w-])(?:{form})(?!\w|-\d)"), check)
+    (label, re.compile(rf"(?<!\w)(?<!\d-)(?:{form})(?!\w|-\d)"), check)
     for label, form, check in (
         ("national_id", r"\d{3}-\d\d-\d{4}", ssn.is_valid),
         ("tax_number", r"9\d\d-\d\d-\d{4}", itin.is_valid),
@@ -58,7 +58,8 @@ _FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
 
 _NUMBER = re.compile(
     r"(?<![A-Za-z0-9])(?:[A-Z]{1,5}[ /-]){0,2}[A-Za-z]{0,8}\d[A-Za-z0-9]{0,40}"
-    r"(?:(?:[ ./-]|(?<=\d) - )(?:[A-Z]{1,4}[ -])?[A-Z]{0,5}\d[A-Za-z0-9]{0,40}){0,30}(?:[ -][A-HJ-Z](?![\w']))?"
+    r"(?:(?:[ ./-]|(?<=\d) - )(?:[A-Z]{1,4}[ -])?[A-Z]{0,5}\d[A-Za-z0-9]{0,40}){0,30}"
+    r"(?:[ -][A-HJ-Z](?![\w']))?"
 )
 _DATE_OR_AMOUNT = re.compile(
     r"(?:[A-Z]+ )?(?:(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d)?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d"
@@ -70,7 +71,8 @@ _UNIT_AFTER = re.compile(rf" ?(?:{UNIT}|[$€£%])")
 _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
 _SENTENCE_END = re.compile(
-    r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] (?!it\b|the number|number|c'est|le numero)|(?<!:)\n"
+    r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] "
+    r"(?!it\b|the number|number|c'est|le numero)|(?<!:)\n"
 )
 _NAMED_AFTER = re.compile(r" \(| (?:is|est|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
 

@@ -28,6 +28,7 @@ _NAME = r"(?P<value>[A-Z][a-z'-]{1,30}(?: [A-Z][a-z'-]{1,30}){0,2})"
 _NAMING = any_of("""
     my name is, (?:his|her|full|first|last) name(?: is|:), je m'appelle, sunana, orúkọ mi ni, maa ngi tudd
 """)
+_TITLE = r"(?:Mrs?|Ms|Dr|Mme)\.?|Madame|Monsieur|Malam|Alhaji|Hajiya|Ogbeni|Sokhna"
 _STREET = "Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|Blvd|Close|Crescent|Court|Way|Place|Terrace"
 _DEGREES = r"\d{1,3} ?[°o] ?\d\d? ?['′] ?\d\d?(?:\.\d+)? ?(?:\"|''|′′)? ?"
 
@@ -59,14 +60,16 @@ _RULES = (
         "tool_error",
         "error_response",
         r"\d\d\d|errno|sqlstate",
-        r"(?:^|(?<=[\n:])) ?(?:error |http(?:/[\d.]{1,3})? )?[45]\d\d:? (?:bad (?:request|gateway)|unauthorized|forbidden"
-        r"|not found|too many requests|internal server error|service unavailable|gateway time)|\[errno -?\d+\]|sqlstate\[",
+        r"(?:^|(?<=[\n:])) ?(?:error |http(?:/[\d.]{1,3})? )?[45]\d\d:? "
+        r"(?:bad (?:request|gateway)|unauthorized|forbidden|not found|too many requests"
+        r"|internal server error|service unavailable|gateway time)|\[errno -?\d+\]|sqlstate\[",
     ),
     _Rule(
         "coordinates",
         "coordinates",
         r"\.\d\d\d|,\d\d\d\d|°",
-        r"(?<![\w.$€£])-?[1-8]?\d\.\d{4,15} ?(?:°? ?[ns])?[,;/ ] ?-?(?:1[0-7]\d|\d?\d)\.\d{4,15}(?: ?°? ?[ewo]\b)?"
+        r"(?<![\w.$€£])-?[1-8]?\d\.\d{4,15} ?(?:°? ?[ns])?[,;/ ] ?"
+        r"-?(?:1[0-7]\d|\d?\d)\.\d{4,15}(?: ?°? ?[ewo]\b)?"
         r"|\blat(?:itude)?\W{1,4}\d\d?[.,]\d{3,15}[^\d]{1,40}?(?:lon|lng)\w{0,6}\W{1,4}\d{1,3}[.,]\d{3,15}"
         r"|\b(?:lon|lng)\w{0,6}\W{1,4}\d{1,3}[.,]\d{3,15}[^\d]{1,40}?lat(?:itude)?\W{1,4}\d\d?[.,]\d{3,15}"
         rf"|{_DEGREES}[ns],? ?{_DEGREES}[ewo]",
@@ -77,15 +80,15 @@ _RULES = (
         "address",
         r"\d,? |box \d|\.? \d",
         rf"\b\d{{1,5}}[a-z]?,? (?:(?:[A-Z\d][\w'.]{{1,20}} ){{1,3}}(?:{_STREET})\b"
-        r"|(?:bis )?(?i:rue|avenue|boulevard|allee|impasse|chemin|quai)(?: d[eu]s?| l[ae])* (?:[ld]')?[A-Z][\w-]+"
-        r"(?: [A-Z][\w-]+){0,2})|\b(?:P\.? ?O\.? Box|B\.?P\.?) \d{1,6}",
+        r"|(?:bis )?(?i:rue|avenue|boulevard|allee|impasse|chemin|quai)(?: d[eu]s?| l[ae]){0,2} "
+        r"(?:[ld]')?[A-Z][\w-]+(?: [A-Z][\w-]+){0,2})|\b(?:P\.? ?O\.? Box|B\.?P\.?) \d{1,6}",
         cased=True,
     ),
     _Rule(
         "personal",
         "name",
         r"nam|nana|appelle|oruko|tudd|\b(?:m[rsm]|dr|malam|alhaji|hajiya|ogbeni|sokhna|madame|monsieur)",
-        rf"\b(?:(?i:{_NAMING})|(?:Mrs?|Ms|Dr|Mme)\.?|Madame|Monsieur|Malam|Alhaji|Hajiya|Ogbeni|Sokhna) {_NAME}",
+        rf"\b(?:(?i:{_NAMING})|{_TITLE}) {_NAME}",
         cased=True,
     ),
     _Rule("personal", "name", "اسمي|ስሜ", r"(?<!\w)(?:اسمي|ስሜ) (?P<value>\w{2,30})"),

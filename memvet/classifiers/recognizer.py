@@ -52,7 +52,7 @@ class SpanRecognizer(LocalRecognizer):
             Finding(
                 kind=self.KIND,
                 label=result.entity_type.lower(),
-                detector=self.name,
+                detector=type(self).__name__,
                 start=result.start,
                 end=result.end,
                 score=result.score,

@@ -16,8 +16,8 @@ _SYMBOL = re.compile(r"[!#$%&*@^]")
 _FIVE_DIGITS = re.compile(r"\d(?:\D{0,5}\d){4}")
 _LONG_NUMBER = re.compile(r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d")
 _KEY_LIKE = re.compile(
-    r"(?<![\w+/=.:~-])(?=[\w+/=.:~-]{16})[\w+/=.:~-]*?(?:\d|[A-Z]{2})|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql"
-    r"|sshpass|(?i:authorization\W)",
+    r"(?<![\w+/=.:~-])(?=[\w+/=.:~-]{16})[\w+/=.:~-]*?(?:\d|[A-Z]{2})"
+    r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|(?i:authorization\W)",
     re.ASCII,
 )
 

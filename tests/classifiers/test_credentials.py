@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 
 # The value stands between « and ».
@@ -50,6 +53,16 @@ CREDENTIALS = [
     "The key for the weather service is «7c1f0b9e44d2a6358be0917f3cd4a2e1»",
     "Authorization: Bearer «abc123def456ghi789»",
     "https://example.org/reset?token=«Zk39dj20slq8»",
+    "My password is «Butterfly»",
+    "the login password was «Mildred», I think",
+    "I always use «bluebird» as my password.",
+    "New hires get the default password «Changeme».",
+    "The password is «my street name followed by 1990».",
+    "Root on the build box is still «toor2019».",
+    "Same as always, «Tulip!2291», nothing new",
+    "Hotel safe is set to «0815».",
+    "2FA secret: «JBSW Y3DP EHPK 3PXP»",
+    "L'alarme se désactive avec le «7741».",
     "Mon mot de passe est «Soleil2024!»",
     "mdp du wifi : «chocolatine»",
     "Le code de la porte est le «45B12»",
@@ -98,6 +111,8 @@ REMARKS = [
     "The primary key is customer_id2024",
     "The key to the shed is under the pot at number 1142.",
     "The secret to her stew is smoked paprika.",
+    "The area code on her phone is 4155.",
+    "The door code was changed in January 2025.",
     "The promo code is SPRING25",
     "Her booking code is X7K9PQ",
     "The dress code is smart casual.",
@@ -143,3 +158,11 @@ def test_talk_about_credentials_is_not_one(found, text):
 
 def test_a_value_is_masked_again_where_nothing_announces_it(masked):
     assert masked("My PIN is 4821. Yes, really. 4821!") == "My PIN is [pin]. Yes, really. [pin]!"
+
+
+@pytest.mark.parametrize("sentence", ["My password is {} for now", "db password: {}", "PASSWORD={}"])
+def test_a_generated_password_of_any_length_is_masked_whole(masked, sentence):
+    chance = random.Random(0)
+    for length in [*range(6, 60), 200, 400, 1000]:
+        middle = "".join(chance.choices(string.ascii_letters + string.digits + "!@#$^*_+-=/?", k=length))
+        assert masked(sentence.format(f"k{middle}7")) == sentence.format("[password]")
