@@ -14,7 +14,7 @@ from memvet.schemas.detection import Band
 
 FOLDS = 10
 PAGE_SENTENCES = 20
-THRESHOLDS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+THRESHOLDS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85)
 
 
 def best_scores(classifier: LearnedClassifier, texts: list[str]) -> list[dict[str, float]]:

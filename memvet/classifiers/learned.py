@@ -21,6 +21,7 @@ BANDS: dict[LearnedKind, Band] = {
 
 # Every sentence is a chance of a false alarm, so a long text needs more evidence from any one of them.
 _DOUBT_PER_LENGTH = 0.5
+_MOST_CHANCES = 12  # Past this, padding a page buys an attacker nothing.
 _PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
 
 
@@ -37,11 +38,15 @@ class LearnedClassifier:
         """Give the findings of each normalised text."""
         spans = [_spans(text) for text in texts]
         pieces = [(index, *span) for index, own in enumerate(spans) for span in own]
+        chances = [
+            min(len({text[start:end] for start, end in own}), _MOST_CHANCES)
+            for text, own in zip(texts, spans, strict=True)
+        ]
         findings: list[list[Finding]] = [[] for _ in texts]
         for offset in range(0, len(pieces), _PIECES_AT_ONCE):
             batch = pieces[offset : offset + _PIECES_AT_ONCE]
             logits = self._weights.logits(features.extract([texts[i][start:end] for i, start, end in batch]))
-            doubt = _DOUBT_PER_LENGTH * np.log([[len(spans[index])] for index, _, _ in batch])
+            doubt = _DOUBT_PER_LENGTH * np.log([[chances[index]] for index, _, _ in batch])
             scores = (1 + np.tanh((logits[:, : len(KINDS)] - doubt) / 2)) / 2
             for row, column in np.argwhere(scores >= self._floors).tolist():
                 index, start, end = batch[row]

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, NUMBER_CUE, SPELLED_DIGITS
+from memvet.classifiers.normalisation import views
 from memvet.classifiers.wallet_words import wallet_phrases
 from memvet.schemas.finding import Finding
 
@@ -32,7 +33,7 @@ _KEY_IN_LABEL = re.compile(
     r"|whsec|hf_|npm_|dop_|-us\d"
 )
 _NAME_AND_COUNTER = re.compile(r"([a-z:/_.#-]{0,100})\d{0,8}")
-_PLAIN_SKELETON = re.compile(r"[a-z0-9:/_.#-]*")
+_PLAIN_SKELETON = re.compile(r"[A-Za-z0-9:/_.#-]*")
 # "account:20417733" is how a system of record names its own rows.
 _NAMES_A_RECORD = re.compile(r"accounts?|comptes?|cards?|banking|visa|cc|cb|dl|pan|id.?no|licen[cs]e")
 
@@ -92,13 +93,16 @@ def is_plain_label(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_plain_skeleton(skeleton: str) -> bool:
-    return bool(_PLAIN_SKELETON.fullmatch(skeleton)) and not (
+    if not _PLAIN_SKELETON.fullmatch(skeleton) or [view.text for view in views(skeleton)] != [skeleton]:
+        return False
+    lowered = skeleton.lower()
+    return not (
         _FIVE_DIGITS.search(skeleton.replace("0", ""))
         or _LONG_NUMBER.search(skeleton)
         or _KEY_IN_LABEL.search(skeleton)
-        or CREDENTIAL_CUE.search(skeleton)
-        or NUMBER_CUE.search(skeleton)
-        or any(wallet_phrases(skeleton))
+        or CREDENTIAL_CUE.search(lowered)
+        or NUMBER_CUE.search(lowered)
+        or any(wallet_phrases(lowered))
     )
 
 
