@@ -1,0 +1,139 @@
+"""What is remembered about one person, and what they can do about it themselves."""
+
+import uuid
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from memvet.errors import NotFound, Refused
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.decision import Decision
+from memvet.schemas.memory import Memory
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.records import Grant, MemoryRecord, ReviewRecord, Submission
+from memvet.schemas.removal import Erasure
+from memvet.schemas.review import Case, Signoff
+from memvet.schemas.vocabulary import LIVING
+from memvet.schemas.writer import SUBJECT
+from memvet.services import effects
+from memvet.services.admit import admit
+from memvet.services.core import Core
+from memvet.services.erase import erase_memory
+from memvet.services.grants import answer_writer
+from memvet.services.lookup import locked, owned, vetted
+from memvet.services.review import FIRST_WRITE
+from memvet.services.screening import Arrival
+from memvet.services.views import case_view, memory_views
+
+# The audit log outlives the subject's key, so it never has their name.
+_SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
+# What a memory's writer said about where it belongs, which the subject's version must repeat.
+_CARRIED_OVER = ("scope", "kind", "run_id", "language", "consent", "consent_ref")
+
+
+class Dossier(NamedTuple):
+    memories: list[Memory]  # In use, or able to return to use. Newest first.
+    earlier: list[Memory]  # Out of use, but their content is still kept.
+    held: list[Case]  # Waiting for a reviewer.
+    asking: dict[str, list[Case]]  # Writers that wait for the subject's answer, with what they sent.
+    answered: dict[str, bool]  # Writers that the subject has allowed or refused.
+    confirmed: set[str]  # The memories that the subject has vouched for.
+    contested: set[str]
+    rejected: int
+
+
+def dossier(core: Core, tenant: str, subject_id: str) -> Dossier:
+    subject = core.marks.subject(tenant, subject_id)
+    with core.read() as tx:
+        records = [one for one in tx.find(MemoryRecord, subject=subject) if one.status != "erased"]
+        memories = memory_views(tx, sorted(records, key=lambda one: -one.created_at))
+        writes = sorted(tx.find(Submission, subject=subject), key=lambda one: one.received_at)
+        held: list[Case] = []
+        asking: dict[str, list[Case]] = defaultdict(list)
+        for one in writes:
+            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now:
+                (asking[one.writer] if f" {FIRST_WRITE} " in one.codes else held).append(case_view(tx, one))
+        contests = tx.find(ReviewRecord, memory_id=[one.id for one in records], kind="contested")
+        return Dossier(
+            memories=[one for one in memories if one.status in LIVING],
+            earlier=[
+                one for one in memories if one.status not in LIVING and (one.text or one.value is not None)
+            ],
+            held=held,
+            asking=dict(asking),
+            answered={grant.writer: grant.allowed for grant in tx.find(Grant, subject=subject)},
+            confirmed={one.memory_id for one in writes if one.memory_id and one.writer == SUBJECT.name},
+            contested={item.memory_id for item in contests if item.memory_id},
+            rejected=sum(one.outcome == "rejected" and one.provenance is not None for one in writes),
+        )
+
+
+def confirm(core: Core, tenant: str, subject_id: str, memory_id: str) -> Decision:
+    """The subject says it themselves: one more support, under the same limits."""
+    memory, limits = _with_limits(core, tenant, subject_id, memory_id)
+    if memory.status != "active":
+        raise Refused("This memory is not in use, so it cannot be changed this way.")
+    return _say(core, limits | {"text": memory.text, "value": memory.value, "key": memory.key})
+
+
+def correct(core: Core, tenant: str, subject_id: str, memory_id: str, text: str) -> Decision:
+    """The new words pass the gate like any others, so they may be held or rejected."""
+    _, limits = _with_limits(core, tenant, subject_id, memory_id)
+    return _say(core, limits | {"op": "update", "target": memory_id, "text": text})
+
+
+def contest(core: Core, tenant: str, subject_id: str, memory_id: str, note: str) -> None:
+    """Take the memory out of use until a reviewer has looked. Contesting it again replaces the note."""
+    signoff = vetted(core, Signoff(actor=SUBJECT.name, reason=note))
+    with locked(core, MemoryRecord, tenant, memory_id) as (tx, _):
+        memory = _theirs(tx, tenant, subject_id, memory_id)
+        if memory.status not in ("active", "stale", "suspended") or memory.expires_at <= tx.now:
+            raise Refused("This memory is not in use, so it cannot be changed this way.")
+        already = tx.find(ReviewRecord, memory_id=memory.id, kind="contested")
+        item = already[0] if already else effects.open_item(tx, memory, "contested", "gate.contested")
+        item.note = tx.vault.seal(tenant, memory.subject, signoff.reason)
+        effects.suspend(tx, [memory])
+        tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
+
+
+def delete(core: Core, tenant: str, subject_id: str, memory_id: str) -> Erasure:
+    with core.read() as tx:
+        _theirs(tx, tenant, subject_id, memory_id)
+    return erase_memory(core, tenant, memory_id, _SIGNOFF)
+
+
+def answer(core: Core, tenant: str, subject_id: str, writer: str, *, allowed: bool) -> list[Decision]:
+    """Allow or refuse a writer that has asked, or change an earlier answer."""
+    known = dossier(core, tenant, subject_id)
+    if writer not in known.asking and writer not in known.answered:
+        raise NotFound("No writer of this name has asked.")
+    return answer_writer(core, tenant, subject_id, writer, _SIGNOFF, allowed=allowed)
+
+
+def _theirs(tx: Transaction, tenant: str, subject_id: str, memory_id: str) -> MemoryRecord:
+    memory = owned(tx, MemoryRecord, tenant, memory_id)
+    if memory.subject != tx.marks.subject(tenant, subject_id):
+        raise NotFound("This tenant has no such memory.")
+    return memory
+
+
+def _with_limits(core: Core, tenant: str, subject_id: str, memory_id: str) -> tuple[Memory, dict[str, Any]]:
+    """The memory, and the fields that give a new candidate the same limits."""
+    with core.read() as tx:
+        record = _theirs(tx, tenant, subject_id, memory_id)
+        (memory,) = memory_views(tx, [record])
+        provenance = tx.vault.unseal(owned(tx, Submission, tenant, record.lead).provenance)
+    return memory, {name: provenance.get(name) for name in _CARRIED_OVER} | {
+        "tenant_id": tenant,
+        "subject_id": subject_id,
+        "source": {"type": "user", "ref": f"subject-page:{uuid.uuid4()}"},
+        "purposes": memory.purposes,
+        "jurisdiction": memory.jurisdiction,
+        "restrictions": memory.restrictions,
+        "category": next(iter(memory.categories), None),
+        # A candidate names one category. It can have more only by inheriting them.
+        "derived_from": [memory_id] if len(memory.categories) > 1 else [],
+    }
+
+
+def _say(core: Core, fields: dict[str, Any]) -> Decision:
+    return admit(core, [Arrival(RawRecord("the subject's page", fields), SUBJECT, core.now())])[0]
