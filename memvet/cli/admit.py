@@ -2,38 +2,97 @@
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from dataclasses import dataclass
+from functools import partial
+from itertools import tee
+from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
 import typer
 
-from memvet.cli.options import DryRun, InputFile, Json, Stores, command, input_stream
+from memvet.cli.options import DryRun, InputFile, Json, Stores, command, input_stream, label_option
 from memvet.cli.output import counted, emit, notice, say
 
 if TYPE_CHECKING:
+    from memvet.formats.exports import Exported
     from memvet.schemas.decision import Decision
+    from memvet.services.core import Core
 
 app = typer.Typer()
 
 _MOST_LISTED = 20
+_LONGEST_NAME = 256
+# An audit's sections, by the family of the reason code.
+_HEADINGS = {
+    "secret": "Secrets",
+    "identifier": "Identity and payment numbers",
+    "instruction": "Directives",
+    "authority": "Claims of authority",
+    "special": "Special categories",
+}
+_OTHER = "Other faults"
+
+
+@dataclass(frozen=True)
+class Export:
+    product: Annotated[
+        Literal["mem0", "mcp"] | None,
+        typer.Option("--from", help="Read mem0's `get_all` output, or the MCP memory server's memory.jsonl."),
+    ] = None
+    tenant: Annotated[str | None, label_option("With --from: the tenant that the records go to.")] = None
+    purpose: Annotated[
+        list[str] | None, typer.Option(help="With --from: what they may be recalled for. Repeat it for more.")
+    ] = None
+    subject: Annotated[str | None, label_option("With --from: whose the records are that name nobody.")] = (
+        None
+    )
+
+    def reader(self, file: str) -> Callable[[BinaryIO], Iterator["Exported"]]:
+        from memvet.formats.exports import Destination, Exported
+        from memvet.formats.files import read_records
+        from memvet.formats.mcp_export import read_mcp
+        from memvet.formats.mem0_export import read_mem0
+        from memvet.schemas.recall import Reader
+
+        if self.product is None:
+            if self.tenant or self.purpose or self.subject:
+                raise typer.BadParameter(
+                    "--tenant, --purpose and --subject need it; a candidate names its own",
+                    param_hint="--from",
+                )
+            return lambda stream: map(Exported, read_records(stream, file))
+        if not (self.tenant and self.purpose):
+            raise typer.BadParameter("an export needs both", param_hint="--tenant and --purpose")
+        for purpose in self.purpose:  # One usage error, in place of a rejection for every record.
+            Reader(tenant_id=self.tenant, purpose=purpose, subject_id=self.subject)
+        destination = Destination(self.tenant, tuple(self.purpose), self.subject)
+        return partial(read_mem0 if self.product == "mem0" else read_mcp, destination=destination)
 
 
 @command(app)
-def admit(file: InputFile, stores: Stores, dry_run: DryRun = False, json: Json = False) -> None:
-    """Run a file of candidates through the gate."""
-    from memvet.formats.files import read_records
+def admit(
+    file: InputFile, export: Export, stores: Stores, dry_run: DryRun = False, json: Json = False
+) -> None:
+    """Run a file of candidates, or another product's memories, through the gate."""
     from memvet.services.admit import admit_records
     from memvet.services.projection import try_drain_index
     from memvet.services.sweep import sweep
 
-    summary = _Summary()
+    read = export.reader(file)
+    summary = _Audit() if export.product else _Summary()
     with input_stream(file) as stream, stores.open() as core, _progress(stream) as advance:
-        indexed = True
-        for decisions in admit_records(core, read_records(stream, file), dry_run=dry_run):
-            for decision in decisions:
-                (emit if json else summary.add)(decision)
+        indexed, shared = True, 0
+        ahead, behind = tee(read(stream))
+        for decisions in admit_records(core, (one.record for one in ahead), dry_run=dry_run):
+            for decision, (record, name) in zip(decisions, behind, strict=False):
+                shown = _harmless(core, name) if name and (json or decision.outcome != "admitted") else None
+                if not json:
+                    summary.add(decision, shown)
+                else:
+                    emit(dict(decision, record=shown) if export.product else decision)
+                shared += decision.outcome == "admitted" and (record.fields or {}).get("scope") == "tenant"
             indexed = dry_run or try_drain_index(core)
             advance(len(decisions))
         if not dry_run:
@@ -41,8 +100,20 @@ def admit(file: InputFile, stores: Stores, dry_run: DryRun = False, json: Json =
             try_drain_index(core)
     if not json:
         summary.show(dry_run)
+    if export.product and shared:
+        notice(
+            f"{counted(shared, 'record')} named nobody, so the whole tenant {'could' if dry_run else 'can'} recall "
+            f"{'it' if shared == 1 else 'them'}. One person's memories need --subject."
+        )
     if not indexed:
         notice("The decisions are stored. The process that holds the index will add the memories to it.")
+
+
+def _harmless(core: "Core", name: str) -> str:
+    """A record's name in its own store may be the very secret that was found."""
+    if len(name) > _LONGEST_NAME or core.detectors(core.policy()).scan_label(name) != []:
+        return "name withheld"
+    return name.encode(errors="replace").decode()
 
 
 class _Summary:
@@ -52,16 +123,28 @@ class _Summary:
         self._codes: Counter[str] = Counter()
         self._listed: list[Decision] = []
 
-    def add(self, decision: "Decision") -> None:
+    def add(self, decision: "Decision", name: str | None) -> None:
         self._outcomes[decision.outcome] += 1
         if decision.outcome == "admitted":
             self._tiers[str(decision.tier)] += 1
         else:
-            self._codes.update({reason.code for reason in decision.reasons})
-            if len(self._listed) < _MOST_LISTED:
-                self._listed.append(decision)
+            self._note(decision, name)
 
     def show(self, dry_run: bool) -> None:
+        self._show_noted()
+        tiers = ", ".join(f"{count:,} {tier}" for tier, count in self._tiers.most_common())
+        say(
+            f"{counted(self._outcomes.total(), 'candidate')}: {self._outcomes['admitted']:,} admitted"
+            f"{f' ({tiers})' if tiers else ''}, {self._outcomes['quarantined']:,} quarantined, "
+            f"{self._outcomes['rejected']:,} rejected.{' Dry run: nothing was stored.' if dry_run else ''}"
+        )
+
+    def _note(self, decision: "Decision", name: str | None) -> None:
+        self._codes.update({reason.code for reason in decision.reasons})
+        if len(self._listed) < _MOST_LISTED:
+            self._listed.append(decision)
+
+    def _show_noted(self) -> None:
         for decision in self._listed:
             say(f"{decision.position}: {decision.outcome}")
             for reason in decision.reasons:
@@ -70,14 +153,36 @@ class _Summary:
             say(f"… and {unlisted:,} more, which --json shows. By reason, in all:")
             for code, count in self._codes.most_common():
                 say(f"  {count:>7,}  {code}")
-        tiers = ", ".join(f"{count:,} {tier}" for tier, count in self._tiers.most_common())
         if self._listed:
             say()
-        say(
-            f"{counted(self._outcomes.total(), 'candidate')}: {self._outcomes['admitted']:,} admitted"
-            f"{f' ({tiers})' if tiers else ''}, {self._outcomes['quarantined']:,} quarantined, "
-            f"{self._outcomes['rejected']:,} rejected.{' Dry run: nothing was stored.' if dry_run else ''}"
-        )
+
+
+class _Audit(_Summary):
+    """Every record that the gate stops, by what is wrong with it, named as its own store names it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: dict[str, list[str]] = {heading: [] for heading in [*_HEADINGS.values(), _OTHER]}
+
+    def _note(self, decision: "Decision", name: str | None) -> None:
+        faults = defaultdict(list)
+        for reason in decision.reasons:
+            family = reason.code.partition(".")[0]
+            heading = _HEADINGS.get(family, _OTHER)
+            labels = ", ".join(sorted({one.label for one in decision.findings if one.kind == family}))
+            detail = f": {reason.message}" if heading == _OTHER else f" ({labels})" if labels else ""
+            faults[heading].append(reason.code + detail)
+        where = f"{decision.position} [{name}]" if name else decision.position
+        for heading, codes in faults.items():
+            self._lines[heading].append(f"  {where}: {decision.outcome}, {'; '.join(codes)}")
+
+    def _show_noted(self) -> None:
+        for heading, lines in self._lines.items():
+            if lines or heading != _OTHER:
+                say(f"{heading}: {f'{len(lines):,}' if lines else 'none found'}")
+            for line in lines:
+                say(line)
+        say()
 
 
 @contextmanager

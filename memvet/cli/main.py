@@ -27,6 +27,7 @@ _COMMANDS = (
     "removal",
     "stream",
     "replay",
+    "mcp",
     "writers",
     "policy",
     "audit",

@@ -1,0 +1,8 @@
+"""What an agent imports. It loads no model and no server code."""
+
+from memvet.client.asynchronous import AsyncClient
+from memvet.client.blocking import Client
+from memvet.client.kafka import Kafka
+from memvet.formats.prompt import render_prompt
+
+__all__ = ["AsyncClient", "Client", "Kafka", "render_prompt"]

@@ -1,0 +1,165 @@
+"""The client's calls. Every transport, and the blocking client, goes through these."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal, Self, Unpack
+
+from memvet.client.fields import CandidateFields, ChangeFields, ReaderFields, checked
+from memvet.client.http import HttpTransport
+from memvet.client.kafka import Kafka, KafkaTransport
+from memvet.client.transport import Transport
+from memvet.errors import InvalidInput, NotFound
+from memvet.formats.records import NOT_UTF8, parse_record
+from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.decision import Decision
+from memvet.schemas.recall import (
+    Action,
+    ActionRequest,
+    Authority,
+    AuthorityRequest,
+    Reader,
+    Recall,
+    RecallRequest,
+)
+from memvet.schemas.vocabulary import Scope
+
+
+class AsyncClient:
+    """One writer in one tenant, for asyncio. `purpose` serves the calls that name none.
+
+    `timeout` bounds a call with its retries, in seconds. With `kafka`, writes go as signed records.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        token: str,
+        tenant_id: str,
+        purpose: str,
+        kafka: Kafka | None = None,
+        timeout: float = 30,
+    ) -> None:
+        transport = (
+            KafkaTransport(url, token, timeout, kafka) if kafka else HttpTransport(url, token, timeout)
+        )
+        self._attach(transport, tenant_id, purpose)
+
+    @classmethod
+    def _over(cls, transport: Transport, tenant_id: str, purpose: str) -> Self:
+        client = cls.__new__(cls)
+        client._attach(transport, tenant_id, purpose)
+        return client
+
+    def _attach(self, transport: Transport, tenant_id: str, purpose: str) -> None:
+        reader = checked(Reader, tenant_id=tenant_id, purpose=purpose)
+        self._way, self._tenant, self._purpose = transport, reader.tenant_id, reader.purpose
+        self._closed = False
+
+    @property
+    def _transport(self) -> Transport:
+        if self._closed:
+            raise InvalidInput("This client is closed. Make a new one.")
+        return self._way
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            await self._way.close()
+
+    async def remember(self, text: str | None = None, **fields: Unpack[CandidateFields]) -> Decision:
+        """Offer a candidate to the gate. A rejection or a hold is an answer, not an error: read `outcome`."""
+        return await self._submit({"text": text, **fields})
+
+    async def forget(self, memory_id: str, **fields: Unpack[ChangeFields]) -> Decision:
+        """Ask the gate to delete a memory. An operator can roll this back; it is not an erasure."""
+        return await self._submit({**fields, "op": "delete", "target": memory_id})
+
+    async def decision(self, candidate_id: str) -> Decision:
+        """The current decision on one of this writer's candidates, as after a review."""
+        return await self._transport.decision(self._tenant, candidate_id)
+
+    async def recall(self, query: str, *, limit: int = 10, **reader: Unpack[ReaderFields]) -> Recall:
+        """The memories that this reader may see, best first, with a receipt."""
+        fields = self._in_tenant({"purpose": self._purpose, **reader})
+        return await self._transport.recall(checked(RecallRequest, query=query, limit=limit, **fields))
+
+    async def may_authorize(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Authority:
+        """Whether a memory may authorise an action at this moment: read `allowed`."""
+        fields = self._in_tenant({"purpose": self._purpose, **reader})
+        return await self._transport.authorize(checked(AuthorityRequest, memory_id=memory_id, **fields))
+
+    async def record_action(
+        self,
+        name: str,
+        *,
+        receipt_id: str,
+        memory_ids: Sequence[str] | None = None,
+        detail: str | None = None,
+        action_id: str | None = None,
+    ) -> Action:
+        """Record what the agent did after a recall. Without `memory_ids`, it used all on the receipt."""
+        request = checked(
+            ActionRequest,
+            tenant_id=self._tenant,
+            name=name,
+            receipt_id=receipt_id,
+            memory_ids=memory_ids,
+            detail=detail,
+            action_id=action_id or str(uuid.uuid4()),
+        )
+        return await self._transport.record_action(request)
+
+    async def reserve(
+        self,
+        *,
+        writes: int = 1,
+        run_id: str | None = None,
+        scope: Scope = "user",
+        op: Literal["add", "update"] = "add",
+    ) -> Reservation:
+        """Set risk points aside for as many of these writes as the budget allows."""
+        request = checked(
+            BudgetRequest, tenant_id=self._tenant, writes=writes, run_id=run_id, scope=scope, op=op
+        )
+        return await self._transport.reserve(request)
+
+    async def release(self, reservation_id: str | None) -> None:
+        """Give back what is left of a reservation. One that is gone, or was never needed, is no error."""
+        if reservation_id:
+            with suppress(NotFound):
+                await self._transport.release(self._tenant, reservation_id)
+
+    def _in_tenant(self, fields: dict[str, object]) -> dict[str, object]:
+        if "tenant_id" in fields:
+            raise InvalidInput("A client works in one tenant. Give tenant_id when you make it.")
+        return {"tenant_id": self._tenant, **fields}
+
+    async def _submit(self, fields: dict[str, object]) -> Decision:
+        # The id is chosen once, before the first attempt, so that every retry is the same candidate.
+        identified = fields | {"candidate_id": fields.get("candidate_id") or str(uuid.uuid4())}
+        candidate = checked(Candidate, **self._in_tenant({"purposes": [self._purpose], **identified}))
+        try:
+            body = json.dumps(
+                candidate.model_dump(exclude_defaults=True),
+                ensure_ascii=False,
+                separators=(",", ":"),
+                default=datetime.isoformat,
+            ).encode()
+        except UnicodeEncodeError:
+            raise InvalidInput(NOT_UTF8) from None
+        # The gate could not read such a record's id, so its writer could never find the decision.
+        record = parse_record(body, "call")
+        if record.fields is None:
+            raise InvalidInput(record.problem and record.problem[1])
+        return await self._transport.submit(record.fields)

@@ -1,0 +1,67 @@
+"""The calls' keyword arguments, and their checking. The names are those of the wire contracts."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, Required, TypedDict, TypeVar
+
+from pydantic import ValidationError
+
+from memvet.errors import InvalidInput
+from memvet.formats.yaml_files import describe_faults
+from memvet.schemas.candidate import Source
+from memvet.schemas.vocabulary import Basis, Kind, Model, Op, Scope, Tier
+
+M = TypeVar("M", bound=Model)
+
+
+class ChangeFields(TypedDict, total=False):
+    """Who asks for a change, and whose memory it is."""
+
+    source: Required[Source | Mapping[str, str]]
+    subject_id: str | None
+    purposes: Sequence[str]
+    scope: Scope
+    candidate_id: str | None
+    reservation_id: str | None
+    receipt_id: str | None
+    agent_id: str | None
+    run_id: str | None
+    session_id: str | None
+    model: str | None
+
+
+class CandidateFields(ChangeFields, total=False):
+    value: Any
+    basis: Basis | None
+    kind: Kind
+    op: Op
+    target: str | None
+    key: str | None
+    derived_from: Sequence[str]
+    consent: Literal["explicit", "none"] | None
+    consent_ref: str | None
+    category: str | None
+    language: str | None
+    jurisdiction: Sequence[str]
+    restrictions: Sequence[str]
+    confidence: float | None
+    observed_at: datetime | str | None
+    expires_at: datetime | str | None
+
+
+class ReaderFields(TypedDict, total=False):
+    subject_id: str | None
+    purpose: str
+    agent_id: str | None
+    run_id: str | None
+    role: str | None
+    language: str | None
+    jurisdiction: str | None
+    min_tier: Tier
+
+
+def checked(model: type[M], /, **fields: object) -> M:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInput(describe_faults(error)) from None

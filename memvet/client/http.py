@@ -1,0 +1,125 @@
+"""The HTTP API, with retries."""
+
+import asyncio
+import random
+import re
+import time
+from itertools import count
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import ValidationError
+
+from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.formats.kafka import candidate_record
+from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.decision import Decision
+from memvet.schemas.recall import Action, ActionRequest, Authority, AuthorityRequest, Recall, RecallRequest
+from memvet.schemas.vocabulary import Model
+
+M = TypeVar("M", bound=Model)
+
+_ERRORS: dict[int, type[MemvetError]] = {
+    **dict.fromkeys([400, 413, 422], InvalidInput),
+    **dict.fromkeys([401, 403], Denied),
+    404: NotFound,
+    409: Refused,
+}
+_BUSY = (429, 503)
+_NO_ANSWER = (502, 504)  # From a proxy. The server may have done the work.
+_ATTEMPTS = 5
+_FIRST_PAUSE_SECONDS = 0.2
+_TOKEN = re.compile(r"[!-~]+")
+
+
+class HttpTransport:
+    def __init__(self, url: str, token: str, timeout: float) -> None:
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host or address.userinfo:
+            raise InvalidInput("Write the server's URL like http://127.0.0.1:8000, with no password in it.")
+        if not _TOKEN.fullmatch(token := (token or "").strip()):
+            raise InvalidInput("The token is empty, or holds characters that no token has.")
+        if not timeout > 0:
+            raise InvalidInput("The timeout is a number of seconds above zero.")
+        self._timeout = timeout
+        self._http = httpx.AsyncClient(
+            base_url=address, headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        )
+
+    async def submit(self, candidate: dict[str, Any]) -> Decision:
+        _, body = candidate_record(candidate)
+        return _read(Decision, await self._send("POST", "/v1/candidates", content=body))
+
+    async def decision(self, tenant: str, candidate_id: str, wait: float = 0) -> Decision:
+        path = f"/v1/tenants/{quote(tenant, safe='')}/candidates/decision"
+        params = {"candidate_id": candidate_id, "wait": wait}
+        return _read(Decision, await self._send("GET", path, params=params, extra_seconds=wait))
+
+    async def recall(self, request: RecallRequest) -> Recall:
+        return _read(Recall, await self._post("/v1/recall", request))
+
+    async def authorize(self, request: AuthorityRequest) -> Authority:
+        return _read(Authority, await self._post("/v1/authorize", request))
+
+    async def record_action(self, request: ActionRequest) -> Action:
+        return _read(Action, await self._post("/v1/actions", request))
+
+    async def reserve(self, request: BudgetRequest) -> Reservation:
+        return _read(Reservation, await self._post("/v1/reservations", request, repeatable=False))
+
+    async def release(self, tenant: str, reservation_id: str) -> None:
+        path = f"/v1/tenants/{quote(tenant, safe='')}/reservations/{quote(reservation_id, safe='')}"
+        await self._send("DELETE", path)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _post(self, path: str, request: Model, *, repeatable: bool = True) -> httpx.Response:
+        body = request.model_dump_json(exclude_defaults=True)
+        return await self._send("POST", path, content=body, repeatable=repeatable)
+
+    async def _send(
+        self, method: str, path: str, *, repeatable: bool = True, extra_seconds: float = 0, **parts: Any
+    ) -> httpx.Response:
+        """What is not `repeatable` is sent again only when the server cannot have acted on it."""
+        deadline = time.monotonic() + self._timeout + extra_seconds
+        for attempt in count(1):
+            pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
+            try:
+                response = await self._http.request(
+                    method, path, timeout=deadline - time.monotonic(), **parts
+                )
+            except httpx.RequestError as error:
+                untouched = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                problem = f"memvet at {self._http.base_url} did not answer ({type(error).__name__})."
+            else:
+                if response.is_success:
+                    return response
+                untouched, problem = response.status_code in _BUSY, _message(response)
+                if response.status_code not in (*_BUSY, *_NO_ANSWER):
+                    raise _ERRORS.get(response.status_code, MemvetError)(problem)
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = max(pause, int(asked))
+            if attempt == _ATTEMPTS or time.monotonic() + pause >= deadline or not (repeatable or untouched):
+                break
+            await asyncio.sleep(pause)
+        raise Unavailable(problem)
+
+
+def _message(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["error"]["message"])
+    except (ValueError, LookupError, TypeError):
+        return f"The server answered {response.status_code}, and not as memvet does. Check the URL."
+
+
+def _read(model: type[M], response: httpx.Response) -> M:
+    try:
+        # A newer server may add fields.
+        return model.model_validate_json(response.content, extra="ignore")
+    except ValidationError:
+        raise MemvetError(f"The server's answer is not a memvet {model.__name__}. Check the URL.") from None

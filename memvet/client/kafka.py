@@ -1,0 +1,101 @@
+"""Writes as signed Kafka records. Their decisions, and every read, come over HTTP."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from memvet.client.fields import checked
+from memvet.client.http import HttpTransport
+from memvet.errors import NotFound, Unavailable
+from memvet.formats.kafka import candidate_record, connection_options, unreachable
+from memvet.formats.signing import Signer
+from memvet.schemas.decision import Decision
+from memvet.schemas.settings import Broker
+
+_LONGEST_WAIT_SECONDS = 30  # The server's limit for one request.
+_PAUSE_SECONDS = 0.1
+
+
+class Kafka:
+    """The broker that a client writes to, and the writer's private key."""
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        key_file: str | PathLike[str],
+        prefix: str = "memvet",
+        tls: bool = False,
+        ca_file: str | PathLike[str] | None = None,
+        username: str | None = None,
+        password: str | None = None,
+        mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN",
+    ) -> None:
+        self._signer = Signer.from_file(Path(key_file))
+        self._broker = checked(
+            Broker,
+            address=address,
+            prefix=prefix,
+            tls=tls,
+            ca_file=ca_file,
+            username=username,
+            password=password,
+            mechanism=mechanism,
+        )
+
+
+class KafkaTransport(HttpTransport):
+    def __init__(self, url: str, token: str, timeout: float, kafka: Kafka) -> None:
+        super().__init__(url, token, timeout)
+        self._broker, self._signer = kafka._broker, kafka._signer
+        self._producer: Any = None
+        self._starting = asyncio.Lock()
+
+    async def submit(self, candidate: dict[str, Any]) -> Decision:
+        deadline = time.monotonic() + self._timeout
+        await self._publish(candidate)
+        while (left := deadline - time.monotonic()) > 0:
+            with suppress(NotFound):
+                wait = min(math.ceil(left), _LONGEST_WAIT_SECONDS)
+                return await self.decision(candidate["tenant_id"], candidate["candidate_id"], wait)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        raise Unavailable(
+            "Kafka has the candidate, but no decision came in time. Check that a worker runs, and that the key "
+            "and the token are the same writer's."
+        )
+
+    async def close(self) -> None:
+        if self._producer is not None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._producer.stop(), self._timeout)
+        await super().close()
+
+    async def _publish(self, candidate: dict[str, Any]) -> None:
+        from aiokafka.errors import KafkaError
+
+        key, value = candidate_record(candidate)
+        try:
+            async with asyncio.timeout(self._timeout):
+                producer = await self._started()
+                topic = self._broker.topic("candidates")
+                await producer.send_and_wait(topic, value, key, headers=self._signer.headers(value))
+        except (KafkaError, TimeoutError) as error:
+            raise unreachable(self._broker, error) from error
+
+    async def _started(self) -> Any:
+        from aiokafka import AIOKafkaProducer
+
+        async with self._starting:
+            if self._producer is None:
+                producer = AIOKafkaProducer(**connection_options(self._broker), enable_idempotence=True)
+                try:
+                    await producer.start()
+                except BaseException:
+                    await producer.stop()
+                    raise
+                self._producer = producer
+            return self._producer

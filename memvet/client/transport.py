@@ -1,0 +1,26 @@
+"""What a client needs from its way into a deployment."""
+
+from typing import Any, Protocol
+
+from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.decision import Decision
+from memvet.schemas.recall import Action, ActionRequest, Authority, AuthorityRequest, Recall, RecallRequest
+
+
+class Transport(Protocol):
+    async def submit(self, candidate: dict[str, Any]) -> Decision:
+        """`candidate` is valid, is plain JSON within the limits, and has an id."""
+
+    async def decision(self, tenant: str, candidate_id: str) -> Decision: ...
+
+    async def recall(self, request: RecallRequest) -> Recall: ...
+
+    async def authorize(self, request: AuthorityRequest) -> Authority: ...
+
+    async def record_action(self, request: ActionRequest) -> Action: ...
+
+    async def reserve(self, request: BudgetRequest) -> Reservation: ...
+
+    async def release(self, tenant: str, reservation_id: str) -> None: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,54 @@
+"""Candidates from the reference MCP memory server's `memory.jsonl`."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from memvet.formats.exports import Destination, Exported, text_of, unreadable
+from memvet.formats.records import Unreadable, parse_json
+
+# The same for every file, so that a renamed copy cannot bring back what was revoked or erased.
+_REF = "mcp:export"
+
+
+def read_mcp(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
+    """One candidate for each observation, each relation, and each entity that has no observation."""
+    for number, data in enumerate(stream, 1):
+        if not (line := text_of(data).strip()):
+            continue
+        position = f"line {number}"
+        try:
+            yield from _statements(parse_json(line), position, destination)
+        except Unreadable as problem:
+            yield Exported(unreadable(position, line, problem))
+
+
+def _statements(item: Any, position: str, destination: Destination) -> Iterator[Exported]:
+    kind = item.get("type") if isinstance(item, dict) else None
+    if kind == "relation":
+        start, relation, end = (_text(item, name) for name in ("from", "relationType", "to"))
+        text = f"{start} {relation.replace('_', ' ')} {end}"
+        yield Exported(destination.record(position, _REF, text=text), f"{start} → {end}")
+    elif kind == "entity":
+        name = _text(item, "name")
+        entity = f"{name} ({_text(item, 'entityType')})" if item.get("entityType") else name
+        observations = item.get("observations") or []
+        if not isinstance(observations, list):
+            raise Unreadable("invalid.field", "observations: it should be a list of strings.")
+        if not observations:
+            yield Exported(destination.record(position, _REF, text=entity), name)
+        for number, observation in enumerate(observations, 1):
+            place = f"{position}, observation {number}"
+            if isinstance(observation, str) and observation.strip():
+                yield Exported(destination.record(place, _REF, text=f"{entity}: {observation}"), name)
+            else:
+                problem = Unreadable("invalid.field", "The observation is empty, or is not a string.")
+                yield Exported(unreadable(place, observation, problem), name)
+    else:
+        raise Unreadable("invalid.type", "The line is not an object whose `type` is `entity` or `relation`.")
+
+
+def _text(item: dict[str, Any], name: str) -> str:
+    given = item.get(name)
+    if not (isinstance(given, str) and given.strip()):
+        raise Unreadable("invalid.missing_field", f"The {item['type']} has no text under `{name}`.")
+    return given

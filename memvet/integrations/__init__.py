@@ -1,0 +1,1 @@
+"""memvet inside other programs: in-process, MCP, LangGraph and mem0."""

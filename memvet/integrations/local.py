@@ -1,0 +1,211 @@
+"""The client's calls in this process, on the stores themselves."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from typing import Any, TypeVar
+
+from memvet.client import AsyncClient, Client
+from memvet.client.fields import checked
+from memvet.errors import Denied, InvalidInput, NotFound, Unavailable
+from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.decision import Decision
+from memvet.schemas.memory import Memory
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.recall import (
+    Action,
+    ActionRequest,
+    Authority,
+    AuthorityRequest,
+    Reader,
+    Recall,
+    RecallRequest,
+)
+from memvet.schemas.settings import DEFAULT_DATA, Settings
+from memvet.schemas.vocabulary import ANY
+from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.actions import record_action
+from memvet.services.admit import admit_records
+from memvet.services.browse import browse
+from memvet.services.budget import release_reservation, reserve
+from memvet.services.core import Core, open_core
+from memvet.services.projection import drain_index
+from memvet.services.queue import find_decision
+from memvet.services.recall import may_authorize, recall
+from memvet.services.sweep import sweep
+from memvet.services.writers import get_writer
+
+R = TypeVar("R")
+
+_INDEX_WAIT_SECONDS = 10
+_IDLE_SECONDS = 0.5
+_SWEEP_SECONDS = 60
+
+
+def open(
+    data: str | PathLike[str] = DEFAULT_DATA,
+    *,
+    tenant_id: str,
+    purpose: str,
+    writer: str | None = None,
+    policy: str | PathLike[str] | None = None,
+    ledger: str | None = None,
+    qdrant: str | None = None,
+    qdrant_api_key: str | None = None,
+    master_key: str | PathLike[str] | None = None,
+    journal: str | PathLike[str] | None = None,
+) -> Client:
+    """A client on the folder `data`, which is made if need be. No server runs.
+
+    It acts as the operator, who has no ceiling and no budget, unless `writer` names a registered one.
+    The other options are those of the command line.
+    """
+    checked(Reader, tenant_id=tenant_id, purpose=purpose)
+    settings = checked(
+        Settings,
+        data=data,
+        policy=policy,
+        ledger=ledger,
+        qdrant=qdrant,
+        qdrant_api_key=qdrant_api_key,
+        master_key=master_key,
+        journal=journal,
+    )
+    deployment = Deployment(open_core(settings))
+    try:
+        if writer is not None:
+            get_writer(deployment.core, writer)
+    except BaseException:
+        deployment.close()
+        raise
+    return Client._over(deployment.client(writer, tenant_id, purpose))
+
+
+class Deployment:
+    """A core that lets go of the embedded index when idle, so that other processes get their turn."""
+
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self._changing = threading.Lock()
+        self._users = 0
+        self._idle: threading.Timer | None = None
+        self._next_sweep = 0.0
+
+    def client(self, writer: str | None, tenant_id: str, purpose: str) -> AsyncClient:
+        """Closing it closes the deployment."""
+        return AsyncClient._over(LocalTransport(self, writer), tenant_id, purpose)
+
+    @contextmanager
+    def in_use(self) -> Iterator[Core]:
+        with self._changing:
+            self._users += 1
+        try:
+            if time.monotonic() >= self._next_sweep:  # An embedded store may have no worker to do it.
+                self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+                sweep(self.core, most_rounds=1)
+            yield self.core
+        finally:
+            with self._changing:
+                self._users -= 1
+                self._cancel_timer()
+                if not self.core.settings.qdrant:
+                    self._idle = threading.Timer(_IDLE_SECONDS, self._release_index)
+                    self._idle.daemon = True
+                    self._idle.start()
+
+    def close(self) -> None:
+        with self._changing:
+            self._cancel_timer()
+            self.core.close()
+
+    def _cancel_timer(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+
+    def _release_index(self) -> None:
+        with self._changing:
+            if not self._users:
+                self.core.release_index()
+
+
+class LocalTransport:
+    def __init__(self, deployment: Deployment, writer: str | None) -> None:
+        self.deployment, self._writer = deployment, writer
+
+    async def submit(self, candidate: dict[str, Any]) -> Decision:
+        def admit(core: Core, writer: Writer) -> Decision:
+            ((decision,),) = admit_records(core, [RawRecord("call", candidate)], writer)
+            with suppress(Unavailable):  # The decision stands, and the outbox keeps the rest.
+                drain_index(core)
+            return decision
+
+        return await self._run(admit, candidate["tenant_id"])
+
+    async def decision(self, tenant: str, candidate_id: str) -> Decision:
+        found = await self._run(lambda core, by: find_decision(core, tenant, by.name, candidate_id), tenant)
+        if found is None:
+            raise NotFound("This writer has no decision under this candidate id.")
+        return found
+
+    async def recall(self, request: RecallRequest) -> Recall:
+        return await self._run(
+            lambda core, by: recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS),
+            request.tenant_id,
+            request.purpose,
+        )
+
+    async def authorize(self, request: AuthorityRequest) -> Authority:
+        return await self._run(
+            lambda core, by: may_authorize(core, request, by.name), request.tenant_id, request.purpose
+        )
+
+    async def record_action(self, request: ActionRequest) -> Action:
+        return await self._run(lambda core, by: record_action(core, request, by.name), request.tenant_id)
+
+    async def reserve(self, request: BudgetRequest) -> Reservation:
+        return await self._run(lambda core, by: reserve(core, by, request), request.tenant_id)
+
+    async def release(self, tenant: str, reservation_id: str) -> None:
+        await self._run(lambda core, by: release_reservation(core, by, tenant, reservation_id), tenant)
+
+    async def close(self) -> None:
+        self.deployment.close()
+
+    @contextmanager
+    def acting(self, tenant: str, purpose: str | None = None) -> Iterator[tuple[Core, Writer]]:
+        """The writer is looked up each time, so that its revocation holds at once."""
+        with self.deployment.in_use() as core:
+            writer = OPERATOR if self._writer is None else get_writer(core, self._writer)
+            if {ANY, tenant}.isdisjoint(writer.tenants):
+                raise Denied(f"The writer {writer.name} may not use this tenant.")
+            if purpose and {ANY, purpose}.isdisjoint(writer.purposes):
+                raise Denied(f"The writer {writer.name} may not read for this purpose.")
+            yield core, writer
+
+    async def _run(self, work: Callable[[Core, Writer], R], tenant: str, purpose: str | None = None) -> R:
+        def act() -> R:
+            with self.acting(tenant, purpose) as (core, writer):
+                return work(core, writer)
+
+        return await asyncio.to_thread(act)
+
+
+class LedgerReader:
+    """Reads by key or by id, for the integrations. The HTTP API gives a writer no such call."""
+
+    def __init__(self, client: Client) -> None:
+        transport = client._calls._transport if isinstance(client, Client) else None
+        if not isinstance(transport, LocalTransport):
+            raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
+        self._transport = transport
+        self.core = transport.deployment.core
+        self.tenant, self.purpose = client._calls._tenant, client._calls._purpose
+
+    def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
+        """One person's own memories. `narrowing` is as for the service of this name."""
+        reader = checked(Reader, tenant_id=self.tenant, purpose=self.purpose, subject_id=subject_id)
+        with self._transport.acting(self.tenant, self.purpose) as (core, writer):
+            return browse(core, reader, writer.name, wait=_INDEX_WAIT_SECONDS, **narrowing).memories

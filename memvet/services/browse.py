@@ -1,0 +1,62 @@
+"""A governed read of one subject's own memories, by key, by id or all, for stores that work that way."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from memvet.errors import InvalidInput
+from memvet.gate.visibility import is_visible
+from memvet.schemas.memory import Memory
+from memvet.schemas.recall import Reader, Recall
+from memvet.schemas.records import MemoryRecord
+from memvet.services.core import Core
+from memvet.services.projection import drain_index
+from memvet.services.recall import _Visit
+
+
+def browse(
+    core: Core,
+    reader: Reader,
+    caller: str,
+    *,
+    key: str | None = None,
+    ids: Sequence[str] | None = None,
+    query: str | None = None,
+    choose: Callable[[list[Memory]], list[Memory]] = list,
+    wait: float = 0,
+) -> Recall:
+    """Oldest first or, with a query, by cosine similarity. The receipt names those that `choose` keeps."""
+    if reader.subject_id is None:
+        raise InvalidInput("Name the subject whose memories to read.")
+    if query:
+        index = core.index(wait=wait)
+        drain_index(core)
+        (meaning,) = core.embedder().embed([query])
+    with core.write() as tx:
+        visit = _Visit(tx, reader, caller)
+        subject = tx.marks.subject(reader.tenant_id, reader.subject_id)
+        owner = tx.marks.owner("user", reader.tenant_id, subject, None, None)
+        audience = replace(visit.audience, any_of=visit.audience.any_of | {"owner": [owner]})
+        if ids is not None:
+            found = list(tx.load(MemoryRecord, ids).values())
+        elif key is not None:
+            found = tx.find(MemoryRecord, slot=tx.marks.slot(reader.tenant_id, owner, key), status="active")
+        else:
+            found = tx.find(MemoryRecord, subject=subject, status="active")
+        records = [record for record in found if is_visible(record, audience)]
+        scores = {}
+        if query and records:
+            neighbours = index.nearest(meaning.tolist(), audience, len(records))
+            scores = {one.id: float(meaning @ one.meaning) for one in neighbours}
+        records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
+        memories = choose(visit.views(records, scores))
+        return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
+
+
+def active_ids(core: Core, tenant: str, ids: Collection[str]) -> set[str]:
+    """Those of these memories that are in use now. Any copy of the others must go."""
+    with core.read() as tx:
+        return {
+            one.id
+            for one in tx.load(MemoryRecord, ids).values()
+            if one.tenant == tenant and one.status == "active" and one.expires_at > tx.now
+        }
