@@ -1,0 +1,175 @@
+"""`memvet serve`."""
+
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command
+from memvet.cli.output import emit, say
+from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
+from memvet.errors import IndexBusy
+
+if TYPE_CHECKING:
+    from memvet.services.core import Core
+    from memvet.streams.worker import Worker
+
+app = typer.Typer()
+
+_SIGN_IN_HOURS = 12
+_SHORTEST_SECRET = 16
+
+
+def _option(variable: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", **more)
+
+
+@dataclass(frozen=True)
+class Listening:
+    port: Annotated[int, _option("PORT", "0 picks a free one.", min=0, max=65535)] = 8470
+    host: Annotated[str, _option("HOST", "Beyond loopback, it needs TLS or --behind-proxy.")] = "127.0.0.1"
+    tls_cert: Annotated[Path | None, _option("TLS_CERT", "The certificate chain, in PEM.")] = None
+    tls_key: Annotated[Path | None, _option("TLS_KEY", "Its private key.")] = None
+    behind_proxy: Annotated[bool, _option("BEHIND_PROXY", "A proxy in front does TLS.", "--behind-proxy")] = (
+        False
+    )
+    public_url: Annotated[str | None, _option("PUBLIC_URL", "Where people reach it, for links.")] = None
+    proxy_secret: Annotated[str | None, _option("PROXY_SECRET", "Trust a sign-in proxy that sends it.")] = (
+        None
+    )
+    proxy_header: Annotated[str, _option("PROXY_HEADER", "Where that proxy names the reviewer.")] = (
+        "X-Forwarded-User"
+    )
+    metrics_token: Annotated[str | None, _option("METRICS_TOKEN", "A bearer token for /metrics alone.")] = (
+        None
+    )
+    rate_limit: Annotated[int, _option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = 6000
+
+    def check(self) -> None:
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise typer.BadParameter("give both, or neither", param_hint="--tls-cert and --tls-key")
+        if not (_is_loopback(self.host) or self.tls_cert or self.behind_proxy):
+            raise typer.BadParameter(
+                "tokens would cross the network in clear: add --tls-cert and --tls-key, or --behind-proxy",
+                param_hint="--host",
+            )
+        if self.proxy_secret is not None and len(self.proxy_secret) < _SHORTEST_SECRET:
+            raise typer.BadParameter(
+                f"use {_SHORTEST_SECRET} characters or more", param_hint="--proxy-secret"
+            )
+        if self.public_url and not self.public_url.startswith(("https://", "http://")):
+            raise typer.BadParameter("write it as https://memvet.example.org", param_hint="--public-url")
+
+    def url(self, port: int) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(self.host, self.host)
+        return f"{'https' if self.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+@command(app)
+def serve(
+    listening: Listening,
+    stores: Stores,
+    kafka: Kafka,
+    allow_unsigned: AllowUnsigned = None,
+    partitions: Partitions = 12,
+    json: Json = False,
+) -> None:
+    """Serve the HTTP API and the console, and with --kafka run the worker too. Logs are JSON, on standard error."""
+    if allow_unsigned and not kafka.kafka:
+        raise typer.BadParameter(
+            "it is for records on Kafka, so it needs --kafka", param_hint="--allow-unsigned"
+        )
+
+    def make_worker(core: "Core") -> "Worker":
+        from memvet.streams.worker import Worker
+
+        return Worker(core, kafka.broker(), unsigned=unsigned_in(allow_unsigned), partitions=partitions)
+
+    run_server(stores, listening, make_worker=make_worker if kafka.kafka else None, json=json)
+
+
+def run_server(
+    stores: Stores,
+    listening: Listening,
+    *,
+    make_worker: "Callable[[Core], Worker] | None" = None,
+    on_ready: Callable[[str], object] | None = None,
+    json: bool = False,
+) -> None:
+    """Serve until SIGINT or SIGTERM. The sign-in link is printed, and then given to `on_ready`."""
+    listening.check()
+
+    from memvet.formats.logs import log_as_json
+    from memvet.services.tokens import issue_token, revoke_token
+    from memvet.web.app import create_app
+    from memvet.web.options import Options
+    from memvet.web.server import listen, serving
+    from memvet.web.upkeep import keeping_house
+
+    log_as_json()
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(listening.host, listening.port))
+        core = stack.enter_context(stores.open(follow_active_policy=True))
+        _load(core)
+        worker = make_worker(core) if make_worker else None
+        options = Options(
+            proxy_secret=listening.proxy_secret,
+            proxy_header=listening.proxy_header,
+            metrics_token=listening.metrics_token,
+            public_url=listening.public_url and listening.public_url.rstrip("/"),
+            requests_per_minute=listening.rate_limit,
+        )
+        if worker:
+            options = replace(options, is_ready=worker.is_ready)
+        else:
+            stack.enter_context(keeping_house(core))
+        stack.enter_context(
+            serving(
+                create_app(core, options),
+                listener,
+                tls_cert=listening.tls_cert,
+                tls_key=listening.tls_key,
+                behind_proxy=listening.behind_proxy,
+            )
+        )
+        stopping = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: stopping.set()))
+        issued = issue_token(
+            core, name="operator", role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600
+        )
+        stack.callback(revoke_token, core, issued.token_id)
+        url = options.public_url or listening.url(listener.getsockname()[1])
+        link = f"{url}/sign-in?token={issued.token}"
+        if json:
+            emit({"url": url, "sign_in": link})
+        else:
+            say(f"memvet is serving on {url}. Sign in, for the next {_SIGN_IN_HOURS} hours, at:")
+            say(link)
+        if on_ready:
+            on_ready(link)
+        if worker and not stopping.is_set():
+            worker.run()
+        else:
+            stopping.wait()
+
+
+def _load(core: "Core") -> None:
+    """Fail now, and not at the first request, if a model cannot be had."""
+    core.detectors(core.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
+    core.embedder()
+    with suppress(IndexBusy):
+        core.index(wait=INDEX_WAIT_SECONDS)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,98 @@
+"""`memvet tokens`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from memvet.cli.options import Actor, Json, Stores, command
+from memvet.cli.output import emit, notice, say, table
+
+if TYPE_CHECKING:
+    from memvet.schemas.token import Token
+
+app = typer.Typer()
+tokens = typer.Typer(no_args_is_help=True, help="Issue and revoke the tokens of the API and the console.")
+app.add_typer(tokens, name="tokens")
+
+
+@command(tokens)
+def add(
+    name: Annotated[
+        str, typer.Argument(help="Who will bear it, for the audit log. A writer's registered name.")
+    ],
+    role: Annotated[
+        Literal["writer", "reader", "reviewer", "operator"], typer.Option(help="What it may do.")
+    ],
+    tenant: Annotated[list[str], typer.Option(help="A tenant that it is for, or `*`. Repeat it for more.")],
+    stores: Stores,
+    purpose: Annotated[
+        list[str] | None, typer.Option(help="A purpose. Repeat it for more. Default: any.")
+    ] = None,
+    days: Annotated[float | None, typer.Option(help="How long it lasts. Default: until revoked.")] = None,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Issue a token, and print it alone on standard output."""
+    from memvet.schemas.vocabulary import ANY, DAY
+    from memvet.services.tokens import issue_token
+
+    with stores.open() as core:
+        issued = issue_token(
+            core,
+            name=name,
+            role=role,
+            tenants=tenant,
+            purposes=purpose or [ANY],
+            expires_in=None if days is None else days * DAY,
+            actor=actor,
+        )
+    if json:
+        emit(issued)
+    else:
+        say(issued.token)
+        notice(f"Its id is {issued.token_id}. memvet keeps only a hash, and cannot show the token again.")
+
+
+@command(tokens, "list")
+def list_all(
+    stores: Stores,
+    everything: Annotated[bool, typer.Option("--all", help="Expired and revoked ones too.")] = False,
+    json: Json = False,
+) -> None:
+    """List the tokens, without their secrets."""
+    from memvet.services.tokens import list_tokens
+
+    with stores.open_existing() as core:
+        _show(list_tokens(core, everything=everything), json)
+
+
+@command(tokens)
+def revoke(token_id: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """Refuse a token from its next request on."""
+    from memvet.services.tokens import revoke_token
+
+    with stores.open_existing() as core:
+        _show([revoke_token(core, token_id, actor)], json)
+
+
+def _show(found: list["Token"], json: bool) -> None:
+    if json:
+        for token in found:
+            emit(token)
+        return
+    rows = [
+        (
+            one.token_id,
+            one.name,
+            one.role,
+            ",".join(one.tenants),
+            ",".join(one.purposes),
+            "revoked"
+            if one.revoked_at
+            else f"{one.expires_at:%Y-%m-%d %H:%M}"
+            if one.expires_at
+            else "never",
+        )
+        for one in found
+    ]
+    table(["id", "name", "role", "tenants", "purposes", "expires"], rows)

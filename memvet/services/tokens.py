@@ -1,0 +1,166 @@
+"""Issue, check and revoke the tokens of the API and the console. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from memvet.errors import Denied, InvalidInput, NotFound
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.records import TokenRecord, WriterRecord
+from memvet.schemas.token import Identity, IssuedToken, Role, Token
+from memvet.schemas.vocabulary import ANY, DAY, NO_TENANT, moment, optional_moment
+from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
+from memvet.services.core import Core
+from memvet.services.writers import get_writer
+
+_PREFIX = "mvt_"
+_LONGEST_LIFE_DAYS = 3650
+_RESERVED_FOR = {OPERATOR.name: "operator", SUBJECT.name: "subject"}
+
+
+def issue_token(
+    core: Core,
+    *,
+    name: str,
+    role: Role,
+    tenants: Iterable[str],
+    purposes: Iterable[str] = (ANY,),
+    subject_id: str | None = None,
+    expires_in: float | None = None,
+    actor: str = OPERATOR.name,
+) -> IssuedToken:
+    """`expires_in` is in seconds. A subject's token is always named `subject`, so that no log names them."""
+    identity = Identity(
+        token_id=secrets.token_hex(8),
+        name=SUBJECT.name if role == "subject" else name,
+        role=role,
+        tenants=tuple(tenants),
+        purposes=tuple(purposes),
+        subject_id=subject_id,
+    )
+    _check(core, identity, expires_in)
+    token = _PREFIX + secrets.token_urlsafe(32)
+    tenant = identity.tenants[0] if identity.subject_id else NO_TENANT
+    subject = core.marks.subject(tenant, identity.subject_id) if identity.subject_id else None
+    with core.write() as tx:
+        tx.lock([(tenant, subject)])
+        record = TokenRecord(
+            id=identity.token_id,
+            digest=_digest(token),
+            name=identity.name,
+            role=identity.role,
+            tenants=list(identity.tenants),
+            purposes=list(identity.purposes),
+            subject=subject,
+            subject_id=tx.vault.seal(tenant, subject, identity.subject_id) if subject else None,
+            created_at=tx.now,
+            expires_at=None if expires_in is None else tx.now + expires_in,
+        )
+        tx.add(record)
+        tx.audit(tenant, "token_issued", actor, **identity.model_dump(exclude={"subject_id"}))
+        return IssuedToken(token=token, **_fields(tx, record))
+
+
+def identify(core: Core, token: str) -> Identity:
+    """Raises `Denied` unless the token is good now."""
+    with core.read() as tx:
+        found = tx.find(TokenRecord, digest=_digest(token))
+        if not found:
+            raise Denied("The token is not known. `memvet tokens add` issues one.")
+        if fault := _fault(tx, found[0]):
+            raise Denied(fault)
+        return _identity(tx, found[0])
+
+
+def identify_reviewer(core: Core, name: str) -> Identity:
+    """For a name that a trusted proxy vouches for: the newest good reviewer's or operator's token under it."""
+    with core.read() as tx:
+        is_a_person = name.isprintable() and name.lower() not in RESERVED_NAMES
+        records = tx.find(TokenRecord, name=name, role=("reviewer", "operator")) if is_a_person else []
+        good = [record for record in records if not _fault(tx, record)]
+        if not good:
+            raise Denied("No reviewer has this name. `memvet tokens add` registers one.")
+        return _identity(tx, max(good, key=lambda record: record.created_at))
+
+
+def list_tokens(core: Core, *, everything: bool = False) -> list[Token]:
+    """Oldest first. Those that no longer work are listed only with `everything`."""
+    with core.read() as tx:
+        records = sorted(tx.find(TokenRecord), key=lambda record: record.created_at)
+        return [Token(**_fields(tx, record)) for record in records if everything or not _fault(tx, record)]
+
+
+def revoke_token(core: Core, token_id: str, actor: str = OPERATOR.name) -> Token:
+    with core.write() as tx:
+        record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
+        if record is None:
+            raise NotFound("No token has this id. `memvet tokens list` shows them.")
+        record.revoked_at = record.revoked_at or tx.now
+        tx.audit(
+            record.tenants[0] if record.subject else NO_TENANT, "token_revoked", actor, token_id=token_id
+        )
+        return Token(**_fields(tx, record))
+
+
+def _check(core: Core, identity: Identity, expires_in: float | None) -> None:
+    name = identity.name.lower()
+    if name in RESERVED_NAMES and _RESERVED_FOR.get(identity.name) != identity.role:
+        raise InvalidInput(f"The name {name} is reserved. Choose another.")
+    if expires_in is not None and not 0 < expires_in <= _LONGEST_LIFE_DAYS * DAY:
+        raise InvalidInput(
+            f"A token's life must be more than nothing, and at most {_LONGEST_LIFE_DAYS} days."
+        )
+    if (identity.role == "subject") != (identity.subject_id is not None):
+        raise InvalidInput("A subject's token names its subject, and no other token does.")
+    if identity.role == "subject" and (len(identity.tenants) > 1 or identity.has_every_tenant):
+        raise InvalidInput("A subject's token is for one tenant.")
+    if identity.role == "writer":
+        allowed = get_writer(core, identity.name).tenants
+        if ANY not in allowed and not set(identity.tenants) <= {ANY, *allowed}:
+            raise InvalidInput(f"The writer {identity.name} is registered only for {', '.join(allowed)}.")
+
+
+def _fault(tx: Transaction, record: TokenRecord) -> str | None:
+    if record.revoked_at is not None:
+        return "The token is revoked."
+    if record.expires_at is not None and record.expires_at <= tx.now:
+        return "The token has expired."
+    if record.role == "writer":
+        writer = tx.get(WriterRecord, record.name)
+        if writer is None or writer.revoked_at is not None:
+            return "The token's writer is revoked."
+    return None
+
+
+def _identity(tx: Transaction, record: TokenRecord) -> Identity:
+    fields = {name: value for name, value in _fields(tx, record).items() if name in Identity.model_fields}
+    if record.role == "writer" and (writer := tx.get(WriterRecord, record.name)):
+        # Narrowing a writer narrows the tokens that it already has.
+        fields |= {name: _shared(fields[name], writer.bounds[name]) for name in ("tenants", "purposes")}
+        if not (fields["tenants"] and fields["purposes"]):
+            raise Denied("The token and its writer have no tenant, or no purpose, in common.")
+    return Identity(**fields)
+
+
+def _shared(ours: list[str], theirs: list[str]) -> list[str]:
+    return theirs if ANY in ours else [one for one in ours if ANY in theirs or one in theirs]
+
+
+def _fields(tx: Transaction, record: TokenRecord) -> dict[str, Any]:
+    return {
+        "token_id": record.id,
+        "name": record.name,
+        "role": record.role,
+        "tenants": record.tenants,
+        "purposes": record.purposes,
+        "subject_id": tx.vault.unseal(record.subject_id),
+        "created_at": moment(record.created_at),
+        "expires_at": optional_moment(record.expires_at),
+        "revoked_at": optional_moment(record.revoked_at),
+    }
+
+
+def _digest(token: str) -> str:
+    # A token is 256 random bits, so a slow or salted hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,48 @@
+"""The one way from a request to an identity, for the API and the console alike."""
+
+import hmac
+
+from fastapi import Request
+
+from memvet.errors import Denied
+from memvet.schemas.token import Identity
+from memvet.services import tokens
+from memvet.web.options import Options
+
+PROXY_SECRET_HEADER = "X-Memvet-Proxy-Secret"
+
+
+def identify_request(request: Request, token: str | None = None) -> Identity:
+    """By `token` (the console's cookie), else the bearer token, else the sign-in proxy's word.
+
+    Raises `Denied`. It reads the ledger, so call it from a thread, as a plain `def` route is.
+    """
+    core = request.app.state.core
+    if token := token or bearer_token(request):
+        return tokens.identify(core, token)
+    if name := _vouched_name(request):
+        return tokens.identify_reviewer(core, name)
+    raise Denied("Send a token, as `Authorization: Bearer …`.")
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def is_secret(given: str, secret: str | None) -> bool:
+    return bool(secret) and hmac.compare_digest(given.encode(), (secret or "").encode())
+
+
+def _vouched_name(request: Request) -> str | None:
+    options: Options = request.app.state.options
+    names = request.headers.getlist(options.proxy_header)
+    if not (names and is_secret(request.headers.get(PROXY_SECRET_HEADER, ""), options.proxy_secret)):
+        return None
+    if len(names) > 1:
+        raise Denied(f"The proxy must replace {options.proxy_header}, and not add to it.")
+    # The proxy vouches for whatever the browser sends, another site's forms included.
+    site = request.headers.get("sec-fetch-site", "none")
+    if request.method != "GET" and site not in ("same-origin", "none"):
+        raise Denied("Another site cannot act in a reviewer's name.")
+    return names[0].encode("latin-1").decode(errors="replace").strip()
