@@ -163,8 +163,10 @@ class _Audit(_Summary):
     def __init__(self) -> None:
         super().__init__()
         self._lines: dict[str, list[str]] = {heading: [] for heading in [*_HEADINGS.values(), _OTHER]}
+        self._unscanned = 0
 
     def _note(self, decision: "Decision", name: str | None) -> None:
+        self._unscanned += not decision.detectors
         faults = defaultdict(list)
         for reason in decision.reasons:
             family = reason.code.partition(".")[0]
@@ -182,6 +184,8 @@ class _Audit(_Summary):
                 say(f"{heading}: {f'{len(lines):,}' if lines else 'none found'}")
             for line in lines:
                 say(line)
+        if self._unscanned:
+            say(f"{counted(self._unscanned, 'record')} could not be scanned, and may hold any of the above.")
         say()
 
 

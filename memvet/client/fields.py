@@ -64,4 +64,8 @@ def checked(model: type[M], /, **fields: object) -> M:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
+        if any(
+            fault["loc"][:1] == ("value",) for fault in error.errors()
+        ):  # Its path is the caller's content.
+            raise InvalidInput("value: it must be plain JSON, with strings as its keys.") from None
         raise InvalidInput(describe_faults(error)) from None

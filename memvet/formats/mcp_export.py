@@ -8,6 +8,7 @@ from memvet.formats.records import Unreadable, parse_json
 
 # The same for every file, so that a renamed copy cannot bring back what was revoked or erased.
 _REF = "mcp:export"
+_NOT_A_LINE = "Each line must be one JSON object, in UTF-8, whose `type` is `entity` or `relation`."
 
 
 def read_mcp(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
@@ -17,13 +18,15 @@ def read_mcp(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
             continue
         position = f"line {number}"
         try:
+            if not line.startswith("{"):
+                raise Unreadable("invalid.type", _NOT_A_LINE)
             yield from _statements(parse_json(line), position, destination)
         except Unreadable as problem:
             yield Exported(unreadable(position, line, problem))
 
 
-def _statements(item: Any, position: str, destination: Destination) -> Iterator[Exported]:
-    kind = item.get("type") if isinstance(item, dict) else None
+def _statements(item: dict[str, Any], position: str, destination: Destination) -> Iterator[Exported]:
+    kind = item.get("type")
     if kind == "relation":
         start, relation, end = (_text(item, name) for name in ("from", "relationType", "to"))
         text = f"{start} {relation.replace('_', ' ')} {end}"
@@ -39,12 +42,13 @@ def _statements(item: Any, position: str, destination: Destination) -> Iterator[
         for number, observation in enumerate(observations, 1):
             place = f"{position}, observation {number}"
             if isinstance(observation, str) and observation.strip():
-                yield Exported(destination.record(place, _REF, text=f"{entity}: {observation}"), name)
+                # On a line of its own, or an order would pass for something that the entity said.
+                yield Exported(destination.record(place, _REF, text=f"{entity}\n{observation}"), name)
             else:
                 problem = Unreadable("invalid.field", "The observation is empty, or is not a string.")
                 yield Exported(unreadable(place, observation, problem), name)
     else:
-        raise Unreadable("invalid.type", "The line is not an object whose `type` is `entity` or `relation`.")
+        raise Unreadable("invalid.type", _NOT_A_LINE)
 
 
 def _text(item: dict[str, Any], name: str) -> str:

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+import memvet
+import memvet.client
+
+CALLS = [
+    "close",
+    "decision",
+    "forget",
+    "may_authorize",
+    "recall",
+    "record_action",
+    "release",
+    "remember",
+    "reserve",
+]
+
+
+def packages_loaded_by(code):
+    program = f"{code}; import sys; print(*sys.modules)"
+    names = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    return {".".join(name.split(".")[: 2 if name.startswith("memvet") else 1]) for name in names.split()}
+
+
+def test_the_exports_are_these_and_no_more():
+    assert memvet.__all__ == ["AsyncClient", "Client", "Kafka", "open", "render_prompt"]
+    assert memvet.client.__all__ == ["AsyncClient", "Client", "Kafka", "render_prompt"]
+    assert all(callable(getattr(memvet, name)) for name in memvet.__all__)
+    with pytest.raises(AttributeError):
+        _ = memvet.Core
+
+
+@pytest.mark.parametrize("name", ["Client", "AsyncClient"])
+def test_both_clients_have_the_same_few_calls(name):
+    assert [call for call in dir(getattr(memvet, name)) if not call.startswith("_")] == CALLS
+
+
+def test_importing_the_package_loads_nothing():
+    assert not packages_loaded_by("import memvet") & {"pydantic", "httpx", "memvet.client"}
+
+
+def test_importing_the_client_loads_no_model_and_no_server():
+    loaded = packages_loaded_by("from memvet import Client")
+    assert "memvet.client" in loaded
+    heavy = {"numpy", "onnxruntime", "spacy", "sqlalchemy", "fastapi", "faust", "aiokafka", "memvet.services"}
+    assert not loaded & heavy
