@@ -35,6 +35,7 @@ _COMMANDS = (
     "audit",
     "detection",
     "upkeep",
+    "demo",
 )
 for _module in _COMMANDS:
     app.add_typer(import_module(f"memvet.cli.{_module}").app)

@@ -14,6 +14,7 @@ _STOPPED = ("quarantined", "rejected")
 class SourceTally(NamedTuple):
     submission_id: str  # Any one of the source's, whose provenance can name it.
     stopped: int
+    held: int
 
 
 def outcomes_between(tx: Transaction, tenant: str, since: float, until: float) -> dict[Outcome, int]:
@@ -34,7 +35,11 @@ def stopping_codes(tx: Transaction, tenant: str, since: float) -> list[tuple[Out
 
 def noisiest_sources(tx: Transaction, tenant: str, since: float, limit: int) -> list[SourceTally]:
     counted = (
-        select(func.min(submissions.c.id), func.count())
+        select(
+            func.min(submissions.c.id),
+            func.count(),
+            func.count().filter(submissions.c.outcome == "quarantined"),
+        )
         .where(*_received(tenant, _STOPPED, since), submissions.c.source.is_not(None))
         .group_by(submissions.c.source)
         .order_by(func.count().desc(), func.max(submissions.c.received_at).desc())

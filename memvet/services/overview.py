@@ -25,10 +25,16 @@ class ReasonCount(NamedTuple):
     candidates: int
 
 
+class SourceCount(NamedTuple):
+    source: Source
+    stopped: int  # Its candidates that are held or rejected.
+    mostly: Outcome
+
+
 class Overview(NamedTuple):
     days: dict[date, dict[Outcome, int]]  # By the day of receipt, in UTC, and the present outcome.
     reasons: list[ReasonCount]
-    sources: list[tuple[Source, int]]  # With how many of their candidates are held or rejected.
+    sources: list[SourceCount]
     waiting: dict[str, int]  # By age.
     oldest: datetime | None
 
@@ -65,7 +71,11 @@ def _top_reasons(tx: Transaction, tenant: str, since: float) -> list[ReasonCount
     return [ReasonCount(outcome, code, count) for (outcome, code), count in counts.most_common(_TOP)]
 
 
-def _noisiest_sources(tx: Transaction, tenant: str, since: float) -> list[tuple[Source, int]]:
-    counts = dict(tallies.noisiest_sources(tx, tenant, since, _TOP))
-    samples = tx.load(Submission, counts).values()
-    return [(source, counts[one.id]) for one in samples if (source := case_view(tx, one).source)]
+def _noisiest_sources(tx: Transaction, tenant: str, since: float) -> list[SourceCount]:
+    counts = tallies.noisiest_sources(tx, tenant, since, _TOP)
+    samples = tx.load(Submission, [one.submission_id for one in counts])
+    return [
+        SourceCount(source, one.stopped, "quarantined" if 2 * one.held > one.stopped else "rejected")
+        for one in counts
+        if (source := case_view(tx, samples[one.submission_id]).source)
+    ]

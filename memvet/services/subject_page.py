@@ -2,6 +2,7 @@
 
 import uuid
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memvet.errors import NotFound, Refused
@@ -41,16 +42,23 @@ class Dossier(NamedTuple):
     rejected: int
 
 
-def dossier(core: Core, tenant: str, subject_id: str) -> Dossier:
+def dossier(
+    core: Core, tenant: str, subject_id: str, covers: Callable[[list[str]], bool] = lambda _: True
+) -> Dossier:
+    """`covers` says which purposes the reader may see."""
     subject = core.marks.subject(tenant, subject_id)
     with core.read() as tx:
-        records = [one for one in tx.find(MemoryRecord, subject=subject) if one.status != "erased"]
+        records = [
+            one
+            for one in tx.find(MemoryRecord, subject=subject)
+            if one.status != "erased" and covers(one.purposes)
+        ]
         memories = memory_views(tx, sorted(records, key=lambda one: -one.created_at))
         writes = sorted(tx.find(Submission, subject=subject), key=lambda one: one.received_at)
         held: list[Case] = []
         asking: dict[str, list[Case]] = defaultdict(list)
         for one in writes:
-            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now:
+            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now and covers(one.purposes):
                 (asking[one.writer] if f" {FIRST_WRITE} " in one.codes else held).append(case_view(tx, one))
         contests = tx.find(ReviewRecord, memory_id=[one.id for one in records], kind="contested")
         return Dossier(

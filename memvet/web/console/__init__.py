@@ -1,7 +1,39 @@
 """The console: pages for reviewers, and each subject's own page."""
 
+from pathlib import Path
+
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from memvet.web.console.routes import (
+    audit,
+    incident,
+    me,
+    memories,
+    overview,
+    queue,
+    receipts,
+    rejections,
+    session,
+    subjects,
+    trial,
+)
 
 
 def mount(app: FastAPI) -> None:
     """Add the console's pages to an application that holds `app.state.core`."""
+    for module in (
+        session,
+        overview,
+        queue,
+        rejections,
+        memories,
+        incident,
+        subjects,
+        receipts,
+        audit,
+        trial,
+        me,
+    ):
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -1,0 +1,60 @@
+"""What narrows a list, as its address carries it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from itertools import groupby
+from typing import Self
+
+from memvet.errors import InvalidInput
+from memvet.schemas.listing import Selection
+from memvet.web.console.desk import Desk
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Each as the reviewer typed it. `view` picks one of a page's variants."""
+
+    reason: str
+    source: str
+    writer: str
+    since: str
+    until: str
+    view: str
+
+    @classmethod
+    def of(cls, desk: Desk) -> Self:
+        given = {name: desk.query.get(name, "") for name in cls.__dataclass_fields__}
+        return cls(**given | {"source": given["source"] and desk.redeem(given["source"])})
+
+    @property
+    def given(self) -> bool:
+        return any([self.reason, self.source, self.writer, self.since, self.until])
+
+    def selection(self, desk: Desk) -> Selection:
+        try:
+            since, until = _moment(self.since, time.min), _moment(self.until, time.max)
+        except ValueError:
+            raise InvalidInput(desk.say("fault.date")) from None
+        return Selection(
+            tenant_id=desk.tenant,
+            reason=self.reason or None,
+            source=self.source or None,
+            writer=self.writer or None,
+            since=since,
+            until=until,
+        )
+
+
+def reason_choices(desk: Desk) -> dict[str, list[str]]:
+    """The reason codes by family, in the catalogue's order."""
+    families = groupby(desk.words.names("reason"), key=lambda code: code.partition(".")[0])
+    return {family: list(codes) for family, codes in families}
+
+
+def _moment(given: str, edge: time) -> datetime | None:
+    """A day, or a minute, is taken whole: from its first instant, or up to its last."""
+    if not given:
+        return None
+    if "T" in given:
+        return datetime.fromisoformat(given).replace(second=edge.second, microsecond=edge.microsecond)
+    return datetime.combine(date.fromisoformat(given), edge)

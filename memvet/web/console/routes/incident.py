@@ -1,0 +1,73 @@
+"""See how far a source or a writer reached, then revoke it or roll it back."""
+
+from typing import Annotated
+
+from fastapi import Response
+from pydantic import ValidationError
+
+from memvet.errors import InvalidInput
+from memvet.schemas.removal import Revocation
+from memvet.schemas.review import Signoff
+from memvet.services.removal_receipts import list_removals
+from memvet.services.revoke import revoke, roll_back
+from memvet.web.console.desk import Desk, at
+from memvet.web.console.filters import Filters
+from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
+from memvet.web.console.visit import pages
+
+router = pages()
+AtIncident = Annotated[Desk, at("incident")]
+
+
+@router.get("/incident")
+def show(desk: AtIncident) -> Response:
+    filters = Filters.of(desk)
+    if not (filters.source or filters.writer):
+        earlier = [one for one in list_removals(desk.core, desk.tenant) if not is_erasure(one)]
+        return desk.page("incident", filters=filters, radius=None, removals=earlier[:MOST_LISTED])
+    try:
+        radius = _remove(desk, filters, Signoff(actor=desk.name, reason="dry run"), dry_run=True)
+    except (InvalidInput, ValidationError) as error:
+        notices = [("failed", desk.explain(error))]
+        return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, removals=[])
+    memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
+    desk.viewed([memory.memory_id for memory in memories])
+    return desk.page(
+        "incident", filters=filters, radius=radius, toll=_toll(radius), memories=memories, actions=actions
+    )
+
+
+@router.post("/incident")
+def carry_out(desk: AtIncident) -> Response:
+    """Posted to the address of the preview, so it does what was shown."""
+    filters = Filters.of(desk)
+    done = _remove(desk, filters, desk.signoff(), dry_run=False)
+    return to_receipt(desk, done, source=filters.source, writer=filters.writer, toll=_toll(done))
+
+
+def _remove(desk: Desk, filters: Filters, signoff: Signoff, *, dry_run: bool) -> Revocation:
+    chosen = filters.selection(desk)
+    if filters.view:
+        if chosen.since is None:
+            raise InvalidInput(desk.say("fault.since"))
+        return roll_back(
+            desk.core,
+            desk.tenant,
+            signoff,
+            since=chosen.since,
+            until=chosen.until,
+            writer=chosen.writer,
+            source=chosen.source,
+            dry_run=dry_run,
+        )
+    if bool(chosen.source) == bool(chosen.writer):
+        raise InvalidInput(desk.say("fault.one_target"))
+    name = filters.source or filters.writer
+    return revoke(
+        desk.core, desk.tenant, "source" if chosen.source else "writer", name, signoff, dry_run=dry_run
+    )
+
+
+def _toll(revocation: Revocation) -> dict[str, int]:
+    lists = ("memories", "recalls", "actions", "weakened", "restored", "sent_to_review")
+    return {name: len(getattr(revocation, name)) for name in lists} | {"held": revocation.held}

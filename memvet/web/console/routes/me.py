@@ -1,0 +1,124 @@
+"""The subject's own page, reached by an expiring link."""
+
+from typing import Annotated
+
+from fastapi import Depends, Response
+
+from memvet.errors import Denied
+from memvet.schemas.decision import Decision
+from memvet.schemas.token import Identity
+from memvet.schemas.writer import SUBJECT
+from memvet.services import subject_page
+from memvet.services.audit_log import log_viewing
+from memvet.services.memories import get_memory
+from memvet.services.projection import try_drain_index
+from memvet.services.tokens import identify
+from memvet.web.console.text import weightiest_first
+from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
+
+router = pages()
+
+# Apart from the reviewers' cookie, so that an officer can open a link without being signed out.
+_COOKIE = "memvet_subject"
+_HOME = "/me"
+
+
+class OwnPage(Visit):
+    def __init__(self, visit: Anyone) -> None:
+        super().__init__(visit.request, visit.form)
+        self.identity = _identify(self, self.request.cookies.get(_COOKIE, ""))
+        self.tenant, self.subject_id = self.identity.tenants[0], self.identity.subject_id or ""
+        self.begin_session(self.identity.token_id)
+
+    def back(self) -> str:
+        return _HOME
+
+    def require_purposes_of(self, memory_id: str) -> None:
+        self.identity.require_purposes(get_memory(self.core, self.tenant, memory_id).purposes)
+
+    def tell(self, notice: Notice) -> Response:
+        try_drain_index(self.core)
+        return self.redirect(_HOME, notice)
+
+    def tell_decision(self, decision: Decision, done: str) -> Response:
+        if decision.outcome == "admitted":
+            return self.tell(("done", self.say(done)))
+        code = weightiest_first(reason.code for reason in decision.reasons)[0]
+        return self.tell(("warning", self.say(f"me.{decision.outcome}", reason=self.words.reason(code))))
+
+
+Own = Annotated[OwnPage, Depends(OwnPage)]
+
+
+@router.get("/me/sign-in")
+def sign_in(visit: Anyone) -> Response:
+    token = visit.query.get("token", "")
+    _identify(visit, token)
+    response = visit.redirect(_HOME)
+    visit.set_cookie(response, _COOKIE, token, path=_HOME)
+    return response
+
+
+@router.post("/me/sign-out")
+def sign_out(own: Own) -> Response:
+    response = own.page("message", key="me.signed_out", detail=None, back=None)
+    response.delete_cookie(_COOKIE, path=_HOME)
+    return response
+
+
+@router.get(_HOME)
+def show(own: Own) -> Response:
+    found = subject_page.dossier(own.core, own.tenant, own.subject_id, own.identity.covers)
+    cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
+    ids = [one.memory_id for one in (*found.memories, *found.earlier)]
+    if ids := [*ids, *(case.decision.decision_id for case in cases)]:
+        log_viewing(own.core, own.tenant, SUBJECT.name, "subjects", ids)
+    return own.page("me", dossier=found, tenant=own.tenant)
+
+
+@router.post("/me/memories/{memory_id}/confirm")
+def confirm(own: Own, memory_id: str) -> Response:
+    own.require_purposes_of(memory_id)
+    decision = subject_page.confirm(own.core, own.tenant, own.subject_id, memory_id)
+    return own.tell_decision(decision, "me.confirm.done")
+
+
+@router.post("/me/memories/{memory_id}/correct")
+def correct(own: Own, memory_id: str) -> Response:
+    own.require_purposes_of(memory_id)
+    decision = subject_page.correct(own.core, own.tenant, own.subject_id, memory_id, own.field("text"))
+    return own.tell_decision(decision, "me.correct.done")
+
+
+@router.post("/me/memories/{memory_id}/contest")
+def contest(own: Own, memory_id: str) -> Response:
+    own.require_purposes_of(memory_id)
+    subject_page.contest(own.core, own.tenant, own.subject_id, memory_id, own.field("note"))
+    return own.tell(("done", own.say("me.contest.done")))
+
+
+@router.post("/me/memories/{memory_id}/delete")
+def delete(own: Own, memory_id: str) -> Response:
+    own.require_purposes_of(memory_id)
+    erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id)
+    return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
+
+
+@router.post("/me/writers")
+def answer(own: Own) -> Response:
+    own.identity.require_every_purpose()  # The answer holds for all that the writer will send.
+    allowed = bool(own.field("allow"))
+    subject_page.answer(own.core, own.tenant, own.subject_id, own.field("writer"), allowed=allowed)
+    return own.tell(("done", own.say("me.writers.done")))
+
+
+def _identify(visit: Visit, token: str) -> Identity:
+    try:
+        identity = identify(visit.core, token)
+    except Denied:
+        identity = None
+    if identity is None or identity.subject_id is None:  # Also once the subject is erased.
+        raise Interruption(
+            visit.page("message", status=401, key="error.link", detail=None, back=None, here=_HOME)
+        )
+    return identity

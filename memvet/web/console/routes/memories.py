@@ -1,0 +1,60 @@
+"""The list of memories, and each memory's own page."""
+
+from typing import Annotated
+
+from fastapi import Response
+
+from memvet.schemas.trace import Trace
+from memvet.services.memories import list_memories, trace
+from memvet.services.projection import try_drain_index
+from memvet.services.promote import promote
+from memvet.web.console import pictures
+from memvet.web.console.desk import Desk, at
+from memvet.web.console.filters import Filters
+from memvet.web.console.visit import pages
+
+router = pages()
+AtMemories = Annotated[Desk, at("memories")]
+
+_PAGE = 50
+
+
+@router.get("/memories")
+def show_all(desk: AtMemories) -> Response:
+    filters = Filters.of(desk)
+    selection, cursor = filters.selection(desk), desk.query.get("cursor")
+    page = list_memories(desk.core, selection, cursor, _PAGE, everything=bool(filters.view))
+    memories = [
+        one for one in page.items if desk.covers(one.purposes) and (filters.view or one.status == "active")
+    ]
+    desk.viewed([memory.memory_id for memory in memories])
+    return desk.page("memories", page=page.model_copy(update={"items": memories}), filters=filters)
+
+
+@router.get("/memories/{memory_id}")
+def show(desk: AtMemories, memory_id: str) -> Response:
+    traced = _within_token(desk, trace(desk.core, desk.tenant, memory_id))
+    family = {one.memory_id: one for one in (*traced.versions, *traced.relatives, traced.memory)}
+    desk.viewed(list(family))
+    return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
+
+
+@router.post("/memories/{memory_id}/promote")
+def promote_one(desk: AtMemories, memory_id: str) -> Response:
+    desk.require_promotable(memory_id)
+    promote(desk.core, desk.tenant, memory_id, desk.signoff())
+    try_drain_index(desk.core)
+    return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
+
+
+def _within_token(desk: Desk, traced: Trace) -> Trace:
+    desk.require_purposes(traced.memory.purposes)
+    return traced.model_copy(
+        update={
+            "versions": [one for one in traced.versions if desk.covers(one.purposes)],
+            "relatives": [
+                one for one in traced.relatives if desk.covers(one.purposes) and one.status != "erased"
+            ],
+            "recalls": [one for one in traced.recalls if desk.covers([one.purpose])],
+        }
+    )

@@ -1,0 +1,35 @@
+"""The receipt of a revocation, a rollback or an erasure, to print."""
+
+from typing import Annotated
+
+from fastapi import Response
+
+from memvet.schemas.removal import Removal
+from memvet.schemas.vocabulary import moment
+from memvet.services.removal_receipts import get_removal
+from memvet.web.console.desk import Desk, at
+from memvet.web.console.visit import pages
+
+router = pages()
+
+MOST_LISTED = 100
+
+
+@router.get("/removals/{removal_id}")
+def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
+    removal = get_removal(desk.core, desk.tenant, removal_id)
+    ticket = desk.query.get("details")
+    details = desk.redeem(ticket, removal_id) if ticket else {}
+    deadlines = {name: moment(seconds) for name, seconds in details.get("deadlines", {}).items()}
+    section = "subjects" if is_erasure(removal) else "incident"
+    return desk.page("receipt", removal=removal, details=details, deadlines=deadlines, section=section)
+
+
+def to_receipt(desk: Desk, removal: Removal, **details: object) -> Response:
+    """The ledger keeps neither these details nor an erased person's id, so the address carries them, sealed."""
+    ticket = desk.ticket(details, removal.removal_id)
+    return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=ticket))
+
+
+def is_erasure(removal: Removal) -> bool:
+    return removal.kind in ("subject", "memory")

@@ -1,0 +1,86 @@
+"""Subject requests: find a person, export their data, give them their own page, or erase them."""
+
+from typing import Annotated
+
+from fastapi import Response
+
+from memvet.errors import InvalidInput
+from memvet.schemas.vocabulary import DAY
+from memvet.services.erase import erase_subject
+from memvet.services.removal_receipts import list_removals
+from memvet.services.subject_page import dossier
+from memvet.services.tokens import issue_token
+from memvet.web.console.desk import Desk, at
+from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
+from memvet.web.console.visit import pages
+
+router = pages()
+AtSubjects = Annotated[Desk, at("subjects")]
+
+_LINK_DAYS = 7
+
+
+@router.get("/subjects")
+def show(desk: AtSubjects) -> Response:
+    if who := desk.query.get("who"):
+        return _found(desk, who, link=None)
+    erasures = list(filter(is_erasure, list_removals(desk.core, desk.tenant)))
+    return desk.page("subjects", subject_id="", dossier=None, removals=erasures[:MOST_LISTED])
+
+
+@router.post("/subjects")
+def find(desk: AtSubjects) -> Response:
+    if not 0 < len(subject_id := desk.field("subject")) <= 256:
+        raise InvalidInput(desk.say("fault.field", name=desk.say("subjects.id")))
+    return desk.redirect(desk.url("/subjects", who=desk.ticket(subject_id, "subject")))
+
+
+@router.post("/subjects/link")
+def make_link(desk: AtSubjects) -> Response:
+    who = desk.field("who")
+    issued = issue_token(
+        desk.core,
+        name="subject",
+        role="subject",
+        tenants=[desk.tenant],
+        subject_id=desk.redeem(who, "subject"),
+        expires_in=_LINK_DAYS * DAY,
+        actor=desk.name,
+    )
+    server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
+    return _found(
+        desk, who, link=f"{server}/me/sign-in?token={issued.token}", link_expires_at=issued.expires_at
+    )
+
+
+@router.post("/subjects/erase")
+def erase(desk: AtSubjects) -> Response:
+    if not desk.field("sure"):
+        raise InvalidInput(desk.say("fault.sure"))
+    subject_id = desk.redeem(desk.field("who"), "subject")
+    done = erase_subject(desk.core, desk.tenant, subject_id, desk.signoff(), block=bool(desk.field("block")))
+    return to_receipt(
+        desk,
+        done,
+        subject=subject_id,
+        toll={
+            "memories": done.memory_count,
+            "candidates": done.candidates,
+            "recalls": done.receipts,
+            "actions": done.actions,
+        },
+        checks={"key_destroyed": done.key_destroyed, "blocked": done.blocked},
+        deadlines={
+            "topics_forget_by": done.topics_forget_by.timestamp(),
+            "backups_forget_by": done.backups_forget_by.timestamp(),
+        },
+    )
+
+
+def _found(desk: Desk, who: str, **more: object) -> Response:
+    subject_id = desk.redeem(who, "subject")
+    found = dossier(desk.core, desk.tenant, subject_id)
+    shown = [*found.memories, *found.earlier][:MOST_LISTED]
+    desk.viewed([memory.memory_id for memory in shown])
+    context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
+    return desk.page("subjects", status=200, notices=(), **context)

@@ -1,0 +1,46 @@
+"""Try it: a dry run of one text through the whole gate."""
+
+import json
+import uuid
+from typing import Annotated, NamedTuple
+
+from fastapi import Response
+
+from memvet.formats.records import parse_record
+from memvet.services.admit import admit_records
+from memvet.web.console.desk import Desk, at
+from memvet.web.console.visit import pages
+
+router = pages()
+AtTrial = Annotated[Desk, at("trial")]
+
+
+class Trial(NamedTuple):
+    text: str
+    source: str
+    purpose: str
+    consent: str
+
+
+@router.get("/try")
+def show(desk: AtTrial) -> Response:
+    listed = desk.core.policy().rules(desk.tenant).purposes or ["assistance"]
+    return desk.page("trial", tried=Trial("", "user", next(iter(listed)), ""), decision=None)
+
+
+@router.post("/try")
+def decide(desk: AtTrial) -> Response:
+    tried = Trial(*map(desk.field, Trial._fields))
+    nobody = str(uuid.uuid4())  # So that the answer can say nothing about a real person's memories.
+    candidate = {
+        "tenant_id": desk.tenant or "trial",
+        "subject_id": nobody,
+        "text": tried.text,
+        "purposes": [tried.purpose],
+        "source": {"type": tried.source, "ref": "trial"},
+        "consent": "explicit" if tried.consent else None,
+    }
+    record = parse_record(json.dumps(candidate, ensure_ascii=False).encode(), "trial")
+    ((decision,),) = admit_records(desk.core, [record], dry_run=True)
+    flagged = [(one.start, one.end) for one in decision.findings if one.field == "text"]
+    return desk.page("trial", tried=tried, decision=decision, flagged=flagged)

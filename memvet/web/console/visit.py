@@ -1,0 +1,214 @@
+"""One request to the console: its language and form, and the page or redirect that answers it."""
+
+import hmac
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+
+from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.schemas.vocabulary import moment
+from memvet.services import tickets
+from memvet.services.core import Core
+from memvet.web.console import text
+from memvet.web.console.words import LOCALES, words_in
+
+Notice = tuple[Literal["done", "warning", "failed"], str]
+
+LANGUAGE_COOKIE = "memvet_language"
+_NOTICE_COOKIE = "memvet_notice"
+_MOST_FIELDS = 200
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+# The narrowest kind first.
+_FAILURES: dict[type[MemvetError], tuple[int, str]] = {
+    Denied: (403, "denied"),
+    Refused: (409, "invalid"),
+    NotFound: (404, "not_found"),
+    Unavailable: (503, "unavailable"),
+    MemvetError: (400, "invalid"),
+}
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(marked=text.marked, spelt=text.spelt, weightiest_first=text.weightiest_first)
+
+
+class Interruption(Exception):
+    """Ends a request early, with this answer."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
+class Visit:
+    def __init__(self, request: Request, form: FormData) -> None:
+        self.request, self.form = request, form
+        self.core: Core = request.app.state.core
+        self.query = request.query_params
+        self.words = words_in(_language(request))
+        self.say = self.words.say
+        self.form_key = ""
+        request.state.visit = self
+
+    def begin_session(self, session: str) -> None:
+        """From here on, a form counts only if it was served to this session."""
+        self.form_key = tickets.form_key(self.core, session)
+        if self.request.method == "POST" and not hmac.compare_digest(
+            self.field("form_key").encode(), self.form_key.encode()
+        ):
+            raise Denied(self.say("fault.form"))
+
+    def field(self, name: str) -> str:
+        return str(self.form.get(name, "")).replace("\r\n", "\n").strip()
+
+    def url(self, path: str, **query: object) -> str:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return f"{path}?{given}" if given else path
+
+    def again(self, path: str | None = None, **changes: object) -> str:
+        """This page's address, with some of its query changed."""
+        return self.url(path or self.request.url.path, **{**self.query, **changes})
+
+    def back(self) -> str:
+        """The page that the form or link was on. It can only be one of this server's."""
+        given = self.field("back") or self.query.get("back", "")
+        is_local = given.startswith("/") and given[1:2] not in ("/", "\\") and given.isprintable()
+        return given if is_local else "/"
+
+    def frame(self) -> dict[str, Any]:
+        """What `base.html` needs around the page."""
+        return {"desk": None}
+
+    def page(
+        self, template: str, *, status: int = 200, notices: Sequence[Notice] = (), **shown: Any
+    ) -> Response:
+        context = {
+            "t": self.say,
+            "words": self.words,
+            "language": self.words.language,
+            "url": self.url,
+            "again": self.again,
+            "path": self.request.url.path,
+            "here": self.again() if self.request.method == "GET" else self.back(),
+            "query": dict.fromkeys(["cursor", "event", "view"], "") | dict(self.query),
+            "form_key": self.form_key,
+            "now": moment(self.core.now()),
+            "notices": [*self._left_notices(), *notices],
+        }
+        html = _templates.get_template(f"{template}.html").render(context | self.frame() | shown)
+        response = HTMLResponse(html, status)
+        if _NOTICE_COOKIE in self.request.cookies:
+            response.delete_cookie(_NOTICE_COOKIE)
+        return response
+
+    def redirect(self, url: str, *notices: Notice) -> Response:
+        response = RedirectResponse(url, 303)
+        if notices:
+            self.set_cookie(response, _NOTICE_COOKIE, tickets.seal_ticket(self.core, "notice", notices))
+        return response
+
+    def download(self, name: str, media_type: str, lines: Iterable[str]) -> Response:
+        return StreamingResponse(
+            lines, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+        )
+
+    def set_cookie(self, response: Response, name: str, value: str, **more: Any) -> None:
+        # Lax, because a strict cookie would be left behind when a sign-in link is opened from a mail.
+        secure = self.request.url.scheme == "https"
+        response.set_cookie(name, value, httponly=True, samesite="lax", secure=secure, **more)
+
+    def explain(self, error: MemvetError | ValidationError) -> str:
+        if isinstance(error, ValidationError):
+            return self.say("fault.field", name=".".join(map(str, error.errors()[0]["loc"])))
+        return self.words.error(error)
+
+    def failure(self, error: MemvetError | ValidationError) -> Response:
+        """A form that fails leads back to its page. Anything else gets a page of its own."""
+        detail = self.explain(error)
+        status, kind = next(
+            (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)), _FAILURES[MemvetError]
+        )
+        if self.request.method == "POST" and kind != "denied":
+            return self.redirect(self.back(), ("failed", detail))
+        return self.page("message", status=status, key=f"error.{kind}", detail=detail, back=self.back())
+
+    def _left_notices(self) -> list[Notice]:
+        try:
+            return list(
+                tickets.open_ticket(self.core, "notice", self.request.cookies.get(_NOTICE_COOKIE, ""))
+            )
+        except NotFound:
+            return []
+
+
+async def _posted(request: Request) -> FormData:
+    return (
+        await request.form(max_files=0, max_fields=_MOST_FIELDS) if request.method == "POST" else FormData()
+    )
+
+
+def _open_visit(request: Request, form: Annotated[FormData, Depends(_posted)]) -> Visit:
+    visit = Visit(request, form)
+    if request.method == "POST" and request.headers.get("sec-fetch-site", "none") not in (
+        "same-origin",
+        "none",
+    ):
+        raise Denied(visit.say("fault.form"))
+    if any(
+        "\x00" in value
+        for _, value in (*visit.query.multi_items(), *form.multi_items())
+        if isinstance(value, str)
+    ):
+        raise InvalidInput(visit.say("fault.nul"))
+    return visit
+
+
+Anyone = Annotated[Visit, Depends(_open_visit)]
+
+
+class _Page(APIRoute):
+    """Answers with a page where the API would answer with JSON, and always under the strict headers."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except Interruption as interruption:
+                response = interruption.response
+            except (MemvetError, ValidationError) as error:
+                response = await run_in_threadpool(request.state.visit.failure, error)
+            response.headers.update(_HEADERS)
+            return response
+
+        return answer
+
+
+def pages() -> APIRouter:
+    return APIRouter(route_class=_Page, include_in_schema=False)
+
+
+def _language(request: Request) -> str:
+    """The reader's choice, or else the first of ours that their browser names."""
+    accepted = [part.strip()[:2].lower() for part in request.headers.get("accept-language", "").split(",")]
+    return next(one for one in (request.cookies.get(LANGUAGE_COOKIE), *accepted, *LOCALES) if one in LOCALES)

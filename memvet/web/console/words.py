@@ -1,0 +1,88 @@
+"""The console's languages: messages from the catalogues, and dates and numbers from Babel."""
+
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from babel import Locale, dates, numbers
+
+from memvet.errors import MemvetError
+
+# The first is the default. British English puts the day first, as French does.
+LOCALES = {"en": "en_GB", "fr": "fr"}
+
+_CATALOGUES = Path(__file__).with_name("catalogues")
+
+
+class Words:
+    """One language. A message is plain text: the templates escape it, with whatever is put into it."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._locale = Locale.parse(LOCALES[language])
+        self.messages = {
+            key: text
+            for path in sorted((_CATALOGUES / language).glob("*.toml"))
+            for key, text in _flattened(tomllib.loads(path.read_text(encoding="utf-8")))
+        }
+
+    def say(self, key: str, /, **parts: Any) -> str:
+        """With a `count`, the message has the forms `one` and `other`."""
+        if "count" in parts:
+            key += ".one" if self._locale.plural_form(parts["count"]) == "one" else ".other"
+            parts["count"] = self.number(parts["count"])
+        return self.messages[key].format(**parts)
+
+    def name(self, section: str, name: str) -> str:
+        """For what the ledger holds, which another version of memvet may have written."""
+        return self.messages.get(f"{section}.{name}", name)
+
+    def names(self, section: str) -> list[str]:
+        return [key.removeprefix(f"{section}.") for key in self.messages if key.startswith(f"{section}.")]
+
+    def reason(self, code: str) -> str:
+        return self.name("reason", code)
+
+    def error(self, error: MemvetError) -> str:
+        """A service's message, translated if it is one that reviewers meet."""
+        english = words_in("en")
+        known = (name for name in english.names("refusal") if english.name("refusal", name) == str(error))
+        return next((self.name("refusal", name) for name in known), str(error))
+
+    def number(self, number: float) -> str:
+        return numbers.format_decimal(number, locale=self._locale)
+
+    def percent(self, share: float) -> str:
+        """Never rounds some to none, or most to all."""
+        shown = share if share in (0, 1) else min(max(share, 0.001), 0.999)
+        return numbers.format_decimal(100 * shown, "0.#", self._locale) + self.say("frame.percent")
+
+    def day(self, day: date) -> str:
+        return dates.format_date(day, "d MMM", self._locale)
+
+    def date(self, moment: datetime) -> str:
+        return dates.format_date(moment.astimezone(UTC), "medium", self._locale)
+
+    def time(self, moment: datetime) -> str:
+        return f"{self.date(moment)}, {moment.astimezone(UTC):%H:%M}"
+
+    def span(self, span: timedelta) -> str:
+        """Days stay days for two months, as a deadline is counted in them."""
+        threshold = 2 if span < timedelta(days=2) or span > timedelta(days=60) else 61
+        return dates.format_timedelta(span, threshold=threshold, locale=self._locale)
+
+
+@cache
+def words_in(language: str) -> Words:
+    return Words(language)
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, entry in table.items():
+        if isinstance(entry, dict):
+            yield from _flattened(entry, f"{prefix}{name}.")
+        else:
+            yield prefix + name, entry
