@@ -94,7 +94,7 @@ receipts = _table("receipts", records.ReceiptRecord, "subject", "run", "tenant a
 actions = _table("actions", records.ActionRecord, "subject", "receipt_id", "tenant at")
 writers = _table("writers", records.WriterRecord)
 writer_keys = _table("writer_keys", records.WriterKey, "writer")
-tokens = _table("tokens", records.TokenRecord, "digest", "subject")
+tokens = _table("tokens", records.TokenRecord, "digest", "subject", "name")
 
 meta = Table("meta", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 policies = Table(

@@ -409,6 +409,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("tokens_by_digest", "tokens", ["digest"])
+    op.create_index("tokens_by_name", "tokens", ["name"])
     op.create_index(
         "tokens_by_subject",
         "tokens",
