@@ -70,6 +70,13 @@ def recall(
 
 
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
+    from memvet.web.side_door import recall_through_server
+
+    if not stores.qdrant and (answer := recall_through_server(stores.data, request)):
+        if stores.policy:
+            notice("The running server answered, under the policy that it follows.")
+        return answer
+
     from memvet.services.recall import recall
 
     with stores.open() as core:

@@ -1,9 +1,10 @@
 """`memvet serve`."""
 
+import logging
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
@@ -110,6 +111,7 @@ def run_server(
     from memvet.web.app import create_app
     from memvet.web.options import Options
     from memvet.web.server import listen, serving
+    from memvet.web.side_door import side_door
     from memvet.web.upkeep import keeping_house
 
     log_as_json()
@@ -117,6 +119,8 @@ def run_server(
         listener = stack.enter_context(listen(listening.host, listening.port))
         core = stack.enter_context(stores.open(follow_active_policy=True))
         _load(core)
+        if not stores.qdrant:
+            stack.enter_context(side_door(core))
         worker = make_worker(core) if make_worker else None
         options = Options(
             proxy_secret=listening.proxy_secret,
@@ -164,8 +168,10 @@ def _load(core: "Core") -> None:
     """Fail now, and not at the first request, if a model cannot be had."""
     core.detectors(core.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
     core.embedder()
-    with suppress(IndexBusy):
+    try:
         core.index(wait=INDEX_WAIT_SECONDS)
+    except IndexBusy as error:
+        logging.getLogger(__name__).warning("Recalls will fail for now. %s", error)
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,14 +1,70 @@
-"""The ASGI application."""
+"""The ASGI application, and its OpenAPI document."""
 
-from fastapi import FastAPI
+import warnings
+from typing import Any
 
+from fastapi import FastAPI, Request, Response
+from pydantic.warnings import UnsupportedFieldAttributeWarning
+from starlette.exceptions import HTTPException
+
+from memvet.errors import MemvetError
 from memvet.services.core import Core
 from memvet.web import console
+from memvet.web.access_log import AccessLog
+from memvet.web.errors import answer_to
+from memvet.web.guard import RateLimit
+from memvet.web.models import CandidateBatch
 from memvet.web.options import Options
+from memvet.web.routes import audit, memories, monitoring, reading, removal, review, subjects, writing
+
+_DESCRIPTION = (
+    "Decide what AI agents may remember, recall it, and review or remove it. An operation's `x-roles` lists the "
+    "roles that may call it, and `x-needs-every-purpose` says whether the token must be for all purposes."
+)
 
 
 def create_app(core: Core, options: Options | None = None) -> FastAPI:
-    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
-    app.state.core, app.state.options = core, options or Options()
+    options = options or Options()
+    app = _api()
+    app.state.core, app.state.options = core, options
+    app.state.rate_limit = RateLimit(options.requests_per_minute)
     console.mount(app)
+    app.add_middleware(AccessLog)
     return app
+
+
+def openapi_document() -> dict[str, Any]:
+    """The API's contract. It opens no store."""
+    document = _api().openapi()
+    components = document["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    # The routes that admit read their own bodies, so FastAPI has not seen these models.
+    batch = CandidateBatch.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas = batch.pop("$defs") | {"CandidateBatch": batch} | components["schemas"]
+    components["schemas"] = dict(sorted(schemas.items()))
+    return document
+
+
+def bare_app(**more: Any) -> FastAPI:
+    """With no route, and with errors in the API's form."""
+    return FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        # FastAPI's own telemetry would hand requests to any exporter that the process has.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={HTTPException: _answer, MemvetError: _answer},
+        **more,
+    )
+
+
+def _api() -> FastAPI:
+    # FastAPI silences this while it builds a route, but our models are built later, at their first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
+    app = bare_app(title="memvet", version="1", description=_DESCRIPTION)
+    for routes in (writing, reading, review, memories, removal, subjects, audit, monitoring):
+        app.include_router(routes.router)
+    return app
+
+
+async def _answer(_: Request, error: Exception) -> Response:
+    return answer_to(error)

@@ -17,9 +17,12 @@ _GRACE_SECONDS = 10
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
+        listener = socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise InvalidInput(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+    # Connections inherit it. Without it, each answer's body would wait for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager

@@ -1,0 +1,56 @@
+"""A request's authenticated caller, as the routes use it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from memvet.errors import Denied, InvalidInput, Unavailable
+from memvet.schemas.review import Signoff
+from memvet.schemas.token import Identity
+from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.audit_log import log_viewing
+from memvet.services.core import Core
+from memvet.services.projection import try_drain_index
+from memvet.services.writers import get_writer
+
+
+class Caller:
+    def __init__(self, core: Core, identity: Identity) -> None:
+        self.core, self.identity = core, identity
+
+    def writer(self) -> Writer:
+        """The writer's registered bounds, narrowed to the token's."""
+        identity = self.identity
+        bounds = OPERATOR if identity.role == "operator" else get_writer(self.core, identity.name)
+        return bounds.model_copy(update=identity.model_dump(include={"name", "tenants", "purposes"}))
+
+    def signoff(self, reason: str) -> Signoff:
+        return Signoff(actor=self.identity.name, reason=reason)
+
+    def subject(self, named: str | None) -> str:
+        """The subject that a request is about. A subject's token can only be about its own."""
+        own = self.identity.subject_id
+        if own and named not in (None, own):
+            raise Denied("The token is for another subject.")
+        if not (subject_id := own or named):
+            raise InvalidInput("subject_id is required.")
+        return subject_id
+
+    def viewed(self, tenant: str, what: str, record_ids: Iterable[str]) -> None:
+        """Call it before answering with content: what cannot be audited is not shown."""
+        if ids := list(dict.fromkeys(record_ids)):
+            log_viewing(self.core, tenant, self.identity.name, what, ids)
+
+    def wrote(self) -> None:
+        """The ledger has committed, so an index that is down must not make the request look failed."""
+        with suppress(Unavailable):
+            try_drain_index(self.core)
+
+
+async def _caller(request: Request) -> Caller:
+    return Caller(request.app.state.core, request.state.identity)
+
+
+Calling = Annotated[Caller, Depends(_caller)]

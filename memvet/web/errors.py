@@ -1,0 +1,101 @@
+"""How the API answers when it will not do as asked. No answer repeats what was sent."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import Field
+from starlette.exceptions import HTTPException
+
+from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.schemas.vocabulary import Model
+
+logger = logging.getLogger(__name__)
+
+# The narrowest kind first.
+_STATUS: dict[type[MemvetError], int] = {
+    Denied: 403,
+    Refused: 409,
+    NotFound: 404,
+    InvalidInput: 400,
+    Unavailable: 503,
+    MemvetError: 500,
+}
+_KIND = {status: kind for kind, status in _STATUS.items()} | {401: Denied, 429: Unavailable}
+_MOST_FAULTS = 12
+# A field's name is the caller's text too, and could be a pasted secret.
+_LIKE_OUR_NAMES = re.compile(r"[a-z]{1,13}(_[a-z]{1,13}){0,2}")
+
+
+class Problem(Model):
+    type: str = Field(description="The name of a class in `memvet.errors`.")
+    message: str
+
+
+class Failure(Model):
+    error: Problem
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"model": Failure, "description": description}
+    for status, description in {
+        400: "The request cannot be read, or its parts disagree.",
+        401: "The token is missing, unknown, expired or revoked.",
+        403: "The token's role, tenants or purposes do not allow it.",
+        404: "The tenant has no such record.",
+        409: "A rule forbids it.",
+        413: "The request is over a size limit.",
+        422: "A field is wrong. The message names it.",
+        429: "The token is over its rate limit. See Retry-After.",
+        503: "A store is down. See Retry-After.",
+    }.items()
+}
+
+
+def answer_to(error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        return _answer(
+            error.status_code, _KIND.get(error.status_code, InvalidInput), error.detail, error.headers
+        )
+    if isinstance(error, RequestValidationError):
+        return _answer(422, InvalidInput, _describe(error.errors()))
+    if isinstance(error, MemvetError):
+        status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+        return _answer(status, type(error), str(error), {"Retry-After": "1"} if status == 503 else None)
+    logger.error("failed", exc_info=error)
+    return _answer(500, MemvetError, "memvet failed; the server's log says where.")
+
+
+def _answer(
+    status: int, kind: type[MemvetError], message: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    failure = Failure(error=Problem(type=kind.__name__, message=message))
+    return JSONResponse(failure.model_dump(), status, headers)
+
+
+def _describe(faults: Sequence[Any]) -> str:
+    return "; ".join(f"{_field(fault['loc'])}: {_fault(fault)}" for fault in faults[:_MOST_FAULTS]) + "."
+
+
+def _field(location: Sequence[str | int]) -> str:
+    parts = location[1:] or location  # The first is `body`, `query` or `path`.
+    return ".".join(
+        str(part)
+        if isinstance(part, int) or _LIKE_OUR_NAMES.fullmatch(part)
+        else "(a name that is not shown)"
+        for part in parts
+    )
+
+
+def _fault(fault: Mapping[str, Any]) -> str:
+    plainer = {
+        "extra_forbidden": "no such field",
+        "model_attributes_type": "send a JSON object, as application/json",
+        "string_pattern_mismatch": "a BCP 47 tag is needed"
+        if "language" in fault["loc"]
+        else "one plain line is needed",
+    }
+    return plainer.get(fault["type"]) or str(fault["msg"]).removeprefix("Value error, ")

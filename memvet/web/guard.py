@@ -1,0 +1,96 @@
+"""What every route of the API passes before its body is read: token, rate limit, role and tenant."""
+
+import math
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from starlette.concurrency import run_in_threadpool
+
+from memvet.errors import Denied
+from memvet.schemas.token import Identity, Role
+from memvet.web.auth import identify_request
+from memvet.web.bodies import MIB, LimitedRequest
+from memvet.web.errors import DOCUMENTED, answer_to
+
+WRITERS: tuple[Role, ...] = ("writer", "operator")
+READERS: tuple[Role, ...] = ("reader", *WRITERS)
+REVIEWERS: tuple[Role, ...] = ("reviewer", "operator")
+
+# A tenant's name may hold a slash.
+IN_TENANT = "/tenants/{tenant:path}"
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def open_to(*roles: Role, every_purpose: bool = False, most_mib: int = 1) -> dict[str, Any]:
+    """A route's `openapi_extra`. The guard enforces it, so the published document cannot say otherwise."""
+    return {
+        "security": [{"token": []}],
+        "x-roles": list(roles),
+        "x-needs-every-purpose": every_purpose,
+        "x-max-body-bytes": most_mib * MIB,
+    }
+
+
+def api_routes(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(
+        prefix=f"/v1{prefix}",
+        tags=[tag],
+        route_class=_GuardedRoute,
+        responses=DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+class RateLimit:
+    def __init__(self, per_minute: int) -> None:
+        self._rate = RateLimitItemPerMinute(per_minute)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+
+    def count(self, token_id: str) -> None:
+        if not self._limiter.hit(self._rate, token_id):
+            seconds = self._limiter.get_window_stats(self._rate, token_id).reset_time - time.time()
+            raise HTTPException(
+                429,
+                f"A token may make {self._rate.amount:,} requests a minute.",
+                {"Retry-After": str(max(1, math.ceil(seconds)))},
+            )
+
+
+def authenticated(request: Request) -> Identity:
+    try:
+        identity = identify_request(request)
+    except Denied as error:
+        raise HTTPException(401, str(error), {"WWW-Authenticate": "Bearer"}) from None
+    request.state.identity = identity
+    request.app.state.rate_limit.count(identity.token_id)
+    return identity
+
+
+class _GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        rules = self.openapi_extra or {}
+        roles = rules["x-roles"]  # A route that names none stops the application from loading.
+
+        async def guarded(request: Request) -> Response:
+            try:
+                identity = await run_in_threadpool(authenticated, request)
+                identity.require_role(*roles)
+                if "tenant" in request.path_params:
+                    identity.require_tenant(request.path_params["tenant"])
+                if rules["x-needs-every-purpose"]:
+                    identity.require_every_purpose()
+                response = await handle(LimitedRequest(request, rules["x-max-body-bytes"]))
+            except Exception as error:
+                response = answer_to(error)
+            response.headers.update(_HEADERS)
+            return response
+
+        return guarded

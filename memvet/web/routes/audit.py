@@ -1,0 +1,39 @@
+"""A tenant's audit log, and its verification."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from memvet.schemas.audit import AuditEntry, Checkpoint, Verification
+from memvet.schemas.listing import Page
+from memvet.schemas.vocabulary import TenantId
+from memvet.services import audit_log
+from memvet.web.caller import Calling
+from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
+from memvet.web.models import AuditFilters, VerificationRequest
+
+router = api_routes("audit", IN_TENANT)
+
+_AUDITING = open_to(*REVIEWERS, every_purpose=True)
+
+
+@router.get("/audit", openapi_extra=_AUDITING)
+def list_audit(
+    caller: Calling, tenant: TenantId, filters: Annotated[AuditFilters, Query()]
+) -> Page[AuditEntry]:
+    """The tenant's audit entries, newest first."""
+    return audit_log.list_entries(caller.core, tenant, filters.cursor, filters.limit, event=filters.event)
+
+
+@router.get("/audit/checkpoint", openapi_extra=_AUDITING)
+def take_checkpoint(caller: Calling, tenant: TenantId) -> Checkpoint:
+    """The head of the tenant's chain. Keep it where the database's administrators cannot write."""
+    return audit_log.take_checkpoint(caller.core, tenant)
+
+
+@router.post("/audit/verify", openapi_extra=_AUDITING)
+def verify_audit(
+    caller: Calling, tenant: TenantId, request: VerificationRequest | None = None
+) -> Verification:
+    """Find an edited, removed or reordered entry."""
+    return audit_log.verify(caller.core, tenant, request.checkpoint if request else None)

@@ -1,0 +1,36 @@
+"""Health, readiness and metrics. The two probes need no token, and answer with a bare status."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from memvet.errors import Denied, Unavailable
+from memvet.services.health import check_ledger, exposition
+from memvet.web.auth import bearer_token, is_secret
+from memvet.web.guard import authenticated
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/healthz")
+async def health() -> Response:
+    return Response()
+
+
+@router.get("/readyz")
+def readiness(request: Request) -> Response:
+    try:
+        check_ledger(request.app.state.core)
+    except Unavailable:
+        return Response(status_code=503)
+    return Response(status_code=200 if request.app.state.options.is_ready() else 503)
+
+
+@router.get("/metrics")
+def metrics(request: Request) -> Response:
+    # The metrics token needs no ledger, so it still works while that is down.
+    if not is_secret(bearer_token(request), request.app.state.options.metrics_token):
+        identity = authenticated(request)
+        identity.require_role("operator")
+        if not identity.has_every_tenant:
+            raise Denied("The metrics span every tenant, so the token must too.")
+    return Response(exposition(request.app.state.core), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,80 @@
+"""Revoke, roll back and erase, and the history of these."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from memvet.errors import InvalidInput
+from memvet.schemas.listing import Page
+from memvet.schemas.removal import Erasure, Removal, Revocation
+from memvet.schemas.vocabulary import Label, TenantId
+from memvet.services import erase, removal_receipts
+from memvet.services import revoke as revoking
+from memvet.web.caller import Caller, Calling
+from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
+from memvet.web.models import ErasureRequest, Paging, Reasoned, RevocationRequest, RollbackRequest
+
+router = api_routes("removal", IN_TENANT)
+
+# A removal follows lineage wherever it leads, so it cannot be kept within some purposes.
+_REMOVING = open_to("operator", every_purpose=True)
+_LOOKING = open_to(*REVIEWERS, every_purpose=True)
+
+
+@router.post("/revocations", openapi_extra=_REMOVING)
+def revoke(caller: Calling, tenant: TenantId, request: RevocationRequest) -> Revocation:
+    """Remove all that rests on a source, writer, purpose or consent, and refuse it from now on."""
+    receipt = revoking.revoke(
+        caller.core,
+        tenant,
+        request.kind,
+        request.name,
+        caller.signoff(request.reason),
+        subject_id=request.subject_id,
+        dry_run=request.dry_run,
+    )
+    return _shown(caller, receipt)
+
+
+@router.post("/rollbacks", openapi_extra=_REMOVING)
+def roll_back(caller: Calling, tenant: TenantId, request: RollbackRequest) -> Revocation:
+    """Undo a writer's or a source's changes in a period, restoring what they replaced."""
+    signoff, period = caller.signoff(request.reason), request.model_dump(exclude={"reason"})
+    return _shown(caller, revoking.roll_back(caller.core, tenant, signoff, **period))
+
+
+@router.post("/subjects/erase", openapi_extra=_REMOVING)
+def erase_subject(caller: Calling, tenant: TenantId, request: ErasureRequest) -> Erasure:
+    """Erase a person, with all that derives from their memories, and destroy their key."""
+    signoff = caller.signoff(request.reason)
+    return erase.erase_subject(caller.core, tenant, request.subject_id, signoff, block=request.block)
+
+
+@router.post("/memories/{memory_id}/erase", openapi_extra=_REMOVING)
+def erase_memory(caller: Calling, tenant: TenantId, memory_id: Label, request: Reasoned) -> Erasure:
+    """Erase one memory, with its earlier versions and all that derives from it."""
+    return erase.erase_memory(caller.core, tenant, memory_id, caller.signoff(request.reason))
+
+
+@router.get("/removals", openapi_extra=_LOOKING)
+def list_removals(caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]) -> Page[Removal]:
+    """The tenant's revocations, rollbacks and erasures, newest first."""
+    removals = removal_receipts.list_removals(caller.core, tenant)
+    ids = [one.removal_id for one in removals]
+    if paging.cursor and paging.cursor not in ids:
+        raise InvalidInput("The cursor is not one that a page returned.")
+    start = ids.index(paging.cursor) + 1 if paging.cursor else 0
+    end = start + paging.limit
+    return Page(items=removals[start:end], next_cursor=ids[end - 1] if end < len(ids) else None)
+
+
+@router.get("/removals/{removal_id}", openapi_extra=_LOOKING)
+def get_removal(caller: Calling, tenant: TenantId, removal_id: Label) -> Removal:
+    """One removal, and whether the index has confirmed it."""
+    return removal_receipts.get_removal(caller.core, tenant, removal_id)
+
+
+def _shown(caller: Caller, receipt: Revocation) -> Revocation:
+    ids = [*(one.memory_id for one in receipt.memories), *(one.action_id for one in receipt.actions)]
+    caller.viewed(receipt.tenant_id, "incident", ids)
+    return receipt

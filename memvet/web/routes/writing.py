@@ -1,0 +1,101 @@
+"""Admit candidates, read their decisions, and reserve a budget."""
+
+import asyncio
+import time
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from memvet.errors import NotFound
+from memvet.formats.records import parse_record
+from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.decision import Decision
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.vocabulary import Label, TenantId
+from memvet.services import budget, queue
+from memvet.services.admit import admit_records
+from memvet.web.bodies import batch_records
+from memvet.web.caller import Caller, Calling
+from memvet.web.guard import IN_TENANT, REVIEWERS, WRITERS, api_routes, open_to
+from memvet.web.models import Awaiting, DecisionBatch
+
+router = api_routes("writing")
+
+_POLL_SECONDS = 0.1
+
+
+async def _raw_body(request: Request) -> bytes:
+    return await request.body()
+
+
+# FastAPI must not validate a candidate: a bad one gets a decision, like any other.
+RawBody = Annotated[bytes, Depends(_raw_body)]
+
+
+def _documented_as(model: str) -> dict[str, Any]:
+    schema = {"$ref": f"#/components/schemas/{model}"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+@router.post("/candidates", openapi_extra=open_to(*WRITERS) | _documented_as("Candidate"))
+def admit(caller: Calling, body: RawBody) -> Decision:
+    """Decide one candidate. One that is broken, or beyond the token's bounds, gets a rejection."""
+    return _decide(caller, [parse_record(body, "request")])[0]
+
+
+@router.post(
+    "/candidates/batch", openapi_extra=open_to(*WRITERS, most_mib=9) | _documented_as("CandidateBatch")
+)
+def admit_batch(caller: Calling, body: RawBody) -> DecisionBatch:
+    """Decide candidates in order, in one transaction."""
+    return DecisionBatch(decisions=_decide(caller, batch_records(body)))
+
+
+@router.get(f"{IN_TENANT}/candidates/decision", openapi_extra=open_to(*WRITERS))
+async def await_decision(caller: Calling, tenant: TenantId, asked: Annotated[Awaiting, Query()]) -> Decision:
+    """The current decision on one of the caller's own candidates, by whichever entrance it came."""
+    deadline = time.monotonic() + asked.wait
+    # Any process may decide it, so only the ledger can tell. Waiting holds no thread.
+    while not (decision := await run_in_threadpool(_own_decision, caller, tenant, asked.candidate_id)):
+        if time.monotonic() >= deadline:
+            raise NotFound("This writer has no decision under this candidate_id yet.")
+        await asyncio.sleep(_POLL_SECONDS)
+    return decision
+
+
+@router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *REVIEWERS))
+def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decision:
+    """A decision as it stands. A writer sees only its own."""
+    case = queue.get_case(caller.core, tenant, decision_id)
+    if caller.identity.role == "writer" and case.decision.writer != caller.identity.name:
+        raise NotFound("This tenant has no such decision.")
+    caller.identity.require_purposes(case.purposes)
+    return case.decision
+
+
+@router.post("/reservations", openapi_extra=open_to(*WRITERS))
+def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
+    """Set risk points aside for writes to come."""
+    return budget.reserve(caller.core, caller.writer(), request)
+
+
+@router.delete(
+    f"{IN_TENANT}/reservations/{{reservation_id}}", status_code=204, openapi_extra=open_to(*WRITERS)
+)
+def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label) -> None:
+    """Give back the points that were not used."""
+    budget.release_reservation(caller.core, caller.writer(), tenant, reservation_id)
+
+
+def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
+    decisions = [one for batch in admit_records(caller.core, records, caller.writer()) for one in batch]
+    caller.wrote()
+    return decisions
+
+
+def _own_decision(caller: Caller, tenant: str, candidate_id: str) -> Decision | None:
+    decision = queue.find_decision(caller.core, tenant, caller.identity.name, candidate_id)
+    if decision and decision.tenant_id and not caller.identity.has_every_purpose:
+        caller.identity.require_purposes(queue.get_case(caller.core, tenant, decision.decision_id).purposes)
+    return decision
