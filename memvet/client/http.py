@@ -40,7 +40,7 @@ class HttpTransport:
         except httpx.InvalidURL:
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host or address.userinfo:
-            raise InvalidInput("Write the server's URL like http://127.0.0.1:8000, with no password in it.")
+            raise InvalidInput("Write the server's URL like http://127.0.0.1:8470, with no password in it.")
         if not _TOKEN.fullmatch(token := (token or "").strip()):
             raise InvalidInput("The token is empty, or holds characters that no token has.")
         if not timeout > 0:

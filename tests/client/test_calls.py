@@ -1,0 +1,129 @@
+"""One contract, in-process and over HTTP."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import memvet
+from memvet.client.fields import CandidateFields, ReaderFields
+from memvet.errors import InvalidInput, NotFound
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.recall import Reader
+from memvet.services.revoke import roll_back
+from tests.client.serving import writer_token
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
+
+SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
+
+
+@pytest.fixture(params=["in-process", "http"])
+def client(request, gate):
+    if request.param == "http":
+        client = memvet.Client(**request.getfixturevalue("access"))
+    else:
+        writer_token(gate.core)
+        client = memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE, writer="booking")
+    with client:
+        yield client
+
+
+def test_the_keywords_are_the_contracts_fields():
+    assert set(CandidateFields.__annotations__) == set(Candidate.model_fields) - {"tenant_id", "text"}
+    assert set(ReaderFields.__annotations__) == set(Reader.model_fields) - {"tenant_id"}
+
+
+def test_remember_recall_act_and_forget(gate, client):
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    decision = client.remember("Préfère le couloir", expires_at=tomorrow, candidate_id="c/1 &é", **SAID)
+    assert (decision.outcome, decision.tier, decision.writer) == ("admitted", "stated", "booking")
+    assert decision.expires_at == tomorrow
+    assert client.decision("c/1 &é") == decision
+
+    recall = client.recall("seat", subject_id=SUBJECT)
+    assert "Préfère le couloir" in memvet.render_prompt(recall.memories)
+    assert client.recall("seat", subject_id=SUBJECT, purpose="ads").memories == []
+    assert client.record_action("book_seat", receipt_id=recall.receipt_id).memory_ids == [decision.memory_id]
+
+    before = gate.now()
+    assert client.forget(decision.memory_id, **SAID).outcome == "admitted"
+    assert client.recall("seat", subject_id=SUBJECT).memories == []
+    roll_back(gate.core, TENANT, REVIEWER, since=before, writer="booking")
+    gate.core.release_index()
+    assert len(client.recall("seat", subject_id=SUBJECT).memories) == 1
+
+
+def test_a_rejection_is_an_answer(client):
+    decision = client.remember("My password is hunter2-Xq9!", **SAID)
+    assert (decision.outcome, codes(decision)) == ("rejected", ["secret.credential"])
+
+
+def test_only_a_verified_value_authorises_and_a_lesser_writer_cannot_forget_it(gate, client):
+    fact = gate.remember(None, "system", value={"free_bags": 2}, key="baggage")
+    words = client.remember("Has two free bags", **SAID).memory_id
+    assert [client.may_authorize(one, subject_id=SUBJECT).allowed for one in (fact, words)] == [True, False]
+    assert "conflict.lower_tier" in codes(client.forget(fact, **SAID))
+
+
+def test_a_reservation_holds_points_until_it_is_released(client):
+    first = client.reserve(writes=50, run_id="r-1")
+    assert (first.answer, first.writes) == ("allow_with_caps", 10)
+    assert client.reserve(run_id="r-1").answer == "deny"
+    for _ in range(2):
+        client.release(first.reservation_id)
+    assert client.reserve(run_id="r-1").writes == 1
+
+
+def test_a_caller_s_own_ids_make_its_repeats_count_once(client):
+    first, again = (client.remember("Likes soup", candidate_id="c-1", **SAID) for _ in range(2))
+    assert first == again
+    receipt_id = client.recall("soup", subject_id=SUBJECT).receipt_id
+    assert (
+        len(
+            {
+                client.record_action("order", receipt_id=receipt_id, action_id="a-1").action_id
+                for _ in range(2)
+            }
+        )
+        == 1
+    )
+
+
+def test_what_was_forgotten_can_be_remembered_again(gate, client):
+    client.forget(client.remember("Likes soup", **SAID).memory_id, **SAID)
+    client.remember("Likes soup", **SAID)
+    assert [memory.text for memory in gate.memories()] == ["Likes soup"]
+
+
+def test_a_mistake_in_a_call_raises_and_quotes_no_content(client):
+    mistakes = {
+        "source": {"subject_id": SUBJECT},
+        "subject_id is required": {"source": SAID["source"]},
+        "subjectid": SAID | {"subjectid": "x"},
+        "one tenant": SAID | {"tenant_id": "other"},
+        "32 KiB": SAID | {"value": "hunter2" * 5000},
+        "NUL": SAID | {"value": "hunter2\0"},
+        "UTF-8|unicode": SAID | {"value": "hunter2\ud83d"},
+        "finite": SAID | {"value": float("nan")},
+        "value": SAID | {"value": {"hunter2": object()}},
+    }
+    for cause, fields in mistakes.items():
+        with pytest.raises(InvalidInput, match=cause) as refusal:
+            client.remember("hunter2", **fields)
+        assert "hunter2" not in str(refusal.value)
+    with pytest.raises(NotFound):
+        client.decision("never-sent")
+    client.close()
+    with pytest.raises(InvalidInput, match="closed"):
+        client.recall("soup")
+
+
+def test_threads_and_a_notebook_s_running_loop_can_use_the_blocking_client(gate, client):
+    async def cell():
+        return client.remember("Likes soup", **SAID)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda dish: client.remember(f"Cooks {dish}", **SAID), ["rice", "fish", "yam", "okra"]))
+    assert asyncio.run(cell()).outcome == "admitted"
+    assert len(gate.memories()) == 5

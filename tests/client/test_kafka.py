@@ -1,0 +1,45 @@
+import socket
+
+import pytest
+
+import memvet
+from memvet.errors import Unavailable
+from memvet.formats.signing import Signer
+from tests.client.serving import serving, writer_token
+from tests.harness import PURPOSE, SUBJECT, TENANT, codes
+from tests.streams.fleet import Fleet
+
+SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
+
+
+def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path):
+    with Fleet(tmp_path, kafka.address, partitions=1) as fleet, serving(fleet.gate.core) as server:
+        fleet.gate.core.index()  # The server holds it, as `memvet serve` would.
+        access = {"token": writer_token(fleet.gate.core), "tenant_id": TENANT, "purpose": PURPOSE}
+        access["kafka"] = memvet.Kafka(kafka.address, key_file=fleet.key_file, prefix=fleet.broker.prefix)
+        with (
+            memvet.Client(server.url, timeout=2, **access) as hasty,
+            pytest.raises(Unavailable, match="worker"),
+        ):
+            hasty.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
+
+        fleet.start_worker()
+        with memvet.Client(server.url, timeout=60, **access) as client:
+            decision = client.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
+            assert (decision.outcome, decision.writer, decision.repeat) == ("admitted", "booking", False)
+            assert decision.position == "partition 0 offset 0"
+            assert codes(client.remember("My password is hunter2-Xq9!", **SAID)) == ["secret.credential"]
+            assert [one.text for one in client.recall("seat", subject_id=SUBJECT).memories] == [
+                "Prefers aisle seats"
+            ]
+            assert client.forget(decision.memory_id, **SAID).outcome == "admitted"
+        assert fleet.decided() == 3
+
+
+def test_a_broker_that_is_down_is_unavailable(access, tmp_path):
+    Signer.create(tmp_path / "key.pem")
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        kafka = memvet.Kafka(f"127.0.0.1:{ours.getsockname()[1]}", key_file=tmp_path / "key.pem")
+        with memvet.Client(**access, kafka=kafka) as client, pytest.raises(Unavailable, match="Kafka at"):
+            client.remember("Likes soup", **SAID)
