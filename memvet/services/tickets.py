@@ -15,16 +15,12 @@ _LIFE_SECONDS = int(12 * HOUR)
 
 def seal_ticket(core: Core, use: str, value: Any) -> str:
     """For a subject's id or a source's name, which a URL would otherwise leave in histories and logs."""
-    return (
-        _cipher(core, use).encrypt_at_time(json.dumps(value).encode(), int(core.now())).decode().rstrip("=")
-    )
+    return _cipher(core, use).encrypt_at_time(json.dumps(value).encode(), int(core.now())).decode()
 
 
 def open_ticket(core: Core, use: str, ticket: str) -> Any:
     try:
-        return json.loads(
-            _cipher(core, use).decrypt_at_time(f"{ticket}==".encode(), _LIFE_SECONDS, int(core.now()))
-        )
+        return json.loads(_cipher(core, use).decrypt_at_time(ticket.encode(), _LIFE_SECONDS, int(core.now())))
     except InvalidToken:
         raise NotFound("This link has expired. Search again.") from None
 

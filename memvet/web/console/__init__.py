@@ -19,21 +19,12 @@ from memvet.web.console.routes import (
     trial,
 )
 
+_PAGES = (session, overview, queue, rejections, memories, incident, subjects, receipts, audit, trial, me)
+ROUTERS = [page.router for page in _PAGES]
+
 
 def mount(app: FastAPI) -> None:
     """Add the console's pages to an application that holds `app.state.core`."""
-    for module in (
-        session,
-        overview,
-        queue,
-        rejections,
-        memories,
-        incident,
-        subjects,
-        receipts,
-        audit,
-        trial,
-        me,
-    ):
-        app.include_router(module.router)
+    for router in ROUTERS:
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

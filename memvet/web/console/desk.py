@@ -40,11 +40,11 @@ class Desk(Visit):
         self.tenants = (
             [*list_tenants(self.core), NO_TENANT] if identity.has_every_tenant else identity.tenants
         )
-        self.tenant = self.query.get("tenant", self.tenants[0])
-        if not identity.has_tenant(self.tenant):
-            self.tenant = self.tenants[0]
-            raise Denied(self.say("fault.tenant"))
+        wanted = self.query.get("tenant", self.tenants[0])
+        self.tenant = wanted if identity.has_tenant(wanted) else self.tenants[0]
         self.begin_session(identity.token_id)
+        if wanted != self.tenant:
+            raise Denied(self.say("fault.tenant"))
 
     def may(self, section: str) -> bool:
         by_role = self.identity.role == "operator" or section not in _OPERATORS_ONLY

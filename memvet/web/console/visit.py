@@ -147,9 +147,11 @@ class Visit:
         status, kind = next(
             (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)), _FAILURES[MemvetError]
         )
-        if self.request.method == "POST" and kind != "denied":
+        if self.request.method == "POST" and kind not in ("denied", "unavailable"):
             return self.redirect(self.back(), ("failed", detail))
-        return self.page("message", status=status, key=f"error.{kind}", detail=detail, back=self.back())
+        # The menu reads the ledger, which may be what is down.
+        shown_in = Visit(self.request, self.form) if kind == "unavailable" else self
+        return shown_in.page("message", status=status, key=f"error.{kind}", detail=detail, back=self.back())
 
     def _left_notices(self) -> list[Notice]:
         try:

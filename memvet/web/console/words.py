@@ -7,13 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from babel import Locale, dates, numbers
+from babel import Locale, dates, numbers, units
 
 from memvet.errors import MemvetError
+from memvet.schemas.vocabulary import DAY, HOUR
 
 # The first is the default. British English puts the day first, as French does.
 LOCALES = {"en": "en_GB", "fr": "fr"}
 
+_UNITS = {"month": 30.4 * DAY, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
 _CATALOGUES = Path(__file__).with_name("catalogues")
 
 
@@ -70,9 +72,11 @@ class Words:
         return f"{self.date(moment)}, {moment.astimezone(UTC):%H:%M}"
 
     def span(self, span: timedelta) -> str:
-        """Days stay days for two months, as a deadline is counted in them."""
-        threshold = 2 if span < timedelta(days=2) or span > timedelta(days=60) else 61
-        return dates.format_timedelta(span, threshold=threshold, locale=self._locale)
+        """In the largest unit of which it holds two."""
+        seconds = max(0, span.total_seconds())
+        unit = next((name for name, length in _UNITS.items() if seconds >= 2 * length), "second")
+        amount = round(seconds / _UNITS[unit], 2 if seconds < 2 else 0)
+        return units.format_unit(amount, f"duration-{unit}", locale=self._locale)
 
 
 @cache

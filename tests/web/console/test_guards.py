@@ -1,0 +1,168 @@
+"""Who gets in, what stays text, and what works in French and on a phone."""
+
+import re
+
+import pytest
+from fastapi.testclient import TestClient
+from playwright.sync_api import expect
+
+from memvet.services.tokens import issue_token, revoke_token
+from memvet.web import console as console_package
+from memvet.web.app import create_app
+from memvet.web.options import Options
+from tests.harness import SUBJECT, TENANT
+
+MARKUP = '<img src="/x" onerror="alert(1)"></textarea></svg>{{ 7*7 }}'
+ARABIC = "يفضل الرحلات المباشرة في الصباح"
+LISTS = ["/", "/queue", "/rejections", "/memories", "/incident", "/subjects", "/audit", "/report", "/try"]
+STAFF_ROUTES = [
+    (method, re.sub(r"\{\w+\}", "x", route.path))
+    for router in console_package.ROUTERS
+    for route in router.routes
+    for method in route.methods
+    if not re.match(r"/(me(/|$)|sign-in|language)", route.path)
+]
+
+
+@pytest.fixture
+def sign_in(gate):
+    """Gives a plain HTTP client that holds a session, and the key that its forms carry."""
+    app = create_app(gate.core)
+
+    def client_of(**token):
+        given = {"name": "dpo", "role": "operator", "tenants": [TENANT]} | token
+        client = TestClient(app, base_url="http://127.0.0.1", follow_redirects=False)
+        client.cookies["memvet_session"] = issue_token(gate.core, **given).token
+        key = re.search(r'name="form_key" value="(\w+)"', client.get("/try").text)
+        return client, key and key[1]
+
+    return client_of
+
+
+def test_a_pasted_token_becomes_a_cookie_that_scripts_cannot_read(console, browser):
+    page = console.stranger(browser)
+    page.goto("/queue")
+    for token, heading in [(console.token(role="reader"), "Sign in"), (console.token(), "Overview")]:
+        page.get_by_label("Your token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.locator("h1")).to_have_text(heading)
+    assert [(one["httpOnly"], one["sameSite"]) for one in page.context.cookies()] == [(True, "Lax")]
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("h1")).to_have_text("Sign in")
+    assert page.context.cookies() == []
+
+
+def test_a_revoked_token_ends_its_session(gate, console, browser):
+    issued = issue_token(gate.core, name="dpo", role="reviewer", tenants=[TENANT])
+    page = console.stranger(browser)
+    page.goto(f"/sign-in?token={issued.token}")
+    assert issued.token not in page.url
+    revoke_token(gate.core, issued.token_id)
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Sign in")
+
+
+def test_a_trusted_proxy_signs_a_reviewer_in(gate):
+    issue_token(gate.core, name="maria", role="reviewer", tenants=[TENANT])
+    app = create_app(gate.core, Options(proxy_secret="a secret of the proxy"))
+    client = TestClient(app, base_url="http://127.0.0.1", headers={"X-Forwarded-User": "maria"})
+    assert client.get("/queue").url.path == "/sign-in"
+    assert "maria" in client.get("/queue", headers={"X-Memvet-Proxy-Secret": "a secret of the proxy"}).text
+
+
+def test_no_route_opens_to_another_role_or_tenant(sign_in):
+    elsewhere, key = sign_in(tenants=["other"])
+    assert len(STAFF_ROUTES) > 20
+    for token in ({"role": "reader"}, {"role": "subject", "subject_id": SUBJECT}):
+        client, _ = sign_in(**token)
+        for method, path in STAFF_ROUTES:
+            assert client.request(method, path).headers["location"] == "/sign-in"
+    for method, path in STAFF_ROUTES:
+        answer = elsewhere.request(method, path, params={"tenant": TENANT}, data={"form_key": key})
+        assert (answer.status_code, "does not cover this tenant" in answer.text) == (403, True), path
+
+
+def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(sign_in):
+    (client, key), (_, other_key) = sign_in(), sign_in(name="omar")
+    for path in (path for method, path in STAFF_ROUTES if method == "POST"):
+        for given, site in [("", "same-origin"), (other_key, "same-origin"), (key, "cross-site")]:
+            answer = client.post(path, data={"form_key": given}, headers={"Sec-Fetch-Site": site})
+            assert answer.status_code == 403, path
+
+
+def test_a_reviewer_cannot_remove(sign_in):
+    client, key = sign_in(role="reviewer")
+    for path in ("/incident", "/subjects/erase", "/subjects/link", "/subjects/export"):
+        assert client.post(path, data={"form_key": key}).status_code == 403
+    assert "/incident" not in client.get("/").text
+
+
+def test_a_token_for_one_purpose_neither_sees_nor_settles_another(gate, sign_in):
+    gate.admit("Packs light", kind="procedural")
+    held = gate.admit("Calls twice", kind="procedural", purposes=["support"])
+    memory_id = gate.remember("Calls on Mondays", purposes=["support"])
+    client, key = sign_in(purposes=["travel"])
+    seen = "".join(client.get(path).text for path in ("/queue", "/queue.csv", "/memories"))
+    assert "Packs light" in seen and "Calls" not in seen
+    for path in (f"/memories/{memory_id}", "/audit", "/subjects", "/incident", "/report", "/training.jsonl"):
+        assert client.get(path).status_code == 403
+    client.post("/queue", data={"form_key": key, "item": held.decision_id, "verdict": "release", "reason": "ok"})
+    assert len(gate.queue()) == 2
+
+
+@pytest.mark.parametrize("back", ["//elsewhere.example", "https://elsewhere.example", "/\\elsewhere.example"])
+def test_a_redirect_never_leaves_the_server(sign_in, back):
+    client, _ = sign_in()
+    assert client.get("/language", params={"to": "fr", "back": back}).headers["location"] == "/"
+
+
+def test_a_bad_address_gets_a_page_that_names_the_cause(sign_in):
+    client, _ = sign_in()
+    for path, status, words in [
+        ("/queue?since=soon", 400, "A date is unreadable"),
+        ("/queue?cursor=x", 400, "The cursor"),
+        ("/queue?writer=%0A%0Ax%0Ay", 400, "writer"),
+        ("/audit?event=%00", 400, "null character"),
+        ("/queue?source=é", 404, "This link has expired"),
+        ("/memories/unknown", 404, "no such memory"),
+    ]:
+        answer = client.get(path)
+        assert (answer.status_code, words in answer.text) == (status, True), path
+        assert answer.headers["content-security-policy"].startswith("default-src 'none'")
+
+
+def test_stored_markup_stays_text_on_every_page(gate, console, visit):
+    labels = {"ref": f"page:{MARKUP}", "subject_id": MARKUP, "purposes": [MARKUP], "agent_id": MARKUP}
+    parent = gate.remember(f"Likes {MARKUP}", value={"tag": MARKUP}, **labels)
+    child = gate.remember(f"Enjoys {MARKUP}", derived_from=[parent], **labels)
+    gate.admit(f"Walks\u202e {MARKUP}", kind="procedural", **labels)
+    gate.admit(f"My password is Tr4vel!2290 {MARKUP}", **labels)
+    link = f"/me/sign-in?token={console.token(role='subject', subject_id=MARKUP)}"
+    page = visit()
+    for path in ("/", "/rejections", "/memories", f"/memories/{child}", "/incident?writer=operator", link, "/queue"):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        expect(page.locator("main img")).to_have_count(0)
+    expect(page.locator(".hidden-character")).to_have_text("U+202E")
+
+
+def test_every_page_fits_a_phone_in_french_whether_empty_or_not(gate, visit):
+    page = visit("/", {"locale": "fr-FR", "viewport": {"width": 340, "height": 700}})
+
+    def check(paths):
+        for path in paths:
+            assert page.goto(path).ok
+            assert page.locator("html").get_attribute("lang") == "fr"
+            assert page.evaluate("document.documentElement.scrollWidth") == 340, path
+
+    check(LISTS)
+    memory_id = gate.remember("ab" * 200, derived_from=[gate.remember()])
+    gate.admit(ARABIC, ref=f"page:{'ab' * 100}", kind="procedural")
+    gate.admit("My password is Tr4vel!2290")
+    check([*LISTS, f"/memories/{memory_id}", "/incident?writer=operator"])
+    page.get_by_role("button", name="Menu").click()
+    page.get_by_role("link", name="File d’examen").click()
+    expect(page.locator(".stored", has_text=ARABIC)).to_have_css("direction", "rtl")
+    page.get_by_role("button", name="Menu").click()
+    page.get_by_role("link", name="English").click()
+    expect(page.locator("h1")).to_have_text("Review queue")

@@ -1,0 +1,136 @@
+"""The subject's own page, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from memvet.schemas.writer import Writer
+from memvet.services.audit_log import list_entries
+from tests.harness import SUBJECT, TENANT, codes
+
+NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
+
+
+@pytest.fixture
+def link(gate, visit):
+    """The link, as an officer makes it."""
+    gate.remember("Prefers night trains", subject_id="user-5")
+    page = visit("/subjects")
+    page.get_by_label("The person's id").fill(SUBJECT)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Create a link").click()
+    return page.get_by_label("Send it to them alone").input_value()
+
+
+@pytest.fixture
+def open_link(console, browser, link):
+    def open_page():
+        page = console.stranger(browser)
+        page.goto(link)
+        return page
+
+    return open_page
+
+
+def act(page, title, button, text=None):
+    page.get_by_role("button", name=title).click()
+    if text:
+        page.get_by_role("textbox").fill(text)
+    page.get_by_role("button", name=button).click()
+
+
+def test_the_page_says_what_from_whom_why_and_until_when_and_then_expires(gate, link, open_link):
+    gate.remember("The suitcase arrived late", "email", purposes=["lost_luggage"])
+    page = open_link()
+    expect(page.locator("article")).to_have_count(1)
+    for words in (
+        "The suitcase arrived late",
+        "operator read this in an email",
+        "lost luggage",
+        "Kept until",
+    ):
+        expect(page.locator("article")).to_contain_text(words)
+    assert SUBJECT not in link and page.url.endswith("/me")
+    gate.advance(days=8)
+    page.reload()
+    expect(page.locator("h1")).to_have_text("This link no longer works")
+
+
+def test_confirming_makes_it_their_own_words_under_the_same_limits(gate, open_link):
+    limits = {"key": "seat", "category": "travel", "jurisdiction": ["FR"], "restrictions": ["no marketing"]}
+    memory_id = gate.remember("Prefers aisle seats", "inference", **limits)
+    page = open_link()
+    page.get_by_role("button", name="That's right").click()
+    expect(page.locator("article")).to_contain_text("Confirmed by you")
+    (memory,) = gate.memories(subject_id=SUBJECT)
+    assert (memory.memory_id, memory.tier, memory.restrictions) == (memory_id, "stated", ["no marketing"])
+
+
+def test_a_correction_passes_the_gate_and_the_old_words_can_be_deleted(gate, open_link):
+    gate.remember("Prefers aisle seats", "inference")
+    page = open_link()
+    act(page, "Correct it", "Save the correction", "My password is Tr4vel!2290")
+    expect(page.get_by_role("alert")).to_contain_text("Holds a password")
+    act(page, "Correct it", "Save the correction", "Prefers window seats")
+    expect(page.get_by_role("status")).to_be_visible()
+    assert gate.recalled() == {"Prefers window seats"}
+    act(page.locator("section", has_text="No longer used"), "Delete it", "Delete for good")
+    expect(page.get_by_text("Prefers aisle seats")).to_have_count(0)
+    assert gate.recalled() == {"Prefers window seats"}
+
+
+def test_their_words_cannot_replace_a_verified_fact_without_review(gate, open_link):
+    gate.remember("Holds silver status", "system")
+    page = open_link()
+    act(page, "Correct it", "Save the correction", "Holds gold status")
+    expect(page.get_by_role("alert")).to_contain_text("A person will look at this first")
+    assert gate.recalled() == {"Holds silver status"}
+
+
+def test_a_contested_memory_leaves_recall_and_reaches_a_reviewer_with_the_note(gate, visit, open_link):
+    gate.remember("Picks the cheapest fare", "inference")
+    page = open_link()
+    act(page, "Contest it", "Send for review", "That was one trip")
+    expect(page.locator("article")).to_contain_text("Contested")
+    assert gate.recalled() == set()
+    expect(visit("/queue", name="maria").locator(".item")).to_contain_text("That was one trip")
+    assert gate.files_holding("That was one trip") == []
+
+
+def test_deleting_erases_it_and_the_log_never_names_them(gate, open_link):
+    gate.remember()
+    page = open_link()
+    act(page, "Delete it", "Delete for good")
+    expect(page.locator(".empty")).to_contain_text("Nothing is remembered about you")
+    assert gate.recalled() == set()
+    log = list_entries(gate.core, TENANT)
+    assert {("erasure", "subject"), ("viewed", "subject")} <= {(one.event, one.actor) for one in log.items}
+    assert SUBJECT not in log.model_dump_json()
+
+
+def test_they_allow_a_new_writer_and_can_later_refuse_it(gate, open_link):
+    gate.admit("Keeps Fridays free", writer=NEWCOMER)
+    page = open_link()
+    page.locator(".asking", has_text="Keeps Fridays free").get_by_role("button", name="Allow").click()
+    expect(page.locator("article")).to_contain_text("Keeps Fridays free")
+    page.get_by_role("button", name="Refuse").click()
+    expect(page.get_by_text("Refused", exact=True)).to_be_visible()
+    assert codes(gate.admit("Keeps Mondays free", writer=NEWCOMER))[-1] == "auth.subject_refused"
+
+
+def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
+    gate.remember()
+    (theirs,) = gate.memories(subject_id="user-5")
+    page = open_link()
+    form = {
+        "form_key": page.locator("[name=form_key]").first.input_value(),
+        "back": "/me",
+        "text": "x",
+        "note": "x",
+    }
+    for deed in ("confirm", "correct", "contest", "delete"):
+        assert (
+            "no such memory" in page.request.post(f"/me/memories/{theirs.memory_id}/{deed}", form=form).text()
+        )
+    assert gate.memories(subject_id="user-5") == [theirs]
+    page.goto("/memories")
+    expect(page.locator("h1")).to_have_text("Sign in")
