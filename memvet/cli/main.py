@@ -33,6 +33,7 @@ _COMMANDS = (
     "tokens",
     "policy",
     "audit",
+    "assurance",
     "detection",
     "upkeep",
     "demo",
