@@ -33,6 +33,7 @@ _COMMANDS = (
     "tokens",
     "policy",
     "audit",
+    "custody",
     "assurance",
     "detection",
     "upkeep",

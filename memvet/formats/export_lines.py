@@ -1,0 +1,105 @@
+"""An export as JSON Lines: a header, the records, and an end line whose checksum covers them all."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from memvet.errors import InvalidInput
+from memvet.formats.yaml_files import describe_faults
+from memvet.schemas.export import FORMAT, EndLine, HeaderLine, RecordLine
+
+M = TypeVar("M", bound=BaseModel)
+
+_MODELS: dict[str, type[RecordLine]] = {one.model_fields["type"].default: one for one in get_args(RecordLine)}
+_ORDER = list(_MODELS)
+_LONGEST_HEADER = 8192
+_NEWLINE = b"\n"
+_AGAIN = "Nothing was imported. Use an intact copy, or export again."
+
+
+def checksummed(header: HeaderLine, records: Iterable[RecordLine]) -> Iterator[dict[str, Any]]:
+    checksum, counts = hashlib.sha256(), Counter(dict.fromkeys(_ORDER, 0))
+    lines: Iterable[HeaderLine | RecordLine] = chain([header], records)
+    for line in lines:
+        fields = {"type": line.type} | line.model_dump(mode="json")
+        checksum.update(_canonical(fields))
+        if line is not header:
+            counts[line.type] += 1
+        yield fields
+    yield EndLine(counts=counts, sha256=checksum.hexdigest()).model_dump(mode="json")
+
+
+class ExportReader:
+    """Reads a seekable stream, as often as asked. Trust no record until its reading has ended."""
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self._stream, self._name = stream, name
+        try:
+            self._first = from_json(stream.readline(_LONGEST_HEADER))
+        except ValueError:
+            self._first = None
+        if not isinstance(self._first, dict) or self._first.get("type") != "memvet-export":
+            raise InvalidInput(
+                f"{name} is not a memvet export. For a file of candidates, use `memvet admit`."
+            )
+        if self._first.get("format") != FORMAT:
+            raise InvalidInput(f"{name} is not in export format {FORMAT}. Upgrade memvet.")
+        self.header = self._validated(HeaderLine, self._first, 1)
+        self.sha256 = ""
+        self._start = stream.tell()
+
+    def records(self) -> Iterator[RecordLine]:
+        self._stream.seek(self._start)
+        checksum, stage = hashlib.sha256(_canonical(self._first)), 0
+        counts = Counter(dict.fromkeys(_ORDER, 0))
+        for number, raw in enumerate(self._stream, 2):
+            fields = self._parsed(raw, number)
+            kind = fields.get("type")
+            if kind == "end":
+                self._check_end(self._validated(EndLine, fields, number), checksum.hexdigest(), counts)
+                return
+            if kind not in _ORDER[stage:]:
+                raise self.fault(f"line {number} is of an unknown type, or out of order")
+            stage = _ORDER.index(kind)
+            checksum.update(_canonical(fields))
+            counts[kind] += 1
+            yield self._validated(_MODELS[kind], fields, number)
+        raise self.fault("it is cut off, and has no end line")
+
+    def fault(self, problem: str) -> InvalidInput:
+        return InvalidInput(f"{self._name} is damaged: {problem}. {_AGAIN}")
+
+    def _check_end(self, end: EndLine, sha256: str, counts: Counter[str]) -> None:
+        if (end.sha256, end.counts) != (sha256, dict(counts)) or self.sha256 not in ("", sha256):
+            raise self.fault("a line was edited, added or removed, so the checksum differs")
+        if any(line.strip() for line in self._stream):
+            raise self.fault("something follows its end line")
+        self.sha256 = sha256
+
+    def _parsed(self, raw: bytes, number: int) -> dict[str, Any]:
+        try:
+            fields = from_json(raw)
+        except ValueError:
+            fields = None
+        if not isinstance(fields, dict):
+            raise self.fault(
+                f"line {number} is {'not a JSON object' if raw.endswith(_NEWLINE) else 'cut off'}"
+            )
+        return fields
+
+    def _validated(self, model: type[M], fields: dict[str, Any], number: int) -> M:
+        try:
+            return model.model_validate(fields)
+        except ValidationError as error:
+            raise self.fault(f"line {number}: {describe_faults(error)[:300]}") from None
+
+
+def _canonical(fields: Any) -> bytes:
+    """The checksum covers what a line means, so that any JSON writer may have spelt it."""
+    return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,229 @@
+"""Write out a tenant's or a subject's records, provenance, policies and deletion history."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from memvet.errors import InvalidInput, NotFound
+from memvet.formats.export_lines import checksummed
+from memvet.ledger import audit, custody, queries
+from memvet.ledger.marks import Marks
+from memvet.ledger.transaction import Transaction
+from memvet.schemas import export
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.records import (
+    ActionRecord,
+    Grant,
+    MemoryRecord,
+    ReceiptRecord,
+    RemovalRecord,
+    ReviewRecord,
+    Submission,
+)
+from memvet.schemas.vocabulary import LIVING, NO_TENANT, moment
+from memvet.services.core import Core
+from memvet.services.screening import candidate_digest
+from memvet.services.views import content_of
+
+M = TypeVar("M", bound=BaseModel)
+
+# A subject's export may go to the subject. These would tell them how to get past the gate.
+_NOT_FOR_A_SUBJECT = ("detection", "budgets", "checks", "limit_keys")
+
+
+def export_lines(
+    core: Core, tenant_id: str, subject_id: str | None = None, *, actor: str
+) -> Iterator[dict[str, Any]]:
+    """The lines of an export, as JSON objects, all from one moment of the ledger.
+
+    The call itself checks the arguments and writes the audit entry, so that an export which is broken off
+    is on record too. Raises `NotFound` for a tenant with no records. An unknown subject's export is empty.
+    """
+    if subject_id is not None and not (subject_id := subject_id.strip()):
+        raise InvalidInput("The subject is empty. Name a person, or leave it out for the whole tenant.")
+    subject = core.marks.subject(tenant_id, subject_id) if subject_id else None
+    with core.write() as tx:
+        if tenant_id == NO_TENANT or audit.head(tx.connection, tenant_id)[0] == 0:
+            raise NotFound("This ledger has no records of this tenant.")
+        # Asking about an unknown or erased person must leave no trace of them.
+        known = subject if subject and tx.vault.has_key(subject) else None
+        tx.audit(tenant_id, "exported", actor, of="subject" if subject else "tenant", subject=known)
+    return _lines(core, tenant_id, subject_id, subject)
+
+
+def sent_digest(
+    marks: Marks, provenance: dict[str, Any] | None, content: dict[str, Any] | None, *, named: bool
+) -> str | None:
+    """The digest of a candidate put together again from its stored parts, if they make one."""
+    fields = {**(provenance or {}), **({} if named else {"candidate_id": None})}
+    if fields.get("op", "add") in ("add", "update"):
+        fields |= {name: (content or {}).get(name) for name in ("text", "value")}
+    try:
+        return candidate_digest(Candidate.model_validate(fields), marks)
+    except ValidationError:
+        return None
+
+
+def _lines(core: Core, tenant: str, subject_id: str | None, subject: str | None) -> Iterator[dict[str, Any]]:
+    with core.read() as tx:
+        header = export.HeaderLine(
+            tenant_id=tenant,
+            subject_id=subject_id,
+            exported_at=moment(tx.now),
+            key_identity=core.keyring.identity,
+        )
+        yield from checksummed(header, _records(core, tx, tenant, subject))
+
+
+def _records(core: Core, tx: Transaction, tenant: str, subject: str | None) -> Iterator[export.RecordLine]:
+    yield from _policies(tx, tenant, subject)
+    yield from _removals(tx, tenant, subject)
+    sections: list[tuple[Any, str, Any]] = [
+        (MemoryRecord, "created_at", _memories),
+        (Submission, "received_at", _decisions),
+        (ReceiptRecord, "at", _receipts),
+        (Grant, "subject", _grants),
+    ]
+    for kind, order, lines_of in sections:
+        for rows in custody.pages(tx.connection, kind, tenant, subject, order):
+            with custody.step(tx, core.keyring) as part:
+                yield from lines_of(part, rows)
+
+
+def _policies(tx: Transaction, tenant: str, subject: str | None) -> Iterator[export.PolicyLine]:
+    used = custody.policy_versions_used(tx.connection, tenant, subject) | {tx.policy.version}
+    hidden = _NOT_FOR_A_SUBJECT if subject else ()
+
+    def shown(settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: part for name, part in settings.items() if name not in hidden}
+
+    for version, first_seen_at in queries.policy_versions(tx.connection).items():
+        if version in used:
+            document = shown(queries.policy_document(tx.connection, version) or {})
+            if (own := document.pop("tenants", {}).get(tenant)) is not None:
+                document["tenants"] = {tenant: shown(own)}
+            yield export.PolicyLine(version=version, first_seen_at=moment(first_seen_at), document=document)
+
+
+def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[export.RemovalLine]:
+    """A subject's are those that name them or that took something of theirs."""
+    theirs = custody.handles_of(tx.connection, subject) if subject else set()
+    for rows in custody.pages(tx.connection, RemovalRecord, tenant, None, "at"):
+        for row in rows:
+            entry, handles = row.entry, row.entry["handles"]
+            if subject and row.subject != subject:
+                handles = [handle for handle in handles if handle in theirs]
+                if not handles:
+                    continue
+            target = tx.vault.unseal(row.target) or {}
+            marks = export.RemovalMarks(
+                barred=entry["mark"], subject=row.subject, candidates=handles, sources=entry["sources"]
+            )
+            yield _line(
+                export.RemovalLine,
+                row,
+                name=entry["name"] or target.get("name"),
+                subject_id=target.get("subject_id"),
+                block=entry["block"],
+                marks=marks,
+            )
+
+
+def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.MemoryLine]:
+    ids = [row.id for row in rows]
+    leads, past = tx.load(Submission, [row.lead for row in rows]), queries.past_states(tx, ids)
+    reviews = _grouped(tx.find(ReviewRecord, memory_id=ids), "memory_id")
+    tx.vault.expect_sealed(lead.provenance for lead in leads.values())
+    for row in rows:
+        if not (content := content_of(tx, row)):  # Its time may be up, with the sweep yet to come.
+            status = "expired" if row.status in LIVING else row.status
+            row = replace(row, status=status, fingerprint=None, topic=None, due_at=None)
+        provenance = tx.vault.unseal(leads[row.lead].provenance) or {}
+        yield _line(
+            export.MemoryLine,
+            row,
+            content=content or None,
+            **{name: provenance.get(name) for name in ("subject_id", "source", "agent_id", "run_id")},
+            history=[_dated(export.PastState, state) for state in past[row.id]],
+            reviews=[_review(tx, item) for item in reviews[row.id]],
+            marks=_line(export.MemoryMarks, row),
+        )
+
+
+def _decisions(tx: Transaction, rows: list[Submission]) -> Iterator[export.DecisionLine]:
+    memories = tx.load(MemoryRecord, [row.memory_id for row in rows if row.memory_id])
+    holds = tx.load(ReviewRecord, [row.id for row in rows if row.outcome == "quarantined"])
+    tx.vault.expect_sealed(row.provenance for row in rows)
+    for row in rows:
+        provenance = tx.vault.unseal(row.provenance)
+        content = tx.vault.unseal(row.content) if (row.due_at or 0) > tx.now else None
+        candidate_id = (provenance or {}).get("candidate_id", row.digest)
+        named = candidate_id not in (None, row.digest) and row.handle == tx.marks.handle(
+            row.tenant, row.writer, candidate_id
+        )
+        memory = memories.get(row.memory_id or "")
+        sent = content or (content_of(tx, memory) if memory else None)
+        yield _line(
+            export.DecisionLine,
+            row,
+            provenance=provenance,
+            content=content,
+            named=named,
+            verbatim=bool(row.digest) and row.digest == sent_digest(tx.marks, provenance, sent, named=named),
+            reviews=[_review(tx, holds[row.id])] if row.id in holds else [],
+            marks=_line(export.DecisionMarks, row),
+        )
+
+
+def _receipts(tx: Transaction, rows: list[ReceiptRecord]) -> Iterator[export.ReceiptLine]:
+    actions = _grouped(tx.find(ActionRecord, receipt_id=[row.id for row in rows]), "receipt_id")
+    tx.vault.expect_sealed(row.request for row in rows)
+    for row in rows:
+        yield _line(
+            export.ReceiptLine,
+            row,
+            request=tx.vault.unseal(row.request),
+            actions=[
+                _line(export.ActionItem, one, content=tx.vault.unseal(one.content)) for one in actions[row.id]
+            ],
+            marks=_line(export.ReceiptMarks, row),
+        )
+
+
+def _grants(_: Transaction, rows: list[Grant]) -> Iterator[export.GrantLine]:
+    return (_line(export.GrantLine, row, marks=_line(export.GrantMarks, row)) for row in rows)
+
+
+def _review(tx: Transaction, item: ReviewRecord) -> export.ReviewItem:
+    return _line(
+        export.ReviewItem,
+        item,
+        decision_id=item.submission_id,
+        codes=item.codes.split(),
+        note=tx.vault.unseal(item.note),
+    )
+
+
+def _grouped(rows: list[Any], column: str) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = defaultdict(list)
+    for row in sorted(rows, key=lambda one: one.id):
+        groups[getattr(row, column)].append(row)
+    return groups
+
+
+def _line(model: type[M], row: Any, **given: Any) -> M:
+    """A field that is not given is the row's column of the same name."""
+    columns = {
+        name: getattr(row, name) for name in model.model_fields if name != "type" and name not in given
+    }
+    return _dated(model, columns | given)
+
+
+def _dated(model: type[M], fields: dict[str, Any]) -> M:
+    """Every number with a fraction in a row is a time."""
+    return model.model_validate(
+        {name: moment(value) if isinstance(value, float) else value for name, value in fields.items()}
+    )
