@@ -17,7 +17,7 @@ _TOKENIZER = "tokenizer.json"
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 256
 # Small runs of similar length waste little on padding and stay in the processor's cache.
-_TOKENS_PER_RUN = 384
+_TOKENS_PER_RUN = 256
 
 
 class Embedder:

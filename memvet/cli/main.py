@@ -1,5 +1,6 @@
 """The `memvet` command. Exit status: 0 done, 1 failed, 2 wrong usage."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -64,6 +65,8 @@ def main() -> None:
     # Our matrices are small: more threads would only spin. Read when numpy and tokenizers load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # A batch is tens of thousands of objects without cycles. By default the collector walks them again and again.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="memvet")
     except MemvetError as error:

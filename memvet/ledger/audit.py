@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
-from memvet.ledger.sql import take_locks
+from memvet.ledger.sql import insert_rows, take_locks
 from memvet.ledger.tables import audit
 
 _PAGE = 2000
@@ -48,11 +48,10 @@ def append(connection: Connection, key: bytes, drafts: Sequence[Entry]) -> None:
         number, previous_hash = head(connection, tenant)
         for draft in entries:
             number += 1
-            entry = draft._replace(number=number)
+            entry = Entry(tenant, number, *draft[2:])
             previous_hash = link(key, previous_hash, entry)
-            rows.append(entry._asdict() | {"hash": previous_hash})
-    if rows:
-        connection.execute(insert(audit), rows)
+            rows.append((*entry[:-1], previous_hash))
+    insert_rows(connection, list(audit.columns), rows)
 
 
 def head(connection: Connection, tenant: str) -> tuple[int, str]:

@@ -8,7 +8,7 @@ from filelock import FileLock
 from sqlalchemy import Connection, bindparam, delete, func, insert, literal, select, update
 
 from memvet.ledger.database import Ledger
-from memvet.ledger.sql import take_locks
+from memvet.ledger.sql import among, take_locks
 from memvet.ledger.tables import memories, outbox
 from memvet.schemas.records import Channel
 
@@ -77,4 +77,4 @@ def queue_every_memory(connection: Connection) -> None:
 
 
 def _delete(connection: Connection, items: list[Item]) -> None:
-    connection.execute(delete(outbox).where(outbox.c.id.in_([item.id for item in items])))
+    connection.execute(delete(outbox).where(among(outbox.c.id, [item.id for item in items])))

@@ -6,9 +6,9 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sqlalchemy import Connection, Select, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Result, Select, bindparam, delete, select, update
 
-from memvet.ledger.sql import chunks
+from memvet.ledger.sql import among, insert_rows
 from memvet.ledger.tables import TABLE_OF
 
 
@@ -41,29 +41,24 @@ class Rows:
         self._deleted: list[Any] = []
 
     def get(self, kind: type[R], row_id: str) -> R | None:
-        return self.load(kind, [row_id]).get(row_id)
+        known: dict[str, R | None] = self._known[kind]
+        return known[row_id] if row_id in known else self.load(kind, [row_id]).get(row_id)
 
     def load(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         """The rows that exist, by id. Asking again for the same ids costs no query."""
         known, wanted = self._known[kind], list(ids)
-        for missing in chunks({row_id for row_id in wanted if row_id not in known}):
-            known.update(dict.fromkeys(missing))
-            self._adopt(kind, self.connection.execute(_matching(kind, ("id",)), {"id": missing}))
+        if missing := {row_id: None for row_id in wanted if row_id not in known}:
+            known.update(missing)
+            self._adopt(kind, self.connection.execute(_matching(kind, ("id",)), {"id": list(missing)}))
         return {row_id: known[row_id] for row_id in wanted if known[row_id] is not None}
 
     def find(self, kind: type[R], /, **wanted: str | Iterable[str]) -> list[R]:
-        """Rows whose columns equal a value, or one of several. Only the first list may be long."""
+        """Rows whose columns equal a value, or one of several."""
         self.flush()
         lists = {name: [value] if isinstance(value, str) else list(value) for name, value in wanted.items()}
-        statement = _matching(kind, tuple(lists))
-        if not lists:
-            return self._adopt(kind, self.connection.execute(statement))
-        first = next(iter(lists))
-        return [
-            row
-            for part in chunks(lists[first])
-            for row in self._adopt(kind, self.connection.execute(statement, lists | {first: part}))
-        ]
+        if not all(lists.values()):
+            return []
+        return self._adopt(kind, self.connection.execute(_matching(kind, tuple(lists)), lists))
 
     def query(self, kind: type[R], statement: Select[Any]) -> list[R]:
         """For the ledger's own queries, which select every column of `kind`."""
@@ -100,29 +95,28 @@ class Rows:
             gone[type(row)].append(row.id)
         self._deleted.clear()
         for kind, ids in gone.items():
-            for part in chunks(ids):
-                self.connection.execute(delete(TABLE_OF[kind]).where(TABLE_OF[kind].c.id.in_(part)))
+            self.connection.execute(delete(TABLE_OF[kind]).where(among(TABLE_OF[kind].c.id, ids)))
 
-        inserts: dict[type[Any], list[dict[str, Any]]] = defaultdict(list)
+        inserts: dict[type[Any], list[tuple[Any, ...]]] = defaultdict(list)
         updates: dict[tuple[type[Any], tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         for row, before in changes:
             kind = type(row)
             self._stored[row] = values = _VALUES[kind](row)
-            after = dict(zip(_COLUMNS[kind], values, strict=True))
             if before is None:
-                inserts[kind].append(after)
+                inserts[kind].append(values)
             else:
-                changed = {name: value for name, value in after.items() if value != before[name]}
+                after = zip(_COLUMNS[kind], values, strict=True)
+                changed = {name: value for name, value in after if value != before[name]}
                 updates[kind, tuple(changed)].append(changed | {"row_id": row.id})
-        for kind, rows in inserts.items():
-            self.connection.execute(insert(TABLE_OF[kind]), rows)
+        for kind, new in inserts.items():
+            insert_rows(self.connection, list(TABLE_OF[kind].columns), new)
         for (kind, _), rows in updates.items():
             table = TABLE_OF[kind]
             self.connection.execute(update(table).where(table.c.id == bindparam("row_id")), rows)
 
-    def _adopt(self, kind: type[R], results: Iterable[Any]) -> list[R]:
+    def _adopt(self, kind: type[R], results: Result[Any]) -> list[R]:
         known, rows = self._known[kind], []
-        for values in results:
+        for values in results.all():
             row = known.get(values[0])
             if row is None:
                 row = known[values[0]] = kind(*values)
@@ -134,4 +128,4 @@ class Rows:
 @cache
 def _matching(kind: type[Any], columns: tuple[str, ...]) -> Select[Any]:
     table = TABLE_OF[kind]
-    return select(table).where(*(table.c[name].in_(bindparam(name, expanding=True)) for name in columns))
+    return select(table).where(*(among(table.c[name]) for name in columns))

@@ -4,8 +4,12 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table, text
+from pydantic_core import to_json
+from sqlalchemy import ARRAY, JSON, Column, ColumnElement, Connection, Table, bindparam, text
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 T = TypeVar("T")
 
@@ -18,6 +22,45 @@ _TAKE_LOCKS = text(
 
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _among_sql(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(part, **options) for part in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    return f"{column} = ANY({values})"
+
+
+def among(column: Column[Any], values: Iterable[Any] | None = None) -> ColumnElement[bool]:
+    """IN, with the list as one parameter: it may be of any length, and the statement compiles once.
+
+    Without `values`, give them at execution as a list, under the column's name.
+    """
+    kind = JSON().with_variant(ARRAY(column.type), "postgresql")
+    if values is None:
+        return _Among(column, bindparam(column.name, type_=kind))
+    return _Among(column, bindparam(None, list(values), type_=kind))
+
+
+def insert_rows(
+    connection: Connection, columns: Sequence[Column[Any]], rows: Sequence[Sequence[Any]]
+) -> None:
+    """Straight to the driver. SQLAlchemy's work on each parameter costs more than the insert itself."""
+    if not rows:
+        return
+    quote, slot = connection.dialect.identifier_preparer.quote, "?" if is_sqlite(connection) else "%s"
+    names, slots = ", ".join(quote(one.name) for one in columns), ", ".join(slot for _ in columns)
+    encoded = [
+        [to_json(value).decode() for value in values] if isinstance(column.type, JSON) else values
+        for column, values in zip(columns, zip(*rows, strict=True), strict=True)
+    ]
+    statement = f"INSERT INTO {quote(columns[0].table.name)} ({names}) VALUES ({slots})"
+    connection.exec_driver_sql(statement, list(zip(*encoded, strict=True)))
 
 
 def chunks(values: Iterable[T]) -> Iterator[list[T]]:

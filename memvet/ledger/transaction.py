@@ -11,7 +11,7 @@ from memvet.ledger import audit, tables
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.marks import Marks
 from memvet.ledger.rows import Change, Rows
-from memvet.ledger.sql import insert_missing, take_locks
+from memvet.ledger.sql import insert_missing, insert_rows, take_locks
 from memvet.ledger.vault import Vault
 from memvet.schemas.policy import Policy
 from memvet.schemas.records import Channel, MemoryRecord, ReceiptRecord, Submission
@@ -21,6 +21,7 @@ from memvet.schemas.review import Signoff
 _HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
 _INDEXED = ("status", "tier", "purposes", "expires_at", "sensitivity", "content")
 _ALL_META = select(tables.meta)
+_QUEUED = list(tables.outbox.c["channel", "record_id", "event", "removal_id", "vector"])
 
 STREAMING = "streaming"
 
@@ -100,34 +101,32 @@ class Transaction(Rows):
         """Write everything that is pending. The ledger calls this just before it commits."""
         self.flush()
         queued = [
-            {
-                "channel": channel,
-                "record_id": record_id,
-                "event": event,
-                "removal_id": removal_id,
-                "vector": self.vectors.get(record_id) if channel == "index" else None,
-            }
+            (
+                channel,
+                record_id,
+                event,
+                removal_id,
+                self.vectors.get(record_id) if channel == "index" else None,
+            )
             for (channel, record_id), (event, removal_id) in self._outbox.items()
         ]
-        if queued:
-            self.connection.execute(insert(tables.outbox), queued)
+        insert_rows(self.connection, _QUEUED, queued)
         audit.append(self.connection, self.audit_key, self._audit)
 
     def _observe(self, changes: list[Change]) -> None:
         past: list[dict[str, Any]] = []
         edges: list[dict[str, Any]] = []
-        seen: list[dict[str, Any]] = []
+        seen: list[tuple[str, str]] = []
         for row, before in changes:
             if isinstance(row, MemoryRecord):
                 past += self._observe_memory(row, before)
             elif isinstance(row, Submission) and row.parents != (before or {}).get("parents", []):
                 edges += [{"parent_id": parent, "submission_id": row.id} for parent in row.parents]
             elif isinstance(row, ReceiptRecord) and before is None:
-                seen += [{"memory_id": item["memory_id"], "receipt_id": row.id} for item in row.memories]
+                seen += [(item["memory_id"], row.id) for item in row.memories]
         if past:
             self.connection.execute(insert(tables.history), past)
-        if seen:
-            self.connection.execute(insert(tables.influence), seen)
+        insert_rows(self.connection, list(tables.influence.columns), seen)
         insert_missing(self.connection, tables.lineage, edges)
 
     def _observe_memory(self, memory: MemoryRecord, before: dict[str, Any] | None) -> list[dict[str, Any]]:

@@ -10,12 +10,13 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Column, Connection, delete, select, update
 
 from memvet.ledger.keyring import NONCE_BYTES, Keyring
-from memvet.ledger.sql import chunks, insert_missing
+from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import data_keys
 
 # A sealed value is: this byte, the key's 16-byte id, a nonce, then AES-256-GCM.
 _FORMAT = b"\x01"
 _HEADER_BYTES = 17
+_KEYS_BY = {name: select(data_keys).where(among(data_keys.c[name])) for name in ("id", "holder")}
 
 
 class _Key(NamedTuple):
@@ -106,9 +107,9 @@ class Vault:
         return self._key_of(holder) or self._create(holder)
 
     def _fetch(self, column: Column[str], wanted: set[str], cache: dict[str, _Key | None]) -> None:
-        for names in chunks(name for name in wanted if name not in cache):
+        if names := [name for name in wanted if name not in cache]:
             cache.update(dict.fromkeys(names))
-            for row in self._connection.execute(select(data_keys).where(column.in_(names))):
+            for row in self._connection.execute(_KEYS_BY[column.name], {column.name: names}):
                 secret = self._keyring.unwrap(row.master_id, row.wrapped)
                 key = _Key(_FORMAT + bytes.fromhex(row.id), secret, AESGCM(secret))
                 self._by_id[row.id] = self._by_holder[row.holder] = key

@@ -24,7 +24,7 @@ from memvet.services.views import decision_fields
 
 T = TypeVar("T")
 
-BATCH = 256
+BATCH = 512
 # A dry run keeps nothing between batches, so it takes large ones to see repeats and conflicts.
 DRY_BATCH = 5000
 # After one of these the candidate id stays free, and the same record is judged again when it returns.

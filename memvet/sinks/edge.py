@@ -121,7 +121,9 @@ def _sparse(words: dict[int, float]) -> edge.SparseVector:
 
 def _point(point: Point) -> edge.Point:
     vectors: Any = {MEANING: point.meaning, WORDS: _sparse(point.words)}
-    return edge.Point(point.id, vectors, {**point.facets, EXPIRES: point.expires_at})
+    # Edge takes a bare string twice as fast as a list of one.
+    facets = {name: values[0] if len(values) == 1 else values for name, values in point.facets.items()}
+    return edge.Point(point.id, vectors, {**facets, EXPIRES: point.expires_at})
 
 
 def _conditions(facets: Facets) -> list[Any]:
