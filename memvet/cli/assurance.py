@@ -1,14 +1,17 @@
-"""`memvet report`."""
+"""`memvet report` and `memvet drill`."""
 
+import signal
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.options import Json, Since, Stores, Until, command, label_option
-from memvet.cli.output import emit, say, table
+from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Since, Stores, Until, command, label_option
+from memvet.cli.output import emit, notice, say, table
 
 if TYPE_CHECKING:
-    from memvet.schemas.report import Figure
+    from memvet.schemas.recall import Recall, RecallRequest
+    from memvet.schemas.report import DrillRun, Figure
 
 app = typer.Typer()
 
@@ -39,6 +42,45 @@ def report(
         ["Figure", "Value", "Sample"],
         [(TITLES[one.name], _shown(one), f"{one.sample:,}") for one in found.figures],
     )
+
+
+@command(app)
+def drill(stores: Stores, json: Json = False) -> None:
+    """Test the deployment's controls. Fails when a drill does.
+
+    The drills write made-up memories in two tenants of their own, and then erase them.
+    """
+    from memvet.services.drills import run_drills
+    from memvet.services.recall import recall
+    from memvet.web.side_door import recall_through_server
+
+    def ask(request: "RecallRequest") -> "Recall":
+        answer = None if stores.qdrant else recall_through_server(stores.data, request)
+        return answer or recall(core, request, wait=INDEX_WAIT_SECONDS)
+
+    stores.open_existing().close()
+    # As an exception, so that a scheduler's time limit does not skip the erasure.
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        with stores.open(follow_active_policy=True) as core:
+            if core.overrides_policy_file():
+                notice("The activated policy is in force, and is drilled in place of the file.")
+            run = run_drills(core, ask)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    (emit if json else _show_drills)(run)
+    raise typer.Exit(0 if run.passed else 1)
+
+
+def _show_drills(run: "DrillRun") -> None:
+    for one in run.drills:
+        say(f"{one.name}: {'passed' if one.passed else 'FAILED'}")
+        for check in one.checks:
+            say(f"  {'ok    ' if check.held else 'NOT SO'}  {check.claim}")
+    passed = sum(one.passed for one in run.drills)
+    say(f"{passed} of {len(run.drills)} drills passed, under policy {run.policy_version}.")
+    tenants = " and ".join(run.tenants)
+    say(f"Erased {tenants}." if run.erased else f"FAILED: the erasure of {tenants} is not confirmed.")
 
 
 def _shown(figure: "Figure") -> str:

@@ -27,3 +27,22 @@ class Report(Model):
     until: datetime | None
     at: datetime
     figures: list[Figure]
+
+
+class Expectation(Model):
+    claim: str
+    held: bool
+
+
+class Drill(Model):
+    name: str
+    passed: bool
+    checks: list[Expectation]
+
+
+class DrillRun(Model):
+    passed: bool = Field(description="Every drill passed, and its data is erased.")
+    erased: bool = Field(description="The ledger has none of its memories, and the index has confirmed it.")
+    tenants: list[str]
+    policy_version: str
+    drills: list[Drill]
