@@ -23,6 +23,7 @@ import qdrant_edge as edge
 
 from benchmarks.cases import candidates, rows
 from memvet.classifiers.embedding import Embedder
+from memvet.cli.main import tune_process
 from memvet.formats.files import read_records
 from memvet.schemas.settings import DEFAULT_MODEL
 from memvet.services.admit import admit_records
@@ -97,6 +98,7 @@ def from_kafka(fleet):
 
 
 def main(cases: Path, spacy_pipeline: str | None) -> None:
+    tune_process()
     texts = [row["text"] for row in rows(cases, "memories")]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

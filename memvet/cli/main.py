@@ -38,6 +38,7 @@ _COMMANDS = (
     "assurance",
     "detection",
     "upkeep",
+    "doctor",
     "demo",
 )
 for _module in _COMMANDS:
@@ -61,12 +62,16 @@ def _memvet(
     """The gate between AI agents and their long-term memory."""
 
 
-def main() -> None:
+def tune_process() -> None:
     # Our matrices are small: more threads would only spin. Read when numpy and tokenizers load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # A batch is tens of thousands of objects without cycles. By default the collector walks them again and again.
     gc.set_threshold(100_000)
+
+
+def main() -> None:
+    tune_process()
     try:
         app(prog_name="memvet")
     except MemvetError as error:
