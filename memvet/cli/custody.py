@@ -5,16 +5,29 @@ import stat
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memvet.cli.options import Actor, Json, Stores, Subject, Tenant, command
-from memvet.cli.output import counted, emit, say
+from memvet.cli.options import (
+    INDEX_WAIT_SECONDS,
+    Actor,
+    DryRun,
+    Json,
+    Stores,
+    Subject,
+    Tenant,
+    command,
+    input_stream,
+)
+from memvet.cli.output import counted, day, emit, notice, say
 from memvet.errors import InvalidInput
 
 app = typer.Typer()
+keys = typer.Typer(no_args_is_help=True, help="Rotate the master key.")
+app.add_typer(keys, name="keys")
 
 _PLURALS = {"policy": "policies", "memory": "memories"}
 
@@ -52,6 +65,119 @@ def export(
         emit({"file": output, "counts": line["counts"], "sha256": line["sha256"]})
     else:
         say(f"Wrote {_listed(line['counts'])} to {output}. Its checksum is {line['sha256']}.")
+
+
+@command(app, "import")
+def import_(
+    file: Annotated[str, typer.Argument(help="What `memvet export` wrote; `-` for standard input.")],
+    stores: Stores,
+    actor: Actor = "operator",
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
+    """Restore an export. What was revoked or erased since stays gone."""
+    from memvet.services.importing import import_export
+    from memvet.services.projection import try_drain_index
+
+    with input_stream(file) as stream, stores.open() as core:
+        seekable = stream if file != "-" and stream.seekable() else BytesIO(stream.read())
+        name = "The input" if file == "-" else file
+        result = import_export(core, seekable, name, actor=actor, dry_run=dry_run)
+        if not dry_run:
+            try_drain_index(core)
+    if json:
+        emit(result)
+    else:
+        say(f"{'Would add' if dry_run else 'Added'} {_listed(result.added)}, in {result.tenant_id}.")
+        for label, counts in (("Brought up to date", result.updated), ("Left as it is", result.unchanged)):
+            if counts:
+                say(f"{label}: {_listed(counts)}.")
+        if result.removed:
+            say(f"Revoked or erased, and so gone: {counted(result.removed, 'memory', 'memories')}.")
+    if result.bars_lost:
+        notice(
+            f"The export is from another key file, so {counted(result.bars_lost, 'removal')} cannot recognise "
+            "all that was removed. Before replaying old input here, erase those subjects again."
+        )
+
+
+@command(app)
+def backup(
+    file: Annotated[Path, typer.Argument(help="A new file.")],
+    stores: Stores,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Copy the embedded ledger, even while it is in use. The key file and the journal are not in it."""
+    from memvet.services.backup import back_up
+
+    _require_new(file)
+    with stores.open_existing() as core:
+        result = back_up(core, file, actor)
+    if json:
+        emit(result)
+    else:
+        say(f"Wrote {file}. Erasure receipts promise that it is deleted by {day(result.delete_by)}.")
+        say(
+            f"To restore it you also need {core.settings.key_file} and the latest {core.settings.journal_file}."
+        )
+
+
+@command(app)
+def restore(
+    file: Annotated[Path, typer.Argument(help="What `memvet backup` wrote.")],
+    stores: Stores,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Discard the ledger that is there, and all written since.")
+    ] = False,
+    journal_lost: Annotated[
+        bool, typer.Option("--journal-lost", help="Go on without it. What was removed since comes back.")
+    ] = False,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Put a backup in place, apply the removal journal, and reindex."""
+    from memvet.services.backup import restore_backup
+
+    result = restore_backup(
+        stores.settings(), file, actor, replace=replace, journal_lost=journal_lost, wait=INDEX_WAIT_SECONDS
+    )
+    if json:
+        emit(result)
+    else:
+        say(
+            f"Restored the ledger of {result.taken_at:%Y-%m-%d %H:%M:%S} UTC, and applied "
+            f"{counted(result.removals_applied, 'later removal')}. "
+            f"The index holds {counted(result.memories, 'memory', 'memories')}."
+        )
+    notice("The journal does not cover tokens, writers or the active policy. Check all three.")
+
+
+@command(keys)
+def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """Move every data key under a new master key. Other processes may keep running."""
+    from memvet.services.keys import rotate_master_key
+
+    with stores.open_existing() as core:
+        result = rotate_master_key(core, actor)
+    if json:
+        emit(result)
+    else:
+        say(f"Master key {result.master_id} now wraps {counted(result.data_keys, 'data key')}.")
+        say(f"Copy {core.settings.key_file} to safety, take a backup, and then run `memvet keys retire`.")
+
+
+@command(keys)
+def retire(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """Delete the earlier master keys. Backups from before the rotation then no longer open."""
+    from memvet.services.keys import retire_master_keys
+
+    with stores.open_existing() as core:
+        result = retire_master_keys(core, actor)
+    if json:
+        emit(result)
+    else:
+        say(f"Retired {counted(len(result.retired), 'master key')}. Only {result.master_id} is left.")
 
 
 def _require_new(path: Path) -> None:

@@ -97,5 +97,15 @@ def unexplained(connection: Connection, indexed: set[str], ids: Iterable[str]) -
     return in_use ^ (indexed & wanted)
 
 
+def decided_count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(tables.submissions)) or 0
+
+
+def damage(connection: Connection) -> str | None:
+    """SQLite's first complaint about its file. PostgreSQL looks after its own."""
+    verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if is_sqlite(connection) else "ok"
+    return None if verdict == "ok" else str(verdict)
+
+
 def _within(table: Any, tenant: str, subject: str | None) -> list[Any]:
     return [table.c.subject == subject] if subject else [table.c.tenant == tenant]

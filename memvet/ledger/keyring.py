@@ -11,6 +11,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from memvet.errors import InvalidInput
 
 NONCE_BYTES = 12
+# In the ledger's `meta` table: the id of the master key of its last rotation.
+MASTER = "master"
 
 
 class Keyring:
@@ -56,22 +58,33 @@ class Keyring:
         return master_id, nonce + AESGCM(master).encrypt(nonce, key, None)
 
     def unwrap(self, master_id: str, wrapped: bytes) -> bytes:
-        master = self._masters.get(master_id) or self._current_masters().get(master_id)
+        # Never a remembered key: reading back a new data key then proves that its master is not retired.
+        master = self._current_masters().get(master_id)
         if master is None:
-            raise InvalidInput(f"{self._path} lacks master key {master_id}. Use the key file that has it.")
+            raise self._lacking(master_id)
         return AESGCM(master).decrypt(wrapped[:NONCE_BYTES], wrapped[NONCE_BYTES:], None)
+
+    def require(self, master_id: str | None) -> None:
+        """Refuse a copy of the key file from before the ledger's last rotation."""
+        if master_id and master_id not in self._masters and master_id not in self._current_masters():
+            raise self._lacking(master_id)
+
+    def _lacking(self, master_id: str) -> InvalidInput:
+        return InvalidInput(
+            f"{self._path} lacks master key {master_id}. Name the key file that has it with --master-key."
+        )
 
     def _current_masters(self) -> dict[str, bytes]:
         if self._stamp != self._file_stamp():  # Another process has rotated it.
             self._read()
         return self._masters
 
-    def _file_stamp(self) -> tuple[int, int]:
+    def _file_stamp(self) -> tuple[int, ...]:
         status = self._path.stat()
-        return status.st_ino, status.st_mtime_ns
+        return status.st_ino, status.st_mtime_ns, status.st_size
 
     def _read(self) -> None:
-        self._stamp = self._file_stamp()
+        stamp = self._file_stamp()
         try:
             document = json.loads(self._path.read_bytes())
             naming, *masters = (bytes.fromhex(key) for key in [document["naming"], *document["masters"]])
@@ -81,6 +94,7 @@ class Keyring:
             raise InvalidInput(f"{self._path} is not a memvet key file. Restore it from your copy.") from None
         self._naming = naming
         self._masters = {hashlib.blake2b(key, digest_size=6).hexdigest(): key for key in masters}
+        self._stamp = stamp  # Last, or another thread could take the old keys for the new.
 
 
 def _document(naming: bytes, masters: list[bytes]) -> str:

@@ -1,7 +1,5 @@
 """What a monitor asks: are the stores there, and what is waiting."""
 
-from contextlib import suppress
-
 from prometheus_client import generate_latest
 
 from memvet.errors import Unavailable
@@ -17,10 +15,15 @@ def check_ledger(core: Core) -> None:
 
 def exposition(core: Core) -> bytes:
     """The metrics in Prometheus's text form. With the ledger down, its gauges keep their last values."""
-    with suppress(Unavailable), core.read() as tx:
-        for channel, depth in outbox.depth(tx.connection).items():
+    try:
+        with core.read() as tx:
+            depths, (waiting, oldest) = outbox.depth(tx.connection), listings.queue_size(tx)
+    except Unavailable:
+        metrics.LEDGER_UP.set(0)
+    else:
+        metrics.LEDGER_UP.set(1)
+        for channel, depth in depths.items():
             metrics.OUTBOX.labels(channel).set(depth)
-        waiting, oldest = listings.queue_size(tx)
         metrics.QUEUE.set(waiting)
         metrics.QUEUE_AGE.set(tx.now - oldest if oldest else 0)
     return generate_latest(metrics.REGISTRY)

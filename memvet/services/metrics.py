@@ -23,6 +23,7 @@ DELAY = Histogram(
 )
 RETRIES = Counter("memvet_retries", "Steps repeated because a store was down.", ["step"], registry=REGISTRY)
 LAG = Gauge("memvet_lag_records", "Candidates not yet decided.", ["partition"], registry=REGISTRY)
+LEDGER_UP = Gauge("memvet_ledger_up", "Whether the ledger answered this scrape.", registry=REGISTRY)
 OUTBOX = Gauge("memvet_outbox_depth", "Changes not yet projected.", ["channel"], registry=REGISTRY)
 QUEUE = Gauge("memvet_queue_items", "Items waiting for a reviewer.", registry=REGISTRY)
 QUEUE_AGE = Gauge("memvet_queue_age_seconds", "Age of the oldest review item.", registry=REGISTRY)

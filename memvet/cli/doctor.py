@@ -1,0 +1,41 @@
+"""`memvet doctor`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from memvet.cli.options import Json, Kafka, Stores, command
+from memvet.cli.output import counted, emit, say
+
+if TYPE_CHECKING:
+    from memvet.schemas.policy import Retention
+    from memvet.schemas.settings import Broker
+
+app = typer.Typer()
+
+
+@command(app)
+def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
+    """Check a deployment's settings, and say what to mend. Fails when a check does."""
+    from memvet.services.doctor import examine
+
+    result = examine(stores.settings(), kafka.broker() if kafka.kafka else None, _topic_differences)
+    if json:
+        emit(result)
+    else:
+        width = max(len(check.name) for check in result.checks)
+        for check in result.checks:
+            say(f"{check.status:4}  {check.name:{width}}  {check.detail}")
+            if check.remedy:
+                say(f"{'':{width + 8}}{check.remedy}")
+        statuses = [check.status for check in result.checks]
+        say(f"{counted(statuses.count('fail'), 'failure')}, {counted(statuses.count('warn'), 'warning')}.")
+    raise typer.Exit(0 if result.healthy else 1)
+
+
+def _topic_differences(broker: "Broker", retention: "Retention") -> list[str]:
+    import asyncio
+
+    from memvet.streams.topics import ensure_topics
+
+    return asyncio.run(ensure_topics(broker, retention, create=False))

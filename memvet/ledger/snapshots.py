@@ -1,0 +1,89 @@
+"""Copies of an SQLite ledger as a file."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memvet.errors import InvalidInput, Refused, Unavailable
+
+_LABEL = "backup"
+
+
+class Label(NamedTuple):
+    """What a backup says of itself."""
+
+    taken_at: float
+    key: str  # The identities of the key file and the journal that belong with it.
+    journal: str
+    journal_end: int
+
+
+def write_snapshot(ledger_file: Path, target: Path, label: Label) -> None:
+    """One consistent state, without the free pages that could hold deleted bytes. `target` must be empty."""
+    try:
+        with closing(sqlite3.connect(ledger_file, timeout=60)) as ledger:
+            ledger.execute("VACUUM INTO ?", [str(target)])
+        with closing(sqlite3.connect(target)) as copy, copy:
+            copy.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [_LABEL, json.dumps(label._asdict())])
+    except sqlite3.Error as error:
+        raise Unavailable(f"The backup failed: {error}.") from error
+
+
+def take_label(copy_file: Path, name: Path) -> Label:
+    """Check a copy of the backup `name` from end to end, and take its label off."""
+    try:
+        with closing(sqlite3.connect(copy_file)) as copy, copy:
+            if copy.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise ValueError
+            (text,) = copy.execute("SELECT value FROM meta WHERE name = ?", [_LABEL]).fetchone()
+            copy.execute("DELETE FROM meta WHERE name = ?", [_LABEL])
+            return Label(**json.loads(text))
+    except (sqlite3.Error, ValueError, TypeError):
+        raise InvalidInput(f"{name} is damaged, or was not written by `memvet backup`.") from None
+
+
+def keep_revocations(ledger_file: Path, copy_file: Path) -> None:
+    """Tokens and writers are not in the journal. While the ledger can still be read, take its word on them."""
+    if not ledger_file.exists():
+        return
+    for table in ("tokens", "writers"):
+        revoked = []
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(ledger_file)) as ledger:
+            revoked = ledger.execute(
+                f"SELECT revoked_at, id FROM {table} WHERE revoked_at NOT NULL"
+            ).fetchall()
+        with closing(sqlite3.connect(copy_file)) as copy, copy:
+            copy.executemany(
+                f"UPDATE {table} SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL", revoked
+            )
+
+
+def put_in_place(copy_file: Path, ledger_file: Path) -> None:
+    for suffix in ("-wal", "-shm"):  # The old ledger's log would be played into the new one.
+        ledger_file.with_name(ledger_file.name + suffix).unlink(missing_ok=True)
+    copy_file.replace(ledger_file)
+    sync_folder(ledger_file.parent)
+
+
+def require_unused(ledger_file: Path) -> None:
+    """SQLite leaves WAL mode only for its sole user. A ledger too damaged to say is taken as unused."""
+    if not ledger_file.exists():
+        return
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(ledger_file, timeout=0)) as ledger:
+        try:
+            ledger.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise Refused("Another process is using this ledger. Stop it, and restore again.") from None
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed file in it outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

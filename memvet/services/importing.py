@@ -1,0 +1,256 @@
+"""Restore an export, all of it or nothing, and without bringing back what was revoked or erased since."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any, BinaryIO
+
+from pydantic import ValidationError
+
+from memvet.formats.export_lines import ExportReader
+from memvet.formats.yaml_files import describe_faults
+from memvet.ledger import custody
+from memvet.ledger.transaction import Transaction
+from memvet.schemas import export
+from memvet.schemas.records import MemoryRecord, RemovalRecord, ReviewRecord, Submission
+from memvet.schemas.vocabulary import LIVING
+from memvet.services import items, removal, supports, verdicts
+from memvet.services.admit import batches
+from memvet.services.core import Core
+from memvet.services.import_marks import Translation
+from memvet.services.import_rows import Restorer, is_erased
+from memvet.services.removal import Order
+from memvet.services.sweep import sweep
+
+
+def import_export(
+    core: Core, stream: BinaryIO, name: str, *, actor: str, dry_run: bool = False
+) -> export.Imported:
+    """`stream` is read twice: to check it, and to write it. The index follows when the outbox is drained."""
+    reader = ExportReader(stream, name)
+    tenant = reader.header.tenant_id
+    removal.apply_journal(core)
+    marks = Translation(core.marks, tenant, same_key=reader.header.key_identity == core.keyring.identity)
+    _survey(core, reader, marks)
+    with core.write(keep=not dry_run) as tx:
+        tx.lock([(tenant, None)])
+        job = _Import(core, tx, Restorer(reader.header, marks))
+        try:
+            job.run(reader.records())
+        except ValidationError as error:
+            raise reader.fault(f"a policy in it is not valid: {describe_faults(error)}") from None
+        result = export.Imported(
+            tenant_id=tenant,
+            sha256=reader.sha256,
+            dry_run=dry_run,
+            same_key=marks.same_key,
+            removed=job.removed,
+            bars_lost=job.bars_lost,
+            **job.rows.counts,
+        )
+        if dry_run:
+            return result
+        tx.audit(tenant, "imported", actor, **result.model_dump(exclude={"tenant_id", "dry_run"}))
+        for order in job.new_orders:  # Before the commit, like any removal.
+            core.journal.append(asdict(order))
+    sweep(core)  # Lives have run on since the export.
+    core.ledger.scrub()
+    return result
+
+
+def _survey(core: Core, reader: ExportReader, marks: Translation) -> None:
+    """Read the whole file before anything is locked or written."""
+    ids: dict[str, set[str]] = defaultdict(set)
+    leads: set[str] = set()
+    count = 0
+    for lines in batches(reader.records(), custody.PAGE):
+        with core.read() as tx:
+            marks.learn(tx, lines)
+        for line in lines:
+            if isinstance(line, export.MemoryLine):
+                leads |= {line.lead, *(state.lead for state in line.history)}
+            if isinstance(
+                line, export.RemovalLine | export.MemoryLine | export.DecisionLine | export.ReceiptLine
+            ):
+                ids[line.type].add(line.id)
+                count += 1
+    if count != sum(map(len, ids.values())):
+        raise reader.fault("a record stands twice")
+    if not leads <= ids["decision"]:
+        raise reader.fault("a memory lacks the decision that admitted it")
+
+
+class _Import:
+    def __init__(self, core: Core, tx: Transaction, rows: Restorer) -> None:
+        self._core, self._tx, self.rows = core, tx, rows
+        self.new_orders: list[Order] = []
+        self.removed = self.bars_lost = 0
+
+    def run(self, records: Iterator[export.RecordLine]) -> None:
+        rows = self.rows
+        writers: dict[str, Any] = {
+            "policy": rows.policies,
+            "removal": self._removals,
+            "memory": rows.memories,
+            "decision": rows.decisions,
+            "receipt": rows.receipts,
+            "grant": rows.grants,
+        }
+        # 1. The file in its order, so its removals reach what is here before its records arrive.
+        for kind, section in groupby(records, lambda line: line.type):
+            for lines in batches(section, 1 if kind == "removal" else custody.PAGE):
+                with self._step() as tx:
+                    writers[kind](tx, lines)
+        # 2. Every removal that this ledger knows reaches the records that arrived.
+        for removal_id, seed_ids in self._doomed():
+            with self._step() as tx:
+                self._strike(tx, removal_id, seed_ids)
+        # 3. What is left takes its place among the memories that were here.
+        for ids in batches(rows.memory_ids, custody.PAGE):
+            with self._step() as tx:
+                memories = tx.load(MemoryRecord, ids).values()
+                supports.settle_children(tx, [one for one in memories if rows.memory_ids[one.id]])
+                _fit_in(tx, [one for one in memories if one.status in LIVING], rows.memory_ids)
+
+    def _step(self) -> AbstractContextManager[Transaction]:
+        return custody.step(self._tx, self._core.keyring, writes=True)
+
+    def _removals(self, tx: Transaction, lines: Sequence[export.RemovalLine]) -> None:
+        (line,), rows, marks = lines, self.rows, self.rows.marks
+        here = rows.standing(tx, RemovalRecord, lines).get(line.id)
+        entry = here.entry if here else {"handles": [], "sources": []}
+        order = Order(
+            tenant=rows.tenant,
+            kind=line.kind,
+            at=line.at.timestamp(),
+            mark=marks.bar(line),
+            name=line.name if line.kind in ("writer", "purpose", "rollback") else None,
+            subject=line.marks.subject and marks.of(line.marks.subject),
+            block=line.block,
+            handles=sorted({*map(marks.of, line.marks.candidates), *entry["handles"]}),
+            sources=sorted({*map(marks.of, line.marks.sources), *entry["sources"]}),
+            id=line.id,
+        )
+        self.bars_lost += marks.loses_a_bar(line)
+        record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
+        # A subject's export has only their part of a removal.
+        if rows.takes(line, here, lambda *_: order.handles != entry["handles"]):
+            toll = removal.execute(tx, order, verdicts.SYSTEM)
+            record.entry = asdict(order)
+            self._count(record, toll, counted_before=True)
+            self.new_orders.append(order)
+        if record.actor == verdicts.SYSTEM:  # Applied from the journal, which holds no names.
+            record.actor, record.memories = line.actor, max(record.memories, line.memories)
+        is_named = line.name and line.kind != "rollback"
+        if is_named and record.target is None and not is_erased(tx, order.subject, line.at):
+            record.target = rows.seal(tx, order.subject, {"name": line.name, "subject_id": line.subject_id})
+
+    def _doomed(self) -> list[tuple[str, list[str]]]:
+        """Each removal, oldest first, with the imported decisions that it takes."""
+        orders: dict[str, Order] = {}
+        by_mark: dict[str, list[Order]] = defaultdict(list)
+        for records in custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at"):
+            for order in (Order(**record.entry) for record in records):
+                orders[order.id] = order
+                used = (self._tx.marks.erased_source(order.mark or "", source) for source in order.sources)
+                for mark in filter(None, [order.mark, *order.handles, *used]):
+                    by_mark[mark].append(order)
+        seeds: dict[str, list[str]] = defaultdict(list)
+        for ids in batches(self.rows.decision_ids if orders else [], custody.PAGE):
+            with self._step() as tx:
+                submissions = list(tx.load(Submission, ids).values())
+                for one, marks in zip(submissions, _bars(tx, submissions), strict=True):
+                    taking = {o.id for mark in marks for o in by_mark.get(mark, ()) if _takes(o, mark, one)}
+                    for removal_id in taking:
+                        seeds[removal_id].append(one.id)
+        return [(removal_id, seeds[removal_id]) for removal_id in orders if removal_id in seeds]
+
+    def _strike(self, tx: Transaction, removal_id: str, seed_ids: list[str]) -> None:
+        (record,) = tx.load(RemovalRecord, [removal_id]).values()
+        order = Order(**record.entry)
+        toll = removal.execute(tx, order, verdicts.SYSTEM, list(tx.load(Submission, seed_ids).values()))
+        record.entry = asdict(order)
+        self._count(record, toll, counted_before=False)
+        tx.audit(order.tenant, "removal_reapplied", verdicts.SYSTEM, removal_id=order.id, kind=order.kind)
+
+    def _count(self, record: RemovalRecord, toll: removal.Toll, *, counted_before: bool) -> None:
+        self.removed += len(toll.memories)
+        if not counted_before:
+            record.memories += len(toll.memories)
+        if toll.submissions:  # The index must confirm it again.
+            record.completed_at = None
+
+
+def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]:
+    """For each, the marks by which a removal could name it, or a memory that it rests on."""
+    related = tx.load(
+        MemoryRecord, filter(None, [i for one in submissions for i in (one.memory_id, *one.parents)])
+    )
+    gone = [memory for memory in related.values() if memory.status in ("revoked", "erased")]
+    leads = tx.load(Submission, [memory.lead for memory in gone])
+    handle_of = {memory.id: leads[memory.lead].handle for memory in gone}
+    for one in submissions:
+        bars = [one.source, one.consent, one.subject, tx.marks.writer(one.tenant, one.writer)]
+        bars += [
+            tx.marks.purpose(one.tenant, name, whose)
+            for name in one.purposes
+            for whose in {None, one.subject}
+        ]
+        if one.holds_id:
+            bars.append(one.handle)
+        if one.subject and one.source:
+            bars.append(tx.marks.erased_source(one.subject, one.source))
+        if " provenance.parent_" not in one.codes:
+            bars += [handle_of.get(memory_id or "") for memory_id in (one.memory_id, *one.parents)]
+        yield list(filter(None, bars))
+
+
+def _takes(order: Order, mark: str, submission: Submission) -> bool:
+    refused_later = submission.outcome == "rejected" and submission.received_at > order.at
+    if " erased." in submission.codes or (
+        not order.erases and (refused_later or " revoked." in submission.codes)
+    ):
+        return False
+    # What a person said after their erasure stays theirs.
+    return mark != submission.subject or order.block or submission.received_at <= order.at
+
+
+def _fit_in(tx: Transaction, memories: list[MemoryRecord], imported: Container[str]) -> None:
+    backing = supports.supports_of(tx, memories)
+    unsupported = [memory for memory in memories if not backing[memory.id]]  # It was rejected here meanwhile.
+    supports.end(tx, unsupported, "retracted")
+    supports.settle_children(tx, unsupported)
+    active = [memory for memory in memories if memory.status == "active"]
+    _give_way(tx, active)
+    parents = {one: {parent for support in backing[one.id] for parent in support.parents} for one in active}
+    earlier = tx.load(MemoryRecord, [one for ids in parents.values() for one in ids if one not in imported])
+    supports.settle(tx, [memory for memory in active if not earlier.keys().isdisjoint(parents[memory])])
+    _pair_rivals(tx, memories)
+
+
+def _pair_rivals(tx: Transaction, memories: list[MemoryRecord]) -> None:
+    conflicts = tx.find(ReviewRecord, memory_id=[memory.id for memory in memories], kind="conflict")
+    sides = tx.load(
+        MemoryRecord, filter(None, [i for item in conflicts for i in (item.memory_id, item.other_id)])
+    )
+    for item in conflicts:
+        rival = sides.get(item.other_id or "")
+        if rival is None or rival.status != "active":
+            items.close_item(tx, item)
+        elif item.memory_id and item.memory_id not in rival.conflicts:
+            rival.conflicts = [*rival.conflicts, item.memory_id]
+
+
+def _give_way(tx: Transaction, memories: list[MemoryRecord]) -> None:
+    """A key has one active memory for a purpose. Where two now claim it, the imported one gives way."""
+    holders: dict[str | None, list[MemoryRecord]] = defaultdict(list)
+    for holder in tx.find(MemoryRecord, slot={one.slot for one in memories if one.slot}, status="active"):
+        if holder.expires_at > tx.now:
+            holders[holder.slot].append(holder)
+    for memory in memories:
+        others = [one for one in holders[memory.slot] if one is not memory and one.status == "active"]
+        if memory.expires_at > tx.now and any(set(one.purposes) & set(memory.purposes) for one in others):
+            supports.wake(tx, memory)
+            supports.settle_children(tx, [memory])

@@ -1,0 +1,85 @@
+"""Rotate the master key. At every step the key file opens all that the ledger holds, so a crash loses nothing."""
+
+import os
+from pathlib import Path
+
+from filelock import FileLock
+
+from memvet.errors import Refused
+from memvet.formats.private_files import private_file
+from memvet.ledger import custody
+from memvet.ledger.keyring import MASTER
+from memvet.ledger.snapshots import sync_folder
+from memvet.schemas.custody import Keys
+from memvet.schemas.vocabulary import NO_TENANT
+from memvet.services.core import Core
+
+_ROUND = 5000
+
+
+def rotate_master_key(core: Core, actor: str) -> Keys:
+    """Running processes notice the new file by themselves. The earlier master keys stay in it."""
+    path = core.settings.key_file.resolve()
+    with _turn(path):
+        _require_every_master(core)
+        _rewrite(path, core.keyring.rotated_document())
+        with core.write() as tx:
+            tx.audit(NO_TENANT, "key_rotated", actor, master_id=core.keyring.master_ids[0])
+        rewrap_all(core)
+        return _state(core, retired=[])
+
+
+def retire_master_keys(core: Core, actor: str) -> Keys:
+    """Delete every master key but the current one, after finishing what a rotation has left."""
+    path = core.settings.key_file.resolve()
+    with _turn(path):
+        _require_every_master(core)
+        rewrap_all(core)
+        _, *earlier = core.keyring.master_ids
+        if earlier:
+            with core.write() as tx:
+                custody.freeze_keys(tx.connection)
+                if not custody.keys_by_master(tx.connection).keys().isdisjoint(earlier):
+                    raise Refused("A write from before the rotation has only just ended. Run this again.")
+                _rewrite(path, core.keyring.pruned_document())
+                tx.audit(NO_TENANT, "keys_retired", actor, master_ids=earlier)
+        return _state(core, retired=earlier)
+
+
+def rewrap_all(core: Core) -> None:
+    """Move every data key under the current master key, in short transactions."""
+    with core.write() as tx:
+        tx.set_meta(MASTER, core.keyring.master_ids[0])
+    moved = _ROUND
+    while moved:
+        with core.write() as tx:
+            moved = tx.vault.rewrap(_ROUND)
+    core.ledger.scrub()
+
+
+def _require_every_master(core: Core) -> None:
+    """Rotating a stale copy of the key file would leave two files, each with keys that the other lacks."""
+    with core.read() as tx:
+        for master_id in (tx.meta.get(MASTER), *custody.keys_by_master(tx.connection)):
+            core.keyring.require(master_id)
+
+
+def _turn(path: Path) -> FileLock:
+    return FileLock(path.with_name(f"{path.name}.lock"))
+
+
+def _rewrite(path: Path, document: str) -> None:
+    before = path.stat()
+    with private_file(path, replace=True) as stream:
+        # Run by root, this must not take the file away from the workers' account.
+        os.fchown(stream.fileno(), before.st_uid, before.st_gid)
+        os.fchmod(stream.fileno(), before.st_mode & 0o660)
+        stream.write(document)
+    sync_folder(path.parent)
+
+
+def _state(core: Core, retired: list[str]) -> Keys:
+    master_id = core.keyring.master_ids[0]
+    with core.read() as tx:
+        count = custody.keys_by_master(tx.connection).get(master_id, 0)
+    return Keys(master_id=master_id, data_keys=count, retired=retired)
