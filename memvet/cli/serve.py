@@ -1,10 +1,12 @@
 """`memvet serve`."""
 
 import logging
+import re
 import signal
+import sys
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,7 +17,7 @@ import typer
 from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command
 from memvet.cli.output import emit, say
 from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
-from memvet.errors import IndexBusy
+from memvet.errors import IndexBusy, Unavailable
 
 if TYPE_CHECKING:
     from memvet.services.core import Core
@@ -24,7 +26,12 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SIGN_IN_HOURS = 12
-_SHORTEST_SECRET = 16
+_SECRET = re.compile(r"[!-~]{16,}")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
+# The console's links begin at the root, so it cannot be served under a path.
+_ORIGIN = re.compile(r"https?://[^/?#@\s]+/?")
+
+logger = logging.getLogger(__name__)
 
 
 def _option(variable: str, text: str, *names: str, **more: Any) -> Any:
@@ -51,6 +58,7 @@ class Listening:
         None
     )
     rate_limit: Annotated[int, _option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = 6000
+    sign_in_link: Annotated[bool, _option("SIGN_IN_LINK", "Print a link that signs an operator in.")] = True
 
     def check(self) -> None:
         if bool(self.tls_cert) != bool(self.tls_key):
@@ -60,12 +68,20 @@ class Listening:
                 "tokens would cross the network in clear: add --tls-cert and --tls-key, or --behind-proxy",
                 param_hint="--host",
             )
-        if self.proxy_secret is not None and len(self.proxy_secret) < _SHORTEST_SECRET:
-            raise typer.BadParameter(
-                f"use {_SHORTEST_SECRET} characters or more", param_hint="--proxy-secret"
-            )
-        if self.public_url and not self.public_url.startswith(("https://", "http://")):
-            raise typer.BadParameter("write it as https://memvet.example.org", param_hint="--public-url")
+        secret = "use 16 or more ASCII characters, with no space"
+        for option, given, form, advice in (
+            ("--proxy-secret", self.proxy_secret, _SECRET, secret),
+            ("--metrics-token", self.metrics_token, _SECRET, secret),
+            ("--proxy-header", self.proxy_header, _HEADER_NAME, "name a header, such as X-Forwarded-Email"),
+            (
+                "--public-url",
+                self.public_url,
+                _ORIGIN,
+                "write it as https://memvet.example.org, with no path",
+            ),
+        ):
+            if given is not None and not form.fullmatch(given):
+                raise typer.BadParameter(advice, param_hint=option)
 
     def url(self, port: int) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(self.host, self.host)
@@ -81,7 +97,10 @@ def serve(
     partitions: Partitions = 12,
     json: Json = False,
 ) -> None:
-    """Serve the HTTP API and the console, and with --kafka run the worker too. Logs are JSON, on standard error."""
+    """Serve the HTTP API and the console.
+
+    With --kafka it runs the worker too. Logs are JSON, on standard error.
+    """
     if allow_unsigned and not kafka.kafka:
         raise typer.BadParameter(
             "it is for records on Kafka, so it needs --kafka", param_hint="--allow-unsigned"
@@ -107,7 +126,6 @@ def run_server(
     listening.check()
 
     from memvet.formats.logs import log_as_json
-    from memvet.services.tokens import issue_token, revoke_token
     from memvet.web.app import create_app
     from memvet.web.options import Options
     from memvet.web.server import listen, serving
@@ -115,10 +133,12 @@ def run_server(
     from memvet.web.upkeep import keeping_house
 
     log_as_json()
+    stopping = threading.Event()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(listening.host, listening.port))
         core = stack.enter_context(stores.open(follow_active_policy=True))
         _load(core)
+        _on_signals(stack, stopping.set)
         if not stores.qdrant:
             stack.enter_context(side_door(core))
         worker = make_worker(core) if make_worker else None
@@ -128,6 +148,7 @@ def run_server(
             metrics_token=listening.metrics_token,
             public_url=listening.public_url and listening.public_url.rstrip("/"),
             requests_per_minute=listening.rate_limit,
+            is_stopping=stopping.is_set,
         )
         if worker:
             options = replace(options, is_ready=worker.is_ready)
@@ -142,26 +163,45 @@ def run_server(
                 behind_proxy=listening.behind_proxy,
             )
         )
-        stopping = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.signal(number, lambda *_: stopping.set()))
-        issued = issue_token(
-            core, name="operator", role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600
-        )
-        stack.callback(revoke_token, core, issued.token_id)
+        stack.callback(stopping.set)  # The worker takes the signals for itself, and may also fail.
         url = options.public_url or listening.url(listener.getsockname()[1])
-        link = f"{url}/sign-in?token={issued.token}"
+        link = stack.enter_context(_sign_in_link(core, url)) if listening.sign_in_link else None
         if json:
             emit({"url": url, "sign_in": link})
         else:
-            say(f"memvet is serving on {url}. Sign in, for the next {_SIGN_IN_HOURS} hours, at:")
-            say(link)
+            say(f"memvet is serving on {url}")
+            if link:
+                say(f"Sign in, for the next {_SIGN_IN_HOURS} hours, at:")
+                say(link)
         if on_ready:
-            on_ready(link)
-        if worker and not stopping.is_set():
-            worker.run()
+            on_ready(link or url)
+        if worker:
+            _on_signals(stack, sys.exit)  # Until the worker listens for them, it has nothing in hand.
+            if not stopping.is_set():
+                worker.run()
         else:
             stopping.wait()
+
+
+def _on_signals(stack: ExitStack, act: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        stack.callback(signal.signal, number, signal.signal(number, lambda *_: act()))
+
+
+@contextmanager
+def _sign_in_link(core: "Core", url: str) -> Iterator[str]:
+    """Good only within the block."""
+    from memvet.schemas.token import CONSOLE
+    from memvet.services.tokens import issue_token, revoke_token
+
+    issued = issue_token(core, name=CONSOLE, role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600)
+    try:
+        yield f"{url}/sign-in?token={issued.token}"
+    finally:
+        try:
+            revoke_token(core, issued.token_id)
+        except Unavailable:
+            logger.warning("The ledger is down, so the sign-in link, token %s, stays good.", issued.token_id)
 
 
 def _load(core: "Core") -> None:
@@ -171,7 +211,7 @@ def _load(core: "Core") -> None:
     try:
         core.index(wait=INDEX_WAIT_SECONDS)
     except IndexBusy as error:
-        logging.getLogger(__name__).warning("Recalls will fail for now. %s", error)
+        logger.warning("Recalls will fail for now. %s", error)
 
 
 def _is_loopback(host: str) -> bool:

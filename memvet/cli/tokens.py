@@ -87,12 +87,14 @@ def _show(found: list["Token"], json: bool) -> None:
             one.role,
             ",".join(one.tenants),
             ",".join(one.purposes),
-            "revoked"
-            if one.revoked_at
-            else f"{one.expires_at:%Y-%m-%d %H:%M}"
-            if one.expires_at
-            else "never",
+            _end(one),
         )
         for one in found
     ]
     table(["id", "name", "role", "tenants", "purposes", "expires"], rows)
+
+
+def _end(token: "Token") -> str:
+    if token.revoked_at:
+        return "revoked"
+    return f"{token.expires_at:%Y-%m-%d %H:%M}" if token.expires_at else "never"

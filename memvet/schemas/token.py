@@ -11,6 +11,10 @@ from memvet.schemas.vocabulary import ANY, Label, Model
 
 Role = Literal["writer", "reader", "reviewer", "operator", "subject"]
 
+# The bearer of the link that `memvet serve` prints. No writer approves its own write, so under the name
+# `operator` they could release nothing that the command line had admitted.
+CONSOLE = "operator:console"
+
 
 class Identity(Model):
     """Who is calling. It comes from a token, never from a request's body."""
@@ -34,8 +38,8 @@ class Identity(Model):
         return self.has_every_tenant or tenant in self.tenants
 
     def covers(self, purposes: Iterable[str]) -> bool:
-        """Whether every one of these purposes is the token's."""
-        return self.has_every_purpose or set(purposes) <= set(self.purposes)
+        """Whether every one of these purposes is the token's. A record that names none could be of any."""
+        return self.has_every_purpose or set() < set(purposes) <= set(self.purposes)
 
     def require_role(self, *roles: Role) -> None:
         if self.role not in roles:

@@ -8,7 +8,7 @@ from typing import Any
 from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import TokenRecord, WriterRecord
-from memvet.schemas.token import Identity, IssuedToken, Role, Token
+from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
 from memvet.schemas.vocabulary import ANY, DAY, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.core import Core
@@ -16,7 +16,8 @@ from memvet.services.writers import get_writer
 
 _PREFIX = "mvt_"
 _LONGEST_LIFE_DAYS = 3650
-_RESERVED_FOR = {OPERATOR.name: "operator", SUBJECT.name: "subject"}
+_RESERVED = RESERVED_NAMES | {CONSOLE}
+_RESERVED_FOR = {OPERATOR.name: "operator", CONSOLE: "operator", SUBJECT.name: "subject"}
 
 
 def issue_token(
@@ -76,7 +77,7 @@ def identify(core: Core, token: str) -> Identity:
 def identify_reviewer(core: Core, name: str) -> Identity:
     """For a name that a trusted proxy vouches for: the newest good reviewer's or operator's token under it."""
     with core.read() as tx:
-        is_a_person = name.isprintable() and name.lower() not in RESERVED_NAMES
+        is_a_person = name.isprintable() and name.lower() not in _RESERVED
         records = tx.find(TokenRecord, name=name, role=("reviewer", "operator")) if is_a_person else []
         good = [record for record in records if not _fault(tx, record)]
         if not good:
@@ -91,9 +92,14 @@ def list_tokens(core: Core, *, everything: bool = False) -> list[Token]:
         return [Token(**_fields(tx, record)) for record in records if everything or not _fault(tx, record)]
 
 
-def revoke_token(core: Core, token_id: str, actor: str = OPERATOR.name) -> Token:
+def revoke_token(
+    core: Core, token_id: str, actor: str = OPERATOR.name, *, link_in: str | None = None
+) -> Token:
+    """With `link_in`, only a subject's link in that tenant is found."""
     with core.write() as tx:
         record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
+        if link_in is not None and not (record and record.role == "subject" and record.tenants == [link_in]):
+            raise NotFound("This tenant has no such link.")
         if record is None:
             raise NotFound("No token has this id. `memvet tokens list` shows them.")
         record.revoked_at = record.revoked_at or tx.now
@@ -105,7 +111,7 @@ def revoke_token(core: Core, token_id: str, actor: str = OPERATOR.name) -> Token
 
 def _check(core: Core, identity: Identity, expires_in: float | None) -> None:
     name = identity.name.lower()
-    if name in RESERVED_NAMES and _RESERVED_FOR.get(identity.name) != identity.role:
+    if name in _RESERVED and _RESERVED_FOR.get(identity.name) != identity.role:
         raise InvalidInput(f"The name {name} is reserved. Choose another.")
     if expires_in is not None and not 0 < expires_in <= _LONGEST_LIFE_DAYS * DAY:
         raise InvalidInput(
@@ -116,9 +122,10 @@ def _check(core: Core, identity: Identity, expires_in: float | None) -> None:
     if identity.role == "subject" and (len(identity.tenants) > 1 or identity.has_every_tenant):
         raise InvalidInput("A subject's token is for one tenant.")
     if identity.role == "writer":
-        allowed = get_writer(core, identity.name).tenants
-        if ANY not in allowed and not set(identity.tenants) <= {ANY, *allowed}:
-            raise InvalidInput(f"The writer {identity.name} is registered only for {', '.join(allowed)}.")
+        writer = get_writer(core, identity.name)
+        for asked, allowed in (identity.tenants, writer.tenants), (identity.purposes, writer.purposes):
+            if ANY not in allowed and not set(asked) <= {ANY, *allowed}:
+                raise InvalidInput(f"The writer {writer.name} is registered only for {', '.join(allowed)}.")
 
 
 def _fault(tx: Transaction, record: TokenRecord) -> str | None:
@@ -126,6 +133,8 @@ def _fault(tx: Transaction, record: TokenRecord) -> str | None:
         return "The token is revoked."
     if record.expires_at is not None and record.expires_at <= tx.now:
         return "The token has expired."
+    if record.role == "subject" and tx.vault.unseal(record.subject_id) is None:
+        return "The token's subject is erased."
     if record.role == "writer":
         writer = tx.get(WriterRecord, record.name)
         if writer is None or writer.revoked_at is not None:

@@ -11,11 +11,23 @@ from memvet.errors import MemvetError
 from memvet.services.core import Core
 from memvet.web import console
 from memvet.web.access_log import AccessLog
+from memvet.web.bodies import MIB
 from memvet.web.errors import answer_to
 from memvet.web.guard import RateLimit
 from memvet.web.models import CandidateBatch
 from memvet.web.options import Options
-from memvet.web.routes import audit, memories, monitoring, reading, removal, review, subjects, writing
+from memvet.web.routes import (
+    audit,
+    exports,
+    me,
+    memories,
+    monitoring,
+    reading,
+    removal,
+    review,
+    subjects,
+    writing,
+)
 
 _DESCRIPTION = (
     "Decide what AI agents may remember, recall it, and review or remove it. An operation's `x-roles` lists the "
@@ -60,8 +72,8 @@ def bare_app(**more: Any) -> FastAPI:
 def _api() -> FastAPI:
     # FastAPI silences this while it builds a route, but our models are built later, at their first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
-    app = bare_app(title="memvet", version="1", description=_DESCRIPTION)
-    for routes in (writing, reading, review, memories, removal, subjects, audit, monitoring):
+    app = bare_app(title="memvet", version="1", description=_DESCRIPTION, max_body_size=MIB)
+    for routes in (writing, reading, review, memories, removal, subjects, me, exports, audit, monitoring):
         app.include_router(routes.router)
     return app
 

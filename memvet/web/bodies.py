@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
 
 from memvet.errors import InvalidInput
 from memvet.formats.records import Unreadable, original_bytes, parse_json, parse_record
@@ -32,9 +33,12 @@ class LimitedRequest(Request):
         if not hasattr(self, "_body"):
             self._check_size(int(self.headers.get("content-length", 0)))
             received = bytearray()
-            async for chunk in self.stream():
-                received += chunk
-                self._check_size(len(received))
+            try:
+                async for chunk in self.stream():
+                    received += chunk
+                    self._check_size(len(received))
+            except ClientDisconnect:
+                raise HTTPException(400, "The body was cut short.") from None
             self._body = bytes(received)
         return self._body
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Request
+from pydantic import ValidationError
 
-from memvet.errors import Denied, InvalidInput, Unavailable
+from memvet.errors import Denied, Unavailable
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import Identity
 from memvet.schemas.writer import OPERATOR, Writer
@@ -24,19 +25,13 @@ class Caller:
         """The writer's registered bounds, narrowed to the token's."""
         identity = self.identity
         bounds = OPERATOR if identity.role == "operator" else get_writer(self.core, identity.name)
-        return bounds.model_copy(update=identity.model_dump(include={"name", "tenants", "purposes"}))
+        try:
+            return Writer(**dict(bounds) | identity.model_dump(include={"name", "tenants", "purposes"}))
+        except ValidationError:
+            raise Denied("To write, a token needs a name of letters, digits and . _ : @ - alone.") from None
 
     def signoff(self, reason: str) -> Signoff:
         return Signoff(actor=self.identity.name, reason=reason)
-
-    def subject(self, named: str | None) -> str:
-        """The subject that a request is about. A subject's token can only be about its own."""
-        own = self.identity.subject_id
-        if own and named not in (None, own):
-            raise Denied("The token is for another subject.")
-        if not (subject_id := own or named):
-            raise InvalidInput("subject_id is required.")
-        return subject_id
 
     def viewed(self, tenant: str, what: str, record_ids: Iterable[str]) -> None:
         """Call it before answering with content: what cannot be audited is not shown."""

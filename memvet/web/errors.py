@@ -25,6 +25,10 @@ _STATUS: dict[type[MemvetError], int] = {
     MemvetError: 500,
 }
 _KIND = {status: kind for kind, status in _STATUS.items()} | {401: Denied, 429: Unavailable}
+_FROM_ROUTING = {
+    "Not Found": "No route has this address.",
+    "Method Not Allowed": "This address takes another method. See Allow.",
+}
 _MOST_FAULTS = 12
 # A field's name is the caller's text too, and could be a pasted secret.
 _LIKE_OUR_NAMES = re.compile(r"[a-z]{1,13}(_[a-z]{1,13}){0,2}")
@@ -57,9 +61,8 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 def answer_to(error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
-        return _answer(
-            error.status_code, _KIND.get(error.status_code, InvalidInput), error.detail, error.headers
-        )
+        message = _FROM_ROUTING.get(error.detail, error.detail)
+        return _answer(error.status_code, _KIND.get(error.status_code, InvalidInput), message, error.headers)
     if isinstance(error, RequestValidationError):
         return _answer(422, InvalidInput, _describe(error.errors()))
     if isinstance(error, MemvetError):

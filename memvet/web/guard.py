@@ -1,9 +1,11 @@
 """What every route of the API passes before its body is read: token, rate limit, role and tenant."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
+from urllib.parse import unquote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
@@ -11,6 +13,8 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from starlette.concurrency import run_in_threadpool
+from starlette.routing import Match
+from starlette.types import Scope
 
 from memvet.errors import Denied
 from memvet.schemas.token import Identity, Role
@@ -45,6 +49,7 @@ def api_routes(tag: str, prefix: str = "") -> APIRouter:
         route_class=_GuardedRoute,
         responses=DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
+        max_body_size=sys.maxsize,  # The guard holds each route's own limit, and answers in the API's form.
     )
 
 
@@ -74,6 +79,16 @@ def authenticated(request: Request) -> Identity:
 
 
 class _GuardedRoute(APIRoute):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        """Routing sees %2F as a slash, and would take `acme%2Fqueue/memories` for an item of acme's queue."""
+        match, found = super().matches(scope)
+        tenant = found.get("path_params", {}).get("tenant")
+        if tenant is not None:
+            sent = scope["raw_path"].decode("latin-1").partition("/tenants/")[2].partition("/")[0]
+            if tenant != unquote(sent):
+                return Match.NONE, {}
+        return match, found
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         rules = self.openapi_extra or {}
@@ -87,6 +102,9 @@ class _GuardedRoute(APIRoute):
                     identity.require_tenant(request.path_params["tenant"])
                 if rules["x-needs-every-purpose"]:
                     identity.require_every_purpose()
+                if request.scope["query_string"] and not self.dependant.query_params:
+                    # Or `?dry_run=true` would be passed over, and the removal be real.
+                    raise HTTPException(422, "query: this route takes none.")
                 response = await handle(LimitedRequest(request, rules["x-max-body-bytes"]))
             except Exception as error:
                 response = answer_to(error)

@@ -1,17 +1,19 @@
 """The bodies and queries that only the API has. None names an actor: that is the token's bearer."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from memvet.schemas.audit import Checkpoint
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.decision import Decision
+from memvet.schemas.decision import Change, Decision
 from memvet.schemas.listing import Selection
 from memvet.schemas.vocabulary import Label, Model, Moment, Reference
 from memvet.services.revoke import Revocable
 from memvet.web.bodies import MOST_CANDIDATES
+
+_Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
 class Paging(Model):
@@ -19,12 +21,15 @@ class Paging(Model):
     limit: int = Field(default=100, ge=1, le=500)
 
 
-class Filters(Paging):
+class Period(Model):
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+class Filters(Period, Paging):
     subject_id: Label | None = None
     source: Reference | None = None
     writer: Label | None = None
-    since: Moment | None = None
-    until: Moment | None = None
 
     def selection(self, tenant: str) -> Selection:
         return Selection(tenant_id=tenant, **self.model_dump(include=set(Selection.model_fields)))
@@ -61,9 +66,7 @@ class DecisionBatch(Model):
 
 
 class Reasoned(Model):
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)] = Field(
-        description="Why, for the audit log."
-    )
+    reason: _Remark = Field(description="Why, for the audit log.")
 
 
 class ReleaseRequest(Reasoned):
@@ -96,22 +99,48 @@ class RollbackRequest(Reasoned):
     dry_run: bool = False
 
 
-class ErasureRequest(Reasoned):
-    subject_id: Label
-    block: bool = Field(default=False, description="Refuse their future writes too.")
+class RescanRequest(Reasoned):
+    dry_run: bool = False
+
+
+class Rescan(Model):
+    records: int = Field(description="How many were screened.")
+    dry_run: bool
+    changes: list[Change]
 
 
 class AboutSubject(Model):
-    subject_id: Label | None = Field(default=None, description="A subject's token need not give it.")
+    subject_id: Label
 
 
-class GrantRequest(Reasoned, AboutSubject):
+class ErasureRequest(Reasoned, AboutSubject):
+    block: bool = Field(default=False, description="Refuse their future writes too.")
+
+
+class Correction(Model):
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)]
+
+
+class Contest(Model):
+    note: _Remark = Field(description="What is wrong with it, for the reviewer.")
+
+
+class WriterStanding(Model):
+    writer: str
+    allowed: bool | None = Field(description="Null until the subject has answered.")
+    waiting: int = Field(description="Its candidates that wait for the answer.")
+
+
+class Answer(Model):
     writer: Label
     allowed: bool
 
 
-class LinkRequest(Model):
-    subject_id: Label
+class GrantRequest(Reasoned, Answer, AboutSubject):
+    """The answer that a subject gave elsewhere."""
+
+
+class LinkRequest(AboutSubject):
     hours: float = Field(default=72, ge=0.01, le=720, description="How long the link lasts.")
 
 
@@ -120,6 +149,17 @@ class SubjectLink(Model):
     token: str = Field(description="The one in `url`. It is a subject's token for the API too.")
     token_id: str
     expires_at: datetime | None
+
+
+class RegisterEntry(Model):
+    type: Literal["purpose", "category", "kind"]
+    name: str
+    owner: str | None
+    lawful_basis: str | None
+    retention_days: float
+    history_days: float
+    roles: list[str] | None = Field(description="Who may recall it. Null: anyone.")
+    policy_version: str
 
 
 class VerificationRequest(Model):

@@ -14,3 +14,4 @@ class Options:
     public_url: str | None = None
     requests_per_minute: int = 6000  # For each token.
     is_ready: Callable[[], bool] = lambda: True
+    is_stopping: Callable[[], bool] = lambda: False

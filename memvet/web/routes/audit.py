@@ -1,4 +1,4 @@
-"""A tenant's audit log, and its verification."""
+"""A tenant's audit log and its verification, its report and its processing register."""
 
 from typing import Annotated
 
@@ -6,11 +6,13 @@ from fastapi import Query
 
 from memvet.schemas.audit import AuditEntry, Checkpoint, Verification
 from memvet.schemas.listing import Page
+from memvet.schemas.report import Report
 from memvet.schemas.vocabulary import TenantId
-from memvet.services import audit_log
+from memvet.services import audit_log, policies, report
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
-from memvet.web.models import AuditFilters, VerificationRequest
+from memvet.web.models import AuditFilters, Paging, Period, RegisterEntry, VerificationRequest
+from memvet.web.paging import page_of
 
 router = api_routes("audit", IN_TENANT)
 
@@ -37,3 +39,18 @@ def verify_audit(
 ) -> Verification:
     """Find an edited, removed or reordered entry."""
     return audit_log.verify(caller.core, tenant, request.checkpoint if request else None)
+
+
+@router.get("/report", openapi_extra=_AUDITING)
+def get_report(caller: Calling, tenant: TenantId, period: Annotated[Period, Query()]) -> Report:
+    """The figures that show whether the tenant's memory keeps its promises."""
+    return report.build_report(caller.core, tenant, period.since, period.until)
+
+
+@router.get("/register", openapi_extra=_AUDITING)
+def list_register(
+    caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]
+) -> Page[RegisterEntry]:
+    """The purposes, categories and kinds that the policy lists for the tenant."""
+    lines = policies.processing_register(caller.core.policy(), tenant)
+    return page_of({str(number): RegisterEntry(**line) for number, line in enumerate(lines, 1)}, paging)

@@ -1,18 +1,26 @@
-"""Revoke, roll back and erase, and the history of these."""
+"""Revoke, roll back, rescan and erase, and the history of these."""
 
 from typing import Annotated
 
 from fastapi import Query
 
-from memvet.errors import InvalidInput
 from memvet.schemas.listing import Page
 from memvet.schemas.removal import Erasure, Removal, Revocation
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services import erase, removal_receipts
+from memvet.services import erase, redecide, removal_receipts
 from memvet.services import revoke as revoking
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
-from memvet.web.models import ErasureRequest, Paging, Reasoned, RevocationRequest, RollbackRequest
+from memvet.web.models import (
+    ErasureRequest,
+    Paging,
+    Reasoned,
+    Rescan,
+    RescanRequest,
+    RevocationRequest,
+    RollbackRequest,
+)
+from memvet.web.paging import page_of
 
 router = api_routes("removal", IN_TENANT)
 
@@ -43,6 +51,21 @@ def roll_back(caller: Calling, tenant: TenantId, request: RollbackRequest) -> Re
     return _shown(caller, revoking.roll_back(caller.core, tenant, signoff, **period))
 
 
+@router.post("/rescans", openapi_extra=_REMOVING)
+def rescan(caller: Calling, tenant: TenantId, request: RescanRequest) -> Rescan:
+    """Screen the tenant's stored and held content again, under the policy in force."""
+    core, signoff = caller.core, caller.signoff(request.reason)
+    batches = list(redecide.rescan(core, tenant, signoff, dry_run=request.dry_run))
+    if not request.dry_run:
+        core.ledger.scrub()
+        caller.wrote()
+    return Rescan(
+        records=sum(size for size, _ in batches),
+        dry_run=request.dry_run,
+        changes=[change for _, changes in batches for change in changes],
+    )
+
+
 @router.post("/subjects/erase", openapi_extra=_REMOVING)
 def erase_subject(caller: Calling, tenant: TenantId, request: ErasureRequest) -> Erasure:
     """Erase a person, with all that derives from their memories, and destroy their key."""
@@ -60,12 +83,7 @@ def erase_memory(caller: Calling, tenant: TenantId, memory_id: Label, request: R
 def list_removals(caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]) -> Page[Removal]:
     """The tenant's revocations, rollbacks and erasures, newest first."""
     removals = removal_receipts.list_removals(caller.core, tenant)
-    ids = [one.removal_id for one in removals]
-    if paging.cursor and paging.cursor not in ids:
-        raise InvalidInput("The cursor is not one that a page returned.")
-    start = ids.index(paging.cursor) + 1 if paging.cursor else 0
-    end = start + paging.limit
-    return Page(items=removals[start:end], next_cursor=ids[end - 1] if end < len(ids) else None)
+    return page_of({one.removal_id: one for one in removals}, paging)
 
 
 @router.get("/removals/{removal_id}", openapi_extra=_LOOKING)

@@ -1,21 +1,22 @@
-"""A subject's link, and their answer to a writer."""
+"""A subject's link, and the answer to a writer that they gave elsewhere."""
 
-from fastapi import Request
+from fastapi import Request, Response
 
-from memvet.schemas.vocabulary import HOUR, TenantId
+from memvet.schemas.vocabulary import HOUR, Label, TenantId
 from memvet.schemas.writer import SUBJECT
 from memvet.services import grants
-from memvet.services.tokens import issue_token
+from memvet.services.tokens import issue_token, revoke_token
+from memvet.services.writers import get_writer
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
 from memvet.web.models import DecisionBatch, GrantRequest, LinkRequest, SubjectLink
 
 router = api_routes("subjects", f"{IN_TENANT}/subjects")
 
-_FOR_THE_SUBJECT = open_to("subject", "operator", every_purpose=True)
+_OPERATORS = open_to("operator", every_purpose=True)
 
 
-@router.post("/links", openapi_extra=open_to("operator", every_purpose=True))
+@router.post("/links", openapi_extra=_OPERATORS)
 def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Request) -> SubjectLink:
     """An expiring link to a person's own page. Whoever holds it acts as that person."""
     issued = issue_token(
@@ -36,12 +37,18 @@ def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Re
     )
 
 
-@router.post("/grants", openapi_extra=_FOR_THE_SUBJECT)
+@router.delete("/links/{token_id}", status_code=204, response_class=Response, openapi_extra=_OPERATORS)
+def revoke_link(caller: Calling, tenant: TenantId, token_id: Label) -> None:
+    """End a link before its time, as when it went to the wrong person."""
+    revoke_token(caller.core, token_id, caller.identity.name, link_in=tenant)
+
+
+@router.post("/grants", openapi_extra=_OPERATORS)
 def answer_writer(caller: Calling, tenant: TenantId, request: GrantRequest) -> DecisionBatch:
     """Record that a subject allows or refuses a writer, and decide its waiting candidates by that."""
-    subject_id, signoff = caller.subject(request.subject_id), caller.signoff(request.reason)
+    writer, signoff = get_writer(caller.core, request.writer).name, caller.signoff(request.reason)
     decisions = grants.answer_writer(
-        caller.core, tenant, subject_id, request.writer, signoff, allowed=request.allowed
+        caller.core, tenant, request.subject_id, writer, signoff, allowed=request.allowed
     )
     caller.wrote()
     return DecisionBatch(decisions=decisions)

@@ -4,14 +4,15 @@ import asyncio
 import time
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from memvet.errors import NotFound
+from memvet.errors import NotFound, Unavailable
 from memvet.formats.records import parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
 from memvet.schemas.raw import RawRecord
+from memvet.schemas.review import Case
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services import budget, queue
 from memvet.services.admit import admit_records
@@ -22,7 +23,7 @@ from memvet.web.models import Awaiting, DecisionBatch
 
 router = api_routes("writing")
 
-_POLL_SECONDS = 0.1
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 0.5
 
 
 async def _raw_body(request: Request) -> bytes:
@@ -53,14 +54,19 @@ def admit_batch(caller: Calling, body: RawBody) -> DecisionBatch:
 
 
 @router.get(f"{IN_TENANT}/candidates/decision", openapi_extra=open_to(*WRITERS))
-async def await_decision(caller: Calling, tenant: TenantId, asked: Annotated[Awaiting, Query()]) -> Decision:
+async def await_decision(
+    caller: Calling, tenant: TenantId, asked: Annotated[Awaiting, Query()], http: Request
+) -> Decision:
     """The current decision on one of the caller's own candidates, by whichever entrance it came."""
-    deadline = time.monotonic() + asked.wait
+    deadline, pause = time.monotonic() + asked.wait, _FIRST_PAUSE_SECONDS
     # Any process may decide it, so only the ledger can tell. Waiting holds no thread.
     while not (decision := await run_in_threadpool(_own_decision, caller, tenant, asked.candidate_id)):
-        if time.monotonic() >= deadline:
+        if (left := deadline - time.monotonic()) <= 0 or await http.is_disconnected():
             raise NotFound("This writer has no decision under this candidate_id yet.")
-        await asyncio.sleep(_POLL_SECONDS)
+        if http.app.state.options.is_stopping():
+            raise Unavailable("The server is stopping. Ask again.")
+        await asyncio.sleep(min(pause, left))
+        pause = min(1.25 * pause, _LONGEST_PAUSE_SECONDS)
     return decision
 
 
@@ -70,8 +76,7 @@ def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decis
     case = queue.get_case(caller.core, tenant, decision_id)
     if caller.identity.role == "writer" and case.decision.writer != caller.identity.name:
         raise NotFound("This tenant has no such decision.")
-    caller.identity.require_purposes(case.purposes)
-    return case.decision
+    return _within_purposes(caller, case)
 
 
 @router.post("/reservations", openapi_extra=open_to(*WRITERS))
@@ -81,7 +86,10 @@ def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
 
 
 @router.delete(
-    f"{IN_TENANT}/reservations/{{reservation_id}}", status_code=204, openapi_extra=open_to(*WRITERS)
+    f"{IN_TENANT}/reservations/{{reservation_id}}",
+    status_code=204,
+    response_class=Response,
+    openapi_extra=open_to(*WRITERS),
 )
 def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label) -> None:
     """Give back the points that were not used."""
@@ -97,5 +105,12 @@ def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
 def _own_decision(caller: Caller, tenant: str, candidate_id: str) -> Decision | None:
     decision = queue.find_decision(caller.core, tenant, caller.identity.name, candidate_id)
     if decision and decision.tenant_id and not caller.identity.has_every_purpose:
-        caller.identity.require_purposes(queue.get_case(caller.core, tenant, decision.decision_id).purposes)
+        _within_purposes(caller, queue.get_case(caller.core, tenant, decision.decision_id))
     return decision
+
+
+def _within_purposes(caller: Caller, case: Case) -> Decision:
+    """A candidate that could not be read has no purposes, and its writer must still learn why."""
+    if case.purposes or case.decision.writer != caller.identity.name:
+        caller.identity.require_purposes(case.purposes)
+    return case.decision
