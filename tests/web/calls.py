@@ -1,0 +1,287 @@
+"""For each route of the API, a request that should succeed, and what must be true once it has."""
+
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from memvet.formats.export_lines import ExportReader
+from memvet.schemas.budget import BudgetRequest
+from memvet.schemas.writer import OPERATOR
+from memvet.services import budget, erase
+from tests.harness import REVIEWER, SUBJECT
+from tests.web.scene import REASON, SECRET, TEXT, WRITER
+
+
+class Call(NamedTuple):
+    holds: Callable[[Any], object]  # Given the answer.
+    ids: dict[str, str] | None = None
+    json: Any = None
+    params: dict[str, Any] | None = None
+
+
+def _writer(name):
+    return OPERATOR.model_copy(update={"name": name})
+
+
+def _column(page, name):
+    return [item[name] for item in page["items"]]
+
+
+def _receipt_id(tenant, name):
+    assert tenant.memory_id
+    return tenant.gate.recall(tenant_id=tenant.name, caller=name).receipt_id
+
+
+# Each is named as its operation, and takes the tenant and the caller's name.
+
+
+def admit(tenant, name):
+    return Call(lambda got: got["writer"] == name and tenant.recalled() == {TEXT}, json=tenant.candidate())
+
+
+def admit_batch(tenant, name):
+    batch = [tenant.candidate(), tenant.candidate(f"My password is {SECRET}")]
+    return Call(
+        lambda got: [one["outcome"] for one in got["decisions"]] == ["admitted", "rejected"],
+        json={"candidates": batch},
+    )
+
+
+def await_decision(tenant, name):
+    made = tenant.admit(candidate_id="c/1", writer=_writer(name))
+    return Call(lambda got: got["memory_id"] == made.memory_id, params={"candidate_id": "c/1"})
+
+
+def get_decision(tenant, name):
+    made = tenant.admit(writer=_writer(name))
+    return Call(lambda got: got == made.model_dump(mode="json"), {"decision_id": made.decision_id})
+
+
+def reserve(tenant, name):
+    asked = {"tenant_id": tenant.name, "run_id": "r-7", "writes": 12}
+    return Call(lambda got: (got["answer"], got["writes"]) == ("allow_with_caps", 10), json=asked)
+
+
+def release_reservation(tenant, name):
+    def reserve_all():
+        asked = BudgetRequest(tenant_id=tenant.name, run_id="r-7", writes=10)
+        return budget.reserve(tenant.site.core, _writer(name), asked)
+
+    return Call(lambda _: reserve_all().writes == 10, {"reservation_id": reserve_all().reservation_id})
+
+
+def recall(tenant, name):
+    ids = [tenant.memory_id]
+    return Call(
+        lambda got: [one["memory_id"] for one in got["memories"]] == ids, json=tenant.reader(query="seat")
+    )
+
+
+def authorize(tenant, name):
+    bags = tenant.admit(None, source="system", key="bags", value=2).memory_id
+    return Call(
+        lambda got: got["allowed"] and got["memory"]["value"] == 2, json=tenant.reader(memory_id=bags)
+    )
+
+
+def record_action(tenant, name):
+    action = {"tenant_id": tenant.name, "receipt_id": _receipt_id(tenant, name), "name": "book"}
+    return Call(lambda got: (got["actor"], got["memory_ids"]) == (name, [tenant.memory_id]), json=action)
+
+
+def get_receipt(tenant, name):
+    ids = {"receipt_id": _receipt_id(tenant, name)}
+    return Call(lambda got: got["memories"][0]["memory_id"] == tenant.memory_id, ids)
+
+
+def list_queue(tenant, name):
+    ids = [tenant.item_id]
+    return Call(lambda got: _column(got, "item_id") == ids)
+
+
+def get_item(tenant, name):
+    return Call(lambda got: "window seat" in got["text"], {"item_id": tenant.item_id})
+
+
+def release(tenant, name):
+    return Call(lambda got: got["revision"] == 2 and tenant.recalled(), {"item_id": tenant.item_id}, REASON)
+
+
+def reject(tenant, name):
+    return Call(lambda got: got["outcome"] == "rejected", {"item_id": tenant.item_id}, REASON)
+
+
+def list_rejections(tenant, name):
+    assert tenant.rejection_id
+    return Call(lambda got: "My password" in got["items"][0]["text"] and SECRET not in str(got))
+
+
+def mark_rejection(tenant, name):
+    return Call(lambda got: got["mistaken"], {"decision_id": tenant.rejection_id}, REASON)
+
+
+def list_memories(tenant, name):
+    ids = [tenant.memory_id]
+    return Call(lambda got: _column(got, "memory_id") == ids)
+
+
+def get_memory(tenant, name):
+    return Call(lambda got: got["text"] == TEXT, {"memory_id": tenant.memory_id})
+
+
+def trace(tenant, name):
+    child = tenant.admit("Likes the aisle", source="agent", derived_from=[tenant.memory_id]).memory_id
+    lineage = [{"parent": tenant.memory_id, "child": child}]
+    return Call(lambda got: got["lineage"] == lineage, {"memory_id": tenant.memory_id})
+
+
+def promote(tenant, name):
+    evidence = tenant.admit(None, source="system", key="bags", value=2, writer=_writer(WRITER)).memory_id
+    claim = tenant.admit("Has two free bags", source="document", value=2).memory_id
+    body = REASON | {"attested_by": evidence if name == WRITER else None}
+    return Call(lambda got: got["tier"] == "verified", {"memory_id": claim}, body)
+
+
+def _removes(tenant):
+    assert tenant.memory_id
+    return lambda got: got["complete"] and got["memory_count"] == 1 and not tenant.recalled()
+
+
+def erase_memory(tenant, name):
+    return Call(_removes(tenant), {"memory_id": tenant.memory_id}, REASON)
+
+
+def revoke(tenant, name):
+    return Call(_removes(tenant), json=REASON | {"kind": "source", "name": "ticket:1"})
+
+
+def roll_back(tenant, name):
+    return Call(_removes(tenant), json=REASON | {"source": "ticket:1", "since": "2020-01-01T00:00:00Z"})
+
+
+def rescan(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: got == {"records": 1, "dry_run": False, "changes": []}, json=REASON)
+
+
+def erase_subject(tenant, name):
+    return Call(_removes(tenant), json=REASON | {"subject_id": SUBJECT})
+
+
+def list_removals(tenant, name):
+    made = erase.erase_memory(tenant.site.core, tenant.name, tenant.memory_id, REVIEWER)
+    return Call(lambda got: _column(got, "removal_id") == [made.removal_id])
+
+
+def get_removal(tenant, name):
+    made = erase.erase_memory(tenant.site.core, tenant.name, tenant.memory_id, REVIEWER)
+    return Call(lambda got: got["complete"], {"removal_id": made.removal_id})
+
+
+def issue_link(tenant, name):
+    assert tenant.memory_id
+
+    def opens_their_page(got):
+        page = tenant.site.http.get(got["url"])
+        tenant.site.http.cookies.clear()
+        return TEXT in page.text
+
+    return Call(opens_their_page, json={"subject_id": SUBJECT})
+
+
+def revoke_link(tenant, name):
+    link = tenant.bearer("subject")
+    return Call(lambda _: link.get("/v1/me/memories").status_code == 401, {"token_id": link.issued.token_id})
+
+
+def answer_writer(tenant, name):
+    answer = {"subject_id": SUBJECT, "writer": tenant.asking, "allowed": True}
+    return Call(lambda _: tenant.recalled() == {"Likes night trains"}, json=REASON | answer)
+
+
+def _exports(tenant, *, everybody):
+    assert tenant.memory_id and tenant.admit("Prefers night flights", subject_id="someone-else").memory_id
+
+    def holds(got):
+        intact = list(ExportReader(BytesIO(got.encode()), "the answer").records())
+        return intact and TEXT in got and ("night flights" in got) == everybody
+
+    return holds
+
+
+def export_tenant(tenant, name):
+    return Call(_exports(tenant, everybody=True))
+
+
+def export_subject(tenant, name):
+    return Call(_exports(tenant, everybody=False), json={"subject_id": SUBJECT})
+
+
+def export_own_records(tenant, name):
+    return Call(_exports(tenant, everybody=False))
+
+
+def list_audit(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: _column(got, "event") == ["decided"], params={"event": "decided"})
+
+
+def take_checkpoint(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: {key: head["number"] for key, head in got["chains"].items()} == {tenant.name: 1})
+
+
+def verify_audit(tenant, name):
+    assert tenant.memory_id
+    later = {"at": "2030-01-01T00:00:00Z", "chains": {tenant.name: {"number": 9, "hash": "0"}}}
+    return Call(lambda got: got["entries"] == 1 and not got["intact"], json={"checkpoint": later})
+
+
+def get_report(tenant, name):
+    assert tenant.memory_id and tenant.rejection_id
+    return Call(
+        lambda got: {one["name"]: one["value"] for one in got["figures"]}["acceptance_rate"] == 0.5,
+        params={"since": "2020-01-01"},
+    )
+
+
+def list_register(tenant, name):
+    """Only the tenant `listed` has one, which the test of paging reads."""
+    return Call(lambda got: got == {"items": [], "next_cursor": None})
+
+
+def list_own_memories(tenant, name):
+    tenant.admit("Prefers night flights", subject_id="someone-else")
+    ids = [tenant.memory_id]
+    return Call(lambda got: _column(got, "memory_id") == ids)
+
+
+def confirm_own_memory(tenant, name):
+    return Call(lambda got: got["repeat"] and got["writer"] == "subject", {"memory_id": tenant.memory_id})
+
+
+def correct_own_memory(tenant, name):
+    words = "Prefers window seats"
+    return Call(lambda _: tenant.recalled() == {words}, {"memory_id": tenant.memory_id}, {"text": words})
+
+
+def contest_own_memory(tenant, name):
+    return Call(
+        lambda _: not tenant.recalled() and tenant.gate.queue(tenant_id=tenant.name)[0].note == "Not so",
+        {"memory_id": tenant.memory_id},
+        {"note": "Not so"},
+    )
+
+
+def erase_own_memory(tenant, name):
+    return Call(_removes(tenant), {"memory_id": tenant.memory_id})
+
+
+def list_own_writers(tenant, name):
+    asking = [{"writer": tenant.asking, "allowed": None, "waiting": 1}]
+    return Call(lambda got: got["items"] == asking)
+
+
+def answer_own_writer(tenant, name):
+    answer = {"writer": tenant.asking, "allowed": False}
+    return Call(lambda got: [one["outcome"] for one in got["decisions"]] == ["rejected"], json=answer)

@@ -1,0 +1,164 @@
+"""Every route that the application has, against the roles that docs/api.md gives it."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from memvet.services.audit_log import take_checkpoint
+from memvet.web import console
+from memvet.web.app import openapi_document
+from tests.harness import ROOT
+from tests.web import calls
+from tests.web.scene import NAMES, ROLES, ok, refusal
+
+
+class Route(NamedTuple):
+    name: str
+    method: str
+    path: str
+
+    @property
+    def roles(self):
+        listed = set(re.findall(r"\w+", DOCUMENTED[self.method, self.path]))
+        return [role for role in ROLES if role in listed or (role == "operator" and "subject" not in listed)]
+
+    @property
+    def needs_every_purpose(self):
+        return "†" in DOCUMENTED[self.method, self.path]
+
+    def call(self, tenant, role):
+        return getattr(calls, self.name)(tenant, NAMES[role])
+
+    def send(self, tenant, call, headers):
+        url = self.path.format(tenant=tenant.name, **call.ids or {})
+        return tenant.site.http.request(self.method, url, json=call.json, params=call.params, headers=headers)
+
+
+DOCUMENTED = {
+    (method, path.replace("…", "/v1/tenants/{tenant}")): roles
+    for method, path, roles in re.findall(
+        r"^\| `([A-Z]+) ((?:…|/v1)\S+)` \| (.+?) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE
+    )
+}
+ROUTES = [
+    Route(operation["operationId"], method.upper(), path)
+    for path, operations in openapi_document()["paths"].items()
+    for method, operation in operations.items()
+]
+
+
+def each(routes):
+    return pytest.mark.parametrize("route", routes, ids=lambda route: route.name)
+
+
+def audit_head(tenant):
+    """It moves with any change, recall or viewing."""
+    return take_checkpoint(tenant.site.core, tenant.name).chains
+
+
+def is_out_of_bounds(response):
+    decisions = ok(response).get("decisions") or [response.json()]
+    return all([reason["code"] for reason in one["reasons"]] == ["auth.out_of_bounds"] for one in decisions)
+
+
+def test_the_application_has_no_route_beyond_the_documented_ones_and_the_consoles(shared_site):
+    pages = [route for router in console.ROUTERS for route in router.routes]
+    served = {
+        (method, found.path_format)
+        for found in iter_route_contexts(shared_site.app.routes)
+        if found.original_route not in pages
+        for method in found.methods or ["any"]
+    }
+    monitors = {("GET", "/healthz"), ("GET", "/readyz"), ("GET", "/metrics")}
+    assert served - monitors - {("any", "/static/{path}")} == set(DOCUMENTED)
+    assert {(route.method, route.path) for route in ROUTES} == set(DOCUMENTED)
+
+
+@each(ROUTES)
+def test_a_route_does_its_work_for_each_of_its_roles(shared_site, route):
+    for role in route.roles:
+        tenant = shared_site.tenant()
+        call = route.call(tenant, role)
+        response = route.send(tenant, call, tenant.bearer(role).headers)
+        assert call.holds(ok(response)), (role, response.text)
+        assert response.headers["cache-control"] == "no-store"
+
+
+@each(ROUTES)
+def test_a_route_refuses_no_token_and_every_other_role(tenant, route):
+    call = route.call(tenant, route.roles[0])
+    others = [tenant.bearer(role) for role in ROLES if role not in route.roles]
+    before = audit_head(tenant)
+    for headers in ({}, {"Authorization": "Bearer mvt_unknown"}, {"Authorization": "Basic b3BzOm9wcw=="}):
+        response = route.send(tenant, call, headers)
+        assert refusal(response, 401) and response.headers["www-authenticate"] == "Bearer"
+    for other in others:
+        assert "needs the role" in refusal(route.send(tenant, call, other.headers), 403)
+    assert audit_head(tenant) == before
+
+
+@each([route for route in ROUTES if route.roles != ["subject"]])
+def test_a_route_refuses_another_tenants_token(shared_site, route):
+    for role in route.roles:
+        tenant, other = shared_site.tenant(), shared_site.tenant()
+        call, stranger = route.call(tenant, role), other.bearer(role)
+        before = audit_head(tenant)
+        response = route.send(tenant, call, stranger.headers)
+        if route.name in ("admit", "admit_batch"):
+            assert is_out_of_bounds(response)
+        else:
+            assert "tenant" in refusal(response, 403)
+        if call.ids:  # Nor is a record found through the stranger's own tenant.
+            refusal(route.send(other, call, stranger.headers), 404)
+        assert audit_head(tenant) == before
+
+
+@each([route for route in ROUTES if route.roles == ["subject"]])
+def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another_tenant(tenant, route):
+    call = route.call(tenant, "subject")
+    strangers = [tenant.bearer("subject", subject_id="user-5"), tenant.site.tenant().bearer("subject")]
+    before = audit_head(tenant)
+    for stranger in strangers:
+        response = route.send(tenant, call, stranger.headers)
+        if route.method == "GET":
+            assert ok(response)["items"] == []
+        elif route.name == "export_own_records":
+            assert "Prefers" not in ok(response)
+        else:
+            refusal(response, 404)
+    assert audit_head(tenant) == before or route.name == "export_own_records"
+
+
+# A budget belongs to no purpose.
+@each([route for route in ROUTES if route.name not in ("reserve", "release_reservation")])
+def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
+    for role in route.roles:
+        tenant = shared_site.tenant()
+        call, elsewhere = route.call(tenant, role), tenant.bearer(role, purposes=["billing"])
+        before = audit_head(tenant)
+        response = route.send(tenant, call, elsewhere.headers)
+        if route.name in ("admit", "admit_batch"):
+            assert is_out_of_bounds(response)
+        elif route.name.startswith("list_") and not route.needs_every_purpose:
+            assert ok(response)["items"] == []
+        else:
+            assert "purpose" in refusal(response, 403)
+            assert audit_head(tenant) == before
+        own = route.send(tenant, call, tenant.bearer(role, purposes=["travel"]).headers)
+        assert own.status_code == 403 if route.needs_every_purpose else call.holds(ok(own))
+
+
+@each([route for route in ROUTES if route.method == "POST"])
+def test_no_body_or_query_can_say_who_is_calling(tenant, route):
+    call, bearer = route.call(tenant, route.roles[0]), tenant.bearer(route.roles[0])
+    assert "query" in refusal(route.send(tenant, call._replace(params={"actor": "x"}), bearer.headers), 422)
+    for field in ("actor", "caller") if call.json else ():
+        response = route.send(tenant, call._replace(json=call.json | {field: "x"}), bearer.headers)
+        if route.name == "admit":
+            assert (ok(response)["outcome"], ok(response)["writer"]) == ("rejected", bearer.name)
+        elif route.name == "admit_batch":
+            assert "no other field" in refusal(response, 400)
+        else:
+            assert refusal(response, 422) == f"{field}: no such field."
