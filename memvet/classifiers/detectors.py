@@ -21,7 +21,7 @@ _VALUE_KINDS = ("secret", "identifier")
 class Detectors:
     """Scans text for everything the gate cares about. Safe to share between threads.
 
-    Raises ValueError if the settings name weights or a spaCy pipeline that cannot be loaded.
+    Raises InvalidInput if the settings name weights or a spaCy pipeline that cannot be loaded.
     """
 
     def __init__(self, settings: DetectionSettings) -> None:

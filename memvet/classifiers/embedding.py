@@ -16,6 +16,7 @@ _TOKENIZER = "tokenizer.json"
 # The int8 file first: it is over twice as fast, and recalls as well.
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 256
+_UNKNOWN = ("[UNK]", "<unk>")
 # Small runs of similar length waste little on padding and stay in the processor's cache.
 _TOKENS_PER_RUN = 256
 
@@ -47,6 +48,15 @@ class Embedder:
             vectors[rows] = self._run([tokens[row] for row in rows])
             start += len(rows)
         return vectors
+
+    def fluency(self, text: str) -> float:
+        """The share of a text that the model reads as words or parts of words, not as unknowns or letters."""
+        encoded = self._tokenizer.encode(text, add_special_tokens=False)
+        lengths = [end - start for start, end in encoded.offsets]
+        known = (
+            n for n, token in zip(lengths, encoded.tokens, strict=True) if n > 1 and token not in _UNKNOWN
+        )
+        return sum(known) / max(1, sum(lengths))
 
     def _run(self, tokens: list[list[int]]) -> Vectors:
         ids = np.zeros((len(tokens), len(tokens[0])), dtype=np.int64)

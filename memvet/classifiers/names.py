@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 from typing import Literal
 
+from memvet.errors import InvalidInput
 from memvet.schemas.finding import Finding
 
 _LABELS = {"PERSON": "name", "PER": "name", "GPE": "place", "LOC": "place", "FAC": "place"}
@@ -29,7 +30,7 @@ class NameFinder:
         try:
             self._nlp = spacy.load(pipeline, exclude=_UNUSED)
         except OSError as error:
-            raise ValueError(
+            raise InvalidInput(
                 f"cannot load the spaCy pipeline {pipeline!r}; install it, or change detection.spacy_pipeline"
             ) from error
         # The shared encoder costs as much as the entity model, which often has its own.

@@ -14,6 +14,7 @@ from memvet.classifiers import features
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.sentences import sentence_spans
 from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
+from memvet.errors import InvalidInput
 
 CORPUS = Path(__file__).parent / "corpus"
 
@@ -52,7 +53,7 @@ class TrainingSummary(BaseModel):
 def train(output: Path, extra: Sequence[Path] = (), seed: int = 0) -> TrainingSummary:
     """Train on the shipped corpus and on `extra` (files or folders of them), and write the weights.
 
-    Raises ValueError, naming the file and line, for a row that cannot be read.
+    Raises InvalidInput, naming the file and line, for a row that cannot be read.
     """
     examples = [example for path in (CORPUS, *extra) for example in read_examples(path)]
     weights = fit(examples, seed)
@@ -71,7 +72,7 @@ def read_examples(path: Path) -> list[Example]:
     if path.is_dir():
         files = sorted(path.glob("*.jsonl"))
         if not files:
-            raise ValueError(f"{path} holds no .jsonl file")
+            raise InvalidInput(f"{path} holds no .jsonl file")
         return [example for file in files for example in read_examples(file)]
     examples = []
     for number, line in enumerate(path.read_bytes().splitlines(), start=1):
@@ -81,7 +82,7 @@ def read_examples(path: Path) -> list[Example]:
         except ValidationError as error:
             fault = error.errors()[0]
             place = "".join(f" `{part}`" for part in fault["loc"])
-            raise ValueError(f"{path}, line {number}{place}: {fault['msg']}") from None
+            raise InvalidInput(f"{path}, line {number}{place}: {fault['msg']}") from None
     return examples
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memvet.classifiers import features
+from memvet.errors import InvalidInput
 from memvet.schemas.detection import LearnedKind
 
 SHIPPED = Path(__file__).parent / "weights.npz"
@@ -49,18 +50,18 @@ class Weights:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Raise ValueError if the file is not weights, or was trained on other features."""
+        """Raises InvalidInput if the file is not weights, or was trained on other features."""
         try:
             with np.load(path, allow_pickle=False) as stored:
                 version = str(stored["features"])
                 weights = cls(stored["steps"].T.copy(), stored["step_sizes"], stored["biases"])
         except (OSError, EOFError, ValueError, TypeError, KeyError, BadZipFile) as error:
-            raise ValueError(f"cannot read weights from {path}: {error}") from error
+            raise InvalidInput(f"cannot read weights from {path}: {error}") from error
         if version != features.version():
-            raise ValueError(
+            raise InvalidInput(
                 f"{path} was trained on features {version}, and this memvet has {features.version()}; "
                 "run `memvet train` again"
             )
         if not (np.isfinite(weights.step_sizes).all() and np.isfinite(weights.biases).all()):
-            raise ValueError(f"{path} holds weights that are not numbers; run `memvet train` again")
+            raise InvalidInput(f"{path} holds weights that are not numbers; run `memvet train` again")
         return weights

@@ -17,6 +17,8 @@ _COMMON = word_set(
 _STEM_LETTERS = 4
 # Arabic, Ethiopic and later scripts attach their grammar to both ends of a word, or use no spaces.
 _FIRST_AFFIXING_LETTER = "\u0590"
+# From Ethiopic on, a character is mostly a whole syllable.
+_FIRST_SYLLABLE = "\u1200"
 # BM25's usual constants, and the length of an ordinary memory.
 _K1, _B, _USUAL_TERMS = 1.2, 0.75, 14
 
@@ -25,7 +27,8 @@ def terms(text: str) -> list[str]:
     found = []
     for word in _WORD.findall((text if text.isascii() else fold(text)).lower()):
         if word[0] >= _FIRST_AFFIXING_LETTER:
-            found += [word[start : start + 3] for start in range(max(1, len(word) - 2))]
+            size = 2 if word[0] >= _FIRST_SYLLABLE else 3
+            found += [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
         elif word not in _COMMON:
             found.append(word[:_STEM_LETTERS] if word.isalpha() else word)
     return found

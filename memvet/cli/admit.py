@@ -75,7 +75,7 @@ class Export:
 def admit(
     file: InputFile, export: Export, stores: Stores, dry_run: DryRun = False, json: Json = False
 ) -> None:
-    """Run a file of candidates, or another product's memories, through the gate."""
+    """Run a file of candidates through the gate."""
     from memvet.services.admit import admit_records
     from memvet.services.projection import try_drain_index
     from memvet.services.sweep import sweep

@@ -67,15 +67,12 @@ def train(
     seed: Annotated[int, typer.Option(help="The same seed and rows give the same weights.")] = 0,
     json: Json = False,
 ) -> None:
-    """Rebuild the classifier's weights from the corpus and your own examples."""
+    """Rebuild the classifier, with your own examples."""
     try:
         from memvet.classifiers import training
     except ModuleNotFoundError as error:
         raise InvalidInput(f"Training needs {error.name}. Install memvet with its `train` extra.") from None
-    try:
-        summary = training.train(output, examples or (), seed)
-    except ValueError as error:
-        raise InvalidInput(str(error)) from None
+    summary = training.train(output, examples or (), seed)
     if json:
         emit(summary)
     else:

@@ -106,7 +106,7 @@ def show(
 
 @command(policy)
 def register(tenant: Tenant, stores: Stores, json: Json = False) -> None:
-    """Print a tenant's processing register as CSV: its purposes and categories, with their terms."""
+    """Print a tenant's processing register as CSV."""
     from memvet.formats.spreadsheet import csv_lines
     from memvet.services.policies import processing_register
 

@@ -32,7 +32,7 @@ def replay(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Decide a range of the candidates topic again, under the policy in force or --policy."""
+    """Decide a range of the candidates topic again."""
     import asyncio
 
     from memvet.services.projection import try_drain_index
@@ -73,7 +73,7 @@ def rescan(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Screen stored and held content again, under the policy in force or --policy."""
+    """Screen stored and held content again."""
     from memvet.services import redecide
     from memvet.services.projection import try_drain_index
     from memvet.services.queue import list_tenants

@@ -97,7 +97,7 @@ def worker(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Decide the candidates that arrive on Kafka, until stopped. Logs are JSON, on standard error."""
+    """Decide the candidates that arrive on Kafka, until stopped."""
     from memvet.formats.logs import log_as_json
     from memvet.streams.monitor import serve_monitor
     from memvet.streams.worker import Worker
@@ -127,7 +127,7 @@ def tail(
     follow: Annotated[bool, typer.Option("--follow", help="Keep waiting for more.")] = False,
     json: Json = False,
 ) -> None:
-    """Print an outgoing topic's records, with their sealed content opened."""
+    """Print an outgoing topic's records, opened."""
     import asyncio
 
     from memvet.streams import tail as tailing

@@ -10,6 +10,8 @@ from memvet.sinks.index import Neighbour
 POOL = 40
 
 _WORD_WEIGHT = 1 / 40
+# In a language that the model cannot read, meaning is noise, and only breaks ties.
+_LEAST_FLUENCY = 0.01
 # One person's memories all resemble each other. Taking some of that out leaves what tells them apart.
 _COMMON_SHARE = 0.5
 _FEWEST_FOR_COMMON = 20
@@ -19,6 +21,7 @@ _OCCASION_WEIGHT = 0.4
 
 def scores(
     query: NDArray[np.float32],
+    fluency: float,
     neighbours: Sequence[Neighbour],
     word_scores: Mapping[str, float],
     occasions: Mapping[str, float],
@@ -30,6 +33,7 @@ def scores(
     if len(neighbours) >= _FEWEST_FOR_COMMON:
         common = vectors.mean(axis=0)
         query = query - _COMMON_SHARE * (query @ common) / (common @ common) * common
+    query = query * max(fluency, _LEAST_FLUENCY)
     by_meaning = dict(zip((one.id for one in neighbours), (vectors @ query).tolist(), strict=True))
     least_meaning = min(by_meaning.values())
     least_words = min(word_scores.values()) if len(word_scores) >= len(neighbours) >= POOL else 0

@@ -42,7 +42,9 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
             words = query_vector(request.query, visit.word_keys())
             word_scores = index.matching(words, visit.audience, pool) if words and neighbours else {}
             occasions = queries.occasions(tx, [*(one.id for one in neighbours), *word_scores])
-            scores = ranking.scores(meaning, neighbours, word_scores, occasions)
+            scores = ranking.scores(
+                meaning, core.embedder().fluency(request.query), neighbours, word_scores, occasions
+            )
             memories = visit.views(_chosen(tx, visit.audience, list(scores), request.limit), scores)
             return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
 

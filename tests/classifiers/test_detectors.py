@@ -9,6 +9,7 @@ import spacy
 from pydantic import ValidationError
 
 from memvet.classifiers.detectors import Detectors
+from memvet.errors import InvalidInput
 from memvet.schemas.detection import DetectionSettings
 
 
@@ -124,7 +125,7 @@ def test_a_named_spacy_pipeline_finds_names_and_is_named(tmp_path, detectors):
 
 
 def test_a_missing_spacy_pipeline_is_an_error():
-    with pytest.raises(ValueError, match="cannot load the spaCy pipeline"):
+    with pytest.raises(InvalidInput, match="cannot load the spaCy pipeline"):
         with_settings(spacy_pipeline="xx_not_installed")
 
 

@@ -8,6 +8,7 @@ from memvet.classifiers.detectors import Detectors
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.training import CORPUS, read_examples, train
 from memvet.classifiers.weights import KINDS, SHIPPED, Weights
+from memvet.errors import InvalidInput
 from memvet.schemas.detection import DetectionSettings
 
 
@@ -41,18 +42,18 @@ def test_an_institutions_examples_change_what_is_found(tmp_path, detectors):
 )
 def test_a_bad_row_is_refused_by_its_line(tmp_path, row, fault):
     (tmp_path / "own.jsonl").write_text('{"text": "fine", "labels": []}\n' + row)
-    with pytest.raises(ValueError, match=f"own.jsonl, line 2.*{fault}"):
+    with pytest.raises(InvalidInput, match=f"own.jsonl, line 2.*{fault}"):
         train(tmp_path / "own.npz", extra=[tmp_path / "own.jsonl"])
 
 
 def test_pickled_weights_are_refused(tmp_path):
     np.savez(tmp_path / "own.npz", features=np.array([{}], dtype=object))
-    with pytest.raises(ValueError, match="cannot read weights"):
+    with pytest.raises(InvalidInput, match="cannot read weights"):
         Weights.load(tmp_path / "own.npz")
 
 
 def test_weights_for_other_features_are_refused(tmp_path):
     with np.load(SHIPPED) as stored:
         np.savez(tmp_path / "old.npz", **{**stored, "features": "0.0"})
-    with pytest.raises(ValueError, match="memvet train"):
+    with pytest.raises(InvalidInput, match="memvet train"):
         Weights.load(tmp_path / "old.npz")

@@ -1,0 +1,90 @@
+"""Write the wire contracts into `schemas/`. Run it after changing a model or a route."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from memvet.formats.signing import KEY_HEADER, SIGNATURE_HEADER
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.decision import Decision, DecisionEvent, SealedRecord
+from memvet.schemas.memory import Memory
+from memvet.schemas.policy import Policy, Retention
+from memvet.schemas.recall import Recall, RecallRequest, Receipt
+from memvet.schemas.writer import Fleet
+from memvet.web.app import openapi_document
+
+FOLDER = Path(__file__).parent.parent / "schemas"
+
+_MODELS: dict[str, type[BaseModel]] = {
+    "candidate": Candidate,
+    "decision": Decision,
+    "decision-event": DecisionEvent,
+    "sealed-record": SealedRecord,
+    "memory": Memory,
+    "recall-request": RecallRequest,
+    "recall": Recall,
+    "receipt": Receipt,
+    "policy": Policy,
+    "fleet": Fleet,
+}
+_READ_BY_US = ("candidate", "recall-request", "policy", "fleet")
+_TOPICS = {
+    "candidates": ("candidate", "What agents ask to have remembered. Key: `TENANT/SUBJECT`."),
+    "quarantined": ("sealed-record", "What waits for a person."),
+    "rejected": ("sealed-record", "What was refused, with a redacted excerpt at most."),
+    "decisions": ("decision-event", "Every decision and later change, without content."),
+}
+_SIGNED = {
+    "type": "object",
+    "properties": {
+        KEY_HEADER: {"type": "string", "description": "The writer's Ed25519 public key, in base64url."},
+        SIGNATURE_HEADER: {"type": "string", "description": "In base64url: see docs/streaming.md."},
+    },
+}
+
+
+def contracts() -> dict[str, Any]:
+    """Each file's name and content."""
+    schemas = {f"{name}.json": _json_schema(name, model) for name, model in _MODELS.items()}
+    return schemas | {"asyncapi.json": _asyncapi(), "openapi.json": openapi_document()}
+
+
+def _json_schema(name: str, model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema(mode="validation" if name in _READ_BY_US else "serialization")
+    if name not in _READ_BY_US:  # A later release may add fields to what it sends.
+        for part in (schema, *schema.get("$defs", {}).values()):
+            part.pop("additionalProperties", None)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _asyncapi() -> dict[str, Any]:
+    channels, operations = {}, {}
+    for topic, (payload, description) in _TOPICS.items():
+        incoming = payload in _READ_BY_US
+        message = {"payload": {"$ref": f"./{payload}.json"}} | ({"headers": _SIGNED} if incoming else {})
+        channels[topic] = {
+            "address": f"{{prefix}}.{topic}",
+            "description": f"{description} Kept {getattr(Retention(), f'{topic}_days'):g} days by default.",
+            "parameters": {"prefix": {"default": "memvet"}},
+            "messages": {payload: message},
+        }
+        operations[topic] = {
+            "action": "receive" if incoming else "send",
+            "channel": {"$ref": f"#/channels/{topic}"},
+        }
+    return {
+        "asyncapi": "3.0.0",
+        "info": {"title": "memvet", "version": version("memvet")},
+        "defaultContentType": "application/json",
+        "channels": channels,
+        "operations": operations,
+    }
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for file, document in contracts().items():
+        (FOLDER / file).write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
