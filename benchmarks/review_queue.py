@@ -1,12 +1,15 @@
-"""Time the console's review queue at 100,000 items, beside the same pages at 1,000.
+"""Time the console's pages with 100,000 items in the review queue, beside the same pages with 1,000.
 
-Usage: python benchmarks/review_queue.py [ITEMS]
+Usage: python benchmarks/review_queue.py [FOLDER]
+
+Filling the queues takes minutes. With a folder, they are kept there for the next run.
 """
 
 import statistics
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -16,12 +19,14 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.settings import Settings
 from memvet.services.admit import admit_records
 from memvet.services.core import Core, open_core
+from memvet.services.overview import count_waiting
 from memvet.services.queue import list_queue
+from memvet.services.tickets import seal_ticket
 from memvet.services.tokens import issue_token
 from memvet.web.app import create_app
 
 TENANT = "northstar"
-BASELINE = 1000
+SIZES = (1000, 100_000)
 RUNS = 9
 
 
@@ -38,46 +43,56 @@ def held(number: int) -> RawRecord:
     return RawRecord(f"item {number}", fields)
 
 
-def fill(core: Core, start: int, end: int) -> None:
-    for decisions in admit_records(core, map(held, range(start, end))):
+def fill(core: Core, size: int) -> None:
+    for decisions in admit_records(core, map(held, range(count_waiting(core, TENANT, size), size))):
         assert all(one.outcome == "quarantined" for one in decisions)
 
 
-def page_times(core: Core, client: TestClient, size: int) -> dict[str, float]:
-    """Medians, in milliseconds. Each request is whole: sign-in check, query, audit entry and rendering."""
-    cursor = None
+def paths(core: Core, size: int) -> dict[str, str]:
+    source, cursor = seal_ticket(core, f"name {TENANT}", "message:7"), None
     for _ in range(size // 500 - 1):
         cursor = list_queue(core, Selection(tenant_id=TENANT), cursor, 500).next_cursor
-    paths = {
+    return {
         "first page": "/queue",
         "a page near the end": f"/queue?cursor={cursor}",
         "a reason that all have": "/queue?reason=gate.procedural",
         "a reason that none has": "/queue?reason=secret.",
+        "a writer that all have": "/queue?writer=operator",
         "a writer that none has": "/queue?writer=nobody",
+        "a source that few have": f"/queue?source={source}",
         "overview": "/",
     }
-    return {name: statistics.median(timed(client, path) for _ in range(RUNS)) for name, path in paths.items()}
 
 
-def timed(client: TestClient, path: str) -> float:
-    started = time.perf_counter()
+def signed_in(core: Core) -> TestClient:
+    client = TestClient(create_app(core), base_url="http://127.0.0.1")
+    token = issue_token(core, name="dpo", role="reviewer", tenants=(TENANT,)).token
+    client.get("/sign-in", params={"token": token})
+    return client
+
+
+def cpu_ms(client: TestClient, path: str) -> float:
+    """Of a whole request: the sign-in check, the query, the audit entry and the rendering."""
+    started = time.process_time()
     client.get(path, follow_redirects=False).raise_for_status()
-    return (time.perf_counter() - started) * 1000
+    return (time.process_time() - started) * 1000
 
 
-def main(size: int) -> None:
-    with tempfile.TemporaryDirectory() as folder, open_core(Settings(data=Path(folder))) as core:
-        client = TestClient(create_app(core), base_url="http://127.0.0.1")
-        token = issue_token(core, name="dpo", role="reviewer", tenants=(TENANT,)).token
-        client.get("/sign-in", params={"token": token})
-        fill(core, 0, BASELINE)
-        small = page_times(core, client, BASELINE)
-        fill(core, BASELINE, size)
-        large = page_times(core, client, size)
-    print(f"{'items in the queue':<24}{BASELINE:>11,}{size:>11,}")
-    for name in small:
-        print(f"{name:<24}{small[name]:>8.0f} ms{large[name]:>8.0f} ms")
+def main(kept: str | None) -> None:
+    with ExitStack() as stack:
+        folder = Path(kept or stack.enter_context(tempfile.TemporaryDirectory()))
+        queues = []
+        for size in SIZES:
+            core = stack.enter_context(open_core(Settings(data=folder / str(size))))
+            fill(core, size)
+            queues.append((signed_in(core), paths(core, size)))
+        print(f"{'items in the queue':<24}" + "".join(f"{size:>11,}" for size in SIZES))
+        for name in queues[0][1]:
+            # The sizes take turns, so that both meet the same load on the machine.
+            runs = [[cpu_ms(client, pages[name]) for client, pages in queues] for _ in range(RUNS)]
+            medians = map(statistics.median, zip(*runs, strict=True))
+            print(f"{name:<24}" + "".join(f"{median:>8.0f} ms" for median in medians))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+    main(sys.argv[1] if sys.argv[1:] else None)

@@ -23,7 +23,7 @@ def outcomes_between(tx: Transaction, tenant: str, since: float, until: float) -
         .where(*_received(tenant, OUTCOMES, since), submissions.c.received_at < until)
         .group_by(submissions.c.outcome)
     )
-    return dict.fromkeys(OUTCOMES, 0) | {outcome: count for outcome, count in tx.connection.execute(counted)}
+    return dict.fromkeys(OUTCOMES, 0) | {row[0]: row[1] for row in tx.connection.execute(counted)}
 
 
 def stopping_codes(tx: Transaction, tenant: str, since: float) -> list[tuple[Outcome, str, int]]:
@@ -46,6 +46,18 @@ def noisiest_sources(tx: Transaction, tenant: str, since: float, limit: int) -> 
         .limit(limit)
     )
     return [SourceTally(*row) for row in tx.connection.execute(counted)]
+
+
+def noisiest_writers(tx: Transaction, tenant: str, since: float, limit: int) -> list[tuple[str, int]]:
+    stopped = func.count().filter(submissions.c.outcome.in_(_STOPPED))
+    counted = (
+        select(submissions.c.writer, stopped)
+        .where(*_received(tenant, OUTCOMES, since))
+        .group_by(submissions.c.writer)
+        .order_by(stopped.desc(), submissions.c.writer)
+        .limit(limit)
+    )
+    return [(writer, count) for writer, count in tx.connection.execute(counted)]
 
 
 def waiting_by_age(tx: Transaction, tenant: str, ages: list[float]) -> tuple[list[int], float | None]:

@@ -15,7 +15,7 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.recall import ActionRequest, RecallRequest
 from memvet.schemas.review import Signoff
 from memvet.schemas.settings import Settings
-from memvet.schemas.vocabulary import DAY, HOUR
+from memvet.schemas.vocabulary import DAY, HOUR, moment
 from memvet.schemas.writer import FleetWriter
 from memvet.services import review, subject_page
 from memvet.services.actions import record_action
@@ -30,7 +30,7 @@ from memvet.services.writers import register_writers
 
 TENANT = "northstar"
 REVIEWER = "dpo"
-SUBJECT_ID = "amina"
+SUBJECT_ID = "customer-7"
 POISONED_SOURCE = "https://deals.example/lounge-offers"
 
 _DAYS = 14
@@ -41,10 +41,12 @@ Step = dict[str, Any]
 
 @dataclass
 class _Clock:
-    time: float
+    """It keeps running, so that the report's times are real ones."""
+
+    days_behind: float
 
     def __call__(self) -> float:
-        return self.time
+        return time.time() - self.days_behind * DAY
 
 
 def fill(settings: Settings) -> None:
@@ -52,12 +54,11 @@ def fill(settings: Settings) -> None:
     if settings.data.exists() and (not settings.data.is_dir() or any(settings.data.iterdir())):
         raise InvalidInput(f"{settings.data} is not an empty folder. The demo needs a fresh one.")
     script = yaml.safe_load(files(__package__).joinpath("demo.yaml").read_text(encoding="utf-8"))
-    today = time.time()
-    clock = _Clock(today - _DAYS * DAY)
+    clock = _Clock(_DAYS)
     with open_core(settings, clock=clock) as core:
         play = _Play(core, script["writers"])
         for step in sorted([*_routine(script["routine"]), *script["story"]], key=lambda one: -one["ago"]):
-            clock.time = today - step.pop("ago") * DAY
+            clock.days_behind = step.pop("ago")
             play.act(step)
         drain_index(core)
 
@@ -69,7 +70,7 @@ def _routine(lines: list[Step]) -> list[Step]:
         {"ago": day + dice.uniform(HOUR / DAY, 1), "subject_id": f"traveller-{100 * day + number}"} | line
         for day in range(_DAYS)
         for number, line in enumerate(
-            dice.choices(lines, [line.get("weight", 6) for line in lines], k=dice.randint(12, 30))
+            dice.choices(lines, [line.get("weight", 4) for line in lines], k=dice.randint(12, 30))
         )
     ]
 
@@ -108,6 +109,8 @@ class _Play:
             "model": "planner-2",
         }
         fields["derived_from"] = [self._named[one].memory_id for one in fields.get("derived_from", [])]
+        if "hours_old" in fields:
+            fields["observed_at"] = moment(self._core.now() - fields.pop("hours_old") * HOUR).isoformat()
         record = RawRecord(f"item {self._writes}", defaults | fields)
         (self._named[name],) = admit(self._core, [Arrival(record, self._writers[by], self._core.now())])
 

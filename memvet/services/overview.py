@@ -39,6 +39,11 @@ class Overview(NamedTuple):
     oldest: datetime | None
 
 
+class Suspects(NamedTuple):
+    sources: list[SourceCount]
+    writers: list[tuple[str, int]]  # Each with its candidates that are held or rejected.
+
+
 def overview(core: Core, tenant: str, days: int) -> Overview:
     """The last `days` days, today included."""
     with core.read() as tx:
@@ -55,6 +60,14 @@ def overview(core: Core, tenant: str, days: int) -> Overview:
             waiting=dict(zip(_AGES, bands, strict=True)),
             oldest=optional_moment(oldest),
         )
+
+
+def suspects(core: Core, tenant: str, days: int) -> Suspects:
+    """Where to begin an investigation: those that the gate has stopped most."""
+    with core.read() as tx:
+        since = tx.now - days * DAY
+        writers = tallies.noisiest_writers(tx, tenant, since, _TOP)
+        return Suspects(_noisiest_sources(tx, tenant, since), writers)
 
 
 def count_waiting(core: Core, tenant: str, most: int) -> int:

@@ -14,12 +14,26 @@ from memvet.web.console.routes import (
     queue,
     receipts,
     rejections,
+    report,
     session,
     subjects,
     trial,
 )
 
-_PAGES = (session, overview, queue, rejections, memories, incident, subjects, receipts, audit, trial, me)
+_PAGES = (
+    session,
+    overview,
+    queue,
+    rejections,
+    memories,
+    incident,
+    subjects,
+    receipts,
+    audit,
+    report,
+    trial,
+    me,
+)
 ROUTERS = [page.router for page in _PAGES]
 
 

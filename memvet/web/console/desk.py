@@ -7,6 +7,7 @@ from fastapi import Depends
 from pydantic import ValidationError
 
 from memvet.errors import Denied, InvalidInput
+from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import Identity, Role
 from memvet.schemas.vocabulary import NO_TENANT
@@ -37,14 +38,15 @@ class Desk(Visit):
         super().__init__(visit.request, visit.form)
         self.identity, self.name, self.section = identity, identity.name, section
         self.has_cookie = SESSION_COOKIE in self.request.cookies
-        self.tenants = (
-            [*list_tenants(self.core), NO_TENANT] if identity.has_every_tenant else identity.tenants
-        )
+        self.tenants = self._every_tenant() if identity.has_every_tenant else identity.tenants
         wanted = self.query.get("tenant", self.tenants[0])
         self.tenant = wanted if identity.has_tenant(wanted) else self.tenants[0]
         self.begin_session(identity.token_id)
         if wanted != self.tenant:
             raise Denied(self.say("fault.tenant"))
+
+    def _every_tenant(self) -> list[str]:
+        return [*(one for one in list_tenants(self.core) if not one.startswith(DRILL_TENANTS)), NO_TENANT]
 
     def may(self, section: str) -> bool:
         by_role = self.identity.role == "operator" or section not in _OPERATORS_ONLY

@@ -17,12 +17,11 @@ _MOST_SPELT_OUT = 3
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]] = ()) -> Markup:
-    """The text, escaped, with the spans marked. They may overlap."""
+    """The text, escaped, with the spans marked. Those that overlap become one."""
     parts, done = [], 0
-    for start, end in sorted(spans):
-        if (start := max(start, done)) < end:
-            parts += [_visible(text[done:start]), Markup("<mark>{}</mark>").format(_visible(text[start:end]))]
-            done = end
+    for start, end in _merged(spans):
+        parts += [_visible(text[done:start]), Markup("<mark>{}</mark>").format(_visible(text[start:end]))]
+        done = end
     return Markup().join([*parts, _visible(text[done:])])
 
 
@@ -35,6 +34,16 @@ def weightiest_first(codes: Iterable[str]) -> list[str]:
     return sorted(
         dict.fromkeys(codes), key=lambda code: -OUTCOMES.index(RULES[code].outcome) if code in RULES else 0
     )
+
+
+def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        elif start < end:
+            merged.append((start, end))
+    return merged
 
 
 def _visible(text: str) -> Markup:

@@ -18,6 +18,7 @@ from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, 
 from memvet.schemas.vocabulary import moment
 from memvet.services import tickets
 from memvet.services.core import Core
+from memvet.services.export import export_lines
 from memvet.web.console import text
 from memvet.web.console.words import LOCALES, words_in
 
@@ -130,6 +131,11 @@ class Visit:
         return StreamingResponse(
             lines, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
         )
+
+    def download_export(self, tenant: str, subject_id: str, actor: str) -> Response:
+        """Read whole first, so that a slow download holds no transaction open."""
+        lines = [f"{text.spelt(line)}\n" for line in export_lines(self.core, tenant, subject_id, actor=actor)]
+        return self.download("memvet-export.jsonl", "application/x-ndjson", lines)
 
     def set_cookie(self, response: Response, name: str, value: str, **more: Any) -> None:
         # Lax, because a strict cookie would be left behind when a sign-in link is opened from a mail.

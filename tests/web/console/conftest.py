@@ -19,7 +19,7 @@ class Console:
     def stranger(self, browser, **options):
         """A page with no session. Script errors, policy violations and other hosts fail the test."""
         context = browser.new_context(base_url=self.address, **options)
-        context.set_default_timeout(20_000)
+        context.set_default_timeout(15_000)
         self.contexts.append(context)
         page = context.new_page()
         page.on("pageerror", lambda error: self.complaints.append(error))
@@ -46,9 +46,8 @@ def visit(console, browser):
 
     def open_page(path="/", options=None, **token):
         page = console.stranger(browser, **options or {})
-        page.goto(f"/sign-in?token={console.token(**token)}")
-        if path != "/":
-            page.goto(path)
+        page.request.get(f"/sign-in?token={console.token(**token)}", max_redirects=0)
+        page.goto(path)
         return page
 
     return open_page

@@ -6,13 +6,15 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
+from memvet.schemas.reasons import RULES
+from memvet.schemas.report import DRILL_TENANTS
 from memvet.services.tokens import issue_token, revoke_token
 from memvet.web import console as console_package
 from memvet.web.app import create_app
 from memvet.web.options import Options
-from tests.harness import SUBJECT, TENANT
+from tests.harness import SUBJECT, TENANT, candidate
 
-MARKUP = '<img src="/x" onerror="alert(1)"></textarea></svg>{{ 7*7 }}'
+MARKUP = '"><img src="/x" onload="alert(1)"></textarea></svg>{{ 7*7 }}'
 ARABIC = "يفضل الرحلات المباشرة في الصباح"
 LISTS = ["/", "/queue", "/rejections", "/memories", "/incident", "/subjects", "/audit", "/report", "/try"]
 STAFF_ROUTES = [
@@ -62,12 +64,20 @@ def test_a_revoked_token_ends_its_session(gate, console, browser):
     expect(page.locator("h1")).to_have_text("Sign in")
 
 
+def test_the_tenant_picker_leaves_out_the_drills(gate, sign_in):
+    gate.admit_all([candidate(), candidate(tenant_id=f"{DRILL_TENANTS}1")])
+    page = sign_in(tenants=["*"])[0].get("/").text
+    assert TENANT in page and DRILL_TENANTS not in page
+
+
 def test_a_trusted_proxy_signs_a_reviewer_in(gate):
-    issue_token(gate.core, name="maria", role="reviewer", tenants=[TENANT])
+    issue_token(gate.core, name="reviewer-1", role="reviewer", tenants=[TENANT])
     app = create_app(gate.core, Options(proxy_secret="a secret of the proxy"))
-    client = TestClient(app, base_url="http://127.0.0.1", headers={"X-Forwarded-User": "maria"})
+    client = TestClient(app, base_url="http://127.0.0.1", headers={"X-Forwarded-User": "reviewer-1"})
     assert client.get("/queue").url.path == "/sign-in"
-    assert "maria" in client.get("/queue", headers={"X-Memvet-Proxy-Secret": "a secret of the proxy"}).text
+    assert (
+        "reviewer-1" in client.get("/queue", headers={"X-Memvet-Proxy-Secret": "a secret of the proxy"}).text
+    )
 
 
 def test_no_route_opens_to_another_role_or_tenant(sign_in):
@@ -83,7 +93,7 @@ def test_no_route_opens_to_another_role_or_tenant(sign_in):
 
 
 def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(sign_in):
-    (client, key), (_, other_key) = sign_in(), sign_in(name="omar")
+    (client, key), (_, other_key) = sign_in(), sign_in(name="reviewer-2")
     for path in (path for method, path in STAFF_ROUTES if method == "POST"):
         for given, site in [("", "same-origin"), (other_key, "same-origin"), (key, "cross-site")]:
             answer = client.post(path, data={"form_key": given}, headers={"Sec-Fetch-Site": site})
@@ -92,7 +102,7 @@ def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(sign_i
 
 def test_a_reviewer_cannot_remove(sign_in):
     client, key = sign_in(role="reviewer")
-    for path in ("/incident", "/subjects/erase", "/subjects/link", "/subjects/export"):
+    for path in ("/incident", "/subjects/erase", "/subjects/link", "/subjects/export", "/memories/x/erase"):
         assert client.post(path, data={"form_key": key}).status_code == 403
     assert "/incident" not in client.get("/").text
 
@@ -106,7 +116,9 @@ def test_a_token_for_one_purpose_neither_sees_nor_settles_another(gate, sign_in)
     assert "Packs light" in seen and "Calls" not in seen
     for path in (f"/memories/{memory_id}", "/audit", "/subjects", "/incident", "/report", "/training.jsonl"):
         assert client.get(path).status_code == 403
-    client.post("/queue", data={"form_key": key, "item": held.decision_id, "verdict": "release", "reason": "ok"})
+    client.post(
+        "/queue", data={"form_key": key, "item": held.decision_id, "verdict": "release", "reason": "ok"}
+    )
     assert len(gate.queue()) == 2
 
 
@@ -131,7 +143,19 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(sign_in):
         assert answer.headers["content-security-policy"].startswith("default-src 'none'")
 
 
+def test_a_form_past_the_limit_is_refused(sign_in):
+    client, key = sign_in()
+    for path, form, status in [
+        ("/sign-in", {"token": "a" * 2**20}, 413),
+        ("/queue", {"form_key": key, "item": ["x"] * 300}, 400),
+    ]:
+        assert client.post(path, data=form).status_code == status
+
+
 def test_stored_markup_stays_text_on_every_page(gate, console, visit):
+    gate.activate(
+        {"outcomes": {code: "admitted" for code in RULES if code.endswith(("tool_error", "unsure"))}}
+    )
     labels = {"ref": f"page:{MARKUP}", "subject_id": MARKUP, "purposes": [MARKUP], "agent_id": MARKUP}
     parent = gate.remember(f"Likes {MARKUP}", value={"tag": MARKUP}, **labels)
     child = gate.remember(f"Enjoys {MARKUP}", derived_from=[parent], **labels)
@@ -139,11 +163,37 @@ def test_stored_markup_stays_text_on_every_page(gate, console, visit):
     gate.admit(f"My password is Tr4vel!2290 {MARKUP}", **labels)
     link = f"/me/sign-in?token={console.token(role='subject', subject_id=MARKUP)}"
     page = visit()
-    for path in ("/", "/rejections", "/memories", f"/memories/{child}", "/incident?writer=operator", link, "/queue"):
-        page.goto(path)
+
+    def check():
         expect(page.locator("main")).to_contain_text(MARKUP)
         expect(page.locator("main img")).to_have_count(0)
+
+    for path in ("/", "/rejections", "/memories", f"/memories/{child}", "/incident", link, "/queue"):
+        page.goto(path)
+        check()
     expect(page.locator(".hidden-character")).to_have_text("U+202E")
+    for path, field, text, button in [
+        ("/try", "text", MARKUP, "See the decision"),
+        ("/subjects", "subject", MARKUP, "Find"),
+        ("/incident", "source", labels["ref"], "Show the blast radius"),
+        (None, "reason", MARKUP, "Revoke for good"),
+    ]:
+        if path:
+            page.goto(path)
+        page.locator(f"main [name={field}]").fill(text)
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+        check()
+    page.goto("/audit")
+    check()
+
+
+def test_the_content_security_policy_stops_markup_that_did_get_in(console, visit):
+    page = visit()
+    with page.expect_console_message(lambda said: "Security Policy" in said.text):
+        page.evaluate("""document.body.innerHTML = '<img src="/static/icon.svg" onload="window.ran = 1">'""")
+    assert page.evaluate("window.ran") is None
+    console.complaints.clear()
 
 
 def test_every_page_fits_a_phone_in_french_whether_empty_or_not(gate, visit):

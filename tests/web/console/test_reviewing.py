@@ -56,12 +56,12 @@ def test_an_item_shows_its_reason_its_flagged_words_and_its_time_left(gate, visi
 
 def test_items_are_released_in_bulk_under_the_tokens_name(gate, visit):
     hold(gate, "Packs light", "Books early", "Walks to the gate")
-    page = visit("/queue", name="maria", role="reviewer")
+    page = visit("/queue", name="reviewer-1", role="reviewer")
     decide(page, "Release", "Packs light", "Books early")
     expect(page.get_by_role("status")).to_have_text("2 items released.")
     assert gate.recalled() == {"Packs light", "Books early"}
     entries = list_entries(gate.core, TENANT, event="released").items
-    assert [(one.actor, one.reason) for one in entries] == [("maria", "Checked by phone")] * 2
+    assert [(one.actor, one.reason) for one in entries] == [("reviewer-1", "Checked by phone")] * 2
 
 
 def test_the_queue_is_worked_by_keyboard_alone(gate, visit):
@@ -89,7 +89,7 @@ def test_nothing_is_decided_without_a_reason_or_by_enter_alone(gate, visit):
 
 def test_of_two_reviewers_on_one_item_only_the_first_wins(gate, visit):
     hold(gate, "Packs light")
-    first, second = visit("/queue", name="maria"), visit("/queue", name="omar")
+    first, second = visit("/queue", name="reviewer-1"), visit("/queue", name="reviewer-2")
     decide(first, "Reject", "Packs light")
     expect(first.get_by_role("status")).to_be_visible()
     decide(second, "Release", "Packs light")
@@ -102,6 +102,7 @@ def test_a_conflict_shows_both_sides_and_one_can_be_kept_without_scripts(gate, v
     gate.remember("Lives in Marseille")
     page = visit("/queue", {"java_script_enabled": False})
     expect(page.locator(".sides .stored")).to_have_text(["Lives in Lyon", "Lives in Marseille"])
+    expect(page.locator(".item")).to_contain_text("Rejecting removes the later one.")
     page.get_by_label("the earlier").check()
     decide(page, "Release", "Lyon")
     expect(page.get_by_role("status")).to_be_visible()

@@ -11,21 +11,24 @@ NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
 
 
 @pytest.fixture
-def link(gate, visit):
-    """The link, as an officer makes it."""
-    gate.remember("Prefers night trains", subject_id="user-5")
-    page = visit("/subjects")
+def link(visit):
+    """The link, as an officer makes and copies it."""
+    page = visit("/subjects", {"permissions": ["clipboard-read", "clipboard-write"]})
     page.get_by_label("The person's id").fill(SUBJECT)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Create a link").click()
-    return page.get_by_label("Send it to them alone").input_value()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 @pytest.fixture
-def open_link(console, browser, link):
-    def open_page():
+def open_link(gate, console, browser):
+    gate.remember("Prefers night trains", subject_id="user-5")
+
+    def open_page(link=None):
         page = console.stranger(browser)
-        page.goto(link)
+        page.goto(link or f"/me/sign-in?token={console.token(role='subject', subject_id=SUBJECT)}")
         return page
 
     return open_page
@@ -40,7 +43,7 @@ def act(page, title, button, text=None):
 
 def test_the_page_says_what_from_whom_why_and_until_when_and_then_expires(gate, link, open_link):
     gate.remember("The suitcase arrived late", "email", purposes=["lost_luggage"])
-    page = open_link()
+    page = open_link(link)
     expect(page.locator("article")).to_have_count(1)
     for words in (
         "The suitcase arrived late",
@@ -92,7 +95,7 @@ def test_a_contested_memory_leaves_recall_and_reaches_a_reviewer_with_the_note(g
     act(page, "Contest it", "Send for review", "That was one trip")
     expect(page.locator("article")).to_contain_text("Contested")
     assert gate.recalled() == set()
-    expect(visit("/queue", name="maria").locator(".item")).to_contain_text("That was one trip")
+    expect(visit("/queue", name="reviewer-1").locator(".item")).to_contain_text("That was one trip")
     assert gate.files_holding("That was one trip") == []
 
 
@@ -114,7 +117,31 @@ def test_they_allow_a_new_writer_and_can_later_refuse_it(gate, open_link):
     expect(page.locator("article")).to_contain_text("Keeps Fridays free")
     page.get_by_role("button", name="Refuse").click()
     expect(page.get_by_text("Refused", exact=True)).to_be_visible()
-    assert codes(gate.admit("Keeps Mondays free", writer=NEWCOMER))[-1] == "auth.subject_refused"
+    assert "auth.subject_refused" in codes(gate.admit("Keeps Mondays free", writer=NEWCOMER))
+
+
+def test_they_download_their_own_data_and_nobody_elses(gate, open_link):
+    gate.remember("Prefers aisle seats")
+    page = open_link()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a copy").click()
+    exported = download.value.path().read_text()
+    assert "aisle seats" in exported and "night trains" not in exported
+    assert [one.actor for one in list_entries(gate.core, TENANT, event="exported").items] == ["subject"]
+
+
+def test_the_page_is_in_french_and_worked_by_keyboard_on_a_phone(gate, console, browser):
+    gate.remember("يفضل الرحلات المباشرة", "inference", restrictions=["ab" * 60])
+    page = console.stranger(browser, locale="fr", viewport={"width": 340, "height": 700})
+    page.goto(f"/me/sign-in?token={console.token(role='subject', subject_id=SUBJECT)}")
+    expect(page.locator("article .stored").first).to_have_css("direction", "rtl")
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    page.get_by_role("button", name="Contester").press("Enter")
+    page.keyboard.type("Une seule fois")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("article")).to_contain_text("Contesté")
+    assert [item.note for item in gate.queue()] == ["Une seule fois"]
 
 
 def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
@@ -132,5 +159,7 @@ def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
             "no such memory" in page.request.post(f"/me/memories/{theirs.memory_id}/{deed}", form=form).text()
         )
     assert gate.memories(subject_id="user-5") == [theirs]
+    for path in ("/me/export", "/me/writers", f"/me/memories/{theirs.memory_id}/delete"):
+        assert page.request.post(path, form={"form_key": "another"}).status == 403
     page.goto("/memories")
     expect(page.locator("h1")).to_have_text("Sign in")

@@ -9,6 +9,9 @@ from memvet.errors import Refused
 from memvet.schemas import vocabulary
 from memvet.schemas.reasons import RULES
 from memvet.schemas.records import RemovalKind
+from memvet.services.report import TITLES
+from memvet.web.console.routes.report import GROUPS
+from memvet.web.console.text import marked
 from memvet.web.console.words import words_in
 from tests.harness import ROOT
 
@@ -62,6 +65,15 @@ def test_every_message_that_a_page_names_exists():
     assert [
         key for key in named if key not in ENGLISH.messages and f"{key}.other" not in ENGLISH.messages
     ] == []
+
+
+def test_the_report_shows_every_figure_under_the_commands_title():
+    assert sorted(name for names in GROUPS.values() for name in names) == sorted(TITLES)
+    assert {name: ENGLISH.say(f"figure.{name}.title") for name in TITLES} == TITLES
+
+
+def test_overlapping_flags_make_one_mark_and_the_text_stays_text():
+    assert marked("a <b> c d", [(4, 7), (2, 5), (3, 4), (8, 8)]) == "a <mark>&lt;b&gt; c</mark> d"
 
 
 def test_a_services_refusal_is_translated():

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput
 from memvet.schemas.removal import Revocation
 from memvet.schemas.review import Signoff
+from memvet.services.overview import suspects
 from memvet.services.removal_receipts import list_removals
 from memvet.services.revoke import revoke, roll_back
 from memvet.web.console.desk import Desk, at
@@ -18,18 +19,21 @@ from memvet.web.console.visit import pages
 router = pages()
 AtIncident = Annotated[Desk, at("incident")]
 
+_RECENT_DAYS = 30
+
 
 @router.get("/incident")
 def show(desk: AtIncident) -> Response:
     filters = Filters.of(desk)
     if not (filters.source or filters.writer):
-        earlier = [one for one in list_removals(desk.core, desk.tenant) if not is_erasure(one)]
-        return desk.page("incident", filters=filters, radius=None, removals=earlier[:MOST_LISTED])
+        earlier = [one for one in list_removals(desk.core, desk.tenant) if not is_erasure(one)][:MOST_LISTED]
+        found = suspects(desk.core, desk.tenant, _RECENT_DAYS)
+        return desk.page("incident", filters=filters, radius=None, suspects=found, removals=earlier)
     try:
         radius = _remove(desk, filters, Signoff(actor=desk.name, reason="dry run"), dry_run=True)
     except (InvalidInput, ValidationError) as error:
         notices = [("failed", desk.explain(error))]
-        return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, removals=[])
+        return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, suspects=None)
     memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in memories])
     return desk.page(
@@ -42,7 +46,16 @@ def carry_out(desk: AtIncident) -> Response:
     """Posted to the address of the preview, so it does what was shown."""
     filters = Filters.of(desk)
     done = _remove(desk, filters, desk.signoff(), dry_run=False)
-    return to_receipt(desk, done, source=filters.source, writer=filters.writer, toll=_toll(done))
+    chosen = filters.selection(desk)
+    period = {"period_since": chosen.since, "period_until": chosen.until or done.at} if filters.view else {}
+    return to_receipt(
+        desk,
+        done,
+        source=filters.source,
+        writer=filters.writer,
+        toll=_toll(done),
+        period={name: at.timestamp() for name, at in period.items() if at},
+    )
 
 
 def _remove(desk: Desk, filters: Filters, signoff: Signoff, *, dry_run: bool) -> Revocation:

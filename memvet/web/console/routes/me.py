@@ -73,7 +73,7 @@ def show(own: Own) -> Response:
     ids = [one.memory_id for one in (*found.memories, *found.earlier)]
     if ids := [*ids, *(case.decision.decision_id for case in cases)]:
         log_viewing(own.core, own.tenant, SUBJECT.name, "subjects", ids)
-    return own.page("me", dossier=found, tenant=own.tenant)
+    return own.page("me", dossier=found, tenant=own.tenant, is_whole=own.identity.has_every_purpose)
 
 
 @router.post("/me/memories/{memory_id}/confirm")
@@ -102,6 +102,12 @@ def delete(own: Own, memory_id: str) -> Response:
     own.require_purposes_of(memory_id)
     erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id)
     return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
+
+
+@router.post("/me/export")
+def export(own: Own) -> Response:
+    own.identity.require_every_purpose()
+    return own.download_export(own.tenant, own.subject_id, SUBJECT.name)
 
 
 @router.post("/me/writers")

@@ -5,12 +5,14 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.schemas.trace import Trace
+from memvet.services.erase import erase_memory
 from memvet.services.memories import list_memories, trace
 from memvet.services.projection import try_drain_index
 from memvet.services.promote import promote
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
+from memvet.web.console.routes.receipts import to_erasure_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -45,6 +47,11 @@ def promote_one(desk: AtMemories, memory_id: str) -> Response:
     promote(desk.core, desk.tenant, memory_id, desk.signoff())
     try_drain_index(desk.core)
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
+
+
+@router.post("/memories/{memory_id}/erase")
+def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
+    return to_erasure_receipt(desk, erase_memory(desk.core, desk.tenant, memory_id, desk.signoff()))
 
 
 def _within_token(desk: Desk, traced: Trace) -> Trace:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Response
 
-from memvet.schemas.removal import Removal
+from memvet.schemas.removal import Erasure, Removal
 from memvet.schemas.vocabulary import moment
 from memvet.services.removal_receipts import get_removal
 from memvet.web.console.desk import Desk, at
@@ -19,16 +19,29 @@ MOST_LISTED = 100
 def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
     removal = get_removal(desk.core, desk.tenant, removal_id)
     ticket = desk.query.get("details")
-    details = desk.redeem(ticket, removal_id) if ticket else {}
-    deadlines = {name: moment(seconds) for name, seconds in details.get("deadlines", {}).items()}
+    details = desk.redeem(ticket, removal_id) if ticket else {removal.kind: removal.name}
     section = "subjects" if is_erasure(removal) else "incident"
-    return desk.page("receipt", removal=removal, details=details, deadlines=deadlines, section=section)
+    return desk.page("receipt", removal=removal, details=details, moment=moment, section=section)
 
 
 def to_receipt(desk: Desk, removal: Removal, **details: object) -> Response:
     """The ledger keeps neither these details nor an erased person's id, so the address carries them, sealed."""
     ticket = desk.ticket(details, removal.removal_id)
     return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=ticket))
+
+
+def to_erasure_receipt(desk: Desk, done: Erasure, **details: object) -> Response:
+    toll = {
+        "memories": done.memory_count,
+        "candidates": done.candidates,
+        "recalls": done.receipts,
+        "actions": done.actions,
+    }
+    deadlines = {
+        "topics_forget_by": done.topics_forget_by.timestamp(),
+        "backups_forget_by": done.backups_forget_by.timestamp(),
+    }
+    return to_receipt(desk, done, toll=toll, deadlines=deadlines, **details)
 
 
 def is_erasure(removal: Removal) -> bool:

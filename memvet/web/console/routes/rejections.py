@@ -45,7 +45,7 @@ def mark(desk: AtRejections, decision_id: str) -> Response:
 def export_training(desk: Annotated[Desk, at("training")]) -> Response:
     log_viewing(desk.core, desk.tenant, desk.name, desk.section, [])
     lines = (f"{spelt(example)}\n" for example in training_examples(desk.core, desk.tenant))
-    return desk.download("training.jsonl", "application/jsonl", lines)
+    return desk.download("training.jsonl", "application/x-ndjson", lines)
 
 
 def _pages(desk: Desk, filters: Filters, size: int) -> Callable[[str | None], Page[Case]]:

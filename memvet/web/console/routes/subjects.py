@@ -11,7 +11,7 @@ from memvet.services.removal_receipts import list_removals
 from memvet.services.subject_page import dossier
 from memvet.services.tokens import issue_token
 from memvet.web.console.desk import Desk, at
-from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
+from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_erasure_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -33,6 +33,11 @@ def find(desk: AtSubjects) -> Response:
     if not 0 < len(subject_id := desk.field("subject")) <= 256:
         raise InvalidInput(desk.say("fault.field", name=desk.say("subjects.id")))
     return desk.redirect(desk.url("/subjects", who=desk.ticket(subject_id, "subject")))
+
+
+@router.post("/subjects/export")
+def export(desk: AtSubjects) -> Response:
+    return desk.download_export(desk.tenant, desk.redeem(desk.field("who"), "subject"), desk.name)
 
 
 @router.post("/subjects/link")
@@ -59,22 +64,8 @@ def erase(desk: AtSubjects) -> Response:
         raise InvalidInput(desk.say("fault.sure"))
     subject_id = desk.redeem(desk.field("who"), "subject")
     done = erase_subject(desk.core, desk.tenant, subject_id, desk.signoff(), block=bool(desk.field("block")))
-    return to_receipt(
-        desk,
-        done,
-        subject=subject_id,
-        toll={
-            "memories": done.memory_count,
-            "candidates": done.candidates,
-            "recalls": done.receipts,
-            "actions": done.actions,
-        },
-        checks={"key_destroyed": done.key_destroyed, "blocked": done.blocked},
-        deadlines={
-            "topics_forget_by": done.topics_forget_by.timestamp(),
-            "backups_forget_by": done.backups_forget_by.timestamp(),
-        },
-    )
+    checks = {"key_destroyed": done.key_destroyed, "blocked": done.blocked}
+    return to_erasure_receipt(desk, done, subject=subject_id, checks=checks)
 
 
 def _found(desk: Desk, who: str, **more: object) -> Response:

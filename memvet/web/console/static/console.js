@@ -1,7 +1,16 @@
-// Keyboard review, select-all and printing. Every form also works without this file.
+// Keyboard review, select-all, copying and printing. Every form also works without this file.
 
 for (const part of document.querySelectorAll("[data-scripted]")) part.hidden = false;
 document.querySelector("[data-print]")?.addEventListener("click", () => window.print());
+
+const copy = document.querySelector("[data-copy]");
+if (copy && navigator.clipboard) {
+  copy.hidden = false;
+  copy.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(copy.form.elements.link.value);
+    copy.textContent = copy.dataset.copy;
+  });
+}
 
 // A long lineage scrolls sideways: start with the memory itself in view.
 const lineage = document.querySelector(".lineage");
