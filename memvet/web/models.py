@@ -1,9 +1,10 @@
 """The bodies and queries that only the API has. None names an actor: that is the token's bearer."""
 
+import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StrictBool, StringConstraints
 
 from memvet.schemas.audit import Checkpoint
 from memvet.schemas.candidate import Candidate
@@ -13,6 +14,22 @@ from memvet.schemas.vocabulary import Label, Model, Moment, Reference
 from memvet.services.revoke import Revocable
 from memvet.web.bodies import MOST_CANDIDATES
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _spelt_out(given: Any) -> Any:
+    """Pydantic would read 2026 as seconds since 1970, and a rollback would then undo everything."""
+    if not (isinstance(given, str) and _DATE.match(given)):
+        raise ValueError("write it as 2026-03-01 or 2026-03-01T14:30:00Z")
+    return given
+
+
+def _through_its_day(given: str) -> str:
+    return f"{given}T23:59:59.999999" if _DATE.fullmatch(given) else given
+
+
+_Since = Annotated[Moment, BeforeValidator(_spelt_out)]
+_Until = Annotated[Moment, BeforeValidator(_through_its_day), BeforeValidator(_spelt_out)]
 _Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
@@ -22,8 +39,8 @@ class Paging(Model):
 
 
 class Period(Model):
-    since: Moment | None = None
-    until: Moment | None = None
+    since: _Since | None = None
+    until: _Until | None = None
 
 
 class Filters(Period, Paging):
@@ -44,7 +61,7 @@ class RejectionFilters(CaseFilters):
 
 
 class MemoryFilters(Filters):
-    as_of: Moment | None = Field(default=None, description="What was believed then.")
+    as_of: _Until | None = Field(default=None, description="What was believed then.")
     all: bool = Field(default=False, description="All that is on record, in any status.")
 
 
@@ -76,7 +93,7 @@ class ReleaseRequest(Reasoned):
 
 
 class MarkRequest(Reasoned):
-    mistaken: bool = Field(default=True, description="False takes the mark back.")
+    mistaken: StrictBool = Field(default=True, description="False takes the mark back.")
 
 
 class PromotionRequest(Reasoned):
@@ -88,19 +105,19 @@ class RevocationRequest(Reasoned):
     kind: Revocable
     name: Reference = Field(description="The source's ref, the writer, the purpose or the consent_ref.")
     subject_id: Label | None = Field(default=None, description="Narrows a purpose to one person.")
-    dry_run: bool = False
+    dry_run: StrictBool = False
 
 
 class RollbackRequest(Reasoned):
-    since: Moment
-    until: Moment | None = None
+    since: _Since
+    until: _Until | None = None
     writer: Label | None = None
     source: Reference | None = None
-    dry_run: bool = False
+    dry_run: StrictBool = False
 
 
 class RescanRequest(Reasoned):
-    dry_run: bool = False
+    dry_run: StrictBool = False
 
 
 class Rescan(Model):
@@ -114,7 +131,7 @@ class AboutSubject(Model):
 
 
 class ErasureRequest(Reasoned, AboutSubject):
-    block: bool = Field(default=False, description="Refuse their future writes too.")
+    block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 
 
 class Correction(Model):
@@ -133,7 +150,7 @@ class WriterStanding(Model):
 
 class Answer(Model):
     writer: Label
-    allowed: bool
+    allowed: StrictBool
 
 
 class GrantRequest(Reasoned, Answer, AboutSubject):

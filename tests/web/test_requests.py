@@ -89,6 +89,28 @@ def test_a_dry_run_removes_nothing_even_when_asked_for_in_the_wrong_place(tenant
     assert tenant.recalled() == {TEXT}
 
 
+@pytest.mark.parametrize(
+    "wrong", [{"since": 2026}, {"since": "20260301"}, {"until": "2999-13-01"}, {"dry_run": 0}], ids=str
+)
+def test_a_rollback_guesses_at_no_date_and_no_flag(tenant, wrong):
+    body, _ = REASON | {"source": "ticket:1", "since": "2020-01-01"} | wrong, tenant.memory_id
+    assert refusal(tenant.bearer("operator").post("rollbacks", body), 422).startswith(*wrong)
+    assert tenant.recalled() == {TEXT}
+
+
+def test_a_bare_date_stands_for_its_whole_day(tenant):
+    day, reviewer = str(tenant.admit().received_at.date()), tenant.bearer("reviewer")
+    assert len(ok(reviewer.get("memories", since=day, until=day))["items"]) == 1
+    assert len(ok(reviewer.get("memories", as_of=day))["items"]) == 1
+
+
+def test_only_the_tenants_own_checkpoint_can_vouch_for_its_log(tenant, filled):
+    reviewer, _ = tenant.bearer("reviewer"), tenant.memory_id
+    own, anothers = (ok(one.get("audit/checkpoint")) for one in (reviewer, filled.bearer("reviewer")))
+    assert ok(reviewer.post("audit/verify", {"checkpoint": own}))["intact"]
+    assert "checkpoint" in refusal(reviewer.post("audit/verify", {"checkpoint": anothers}), 400)
+
+
 def test_a_rescan_applies_the_policy_in_force(gate):
     tenant = Site(gate).tenant()
     operator, _ = tenant.bearer("operator"), tenant.memory_id

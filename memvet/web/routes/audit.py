@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
+from memvet.errors import InvalidInput
 from memvet.schemas.audit import AuditEntry, Checkpoint, Verification
 from memvet.schemas.listing import Page
 from memvet.schemas.report import Report
@@ -38,7 +39,10 @@ def verify_audit(
     caller: Calling, tenant: TenantId, request: VerificationRequest | None = None
 ) -> Verification:
     """Find an edited, removed or reordered entry."""
-    return audit_log.verify(caller.core, tenant, request.checkpoint if request else None)
+    checkpoint = request.checkpoint if request else None
+    if checkpoint and tenant not in checkpoint.chains:
+        raise InvalidInput("checkpoint: it has no chain of this tenant, so it could show nothing.")
+    return audit_log.verify(caller.core, tenant, checkpoint)
 
 
 @router.get("/report", openapi_extra=_AUDITING)
