@@ -51,6 +51,8 @@ class Embedder:
 
     def fluency(self, text: str) -> float:
         """The share of a text that the model reads as words or parts of words, not as unknowns or letters."""
+        if text.isascii():
+            return 1
         encoded = self._tokenizer.encode(text, add_special_tokens=False)
         lengths = [end - start for start, end in encoded.offsets]
         known = (

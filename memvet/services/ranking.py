@@ -1,6 +1,7 @@
 """One order from the search by meaning and the search by words. `benchmarks/recall.py` measures it."""
 
 from collections.abc import Mapping, Sequence
+from struct import Struct
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,10 @@ def scores(
     """Scores by id, best first. Whatever one search missed gets that search's lowest score."""
     if not neighbours:
         return {}
-    vectors = np.array([neighbour.meaning for neighbour in neighbours], dtype=np.float32)
+    pack = Struct(f"{len(query)}f").pack  # Several times as fast as numpy at reading a list.
+    vectors = np.frombuffer(b"".join(pack(*one.meaning) for one in neighbours), np.float32).reshape(
+        -1, len(query)
+    )
     if len(neighbours) >= _FEWEST_FOR_COMMON:
         common = vectors.mean(axis=0)
         query = query - _COMMON_SHARE * (query @ common) / (common @ common) * common
