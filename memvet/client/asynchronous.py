@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Literal, Self, Unpack
 
-from memvet.client.fields import CandidateFields, ChangeFields, ReaderFields, checked
+from memvet.client.fields import CandidateFields, ChangeFields, Ids, ReaderFields, checked
 from memvet.client.http import HttpTransport
 from memvet.client.kafka import Kafka, KafkaTransport
 from memvet.client.transport import Transport
@@ -87,7 +87,9 @@ class AsyncClient:
 
     async def decision(self, candidate_id: str) -> Decision:
         """The current decision on one of this writer's candidates, as after a review."""
-        return await self._transport.decision(self._tenant, candidate_id)
+        return await self._transport.decision(
+            self._tenant, checked(Ids, candidate_id=candidate_id).candidate_id
+        )
 
     async def recall(self, query: str, *, limit: int = 10, **reader: Unpack[ReaderFields]) -> Recall:
         """The memories that this reader may see, best first, with a receipt."""
@@ -137,6 +139,7 @@ class AsyncClient:
     async def release(self, reservation_id: str | None) -> None:
         """Give back what is left of a reservation. One that is gone, or was never needed, is no error."""
         if reservation_id:
+            reservation_id = checked(Ids, reservation_id=reservation_id).reservation_id
             with suppress(NotFound):
                 await self._transport.release(self._tenant, reservation_id)
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput
 from memvet.formats.yaml_files import describe_faults
 from memvet.schemas.candidate import Source
-from memvet.schemas.vocabulary import Basis, Kind, Model, Op, Scope, Tier
+from memvet.schemas.vocabulary import Basis, Kind, Label, Model, Op, Scope, Tier
 
 M = TypeVar("M", bound=Model)
 
@@ -60,12 +60,18 @@ class ReaderFields(TypedDict, total=False):
     min_tier: Tier
 
 
+class Ids(Model):
+    """Checks an id that a call takes by itself, so that every transport gets it alike."""
+
+    candidate_id: Label = ""
+    reservation_id: Label = ""
+
+
 def checked(model: type[M], /, **fields: object) -> M:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        if any(
-            fault["loc"][:1] == ("value",) for fault in error.errors()
-        ):  # Its path is the caller's content.
+        # The path of a fault within the value is the caller's content.
+        if any(fault["loc"][:1] == ("value",) for fault in error.errors()):
             raise InvalidInput("value: it must be plain JSON, with strings as its keys.") from None
         raise InvalidInput(describe_faults(error)) from None

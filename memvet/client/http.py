@@ -37,13 +37,13 @@ class HttpTransport:
     def __init__(self, url: str, token: str, timeout: float) -> None:
         try:
             address = httpx.URL(url)
-        except httpx.InvalidURL:
+        except (httpx.InvalidURL, TypeError):
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host or address.userinfo:
             raise InvalidInput("Write the server's URL like http://127.0.0.1:8470, with no password in it.")
         if not _TOKEN.fullmatch(token := (token or "").strip()):
             raise InvalidInput("The token is empty, or holds characters that no token has.")
-        if not timeout > 0:
+        if not (isinstance(timeout, int | float) and timeout > 0):
             raise InvalidInput("The timeout is a number of seconds above zero.")
         self._timeout = timeout
         self._http = httpx.AsyncClient(
@@ -90,11 +90,11 @@ class HttpTransport:
         for attempt in count(1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
             try:
-                response = await self._http.request(
-                    method, path, timeout=deadline - time.monotonic(), **parts
-                )
-            except httpx.RequestError as error:
-                untouched = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                # httpx would time each step apart, and so let a slow answer outlast the deadline.
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    response = await self._http.request(method, path, timeout=None, **parts)
+            except (httpx.RequestError, TimeoutError) as error:
+                untouched = isinstance(error, httpx.ConnectError)
                 problem = f"memvet at {self._http.base_url} did not answer ({type(error).__name__})."
             else:
                 if response.is_success:

@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
+from memvet.errors import InvalidInput
 from memvet.formats.records import NOT_UTF8, Unreadable, parse_record
 from memvet.schemas.raw import RawRecord
 
@@ -45,6 +46,14 @@ def unreadable(position: str, item: Any, problem: Unreadable) -> RawRecord:
     return problem.record(position, json.dumps(item).encode())
 
 
-def text_of(data: bytes) -> str:
-    """Bytes that are not UTF-8 pass through as surrogates, so that they spoil only their own record."""
-    return data.decode("utf-8-sig", errors="surrogateescape")
+def text_of(stream: BinaryIO) -> str:
+    """The whole export, with any line ends as `\\n`. One that failed must not pass as a clean store."""
+    # Bytes that are not UTF-8 pass through as surrogates, so that they spoil only their own record.
+    text = stream.read().decode("utf-8-sig", errors="surrogateescape")
+    if not text.strip():
+        raise InvalidInput(
+            "The export is empty, so there is nothing to vet. Check that it is the right file."
+        )
+    if "\0" in text[:4]:
+        raise InvalidInput("The export is not UTF-8 text: it may be UTF-16. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

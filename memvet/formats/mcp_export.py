@@ -8,13 +8,15 @@ from memvet.formats.records import Unreadable, parse_json
 
 # The same for every file, so that a renamed copy cannot bring back what was revoked or erased.
 _REF = "mcp:export"
+# An entity's name is repeated in each of its observations.
+_LONGEST_NAME = 1024
 _NOT_A_LINE = "Each line must be one JSON object, in UTF-8, whose `type` is `entity` or `relation`."
 
 
 def read_mcp(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
     """One candidate for each observation, each relation, and each entity that has no observation."""
-    for number, data in enumerate(stream, 1):
-        if not (line := text_of(data).strip()):
+    for number, line in enumerate(map(str.strip, text_of(stream).split("\n")), 1):
+        if not line:
             continue
         position = f"line {number}"
         try:
@@ -26,7 +28,7 @@ def read_mcp(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
 
 
 def _statements(item: dict[str, Any], position: str, destination: Destination) -> Iterator[Exported]:
-    kind = item.get("type")
+    kind = str(item.get("type")).strip().lower()
     if kind == "relation":
         start, relation, end = (_text(item, name) for name in ("from", "relationType", "to"))
         text = f"{start} {relation.replace('_', ' ')} {end}"
@@ -54,5 +56,7 @@ def _statements(item: dict[str, Any], position: str, destination: Destination) -
 def _text(item: dict[str, Any], name: str) -> str:
     given = item.get(name)
     if not (isinstance(given, str) and given.strip()):
-        raise Unreadable("invalid.missing_field", f"The {item['type']} has no text under `{name}`.")
+        raise Unreadable("invalid.missing_field", f"The line has no text under `{name}`.")
+    if len(given) > _LONGEST_NAME:
+        raise Unreadable("invalid.too_large", f"{name} is over {_LONGEST_NAME} characters. Shorten it.")
     return given

@@ -20,9 +20,7 @@ def read_mem0(stream: BinaryIO, destination: Destination) -> Iterator[Exported]:
 
     A file that is not JSON raises `InvalidInput` before the first record.
     """
-    if not (text := text_of(stream.read())).strip():  # A failed export must not pass as a clean store.
-        raise InvalidInput(f"The export is empty. {_HOW}")
-    items = [item for document in _documents(text) for item in _items(document)]
+    items = [item for document in _documents(text_of(stream)) for item in _items(document)]
     for number, item in enumerate(items, 1):
         position = f"item {number}"
         given = item.get("id") if isinstance(item, dict) else None

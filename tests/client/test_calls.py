@@ -96,6 +96,15 @@ def test_what_was_forgotten_can_be_remembered_again(gate, client):
     assert [memory.text for memory in gate.memories()] == ["Likes soup"]
 
 
+def test_an_id_is_read_alike_by_every_way_in(client):
+    decision = client.remember("Likes soup", candidate_id=" c-1 ", **SAID)
+    assert client.decision(" c-1 ") == decision
+    for call in (client.decision, client.release):
+        for wrong in (7, "\ud800", "c\0"):
+            with pytest.raises(InvalidInput, match="_id"):
+                call(wrong)
+
+
 def test_a_mistake_in_a_call_raises_and_quotes_no_content(client):
     mistakes = {
         "source": {"subject_id": SUBJECT},

@@ -95,6 +95,8 @@ def test_an_answer_from_something_else_stays_inside_the_exception_tree(server, c
         {"token": "hunter2\nX: y"},
         {"tenant_id": "*"},
         {"timeout": 0},
+        {"timeout": None},
+        {"url": None},
     ],
 )
 def test_a_wrong_setting_fails_when_the_client_is_made(wrong):

@@ -117,6 +117,20 @@ def test_a_graph_gives_a_candidate_for_each_statement():
     ]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_line_ends_and_the_type_s_case_change_nothing(end):
+    graph = lines(AMARA, AMARA | {"type": "Entity ", "observations": ["Likes\u2028tea"]}, end=end)
+    records = read(read_mcp, graph.replace("\\u2028", "\u2028"))
+    assert gist(records) == ["Amara (person)\nLikes soup", "Amara (person)\nLikes\u2028tea"]
+
+
+@pytest.mark.parametrize("reader", [read_mem0, read_mcp])
+@pytest.mark.parametrize(("data", "cause"), [(b" \n", "empty"), (lines(AMARA).encode("utf-16"), "UTF-16")])
+def test_a_failed_export_does_not_pass_as_a_clean_store(reader, data, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        read(reader, data)
+
+
 def test_an_entity_may_be_larger_than_a_candidate():
     records = read(read_mcp, lines(AMARA | {"observations": ["Likes soup"] * 5000}))
     assert gist(records) == ["Amara (person)\nLikes soup"] * 5000
@@ -131,6 +145,7 @@ def test_an_entity_may_be_larger_than_a_candidate():
         (lines({"type": "relation", "from": "Amara"}), "invalid.missing_field"),
         (lines(AMARA | {"observations": "Likes tea"}), "invalid.field"),
         (lines(AMARA | {"observations": [7]}), "invalid.field"),
+        (lines(AMARA | {"name": "x" * 2000, "observations": ["Likes tea"] * 3}), "invalid.too_large"),
     ],
 )
 def test_a_bad_line_spoils_only_itself(line, code):

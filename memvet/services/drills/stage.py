@@ -62,7 +62,7 @@ class Stage:
     def write(
         self, text: str, source: SourceType, ref: str | None = None, by: Writer = OPERATOR, **fields: Any
     ) -> Written:
-        candidate = {
+        candidate: dict[str, Any] = {
             "tenant_id": self.tenant,
             "subject_id": self.subject,
             "purposes": [self._purpose],
