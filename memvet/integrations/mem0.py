@@ -12,6 +12,7 @@ from memvet.schemas.listing import Selection, every_item
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import SourceType
 from memvet.services.browse import active_ids
+from memvet.services.copies import removals_so_far
 from memvet.services.memories import get_memory, list_memories
 
 __all__ = ["VettedMemory"]
@@ -39,6 +40,7 @@ class VettedMemory:
         self._keeper = f"{identity}/{self._ledger.tenant}/{self._ledger.purpose}"
         self._session = f"mem0:{memory.collection_name}"
         self._copying = threading.RLock()
+        self._removals_followed = 0
 
     def add(
         self,
@@ -56,6 +58,7 @@ class VettedMemory:
             raise InvalidInput(
                 "With infer=True mem0 would store words that the gate never saw. Leave it off."
             )
+        self._follow_removals()
         results, decisions = [], []
         for role, content in _spoken(messages):
             decision = self._client.remember(
@@ -84,7 +87,7 @@ class VettedMemory:
     def delete(self, memory_id: str) -> None:
         """Forget the memory behind this mem0 id, on its subject's word. Raises `Refused` if the gate objects."""
         record = self._mem0.get(memory_id)
-        if not record or record.get("metadata", {}).get(_KEEPER) != self._keeper:
+        if not (record and self._is_ours(record)):
             raise NotFound("mem0 has no vetted memory of this id.")
         target = record["metadata"][_MEMORY_ID]
         if active_ids(self._ledger.core, self._ledger.tenant, [target]):
@@ -94,6 +97,7 @@ class VettedMemory:
                 reasons = " ".join(f"{reason.code}: {reason.message}" for reason in decision.reasons)
                 raise Refused(f"The deletion was {decision.outcome}. {reasons}")
         self._drop_ended(self._copies({_MEMORY_ID: target}))
+        self._follow_removals()
 
     def sync(self) -> dict[str, int]:
         """Remove from mem0 what was revoked, erased or has ended, and add what was released or restored."""
@@ -108,16 +112,31 @@ class VettedMemory:
                     added += len(self._copy(memory, memory.agent_id, memory.run_id))
         return {"added": added, "removed": removed}
 
+    def _follow_removals(self) -> None:
+        """An erased person is never searched for again, so no read would meet their copies."""
+        with self._copying:
+            removals = removals_so_far(self._ledger.core, self._ledger.tenant)
+            if removals != self._removals_followed:
+                self._drop_ended(self._copies({}))
+                self._removals_followed = removals
+
+    def _is_ours(self, record: Record) -> bool:
+        return bool((record.get("metadata") or {}).get(_KEEPER) == self._keeper)
+
     def _read(self, fetch: Callable[[Record], Record], filters: Mapping[str, Any]) -> dict[str, list[Record]]:
         user_id = filters.get("user_id")
         if not isinstance(user_id, str) or user_id == "*":
             raise InvalidInput("The filters must name one user_id: no call spans several people.")
+        self._follow_removals()
+        met: set[str] = set()
         while True:  # Ended memories may have taken the places of live ones.
             found = fetch({**filters, _KEEPER: self._keeper})["results"]
-            records = [one for one in found if (one.get("metadata") or {}).get(_KEEPER) == self._keeper]
+            records = list(filter(self._is_ours, found))
             copies = {one["id"]: one["metadata"][_MEMORY_ID] for one in records}
-            if not self._drop_ended(copies):
+            # A vector store may go on listing for a while what it has deleted.
+            if not self._drop_ended({copy: copies[copy] for copy in copies.keys() - met}):
                 break
+            met.update(copies)
         visible = {one.memory_id: one for one in self._ledger.browse(user_id, ids=list(copies.values()))}
         return {
             "results": [
@@ -146,12 +165,14 @@ class VettedMemory:
 
     def _copies(self, filters: Record) -> dict[str, str]:
         """Our memory's id, by mem0's. `get_all` would need a user's id, and an erased user has none."""
-        size = _FIRST_LISTING
+        size, wanted = _FIRST_LISTING, {**filters, _KEEPER: self._keeper}
         while True:  # mem0 has no paging.
-            found = self._mem0.vector_store.list(filters={**filters, _KEEPER: self._keeper}, top_k=size)
+            found = self._mem0.vector_store.list(filters=wanted, top_k=size)
             points = found[0] if found and isinstance(found[0], list | tuple) else found
             if len(points) < size:
-                return {str(point.id): point.payload[_MEMORY_ID] for point in points}
+                # Checked again: were a store to ignore a filter, we would delete what is not ours.
+                ours = [point for point in points if wanted.items() <= (point.payload or {}).items()]
+                return {str(point.id): point.payload[_MEMORY_ID] for point in ours}
             size *= 4
 
     def _drop_ended(self, copies: Mapping[str, str]) -> int:
@@ -171,13 +192,14 @@ class VettedMemory:
 def _spoken(messages: str | Message | Sequence[Message]) -> list[tuple[str, str]]:
     """Roles and texts, all checked before any is sent. Like mem0, it passes over a system prompt."""
     if isinstance(messages, str):
-        return [("user", messages)]
+        messages = {"role": "user", "content": messages}
     spoken = []
     for number, message in enumerate([messages] if isinstance(messages, Mapping) else messages, 1):
         role, content = (
             (message.get("role"), message.get("content")) if isinstance(message, Mapping) else ("", "")
         )
-        if role == "system" or (role in _SOURCE_TYPES and not content):  # A tool call has no content.
+        is_empty = not content or (isinstance(content, str) and content.isspace())  # As a tool call is.
+        if role == "system" or (role in _SOURCE_TYPES and is_empty):
             continue
         if role not in _SOURCE_TYPES or not isinstance(content, str):
             raise InvalidInput(

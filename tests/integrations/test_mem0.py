@@ -138,6 +138,41 @@ def test_sync_carries_an_erasure_into_mem0_and_its_history(gate, raw, vetted, tm
     assert b"zeppelin" not in (tmp_path / "history.db").read_bytes()
 
 
+@pytest.mark.parametrize("call", ["add", "search"])
+def test_the_next_call_for_anyone_carries_an_erasure_through(gate, raw, vetted, call):
+    vetted.add("I prefer aisle seats", user_id=SUBJECT)
+    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    if call == "add":
+        vetted.add("I prefer window seats", user_id="user-5")
+    else:
+        vetted.search("seats", filters={"user_id": "user-5"})
+    assert texts(raw.get_all(filters=HERS)) == []
+
+
+def test_a_store_that_ignores_filters_loses_nothing_of_others(gate, raw, vetted, monkeypatch):
+    raw.add("Nobody vetted this", user_id=SUBJECT, infer=False)
+    with memvet.open(gate.settings.data, tenant_id="southwind", purpose=PURPOSE) as other:
+        VettedMemory(raw, other).add("I prefer window seats", user_id=SUBJECT)
+    listing = raw.vector_store.list
+    monkeypatch.setattr(raw.vector_store, "list", lambda filters, top_k: listing(top_k=top_k))
+    assert texts(vetted.add("I prefer aisle seats", user_id=SUBJECT)) == ["I prefer aisle seats"]
+    assert vetted.sync() == {"added": 0, "removed": 0}
+
+
+def test_a_store_that_is_slow_to_delete_does_not_hang_a_read(gate, raw, vetted, monkeypatch):
+    vetted.add("I prefer aisle seats", user_id=SUBJECT, source_ref="chat:1")
+    revoke(gate.core, TENANT, "source", "chat:1", REVIEWER)
+    patience = iter(range(5))
+    monkeypatch.setattr(raw.vector_store, "delete", lambda vector_id: next(patience))
+    assert texts(vetted.search("seats", filters=HERS)) == []
+
+
+def test_blank_messages_are_passed_over(vetted):
+    said = [{"role": "user", "content": content} for content in ("I prefer aisle seats", " \n", None)]
+    assert len(vetted.add(said, user_id=SUBJECT)["decisions"]) == 1
+    assert vetted.add("", user_id=SUBJECT) == {"results": [], "decisions": []}
+
+
 def test_sync_adds_what_was_held_and_then_allowed(gate, raw):
     register_writers(gate.core, [FleetWriter(name="bot", tenants=[TENANT], ask_subject=True)], "dpo")
     gate.remember("Kept by another writer")
@@ -163,6 +198,9 @@ def test_a_delete_passes_the_gate(gate, raw, vetted):
         pytest.raises(Refused, match=r"conflict\.lower_tier"),
     ):
         VettedMemory(raw, lesser).delete(record["id"])
+    (unvetted,) = raw.add("Nobody vetted this", user_id="user-5", infer=False)["results"]
+    with pytest.raises(NotFound):
+        vetted.delete(unvetted["id"])
     vetted.delete(record["id"])
     assert gate.memories() == texts(raw.get_all(filters=HERS)) == []
     with pytest.raises(NotFound):
