@@ -136,13 +136,14 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
                 one.removal_id,
                 day(one.at),
                 one.kind,
+                one.name,
                 one.actor,
                 one.memory_count,
                 day(one.completed_at) or "pending",
             )
             for one in found
         ]
-        table(["removal", "date", "kind", "actor", "memories", "complete"], rows)
+        table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
 
 
 def _show_revocation(receipt: "Revocation") -> None:

@@ -31,6 +31,8 @@ def memory_page(
             *_about(tx, selection),
             *_between(submissions.c.received_at, selection),
         )
+        if "revoked" not in statuses:  # A memory that outlived this write is no longer its.
+            writes = writes.where(submissions.c.outcome == "admitted")
         wanted = wanted.where(memories.c.id.in_(writes))
     else:
         wanted = wanted.where(*_between(memories.c.created_at, selection))

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, select, true
+from sqlalchemy import Connection, Select, bindparam, delete, select, true
 
 from memvet.ledger.rows import Row
-from memvet.ledger.sql import chunks, insert_missing
+from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import (
     TABLE_OF,
     history,
@@ -21,58 +22,82 @@ from memvet.ledger.tables import (
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.policy import Policy
 from memvet.schemas.records import MemoryRecord, ReceiptRecord, RemovalRecord, Submission
+from memvet.schemas.vocabulary import OUTCOMES
 
 R = TypeVar("R", bound=Row)
 
 # How many memories on one topic a new one is compared with.
-_RIVALS = 16
+MOST_ON_A_TOPIC = 16
 
+_CHILDREN = select(lineage.c.submission_id).where(among(lineage.c.parent_id))
+_RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
+_RECALLED = _RECALLS.limit(1)
 _PINNED = select(memories.c.id).where(
     memories.c.owner.in_(bindparam("owners", expanding=True)), memories.c.pinned == true()
 )
-_OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(
-    memories.c.id.in_(bindparam("ids", expanding=True))
+_OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(among(memories.c.id))
+_ON_TOPICS = (
+    select(memories).where(among(memories.c.topic), memories.c.status == "active").limit(bindparam("room"))
 )
+_NEWEST_ON_A_TOPIC = (
+    select(memories.c.id)
+    .where(memories.c.topic == bindparam("topic"), memories.c.status == "active")
+    .order_by(memories.c.created_at.desc())
+    .limit(MOST_ON_A_TOPIC)
+)
+
+
+def link_to_parents(tx: Transaction, submission: Submission) -> None:
+    """Ahead of the flush, so that a correction later in the batch finds this child without one."""
+    edges = [{"parent_id": parent, "submission_id": submission.id} for parent in submission.parents]
+    insert_missing(tx.connection, lineage, edges)
 
 
 def derived_from(tx: Transaction, memory_ids: Iterable[str]) -> list[Submission]:
     """The submissions that name one of these memories as a parent, whatever their outcome."""
-    tx.flush()
-    children = select(lineage.c.submission_id)
-    ids = [
-        child
-        for part in chunks(memory_ids)
-        for child in tx.connection.scalars(children.where(lineage.c.parent_id.in_(part)))
-    ]
-    return list(tx.load(Submission, ids).values())
+    return _by_ids(tx, Submission, _CHILDREN, parent_id=list(memory_ids))
+
+
+def linked(tx: Transaction, kind: type[R], column: str, values: Iterable[str], **stored: Any) -> list[R]:
+    """One step of a walk that changes no link: the rows whose `column` had one of the values at the last flush.
+
+    `find` would flush, and so look at every loaded row, at each of a long lineage's steps.
+    """
+    return _by_ids(tx, kind, _ids_where(kind, (column, *stored)), **{column: list(values)}, **stored)
+
+
+def _by_ids(tx: Transaction, kind: type[R], ids: Select[Any], **given: Any) -> list[R]:
+    if not all(given.values()):
+        return []
+    return list(tx.load(kind, tx.connection.scalars(ids, given).all()).values())
+
+
+@cache
+def _ids_where(kind: type[Any], columns: tuple[str, ...]) -> Select[Any]:
+    table = TABLE_OF[kind]
+    return select(table.c.id).where(*(among(table.c[name]) for name in columns))
+
+
+def was_recalled(tx: Transaction, memory_id: str) -> bool:
+    return tx.connection.scalar(_RECALLED, {"memory_id": [memory_id]}) is not None
 
 
 def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecord]:
     """The recalls that returned one of these memories, oldest first."""
     tx.flush()
-    recalls = select(influence.c.receipt_id)
-    ids = [
-        receipt_id
-        for part in chunks(memory_ids)
-        for receipt_id in tx.connection.scalars(recalls.where(influence.c.memory_id.in_(part)))
-    ]
-    return sorted(tx.load(ReceiptRecord, ids).values(), key=lambda receipt: receipt.at)
+    receipts = _by_ids(tx, ReceiptRecord, _RECALLS, memory_id=list(memory_ids))
+    return sorted(receipts, key=lambda receipt: receipt.at)
 
 
 def on_topics(tx: Transaction, topics: set[str]) -> list[MemoryRecord]:
     """The newest active memories on each topic. One query serves, unless a topic is crowded."""
-    active = select(memories).where(memories.c.status == "active")
-    found: list[MemoryRecord] = []
-    for part in chunks(topics):
-        room = _RIVALS * len(part)
-        rows = tx.query(MemoryRecord, active.where(memories.c.topic.in_(part)).limit(room))
-        if len(rows) == room:
-            newest = active.order_by(memories.c.created_at.desc()).limit(_RIVALS)
-            rows = [
-                row for one in part for row in tx.query(MemoryRecord, newest.where(memories.c.topic == one))
-            ]
-        found += rows
-    return found
+    if not topics:
+        return []
+    room = MOST_ON_A_TOPIC * len(topics)
+    rows = tx.query(MemoryRecord, _ON_TOPICS.params(topic=list(topics), room=room))
+    if len(rows) < room:
+        return rows
+    return [row for topic in topics for row in _by_ids(tx, MemoryRecord, _NEWEST_ON_A_TOPIC, topic=topic)]
 
 
 def pinned_ids(tx: Transaction, owners: Sequence[str]) -> list[str]:
@@ -81,26 +106,24 @@ def pinned_ids(tx: Transaction, owners: Sequence[str]) -> list[str]:
 
 def occasions(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
     """When each memory was observed, for those whose writer said so."""
-    rows = tx.connection.execute(_OCCASIONS, {"ids": memory_ids})
+    rows = tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)})
     return {memory_id: observed for memory_id, observed, created in rows if observed != created}
 
 
 def past_states(tx: Transaction, memory_ids: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
     """Each memory's earlier states, oldest first, with `since` and `until`."""
     states: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for part in chunks(memory_ids):
-        ordered = select(history).where(history.c.memory_id.in_(part)).order_by(history.c.since)
-        for row in tx.connection.execute(ordered):
-            states[row.memory_id].append(row.state | {"since": row.since, "until": row.until})
+    ordered = select(history).where(among(history.c.memory_id, memory_ids)).order_by(history.c.since)
+    for row in tx.connection.execute(ordered):
+        states[row.memory_id].append(row.state | {"since": row.since, "until": row.until})
     return states
 
 
-def drop_traces(tx: Transaction, memory_ids: Iterable[str]) -> None:
+def drop_traces(tx: Transaction, memory_ids: set[str]) -> None:
     """Forget the history of these memories, and which recalls returned them."""
     tx.flush()
-    for part in chunks(memory_ids):
-        tx.connection.execute(delete(history).where(history.c.memory_id.in_(part)))
-        tx.connection.execute(delete(influence).where(influence.c.memory_id.in_(part)))
+    for table in (history, influence):
+        tx.connection.execute(delete(table).where(among(table.c.memory_id, memory_ids)))
 
 
 def drop_influence(tx: Transaction, receipts: Iterable[ReceiptRecord]) -> None:
@@ -115,14 +138,14 @@ def drop_influence(tx: Transaction, receipts: Iterable[ReceiptRecord]) -> None:
 def writes_between(
     tx: Transaction, tenant: str, since: float, until: float, **equal: str
 ) -> list[Submission]:
-    """A writer's or a source's submissions in a period."""
+    """A writer's or a source's changes in a period: what is held, admitted, or revoked and not yet undone."""
     wanted = select(submissions).where(
         submissions.c.tenant == tenant,
-        submissions.c.outcome.in_(["admitted", "quarantined"]),
+        submissions.c.outcome.in_(OUTCOMES),
         submissions.c.received_at.between(since, until),
         *(submissions.c[name] == value for name, value in equal.items()),
     )
-    return tx.query(Submission, wanted)
+    return [one for one in tx.query(Submission, wanted) if one.outcome != "rejected" or one.effects]
 
 
 def due(tx: Transaction, kind: type[R], limit: int) -> list[R]:

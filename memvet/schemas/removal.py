@@ -14,6 +14,7 @@ class Removal(Model):
     removal_id: str
     tenant_id: str
     kind: RemovalKind
+    name: str | None = Field(description="What was revoked or rolled back. An erasure names nothing.")
     actor: str
     at: datetime
     complete: bool = Field(description="True once the index has confirmed it.")

@@ -1,13 +1,13 @@
 """Carry out an admitted candidate, and undo what it did to other memories."""
 
-import uuid
 from collections.abc import Iterable
 from typing import Any
 
+from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import MemoryRecord, ReviewKind, ReviewRecord, Submission, Tombstone
+from memvet.schemas.records import MemoryRecord, Submission, Tombstone
 from memvet.schemas.vocabulary import LIVING, primary_language
-from memvet.services import supports
+from memvet.services import items, supports
 from memvet.services.judging import Plan
 from memvet.services.shelf import Shelf
 from memvet.services.views import content_of
@@ -21,7 +21,9 @@ def enact(tx: Transaction, shelf: Shelf, submission: Submission, plan: Plan) -> 
     memory = plan.twin or _create(tx, submission, plan)
     submission.memory_id = memory.id
     shelf.put(memory)
-    narrowed = [_supersede(submission, replaced, memory) for replaced in plan.changed]
+    if submission.parents:
+        queries.link_to_parents(tx, submission)
+    narrowed = [_supersede(tx, submission, replaced, memory) for replaced in plan.changed]
     if plan.twin is None:
         submission.supports = True
     elif not plan.is_echo:
@@ -31,25 +33,13 @@ def enact(tx: Transaction, shelf: Shelf, submission: Submission, plan: Plan) -> 
         supports.end(tx, ended, "superseded")
         supports.settle_children(tx, plan.changed)
     for rival in plan.rivals:
-        memory.conflicts, rival.conflicts = [*memory.conflicts, rival.id], [*rival.conflicts, memory.id]
-        open_item(tx, memory, "conflict", "conflict.suspected").other_id = rival.id
-
-
-def open_item(tx: Transaction, memory: MemoryRecord, kind: ReviewKind, code: str) -> ReviewRecord:
-    """Put an admitted memory in front of a person."""
-    return tx.add(
-        ReviewRecord(
-            str(uuid.uuid4()), memory.tenant, kind, memory.lead, f" {code} ", tx.now, memory_id=memory.id
-        )
-    )
+        if rival.status == memory.status == "active":  # The correction may just have made either stale.
+            items.mark_conflict(tx, memory, rival)
 
 
 def suspend(tx: Transaction, memories: list[MemoryRecord]) -> None:
     """Keep memories, and what derives from them, out of recall until a person has looked."""
-    for memory in memories:
-        if memory.status in ("active", "stale"):
-            memory.status = "suspended"
-    supports.settle_children(tx, memories)
+    supports.set_aside(tx, [one for one in memories if one.status in ("active", "stale")], "suspended")
 
 
 def retract(tx: Transaction, submission: Submission) -> None:
@@ -57,6 +47,7 @@ def retract(tx: Transaction, submission: Submission) -> None:
     memory = tx.get(MemoryRecord, submission.memory_id or "")
     was_support, submission.supports = submission.supports, False
     if memory and was_support:
+        tx.flush()
         if supports.supports_of(tx, [memory])[memory.id]:
             supports.settle(tx, [memory])
         elif memory.status in LIVING:
@@ -69,14 +60,20 @@ def retract(tx: Transaction, submission: Submission) -> None:
 
 def undo(tx: Transaction, submissions: Iterable[Submission]) -> list[str]:
     """Put back what these changed, newest first, where nothing later stands in the way. Gives the ids."""
-    restored = []
-    for submission in sorted(submissions, key=lambda one: -one.decided_at):
-        for effect in submission.effects:
-            memory = tx.get(MemoryRecord, effect["memory_id"])
-            if memory and content_of(tx, memory) and _undo(tx, effect, memory):
-                restored.append(memory.id)
+    done = [(effect, one) for one in dict.fromkeys(submissions) for effect in one.effects]
+    done.sort(key=lambda pair: (pair[0]["at"], pair[1].received_at), reverse=True)
+    changed = tx.load(MemoryRecord, [effect["memory_id"] for effect, _ in done])
+    restored: dict[MemoryRecord, None] = {}
+    for effect, submission in done:
+        memory = changed.get(effect["memory_id"])
+        if memory and content_of(tx, memory) and _undo(tx, submission, effect, memory):
+            restored[memory] = None
         submission.effects = []
-    return restored
+    if restored:
+        supports.settle(tx, restored)
+        items.close_moot_items(tx, restored)
+        supports.settle_children(tx, restored)
+    return [memory.id for memory in restored if memory.status in LIVING]
 
 
 def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord:
@@ -126,12 +123,12 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
     )
 
 
-def _supersede(submission: Submission, replaced: MemoryRecord, memory: MemoryRecord) -> bool:
+def _supersede(tx: Transaction, submission: Submission, replaced: MemoryRecord, memory: MemoryRecord) -> bool:
     """True when `replaced` stays, for purposes that the correction does not name."""
     taken = [purpose for purpose in replaced.purposes if purpose in memory.purposes]
     submission.effects = [
         *submission.effects,
-        {"did": "supersede", "memory_id": replaced.id, "purposes": taken},
+        _effect(tx, "supersede", replaced) | {"purposes": taken},
     ]
     memory.pinned |= replaced.pinned
     if len(taken) < len(replaced.purposes):
@@ -141,9 +138,13 @@ def _supersede(submission: Submission, replaced: MemoryRecord, memory: MemoryRec
     return False
 
 
+def _effect(tx: Transaction, did: str, memory: MemoryRecord) -> dict[str, Any]:
+    return {"did": did, "memory_id": memory.id, "was": memory.status, "at": tx.now}
+
+
 def _operate(tx: Transaction, shelf: Shelf, submission: Submission, target: MemoryRecord) -> None:
     submission.memory_id = target.id
-    submission.effects = [{"did": submission.op, "memory_id": target.id, "was": target.status}]
+    submission.effects = [_effect(tx, submission.op, target)]
     match submission.op:
         case "pin" | "unpin":
             if target.pinned == (submission.op == "pin"):
@@ -153,48 +154,48 @@ def _operate(tx: Transaction, shelf: Shelf, submission: Submission, target: Memo
             supports.wake(tx, target)
             shelf.forget()
         case "archive":
-            target.status = "archived"
+            supports.set_aside(tx, [target], "archived")
         case _:
             supports.end(tx, [target], "deleted")
-    supports.settle_children(tx, [target])
+            supports.settle_children(tx, [target])
 
 
-def _undo(tx: Transaction, effect: dict[str, Any], memory: MemoryRecord) -> bool:
+def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memory: MemoryRecord) -> bool:
+    """Changes `memory` alone. The caller settles it."""
+    if effect["was"] == "suspended":  # It was in doubt, and no reviewer has cleared it.
+        return False
     match effect["did"], memory.status:
-        case "supersede", _:
-            return _give_back(tx, memory, effect["purposes"])
+        case "supersede", "superseded" if _is_taken_back(tx, memory.successor):
+            return _bring_back(tx, memory, effect["purposes"])
+        case "supersede", "active" | "stale" if _is_taken_back(tx, submission.memory_id):
+            return _bring_back(tx, memory, sorted({*memory.purposes, *effect["purposes"]}))
         case "pin" | "unpin", _:
             memory.pinned = effect["did"] == "unpin"
         case "delete", "deleted" if effect["was"] == "archived":
-            memory.status, memory.due_at = "archived", memory.expires_at
+            if restored := _bring_back(tx, memory, memory.purposes):
+                memory.status = "archived"
+            return restored
         case ("delete", "deleted") | ("archive", "archived"):
-            return _wake_if_allowed(tx, memory, memory.purposes)
-        case "restore", "active":
+            return _bring_back(tx, memory, memory.purposes)
+        case "restore", "active" | "stale":
             memory.status = "archived"
-            supports.settle_children(tx, [memory])
         case _:
             return False
     return True
 
 
-def _give_back(tx: Transaction, memory: MemoryRecord, taken: list[str]) -> bool:
-    if memory.status == "superseded":
-        return _latest_is_gone(tx, memory) and _wake_if_allowed(tx, memory, taken)
-    return memory.status == "active" and _wake_if_allowed(tx, memory, sorted({*memory.purposes, *taken}))
-
-
-def _latest_is_gone(tx: Transaction, memory: MemoryRecord) -> bool:
+def _is_taken_back(tx: Transaction, correction_id: str | None) -> bool:
     """Follow the corrections. One that still stands, or that was itself deleted, has the last word."""
-    visited = {memory.id}
-    while memory.successor and memory.successor not in visited:
-        visited.add(memory.successor)
-        memory = tx.get(MemoryRecord, memory.successor) or memory
-        if memory.status not in ("revoked", "retracted"):
+    visited = set()
+    while correction_id not in visited and (correction := tx.get(MemoryRecord, correction_id or "")):
+        if correction.status not in ("revoked", "retracted"):
             return False
+        visited.add(correction_id)
+        correction_id = correction.successor
     return True
 
 
-def _wake_if_allowed(tx: Transaction, memory: MemoryRecord, purposes: list[str]) -> bool:
+def _bring_back(tx: Transaction, memory: MemoryRecord, purposes: list[str]) -> bool:
     def withdrawn(purpose: str) -> bool:
         marks = [tx.marks.purpose(memory.tenant, purpose, whose) for whose in {None, memory.subject}]
         return bool(tx.load(Tombstone, marks))
@@ -203,5 +204,5 @@ def _wake_if_allowed(tx: Transaction, memory: MemoryRecord, purposes: list[str])
     if not allowed or memory.expires_at <= tx.now:
         return False
     memory.purposes = allowed
-    supports.wake(tx, memory)
-    return memory.status == "active"
+    supports.bring_back(memory)
+    return True

@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict
 
 from memvet.errors import InvalidInput
+from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.removal import Erasure
@@ -44,7 +45,9 @@ def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> E
     signoff = vetted(core, signoff)
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
         versions, wave = {memory.id}, [memory.id]
-        while wave := [one.id for one in tx.find(MemoryRecord, successor=wave) if one.id not in versions]:
+        while wave:
+            earlier = queries.linked(tx, MemoryRecord, "successor", wave)
+            wave = [one.id for one in earlier if one.id not in versions]
             versions.update(wave)
         order = Order(tenant, "memory", core.now(), subject=memory.subject)
         receipt = _erase(core, tx, order, tx.find(Submission, memory_id=versions), signoff)
@@ -65,9 +68,9 @@ def _erase(core: Core, tx: Transaction, order: Order, seeds: list[Submission], s
     )
     core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
     retention = tx.policy.retention
-    topic_days = max(retention.candidates_days, retention.quarantined_days, retention.rejected_days)
+    topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
     return Erasure(
-        **removal_fields(record),
+        **removal_fields(tx, record),
         memory_ids=[memory.id for memory in toll.memories],
         candidates=len(toll.submissions),
         receipts=len(toll.receipts),

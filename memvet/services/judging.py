@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from memvet.gate import conflicts, provenance
 from memvet.gate.provenance import Parent, Standing
-from memvet.gate.stance import contradicts, stance_of
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.candidate import Candidate
@@ -12,12 +11,12 @@ from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.records import MemoryRecord, ReceiptRecord, Submission, Tombstone
 from memvet.schemas.vocabulary import Sensitivity
 from memvet.schemas.writer import UNSIGNED
+from memvet.services.items import rivals_among
 from memvet.services.shelf import Place, Shelf
 from memvet.services.views import content_of
 
-# A memory is marked against its newest few rivals, or a crowd of them would fill the queue with pairs.
-_MOST_RIVALS = 3
-_MOST_COMPARED = 16
+# The same words may be kept under many different limits. Past this many, a repeat gets a copy of its own.
+_MOST_TWINS = 32
 
 
 @dataclass(slots=True)
@@ -126,27 +125,22 @@ def _find_target(tx: Transaction, shelf: Shelf, plan: Plan, target_id: str) -> N
 def _find_neighbours(tx: Transaction, shelf: Shelf, plan: Plan, submission: Submission) -> None:
     place, purposes = plan.place, plan.standing.purposes
     earlier = tx.get(MemoryRecord, submission.memory_id) if submission.memory_id else None
-    if earlier and earlier.status not in ("retracted", "active"):
+    if earlier and earlier.status != "retracted":
         # A replay that admits it again must not revive what has been replaced or deleted since.
         plan.twin, plan.changed = earlier, []
-        return
-    plan.twin = next(
-        (one for one in shelf.under("fingerprint", place.fingerprint) if _repeats(tx, plan, one)), None
-    )
-    holders = _sharing_a_purpose(shelf.under("slot", plan.slot), purposes)
-    plan.changed = [one for one in dict.fromkeys([*plan.changed, *holders]) if one is not plan.twin]
+    else:
+        in_slot = shelf.under("slot", plan.slot)
+        twins = in_slot if plan.slot else shelf.under("fingerprint", place.fingerprint)[-_MOST_TWINS:]
+        plan.twin = next((one for one in twins if _repeats(tx, plan, one)), None)
+        holders = _sharing_a_purpose(in_slot, purposes)
+        plan.changed = [one for one in dict.fromkeys([*plan.changed, *holders]) if one is not plan.twin]
     if plan.twin:
         plan.is_echo = _is_echo(tx, plan, plan.twin, submission)
         if plan.is_echo:
             plan.objections.append(objection("provenance.echo"))
     elif place.stance:
-        others = _sharing_a_purpose(shelf.under("topic", place.rival_topic), purposes)
-        for other in sorted(others, key=lambda one: -one.created_at)[:_MOST_COMPARED]:
-            # Two different keys say that these are two different facts.
-            if other.status == "active" and other not in plan.changed and not (plan.slot and other.slot):
-                stance = stance_of(content_of(tx, other).get("text"))
-                if stance and contradicts(place.stance, stance) and len(plan.rivals) < _MOST_RIVALS:
-                    plan.rivals.append(other)
+        others = (one for one in shelf.under("topic", place.rival_topic) if one not in plan.changed)
+        plan.rivals = rivals_among(tx, others, place.stance, purposes, plan.slot)
         if plan.rivals:
             plan.objections.append(objection("conflict.suspected"))
 
@@ -156,30 +150,41 @@ def _sharing_a_purpose(memories: list[MemoryRecord], purposes: list[str]) -> lis
 
 
 def _repeats(tx: Transaction, plan: Plan, memory: MemoryRecord) -> bool:
-    return (
-        memory.kind == plan.candidate.kind
-        and plan.slot in (None, memory.slot)
-        and conflicts.has_same_limits(memory, content_of(tx, memory)["restrictions"], plan.standing)
-    )
+    return (memory.fingerprint, memory.kind) == (
+        plan.place.fingerprint,
+        plan.candidate.kind,
+    ) and conflicts.has_same_limits(memory, content_of(tx, memory)["restrictions"], plan.standing)
 
 
 def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submission) -> bool:
     """Whether the writer has the words from the memory itself, or is unsigned and so no witness."""
-    if submission.writer == UNSIGNED or _descends_from(tx, plan.parents, twin.id):
+    if submission.writer == UNSIGNED or _descends_from(tx, plan.parents, twin):
         return True
-    seen = list(tx.load(ReceiptRecord, filter(None, [plan.candidate.receipt_id])).values())
-    if plan.place.run and plan.candidate.source.type in ("agent", "inference"):
-        seen += tx.find(ReceiptRecord, run=plan.place.run)
-    return any(item["memory_id"] == twin.id for receipt in seen for item in receipt.memories)
+    # An agent is no witness of its own, and need not say where it had the words from.
+    if plan.candidate.source.type in ("agent", "inference"):
+        return queries.was_recalled(tx, twin.id)
+    seen = tx.get(ReceiptRecord, plan.candidate.receipt_id) if plan.candidate.receipt_id else None
+    return seen is not None and any(item["memory_id"] == twin.id for item in seen.memories)
 
 
-def _descends_from(tx: Transaction, parent_ids: list[str], ancestor_id: str) -> bool:
+def _descends_from(tx: Transaction, parent_ids: list[str], memory: MemoryRecord) -> bool:
     """A memory must never rest on its own descendant, or it would outlive its revoked source."""
-    wave, visited = {ancestor_id}, {ancestor_id}
-    while parent_ids and wave:
-        if not wave.isdisjoint(parent_ids):
-            return True
-        children = queries.derived_from(tx, wave)
-        wave = {child.memory_id for child in children if child.supports and child.memory_id} - visited
-        visited |= wave
-    return False
+    if not parent_ids or memory.id in parent_ids:
+        return bool(parent_ids)
+    lead = tx.get(Submission, memory.lead)
+    if (lead and set(parent_ids) <= set(lead.parents)) or not queries.derived_from(tx, [memory.id]):
+        return False
+    tx.flush()
+    # Either end of a lineage may be large, so walk from both, a step at a time, until one runs out.
+    upper, lower = {memory.id}, set(parent_ids)
+    down, up = set(upper), set(lower)
+    while down and up and upper.isdisjoint(lower):
+        if len(upper) <= len(lower):
+            children = queries.derived_from(tx, down)
+            down = {one.memory_id for one in children if one.supports and one.memory_id} - upper
+            upper |= down
+        else:
+            writes = queries.linked(tx, Submission, "memory_id", up)
+            up = {parent for one in writes if one.supports for parent in one.parents} - lower
+            lower |= up
+    return not upper.isdisjoint(lower)

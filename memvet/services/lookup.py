@@ -6,26 +6,36 @@ from typing import TypeVar
 
 from memvet.errors import NotFound
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import MemoryRecord, ReceiptRecord, Submission
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
 from memvet.schemas.review import Signoff
 from memvet.services.core import Core
 from memvet.services.screening import without_secrets
 
-R = TypeVar("R", Submission, MemoryRecord, ReceiptRecord)
+R = TypeVar("R", Submission, MemoryRecord, ReceiptRecord, ReviewRecord)
+S = TypeVar("S", Submission, MemoryRecord, ReceiptRecord)  # Those that have a subject.
 
-_NOUNS = {Submission: "decision", MemoryRecord: "memory", ReceiptRecord: "receipt"}
+_NOUNS = {
+    Submission: "decision",
+    MemoryRecord: "memory",
+    ReceiptRecord: "receipt",
+    ReviewRecord: "review item",
+}
+
+
+def lookup(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R | None:
+    """Another tenant's record, or an erased memory, looks exactly like none."""
+    row = tx.get(kind, row_id) if row_id.isascii() and row_id.isprintable() else None
+    return row if row and row.tenant == tenant and getattr(row, "status", None) != "erased" else None
 
 
 def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
-    """Another tenant's record, or an erased memory, looks exactly like none."""
-    row = tx.get(kind, row_id) if row_id.isascii() and row_id.isprintable() else None
-    if row is None or row.tenant != tenant or getattr(row, "status", None) == "erased":
+    if (row := lookup(tx, kind, tenant, row_id)) is None:
         raise NotFound(f"This tenant has no such {_NOUNS[kind]}.")
     return row
 
 
 @contextmanager
-def locked(core: Core, kind: type[R], tenant: str, row_id: str) -> Iterator[tuple[Transaction, R]]:
+def locked(core: Core, kind: type[S], tenant: str, row_id: str) -> Iterator[tuple[Transaction, S]]:
     """A write transaction that holds the record's subject, and the record as it is once held."""
     with core.read() as tx:
         subject = owned(tx, kind, tenant, row_id).subject

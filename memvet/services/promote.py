@@ -35,6 +35,7 @@ def promote(
             raise Refused("The memory is already verified.")
         for support in supports.supports_of(tx, [memory])[memory.id]:
             refuse_own_write(tx, support, signoff)
+        supports.settle(tx, [memory])  # Its first support may have run out since a repeat renewed it.
         lead = owned(tx, Submission, tenant, memory.lead)
         content = content_of(tx, memory)
         candidate = stored_candidate(tx, lead, content)

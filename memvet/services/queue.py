@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.errors import InvalidInput, Refused
 from memvet.ledger import audit, listings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Decision, Reason
@@ -13,7 +13,7 @@ from memvet.schemas.review import Case, ReviewItem, Signoff
 from memvet.schemas.vocabulary import Outcome, moment
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.core import Core
-from memvet.services.lookup import locked, owned, vetted
+from memvet.services.lookup import locked, lookup, owned, vetted
 from memvet.services.views import case_view, decision_view, memory_views
 
 _PAGE = 500
@@ -37,20 +37,18 @@ def list_queue(
 
 def get_item(core: Core, tenant: str, item_id: str) -> ReviewItem:
     with core.read() as tx:
-        item = tx.get(ReviewRecord, item_id)
-        if item is None or item.tenant != tenant:
-            raise NotFound("This tenant has no such review item.")
-        return item_views(tx, [item])[0]
+        return item_views(tx, [owned(tx, ReviewRecord, tenant, item_id)])[0]
 
 
 def find_item_id(core: Core, tenant: str, name: str) -> str:
     """The item that an item id, a memory id or a candidate id stands for."""
     with core.read() as tx:
-        if tx.get(ReviewRecord, name):
+        if lookup(tx, ReviewRecord, tenant, name) or not name.isprintable():
             return name
         writers = [*RESERVED_NAMES, *(writer.id for writer in tx.find(WriterRecord))]
         named = tx.find(Submission, handle=[tx.marks.handle(tenant, writer, name) for writer in writers])
         items = tx.find(ReviewRecord, submission_id=[name, *(one.id for one in named)], tenant=tenant)
+        items = items or tx.find(ReviewRecord, memory_id=name, tenant=tenant)
     if len(items) > 1:
         raise InvalidInput(
             f"It names {len(items)} items. Choose one: {', '.join(item.id for item in items)}."
@@ -123,14 +121,16 @@ def list_tenants(core: Core) -> list[str]:
 
 
 def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
-    submissions = tx.load(Submission, [item.submission_id for item in items])
-    tx.vault.expect_sealed(one.provenance for one in submissions.values())
     records = tx.load(MemoryRecord, [one for item in items for one in (item.memory_id, item.other_id) if one])
+    # The write that opened an item may have been revoked since, while its memory stays on another.
+    write_ids = [records[item.memory_id].lead if item.memory_id else item.submission_id for item in items]
+    submissions = tx.load(Submission, write_ids)
+    tx.vault.expect_sealed(one.provenance for one in submissions.values())
     shown = [record for record in records.values() if record.status != "erased"]
     memories = {memory.memory_id: memory for memory in memory_views(tx, shown)}
     views = []
-    for item in items:
-        case = case_view(tx, submissions[item.submission_id])
+    for item, write_id in zip(items, write_ids, strict=True):
+        case = case_view(tx, submissions[write_id])
         memory = memories.get(item.memory_id or "")
         own = {}
         if memory:

@@ -1,7 +1,7 @@
 """The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
 
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from memvet.ledger import queries
@@ -19,8 +19,8 @@ from memvet.schemas.records import (
     TokenRecord,
     Tombstone,
 )
-from memvet.schemas.vocabulary import LIVING
-from memvet.services import effects, supports, verdicts
+from memvet.schemas.vocabulary import LIVING, Status
+from memvet.services import effects, items, supports, verdicts
 
 if TYPE_CHECKING:
     from memvet.services.core import Core
@@ -63,12 +63,12 @@ class Toll:
     submissions: dict[Submission, None] = field(default_factory=dict)
     held: int = 0
     memories: list[MemoryRecord] = field(default_factory=list)
-    contents: dict[str, bytes | None] = field(default_factory=dict)  # Still sealed, for a dry run to show.
+    before: dict[str, MemoryRecord] = field(default_factory=dict)  # As they were, for a dry run to show.
     weakened: list[MemoryRecord] = field(default_factory=list)
     restored: list[str] = field(default_factory=list)
     receipts: list[ReceiptRecord] = field(default_factory=list)
     actions: list[ActionRecord] = field(default_factory=list)
-    sent_to_review: list[str] = field(default_factory=list)
+    sent_to_review: list[MemoryRecord] = field(default_factory=list)
     key_destroyed: bool = False
 
 
@@ -83,12 +83,14 @@ def execute(tx: Transaction, order: Order, actor: str, seeds: list[Submission] |
     _strike(
         tx, order, toll, _without_purpose(tx, order, toll, seeds) if order.kind == "purpose" else seeds, actor
     )
-    order.handles = sorted({*order.handles, *(one.handle for one in toll.submissions if one.holds_id)})
+    # A revocation leaves its changes in place, for a rollback to undo.
+    taken = [*toll.submissions, *(seeds if order.kind == "rollback" else ())]
+    order.handles = sorted({*order.handles, *(one.handle for one in taken if one.holds_id)})
     if order.kind == "subject":
         order.sources = sorted({*order.sources, *(one.source for one in toll.submissions if one.source)})
     _raise_tombstones(tx, order)
     if order.kind == "rollback":
-        toll.restored = effects.undo(tx, toll.submissions)
+        toll.restored = effects.undo(tx, taken)
     toll.receipts = queries.receipts_of(tx, [memory.id for memory in toll.memories])
     gone = {memory.id for memory in toll.memories}
     acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in toll.receipts])
@@ -178,12 +180,14 @@ def _without_purpose(tx: Transaction, order: Order, toll: Toll, seeds: list[Subm
 
 def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], actor: str) -> None:
     """Reject the submissions, end each memory that is left without support, and go on to its children."""
-    status = "erased" if order.erases else "revoked"
+    status: Status = "erased" if order.erases else "revoked"
     code = _CODES[order.kind]
+    tx.flush()
     while wave := [
         one for one in dict.fromkeys(wave) if one not in toll.submissions and not _gone(one, order)
     ]:
-        touched = tx.load(MemoryRecord, [one.memory_id for one in wave if one.memory_id])
+        # One that was retracted and came back as another's repeat still has a memory under its own id.
+        touched = tx.load(MemoryRecord, [key for one in wave for key in (one.memory_id, one.id) if key])
         tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
         lost_support = {one.memory_id for one in wave if one.supports}
         for submission in wave:
@@ -200,12 +204,14 @@ def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], a
         ]
         toll.weakened += [one for one in touched.values() if remaining[one.id] and one.id in lost_support]
         toll.memories += ended
-        toll.contents |= {memory.id: memory.content for memory in ended}
-        supports.end(tx, ended, "erased" if order.erases else "revoked")
+        for memory in ended:
+            toll.before[memory.id] = replace(memory)
+            supports.retire(tx, memory, status)
         ids = [memory.id for memory in ended]
-        wave = [*queries.derived_from(tx, ids), *tx.find(Submission, memory_id=ids)]
+        wave = [*queries.derived_from(tx, ids), *queries.linked(tx, Submission, "memory_id", ids)]
         code = code if order.erases else "revoked.parent"
-    toll.weakened = [one for one in dict.fromkeys(toll.weakened) if one.id not in toll.contents]
+    items.close_moot_items(tx, toll.memories)
+    toll.weakened = [one for one in dict.fromkeys(toll.weakened) if one.id not in toll.before]
     supports.settle(tx, toll.weakened)
 
 
@@ -284,7 +290,7 @@ def _review_what_followed(tx: Transaction, toll: Toll) -> None:
     queued = {item.memory_id for item in tx.find(ReviewRecord, memory_id=written, kind="tainted")}
     suspect = [memory for memory in written.values() if memory.status in LIVING and memory.id not in queued]
     for memory in suspect:
-        effects.open_item(tx, memory, "tainted", "gate.after_revoked_recall")
+        items.open_item(tx, memory, "tainted", "gate.after_revoked_recall")
     # The subject's and a system's words did not come from the run, so they stay in use meanwhile.
     effects.suspend(tx, [memory for memory in suspect if memory.tier == "claim"])
-    toll.sent_to_review = [memory.id for memory in suspect]
+    toll.sent_to_review = suspect

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from memvet.errors import NotFound, Unavailable
+from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import RemovalRecord
 from memvet.schemas.removal import Removal
 from memvet.schemas.vocabulary import moment, optional_moment
@@ -14,11 +15,12 @@ R = TypeVar("R", bound=Removal)
 _PATIENCE_SECONDS = 5
 
 
-def removal_fields(record: RemovalRecord) -> dict[str, Any]:
+def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
     return {
         "removal_id": record.id,
         "tenant_id": record.tenant,
         "kind": record.kind,
+        "name": (tx.vault.unseal(record.target) or {}).get("name"),
         "actor": record.actor,
         "at": moment(record.at),
         "complete": record.completed_at is not None,
@@ -44,11 +46,11 @@ def get_removal(core: Core, tenant: str, removal_id: str) -> Removal:
         record = tx.get(RemovalRecord, removal_id)
         if record is None or record.tenant != tenant:
             raise NotFound("This tenant has no such removal.")
-        return Removal(**removal_fields(record))
+        return Removal(**removal_fields(tx, record))
 
 
 def list_removals(core: Core, tenant: str) -> list[Removal]:
     """The tenant's deletion history, newest first."""
     with core.read() as tx:
         records = sorted(tx.find(RemovalRecord, tenant=tenant), key=lambda record: -record.at)
-        return [Removal(**removal_fields(record)) for record in records]
+        return [Removal(**removal_fields(tx, record)) for record in records]

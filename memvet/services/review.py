@@ -7,10 +7,10 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.review import Signoff
-from memvet.services import effects, supports, verdicts
+from memvet.services import effects, items, supports, verdicts
 from memvet.services.core import Core
 from memvet.services.judging import Plan, judge
-from memvet.services.lookup import locked, vetted
+from memvet.services.lookup import locked, lookup, owned, vetted
 from memvet.services.screening import Inspection, inspect
 from memvet.services.shelf import Shelf, place_of
 from memvet.services.views import decision_view, stored_candidate, stored_objections
@@ -37,12 +37,11 @@ def release(
     signoff = vetted(core, signoff)
     with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
         item = _open_item(tx, item_id)
-        refuse_own_write(tx, submission, signoff)
         if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
             raise InvalidInput("keep must name one of the two memories of a conflict.")
         if item.kind != "held":
-            _clear(tx, item, submission, keep, signoff)
-            return decision_view(tx, submission)
+            return decision_view(tx, _clear(tx, item, keep, signoff))
+        refuse_own_write(tx, submission, signoff)
         if f" {FIRST_WRITE} " in submission.codes:
             raise Refused("Only the subject can allow a writer's first write.")
         shelf = Shelf(tx)
@@ -68,7 +67,10 @@ def reject(core: Core, tenant: str, item_id: str, signoff: Signoff) -> Decision:
     with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
         item = _open_item(tx, item_id)
         memory = tx.get(MemoryRecord, item.memory_id or "")
-        for one in supports.supports_of(tx, [memory])[memory.id] if memory else [submission]:
+        writes = supports.supports_of(tx, [memory])[memory.id] if memory else [submission]
+        for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
+            repeat.supports = False
+        for one in writes:
             turn_down(tx, one, "gate.review_rejected", signoff)
         return decision_view(tx, submission)
 
@@ -106,8 +108,8 @@ def refuse_own_write(tx: Transaction, submission: Submission, signoff: Signoff) 
 
 def _submission_id(core: Core, tenant: str, item_id: str) -> str:
     with core.read() as tx:
-        item = tx.get(ReviewRecord, item_id) or tx.get(Submission, item_id)
-        if item is None or item.tenant != tenant:
+        item = lookup(tx, ReviewRecord, tenant, item_id) or lookup(tx, Submission, tenant, item_id)
+        if item is None:
             raise NotFound("This tenant has no such review item.")
         if isinstance(item, Submission):
             raise Refused(
@@ -123,21 +125,24 @@ def _open_item(tx: Transaction, item_id: str) -> ReviewRecord:
     return item
 
 
-def _clear(
-    tx: Transaction, item: ReviewRecord, submission: Submission, keep: str | None, signoff: Signoff
-) -> None:
-    supports.close_item(tx, item)
+def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signoff) -> Submission:
+    """Gives the write that stands for the memory in question: the one that opened the item may be gone."""
     sides = tx.load(MemoryRecord, filter(None, [item.memory_id, item.other_id]))
+    approved = sides[keep or item.memory_id or ""]
+    lead = owned(tx, Submission, item.tenant, approved.lead)
+    refuse_own_write(tx, lead, signoff)
+    if keep and approved.expires_at <= tx.now:
+        raise Refused("The memory to keep has expired.")
+    items.close_item(tx, item)
     if keep:
-        (dropped,) = (memory for memory in sides.values() if memory.id != keep)
+        (dropped,) = (memory for memory in sides.values() if memory is not approved)
         dropped.successor = keep
         supports.end(tx, [dropped], "superseded")
         supports.settle_children(tx, [dropped])
-    elif item.kind != "conflict":
-        (memory,) = sides.values()
-        if memory.status == "suspended" and not tx.find(
-            ReviewRecord, memory_id=memory.id, kind=("tainted", "contested")
-        ):
-            supports.wake(tx, memory)
+    elif approved.status == "suspended" and not tx.find(ReviewRecord, memory_id=approved.id):
+        supports.wake(tx, approved)
     details = {"item_id": item.id, "kind": item.kind, "memory_ids": list(sides), "kept": keep}
-    tx.audit_signed(item.tenant, submission.subject, "cleared", signoff, **details)
+    tx.audit_signed(
+        item.tenant, lead.subject, "cleared", signoff, policy_version=tx.policy.version, **details
+    )
+    return lead

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import datetime
 from typing import Literal
 
@@ -64,7 +64,8 @@ def roll_back(
     dry_run: bool = False,
 ) -> Revocation:
     """Undo a writer's or a source's changes in a period, restoring what they replaced. It bars nothing new."""
-    equal = {"writer": writer, "source": source and core.marks.source(tenant, source.strip())}
+    writer, source = (writer or "").strip() or None, (source or "").strip() or None
+    equal = {"writer": writer, "source": source and core.marks.source(tenant, source)}
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
     if until and until < since:
@@ -75,14 +76,16 @@ def roll_back(
         named = {name: value for name, value in equal.items() if value}
         return queries.writes_between(tx, tenant, since.timestamp(), end, **named)
 
-    return _remove(core, Order(tenant, "rollback", 0, name=writer), seeds, None, signoff, dry_run)
+    detectors = core.detectors(core.policy())
+    shown = ", ".join(without_secrets(name, detectors) for name in (writer, source) if name)
+    return _remove(core, Order(tenant, "rollback", 0), seeds, {"name": shown}, signoff, dry_run)
 
 
 def _remove(
     core: Core,
     order: Order,
     seeds: Callable[[Transaction], list[Submission]],
-    target: dict[str, str | None] | None,
+    target: dict[str, str | None],
     signoff: Signoff,
     dry_run: bool,
 ) -> Revocation:
@@ -91,13 +94,11 @@ def _remove(
         tx.lock([(order.tenant, None)])
         order.at = core.now()
         toll = removal.execute(tx, order, signoff.actor, seeds(tx))
-        sealed = tx.vault.seal(order.tenant, order.subject, target) if target else None
+        sealed = tx.vault.seal(order.tenant, order.subject, target)
         record = removal.register(tx, order, toll, signoff.actor, sealed)
-        shown = toll.memories
-        if dry_run:
-            shown = [replace(one, content=toll.contents[one.id], due_at=math.inf) for one in shown]
+        shown = list(toll.before.values()) if dry_run else toll.memories
         receipt = Revocation(
-            **removal_fields(record),
+            **removal_fields(tx, record),
             dry_run=dry_run,
             memories=memory_views(tx, shown),
             weakened=[memory.id for memory in toll.weakened],
@@ -106,7 +107,7 @@ def _remove(
             # A global memory is recalled by other tenants too, and their doings are theirs.
             recalls=[receipt.id for receipt in toll.receipts if receipt.tenant == order.tenant],
             actions=[action_view(tx, action) for action in toll.actions if action.tenant == order.tenant],
-            sent_to_review=toll.sent_to_review,
+            sent_to_review=[memory.id for memory in toll.sent_to_review if memory.tenant == order.tenant],
         )
         if dry_run:
             return receipt

@@ -15,7 +15,7 @@ from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Case, Signoff
 from memvet.schemas.vocabulary import LIVING
 from memvet.schemas.writer import SUBJECT
-from memvet.services import effects
+from memvet.services import effects, items
 from memvet.services.admit import admit
 from memvet.services.core import Core
 from memvet.services.erase import erase_memory
@@ -97,7 +97,7 @@ def contest(core: Core, tenant: str, subject_id: str, memory_id: str, note: str)
         if memory.status not in ("active", "stale", "suspended") or memory.expires_at <= tx.now:
             raise Refused("This memory is not in use, so it cannot be changed this way.")
         already = tx.find(ReviewRecord, memory_id=memory.id, kind="contested")
-        item = already[0] if already else effects.open_item(tx, memory, "contested", "gate.contested")
+        item = already[0] if already else items.open_item(tx, memory, "contested", "gate.contested")
         item.note = tx.vault.seal(tenant, memory.subject, signoff.reason)
         effects.suspend(tx, [memory])
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)

@@ -8,14 +8,16 @@ from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.vocabulary import LIVING, SENSITIVITIES, TIERS, Status, Tier
+from memvet.services import items
 from memvet.services.views import history_seconds
 
 _KEPT_FOR_HISTORY: tuple[Status, ...] = ("superseded", "deleted", "expired")
 
 
 def supports_of(tx: Transaction, memories: Iterable[MemoryRecord]) -> dict[str, list[Submission]]:
+    """A submission that has joined a memory since the last flush is not seen."""
     grouped: dict[str, list[Submission]] = defaultdict(list)
-    for submission in tx.find(Submission, memory_id=[memory.id for memory in memories]):
+    for submission in queries.linked(tx, Submission, "memory_id", [memory.id for memory in memories]):
         if submission.supports and submission.memory_id:
             grouped[submission.memory_id].append(submission)
     return grouped
@@ -29,6 +31,9 @@ def add_support(tx: Transaction, memory: MemoryRecord, support: Submission) -> N
         return
     memory.sensitivity = max(memory.sensitivity, support.sensitivity, key=SENSITIVITIES.index)
     if outranks(support.tier, memory.tier):
+        # It was suspended as a run's claim, and is now more than that. Only a reviewer answers a contest.
+        if memory.status == "suspended" and not tx.find(ReviewRecord, memory_id=memory.id, kind="contested"):
+            bring_back(memory)
         settle(tx, [memory])
     elif support.tier == memory.tier:
         memory.confirmed_at = max(memory.confirmed_at, support.received_at)
@@ -41,33 +46,38 @@ def add_support(tx: Transaction, memory: MemoryRecord, support: Submission) -> N
 def end(tx: Transaction, memories: Sequence[MemoryRecord], status: Status) -> None:
     """Take memories out of use. Their children are the caller's to `settle_children`, or to remove."""
     for memory in memories:
+        retire(tx, memory, status)
+    items.close_moot_items(tx, memories)
+
+
+def retire(tx: Transaction, memory: MemoryRecord, status: Status) -> None:
+    """`end` without a query, for a walk that closes the queue's items once it is done."""
+    memory.status = status
+    if status in _KEPT_FOR_HISTORY:
+        memory.due_at = min(tx.now, memory.expires_at) + history_seconds(tx, memory)
+    else:
+        drop_content(memory)
+
+
+def set_aside(tx: Transaction, memories: Sequence[MemoryRecord], status: Status) -> None:
+    """Take memories, and what derives from them, out of recall for now."""
+    for memory in memories:
         memory.status = status
-        if status in _KEPT_FOR_HISTORY:
-            memory.due_at = min(tx.now, memory.expires_at) + history_seconds(tx, memory)
-        else:
-            drop_content(memory)
-    ids = [memory.id for memory in memories]
-    items = [*tx.find(ReviewRecord, memory_id=ids), *tx.find(ReviewRecord, other_id=ids)]
-    for item in dict.fromkeys(items):
-        if item.kind != "held":
-            close_item(tx, item)
+    items.close_moot_items(tx, memories)
+    settle_children(tx, memories)
 
 
 def drop_content(memory: MemoryRecord) -> None:
     memory.content = memory.fingerprint = memory.topic = memory.due_at = None
 
 
-def close_item(tx: Transaction, item: ReviewRecord) -> None:
-    tx.delete(item)
-    if item.kind == "conflict":
-        pair = {item.memory_id, item.other_id}
-        for side in tx.load(MemoryRecord, filter(None, pair)).values():
-            side.conflicts = [other for other in side.conflicts if other not in pair]
+def bring_back(memory: MemoryRecord) -> None:
+    """`settle` then returns it to use, unless its key has been taken or its parents are out of use."""
+    memory.status, memory.successor, memory.due_at = "stale", None, memory.expires_at
 
 
 def wake(tx: Transaction, memory: MemoryRecord) -> None:
-    """Return a memory to use, unless its key has been taken meanwhile or its parents are out of use."""
-    memory.status, memory.successor, memory.due_at = "stale", None, memory.expires_at
+    bring_back(memory)
     settle(tx, [memory])
 
 
@@ -77,21 +87,28 @@ def settle_children(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
 
 def settle(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
     """Derive these memories again from their supports, then each descendant that this affects."""
-    wave = list(memories)
+    if not (wave := list(memories)):
+        return
+    tx.flush()
+    was: dict[MemoryRecord, Status] = {}
     while wave:
         supports = supports_of(tx, wave)
         tx.load(
             MemoryRecord, [parent for group in supports.values() for one in group for parent in one.parents]
         )
+        for memory in wave:
+            was.setdefault(memory, memory.status)
         changed = [
             memory for memory in wave if supports[memory.id] and _derive(tx, memory, supports[memory.id])
         ]
         wave = _children(tx, changed)
+    moved = [memory for memory, status in was.items() if memory.status != status]
+    items.close_moot_items(tx, moved)
+    items.mark_conflicts_on_return(tx, moved)
 
 
 def _children(tx: Transaction, memories: Iterable[MemoryRecord]) -> list[MemoryRecord]:
-    ids = [memory.id for memory in memories]
-    derived = queries.derived_from(tx, ids) if ids else []
+    derived = queries.derived_from(tx, [memory.id for memory in memories])
     return list(
         tx.load(MemoryRecord, [one.memory_id for one in derived if one.supports and one.memory_id]).values()
     )
@@ -111,19 +128,22 @@ def _derive(tx: Transaction, memory: MemoryRecord, supports: list[Submission]) -
         return min([support.expires_at or 0, *(parent.expires_at for parent in parents[support])])
 
     # Only the best supports count, so that a stranger's repeat cannot prolong what the subject said.
-    usable = [one for one in sound if expiry(one) > tx.now] or sound or supports
+    can_stand = [one for one in sound if expiry(one) > tx.now]
+    usable = can_stand or [one for one in supports if expiry(one) > tx.now] or supports
     memory.tier = max(map(tier, usable), key=TIERS.index)
     best = [one for one in usable if tier(one) == memory.tier]
     memory.lead = min(best, key=lambda one: (one.id != memory.lead, one.received_at, one.id)).id
     memory.outsider = any(one.outsider or any(parent.outsider for parent in parents[one]) for one in best)
     memory.confirmed_at = max(one.received_at for one in best)
     memory.observed_at = max(one.observed_at or 0 for one in best)
-    memory.expires_at = max(map(expiry, best))
+    # Once it has expired, a lesser support does not bring it back, whether or not a sweep has come by.
+    latest = max(map(expiry, best))
+    memory.expires_at = latest if memory.expires_at > tx.now else min(latest, memory.expires_at)
     if memory.status in LIVING:
         memory.due_at = memory.expires_at
-    if memory.status == "active" and not sound:
+    if memory.status == "active" and not can_stand:
         memory.status = "stale"
-    elif memory.status == "stale" and sound:
+    elif memory.status == "stale" and can_stand:
         _activate(tx, memory)
     return before != (memory.status, memory.tier, memory.outsider, memory.expires_at)
 
@@ -138,12 +158,14 @@ def _is_sound(support: Submission, parents: list[MemoryRecord], memory: MemoryRe
 
 
 def _activate(tx: Transaction, memory: MemoryRecord) -> None:
-    for holder in tx.find(MemoryRecord, slot=memory.slot, status="active") if memory.slot else ():
-        free = [purpose for purpose in memory.purposes if purpose not in holder.purposes]
-        if holder.expires_at > tx.now:
+    # One that was stale at the last flush may have been activated a moment ago.
+    marks = [memory.slot] if memory.slot else []
+    for holder in queries.linked(tx, MemoryRecord, "slot", marks, status=["active", "stale"]):
+        if holder.status == "active" and holder.expires_at > tx.now:
+            free = [purpose for purpose in memory.purposes if purpose not in holder.purposes]
             if not free:
                 memory.successor = holder.id
-                end(tx, [memory], "superseded")
+                retire(tx, memory, "superseded")
                 return
             memory.purposes = free
     memory.status = "active"

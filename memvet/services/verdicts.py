@@ -17,8 +17,8 @@ from memvet.services.shelf import Shelf
 Author = Signoff | str  # A person with their reason, or a writer's name.
 
 SYSTEM = "memvet"
-# Of these, not even an excerpt is kept.
-_REMOVED = ("revoked.", "erased.", "auth.")
+# Of these, not even an excerpt is kept. Words about another subject would outlive that subject's erasure.
+_REMOVED = ("revoked.", "erased.", "auth.", "provenance.parent_subject")
 
 
 def record(

@@ -1,0 +1,478 @@
+"""The six promises, through random sequences of every operation.
+
+MEMVET_TEST_SEQUENCES=300 runs that many fresh sequences in place of the few seeded ones.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from memvet.errors import NotFound, Refused
+from memvet.formats.records import parse_record
+from memvet.schemas.listing import Selection
+from memvet.schemas.recall import ActionRequest
+from memvet.schemas.vocabulary import OUTCOMES, SCOPES, SOURCE_TYPES
+from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services import audit_log, review
+from memvet.services.actions import get_receipt, record_action
+from memvet.services.erase import erase_memory, erase_subject
+from memvet.services.projection import reindex
+from memvet.services.promote import promote
+from memvet.services.queue import list_cases
+from memvet.services.redecide import replay_batch, rescan
+from memvet.services.revoke import revoke, roll_back
+from memvet.services.screening import Arrival
+from memvet.services.sweep import sweep
+from tests.harness import REVIEWER, Gate
+from tests.promises_model import RANK, Model, Write
+
+TENANTS, SUBJECTS, PURPOSES = ("north", "south"), ("ada-1", "bo-2"), ("travel", "support")
+WRITERS = [
+    OPERATOR,
+    Writer(name="chat", tenants=TENANTS, source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="stated"),
+    Writer(name="crawler", tenants=TENANTS, source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="claim"),
+]
+PASSWORD = "Baobab!2041"
+SECRET = f"The password for my account is {PASSWORD}"
+PLACE = "Parks at 14.69281, -17.44670"  # Held, unless the policy of the moment lets it in.
+PLAIN = [
+    "Prefers aisle seats",
+    "No longer prefers aisle seats",
+    "Plays the kora",
+    "Grows tomatoes",
+    "Owns a kayak",
+]
+FRESH = int(os.environ.get("MEMVET_TEST_SEQUENCES", "0"))
+
+one_of = st.sampled_from
+picks = st.integers(0, 7)
+origins = st.fixed_dictionaries(
+    {
+        "writer": one_of(WRITERS),
+        "type": one_of(["user", "document", "agent", "system", "web"]),
+        "ref": st.integers(0, 5),
+        "run_id": one_of([None, "run-1", "run-2"]),
+        "consent_ref": one_of([None, None, "form-1"]),
+    }
+)
+contents = st.fixed_dictionaries(
+    {
+        "text": one_of([*PLAIN, *PLAIN, PLACE, PLACE, SECRET]),
+        "key": one_of([None, "seat", "seat", "hobby"]),
+        "value": one_of([None, None, None, 7]),
+    }
+)
+# Mostly one person, so that writes meet.
+homes = st.fixed_dictionaries(
+    {
+        "tenant_id": one_of([*TENANTS[:1] * 6, TENANTS[1]]),
+        "subject_id": one_of([*SUBJECTS[:1] * 5, SUBJECTS[1], None]),
+        "purposes": one_of([["travel"], ["travel"], list(PURPOSES), ["support"]]),
+    }
+)
+has_writes = precondition(lambda self: self.model.writes)
+has_memories = precondition(lambda self: self.model.first)
+
+
+def recent(things, pick):
+    things = list(things)
+    return things[-1 - pick % len(things)]
+
+
+class Bar:
+    """What a revocation or an erasure refuses from then on."""
+
+    def __init__(self, kind, tenant, test):
+        self.kind, self._tenant, self._test = kind, tenant, test
+
+    def __call__(self, fields):
+        return fields["tenant_id"] == self._tenant and self._test(fields)
+
+
+class Promises(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp(prefix="memvet-promises-"))
+        self.gate, self.model = Gate(self.folder / "data"), Model()
+        self.core = self.gate.core
+        self.used = {}  # The memories behind each action.
+        self.may_revise = self.lenient = False
+        self.set_policy()
+
+    def teardown(self):
+        self.gate.close()
+        shutil.rmtree(self.folder)
+
+    def set_policy(self):
+        outcome = "admitted" if self.lenient else "quarantined"
+        self.gate.activate({"outcomes": {"special.coordinates": outcome}, "budgets": {"run": 400}})
+
+    def draft(self, origin, **fields):
+        fields |= {
+            "candidate_id": f"c-{len(self.model.writes)}",
+            "source": {"type": origin["type"], "ref": f"source:{origin['ref']}"},
+            "scope": "user" if fields["subject_id"] else "tenant",
+            "agent_id": origin["writer"].name,
+            "run_id": origin["run_id"],
+            "consent_ref": origin["consent_ref"],
+        }
+        self.model.writes.append(Write(fields, origin["writer"], self.gate.now(), self.model.day))
+        return self.model.writes[-1]
+
+    def send(self, *writes):
+        decisions = self.gate.admit_all([write.fields for write in writes], writes[0].writer)
+        for write, decision in zip(writes, decisions, strict=True):
+            barred = any(bar(write.fields) for bar in self.model.bars)
+            if barred or write["text"] == SECRET or self.model.gone & {*write.parents, write["target"]}:
+                assert decision.outcome == "rejected"
+            elif write["text"] in PLAIN and write["subject_id"] and not (write["key"] or write["target"]):
+                assert (
+                    decision.outcome == "admitted" or write.parents or "budget.run" in str(decision.reasons)
+                )
+            for replaced in decision.supersedes:
+                assert len(writes) > 1 or RANK[decision.tier] >= RANK[self.shown[replaced].tier]
+            self.model.learn(write, decision)
+
+    def home_of(self, memory_id):
+        return {name: self.model.first[memory_id][name] for name in ("tenant_id", "subject_id", "purposes")}
+
+    @initialize(origin=origins, batch=st.lists(st.tuples(homes, contents), min_size=3, max_size=5))
+    def start(self, origin, batch):
+        self.admit_a_batch(origin, batch)
+
+    @rule(origin=origins, home=homes, content=contents)
+    def admit(self, origin, home, content):
+        self.send(self.draft(origin, **home, **content))
+
+    @rule(origin=origins, batch=st.lists(st.tuples(homes, contents), min_size=2, max_size=4))
+    def admit_a_batch(self, origin, batch):
+        self.send(*(self.draft(origin, **home, **content) for home, content in batch))
+
+    @has_memories
+    @rule(
+        origin=origins,
+        content=contents,
+        parents=st.lists(picks, min_size=1, max_size=2),
+        home=st.none() | homes,
+    )
+    def derive(self, origin, content, parents, home):
+        parents = [recent(self.model.first, pick) for pick in parents]
+        self.send(self.draft(origin, **home or self.home_of(parents[0]), **content, derived_from=parents))
+
+    @has_memories
+    @rule(origin=origins, pick=picks, steps=st.integers(1, 2))
+    def summarise(self, origin, pick, steps):
+        parent = recent(self.model.first, pick)
+        for _ in range(steps):
+            text = f"Summary {len(self.model.writes)} of the trip"
+            write = self.draft(origin, **self.home_of(parent), text=text, derived_from=[parent])
+            self.send(write)
+            parent = write.decision.memory_id or parent
+
+    @has_memories
+    @rule(origin=origins, pick=picks, text=one_of([*PLAIN, PLACE]), narrow=st.booleans())
+    def update(self, origin, pick, text, narrow):
+        target = recent(self.model.first, pick)
+        home = self.home_of(target)
+        home["purposes"] = home["purposes"][: 1 if narrow else None]
+        self.send(self.draft(origin, **home, op="update", target=target, text=text))
+
+    @has_memories
+    @rule(origin=origins, pick=picks, op=one_of(["archive", "delete", "pin", "unpin", "restore"]))
+    def operate(self, origin, pick, op):
+        archived = [name for name, memory in self.shown.items() if memory.status == "archived"]
+        target = recent((op == "restore" and archived) or self.model.first, pick)
+        self.send(self.draft(origin, **self.home_of(target), op=op, target=target))
+
+    @rule(pick=picks, choice=one_of(["release", "release", "keep", "reject"]))
+    def settle_an_item(self, pick, choice):
+        if items := [item for tenant in TENANTS for item in self.gate.queue(tenant_id=tenant)]:
+            item, self.may_revise = recent(items, pick), True
+            arguments = (self.core, item.decision.tenant_id, item.item_id, REVIEWER)
+            if choice == "reject":
+                assert review.reject(*arguments).outcome == "rejected"
+                return
+            keep = item.other.memory_id if choice == "keep" and item.kind == "conflict" else None
+            with suppress(Refused):
+                review.release(*arguments, keep=keep)
+                if keep:
+                    self.model.out[item.memory.memory_id] = set(PURPOSES)
+                    self.model.disturbed.add(item.memory.memory_id)
+
+    @has_memories
+    @rule(pick=picks)
+    def promote(self, pick):
+        memory_id, self.may_revise = recent(self.model.first, pick), True
+        with suppress(Refused, NotFound):
+            assert (
+                promote(self.core, self.home_of(memory_id)["tenant_id"], memory_id, REVIEWER).tier
+                == "verified"
+            )
+            assert memory_id not in self.model.gone
+            self.model.promoted.add(memory_id)
+
+    @has_writes
+    @rule(pick=picks, kind=one_of([*["source"] * 5, "consent", "writer", "purpose"]))
+    def revoke(self, pick, kind):
+        write = recent(self.model.writes, pick)
+        name, test = {
+            "source": (write["source"]["ref"], lambda fields: fields["source"]["ref"] == name),
+            "consent": ("form-1", lambda fields: fields["consent_ref"] == name),
+            "writer": ("crawler", lambda fields: fields["agent_id"] == name),
+            "purpose": ("support", lambda fields: name in fields["purposes"]),
+        }[kind]
+        bar, model = Bar(kind, write["tenant_id"], test), self.model
+        preview = revoke(self.core, write["tenant_id"], kind, name, REVIEWER, dry_run=True)
+        receipt = revoke(self.core, write["tenant_id"], kind, name, REVIEWER)
+        assert {one.memory_id for one in preview.memories} == {one.memory_id for one in receipt.memories}
+        model.bars.append(bar)
+
+        def has_another_purpose(write):
+            memory = self.shown.get(write.decision.memory_id)
+            return memory and write.supports(memory.memory_id) and memory.purposes != [name]
+
+        self.check(
+            receipt, lambda one: bar(one.fields) and not (kind == "purpose" and has_another_purpose(one))
+        )
+
+    @has_writes
+    @rule(pick=picks)
+    def roll_back(self, pick):
+        first = recent(self.model.writes, pick)
+        tenant, writer = first["tenant_id"], first.writer
+        receipt = roll_back(self.core, tenant, REVIEWER, since=first.at, writer=writer.name)
+        self.check(
+            receipt,
+            lambda one: (
+                (one["tenant_id"], one.writer) == (tenant, writer)
+                and one.decision.received_at >= first.at
+                and one.decision.outcome != "rejected"
+            ),
+        )
+        self.model.restore(receipt.restored)
+        self.model.disturbed.update(receipt.restored)
+
+    def check(self, receipt, matches):
+        earlier, self.may_revise = set(self.model.gone), True
+        went = self.model.strike(matches) - earlier
+        assert {memory.memory_id for memory in receipt.memories} == went
+        assert {one.action_id for one in receipt.actions} == {
+            one for one in self.used if self.used[one] & went
+        }
+        assert receipt.complete
+        self.model.disturbed.update(receipt.sent_to_review)
+
+    @has_memories
+    @rule(pick=picks, reach=one_of(["memory", "memory", "memory", "subject", "subject", "block"]))
+    def erase(self, pick, reach):
+        model, memory_id, self.may_revise = self.model, recent(self.model.first, pick), True
+        tenant, subject, _ = self.home_of(memory_id).values()
+        if reach != "memory" and subject:
+            receipt = erase_subject(self.core, tenant, subject, REVIEWER, block=reach == "block")
+            theirs = [
+                one for one in model.writes if (one["tenant_id"], one["subject_id"]) == (tenant, subject)
+            ]
+            refs = {one["source"]["ref"] for one in theirs if "erased." not in str(one.codes)}
+            model.bars.append(
+                Bar(
+                    "subject",
+                    tenant,
+                    lambda new: (
+                        new["subject_id"] == subject and (reach == "block" or new["source"]["ref"] in refs)
+                    ),
+                )
+            )
+            went = model.strike(theirs.__contains__)
+        elif memory_id in model.erased:
+            return
+        else:
+            receipt, versions = erase_memory(self.core, tenant, memory_id, REVIEWER), {memory_id}
+            while (
+                earlier := {name for name, one in self.shown.items() if one.superseded_by in versions}
+                - versions
+            ):
+                versions |= earlier
+            went = model.strike(lambda one: one.memories & versions)
+        assert set(receipt.memory_ids) == went - model.erased
+        assert receipt.complete
+        model.erased |= went
+
+    @rule(days=one_of([1, 11, 31, 160]), then_sweep=st.booleans())
+    def let_time_pass(self, days, then_sweep):
+        self.gate.advance(days=days)
+        self.model.day += days
+        if then_sweep:
+            sweep(self.core)
+            self.may_revise = True
+
+    @has_writes
+    @rule(writer=one_of(WRITERS))
+    def deliver_again(self, writer):
+        writes = [write for write in self.model.writes if write.writer is writer]
+        for write, again in zip(
+            writes, self.gate.admit_all([one.fields for one in writes], writer), strict=True
+        ):
+            assert (again.decision_id, again.outcome) == (write.decision.decision_id, write.decision.outcome)
+        self.may_revise = True  # Only the reasons, of one whose parent is unknown.
+
+    @rule(by_replay=st.booleans())
+    def change_the_policy_and_decide_again(self, by_replay):
+        self.lenient, self.may_revise = not self.lenient, True
+        self.set_policy()
+        if by_replay:
+            records = [
+                (parse_record(json.dumps(one.fields).encode(), "item"), one) for one in self.model.writes
+            ]
+            arrivals = [Arrival(record, one.writer, one.at.timestamp()) for record, one in records]
+            replay_batch(self.core, arrivals, REVIEWER)
+        else:
+            for tenant in TENANTS:
+                list(rescan(self.core, tenant, REVIEWER))
+
+    @rule(rebuild=one_of([False, False, True]))
+    def restart(self, rebuild):
+        self.gate.reopen()
+        self.core = self.gate.core
+        if rebuild:
+            reindex(self.core, "operator")
+
+    @rule(home=homes, run_id=one_of([None, "run-1", "run-2"]))
+    def recall_and_act(self, home, run_id):
+        """Promises 4, 5 and 6, at the one door through which memories reach an agent."""
+        tenant, subject, (purpose, *_) = home["tenant_id"], home["subject_id"], home["purposes"]
+        answer = self.gate.recall(
+            tenant_id=tenant, subject_id=subject, purpose=purpose, run_id=run_id, limit=100
+        )
+        theirs = {
+            name
+            for name, first in self.model.first.items()
+            if first["tenant_id"] == tenant and first["subject_id"] in (None, subject)
+        }
+        recalled = {memory.memory_id for memory in answer.memories}
+        assert recalled <= {name for name in theirs if self.model.may_show(name, purpose)}
+        owed = {self.shown[name].text for name in theirs if self.model.must_show(name, purpose)}
+        assert owed <= {memory.text for memory in answer.memories}
+        receipt = get_receipt(self.core, tenant, answer.receipt_id)
+        assert {line.memory_id for line in receipt.memories} == recalled
+        assert (receipt.purpose, receipt.policy_version) == (purpose, self.core.policy().version)
+        action = record_action(
+            self.core, ActionRequest(tenant_id=tenant, receipt_id=answer.receipt_id, name="book")
+        )
+        self.used[action.action_id] = recalled
+
+    @rule()
+    def restore_the_last_backup_elsewhere(self):
+        """Promise 5: an old ledger, under today's journal, holds nothing that has been removed since."""
+        backup, copy = self.folder / "backup.sqlite", self.folder / "restored"
+        if backup.exists():
+            shutil.copytree(self.folder / "data", copy, ignore=shutil.ignore_patterns("ledger.*", "index*"))
+            backup.rename(copy / "ledger.sqlite")
+            with closing(Gate(copy)) as restored:
+                kept = [
+                    one for tenant in TENANTS for one in restored.memories(tenant_id=tenant, everything=True)
+                ]
+            shutil.rmtree(copy)
+            assert not self.model.gone & {one.memory_id for one in kept if one.status != "revoked"}
+            assert not self.model.erased & {one.memory_id for one in kept}
+        with (
+            closing(sqlite3.connect(self.gate.settings.ledger_file)) as live,
+            closing(sqlite3.connect(backup)) as to,
+        ):
+            live.backup(to)
+
+    @invariant()
+    def the_promises_hold(self):
+        cases = [
+            case
+            for tenant in TENANTS
+            for outcome in OUTCOMES
+            for case in list_cases(self.core, Selection(tenant_id=tenant), outcome).items
+        ]
+        memories = [
+            one for tenant in TENANTS for one in self.gate.memories(tenant_id=tenant, everything=True)
+        ]
+        self.shown = {memory.memory_id: memory for memory in memories}
+        self.each_candidate_has_one_decision(cases)
+        assert PASSWORD not in str([(one.text, one.value) for one in (*cases, *memories)])
+        active = [memory for memory in memories if memory.status == "active"]
+        self.nothing_is_believed_beyond_its_source(active)
+        self.what_is_removed_is_gone_and_the_rest_stays(active, cases)
+        self.the_audit_log_tells_each_decision(cases)
+        self.may_revise = False
+
+    def each_candidate_has_one_decision(self, cases):
+        current = {case.decision.decision_id: case.decision for case in cases}
+        assert len(cases) == len(current) == len(self.model.writes)
+        revised = [
+            one
+            for one in self.model.writes
+            if current[one.decision.decision_id].revision > one.decision.revision
+        ]
+        assert self.may_revise or not revised
+        # What was taken back first, as that frees what the others then replace.
+        for write in sorted(revised, key=lambda one: one.decision.outcome != "admitted"):
+            self.model.learn(write, current[write.decision.decision_id])
+        for write in self.model.writes:
+            decision = current[write.decision.decision_id]
+            assert (decision.revision, decision.outcome) == (write.decision.revision, write.decision.outcome)
+            assert decision.outcome == "rejected" or not (write.struck or write["text"] == SECRET)
+
+    def nothing_is_believed_beyond_its_source(self, active):
+        for memory in active:
+            assert RANK[memory.tier] <= RANK[self.model.best_tier(memory.memory_id)]
+            assert memory.can_authorize == (memory.tier == "verified" and memory.value is not None)
+            assert memory.outsider_lineage or not self.model.is_an_outsiders(memory.memory_id)
+
+    def what_is_removed_is_gone_and_the_rest_stays(self, active, cases):
+        model = self.model
+        in_use = {(memory.memory_id, purpose) for memory in active for purpose in memory.purposes}
+        assert all(model.may_show(*pair) for pair in in_use)
+        assert {
+            (name, one) for name in model.first for one in PURPOSES if model.must_show(name, one)
+        } <= in_use
+        slots = [(m.tenant_id, m.subject_id, m.key, one) for m in active if m.key for one in m.purposes]
+        assert len(slots) == len(set(slots))
+        assert not model.erased & set(self.shown)
+        assert not [name for name in model.gone - model.erased if self.shown[name].text]
+        struck = {write.decision.decision_id for write in model.writes if write.struck}
+        assert not [case for case in cases if case.text and case.decision.decision_id in struck]
+        assert self.gate.indexed() - {
+            name for name, one in self.shown.items() if one.status == "expired"
+        } == {memory.memory_id for memory in active}
+        for memory in active:
+            assert all(
+                memory.memory_id in self.shown[rival].conflicts_with for rival in memory.conflicts_with
+            )
+
+    def the_audit_log_tells_each_decision(self, cases):
+        assert audit_log.verify(self.core).intact
+        told = {
+            tuple(
+                entry.details.get(name) for name in ("decision_id", "revision", "outcome", "policy_version")
+            )
+            for tenant in TENANTS
+            for entry in audit_log.list_entries(self.core, tenant, limit=5000).items
+            if entry.actor and entry.at
+        }
+        decisions = [case.decision for case in cases]
+        assert {(one.decision_id, one.revision, one.outcome, one.policy_version) for one in decisions} <= told
+
+
+TestPromises = Promises.TestCase
+TestPromises.settings = settings(
+    max_examples=FRESH or 8,
+    stateful_step_count=40,
+    derandomize=not FRESH,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate],  # Shrinking would replay hundreds of sequences on real stores.
+    suppress_health_check=list(HealthCheck),
+)
