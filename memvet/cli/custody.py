@@ -97,7 +97,7 @@ def import_(
     if result.bars_lost:
         notice(
             f"The export is from another key file, so {counted(result.bars_lost, 'removal')} cannot recognise "
-            "all that was removed. Before replaying old input here, erase those subjects again."
+            "all that was removed. Replay no old input here, or import under the original key file."
         )
 
 

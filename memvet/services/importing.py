@@ -126,7 +126,7 @@ class _Import:
             kind=line.kind,
             at=line.at.timestamp(),
             mark=marks.bar(line),
-            name=line.name if line.kind in ("writer", "purpose", "rollback") else None,
+            name=line.name if line.kind in ("writer", "purpose") else None,
             subject=line.marks.subject and marks.of(line.marks.subject),
             block=line.block,
             handles=sorted({*map(marks.of, line.marks.candidates), *entry["handles"]}),
@@ -143,8 +143,7 @@ class _Import:
             self.new_orders.append(order)
         if record.actor == verdicts.SYSTEM:  # Applied from the journal, which holds no names.
             record.actor, record.memories = line.actor, max(record.memories, line.memories)
-        is_named = line.name and line.kind != "rollback"
-        if is_named and record.target is None and not is_erased(tx, order.subject, line.at):
+        if line.name and record.target is None and not is_erased(tx, order.subject, line.at):
             record.target = rows.seal(tx, order.subject, {"name": line.name, "subject_id": line.subject_id})
 
     def _doomed(self) -> list[tuple[str, list[str]]]:
@@ -208,6 +207,8 @@ def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]
 
 
 def _takes(order: Order, mark: str, submission: Submission) -> bool:
+    if order.kind == "rollback" and submission.effects:  # A revocation leaves them to be undone.
+        return True
     refused_later = submission.outcome == "rejected" and submission.received_at > order.at
     if " erased." in submission.codes or (
         not order.erases and (refused_later or " revoked." in submission.codes)
