@@ -22,6 +22,8 @@ _KEY_LIKE = re.compile(
     re.ASCII,
 )
 
+# Its letters can spell a cue or open an IBAN, and its digits can pass a checksum, all by chance.
+_UUID = re.compile(r"(?<![^\W_])(?=[\d-]{0,35}[a-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}(?![^\W_])", re.I)
 # What ids are made of. A common card has 15 or 16 digits, so those lengths are still examined.
 _MACHINE_ID = re.compile(
     r"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -54,6 +56,10 @@ def _recognizers() -> _Recognizers:
     return _Recognizers(CredentialRecognizer(), KeyRecognizer(), NumberRecognizer(), TelephoneRecognizer())
 
 
+def _blanked(match: re.Match[str]) -> str:
+    return "\0" * len(match[0])
+
+
 def _credential_cues(lowered: str) -> set[str | None]:
     return {cue.lastgroup for cue in CREDENTIAL_CUE.finditer(lowered)}
 
@@ -76,8 +82,9 @@ def find_in_content(text: str) -> list[Finding]:
     if _KEY_LIKE.search(text) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
     if _FIVE_DIGITS.search(text):
+        text = _UUID.sub(_blanked, text)
         is_long = _LONG_NUMBER.search(text)
-        if is_long or NUMBER_CUE.search(lowered):
+        if is_long or NUMBER_CUE.search(text.lower()):
             findings += _recognizers().numbers.findings(text)
         if is_long:
             findings += _recognizers().phones.findings(text)
@@ -109,7 +116,7 @@ def _is_plain_skeleton(skeleton: str) -> bool:
 def find_in_label(text: str) -> list[Finding]:
     """Find secrets and numbers in an id, reference or URL, where a bare number or hash is expected."""
     lowered = text.lower()
-    without_ids = _MACHINE_ID.sub(lambda match: "\0" * len(match[0]), text)
+    without_ids = _MACHINE_ID.sub(_blanked, text)
     is_name = "=" not in text and " " not in text
     findings: list[Finding] = []
     # In a name such as "portal:thread42", a weak cue is only a prefix.

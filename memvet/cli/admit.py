@@ -87,7 +87,7 @@ def admit(
         ahead, behind = tee(read(stream))
         for decisions in admit_records(core, (one.record for one in ahead), dry_run=dry_run):
             for decision, (record, name) in zip(decisions, behind, strict=False):
-                shown = _harmless(core, name) if name and (json or decision.outcome != "admitted") else None
+                shown = _harmless(core, name) if name and (json or decision.reasons) else None
                 if not json:
                     summary.add(decision, shown)
                 else:
@@ -164,6 +164,13 @@ class _Audit(_Summary):
         super().__init__()
         self._lines: dict[str, list[str]] = {heading: [] for heading in [*_HEADINGS.values(), _OTHER]}
         self._unscanned = 0
+
+    def add(self, decision: "Decision", name: str | None) -> None:
+        super().add(decision, name)
+        # A secret that the policy would mask still sits in the other store.
+        families = {reason.code.partition(".")[0] for reason in decision.reasons}
+        if decision.outcome == "admitted" and not families.isdisjoint(_HEADINGS):
+            self._note(decision, name)
 
     def _note(self, decision: "Decision", name: str | None) -> None:
         self._unscanned += not decision.detectors

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -72,6 +73,8 @@ def tune_process() -> None:
 
 def main() -> None:
     tune_process()
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal that lacks a letter shows its escape.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="memvet")
     except MemvetError as error:

@@ -32,6 +32,7 @@ Clock = Callable[[], float]
 
 # Names in the ledger's `meta` table.
 ACTIVE_POLICY = "policy"
+MASTER = "master"
 MODEL = "model"
 _INDEX = "index"
 _KEY = "key"
@@ -156,6 +157,7 @@ class Core:
 
     def _transaction(self, connection: Connection) -> Transaction:
         tx = Transaction(connection, self.keyring, self.now())
+        self.keyring.require(tx.meta.get(MASTER))
         active = tx.meta.get(ACTIVE_POLICY) if self._follow_active_policy or not self._file_policy else None
         tx.policy = (self.stored_policy(tx, active) if active else None) or self._fallback_policy
         return tx

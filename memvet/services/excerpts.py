@@ -16,6 +16,7 @@ _EXCERPT_CHARACTERS = 600
 _LEAD_IN = 120
 _CONTEXT_CHARACTERS = 32
 _MOST_SECRETS = 64
+_LONG_ID = re.compile(r"[0-9A-Fa-f-]{32,}")
 
 
 class Excerpt(NamedTuple):
@@ -36,7 +37,8 @@ def _lines(value: Any, name: str, parent: str) -> Iterator[str]:
     ]
     if scalars or label:
         yield f"{label}: {', '.join(scalars)}" if label and scalars else label or ", ".join(scalars)
-    context = name[-_CONTEXT_CHARACTERS:]  # Cut, or one long key over many items would multiply the text.
+    # Cut, or one long key over many items would multiply the text. Half an id would look like a number.
+    context = _LONG_ID.sub("", name)[-_CONTEXT_CHARACTERS:]
     for item in items:
         if isinstance(item, dict):
             for inner_name, inner in item.items():

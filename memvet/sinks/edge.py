@@ -30,8 +30,8 @@ class EdgeIndex:
             self._hold.acquire(timeout=wait)
         except Timeout:
             raise IndexBusy(
-                "Another process holds the embedded index. Stop it, or run `memvet serve --kafka …` in place "
-                "of the worker, or give both a Qdrant server with --qdrant."
+                "Another process holds the embedded index. Stop it, or give both a Qdrant server with --qdrant. "
+                "To recall beside a worker, run `memvet serve --kafka …` in its place."
             ) from None
         self.is_new = fresh or not (folder / _READY).exists()
         try:

@@ -1,6 +1,7 @@
 """The main job, as a user runs it."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -53,6 +54,15 @@ def test_a_broken_line_on_standard_input_is_placed_and_the_rest_go_on(tmp_path):
 def test_a_failure_names_its_cause_without_a_traceback(tmp_path, arguments, status, named):
     result = memvet(*arguments, status=status, cwd=tmp_path)
     assert named in result.stderr and "Traceback" not in result.stderr
+
+
+def test_an_audit_lists_a_secret_that_the_policy_would_only_mask(tmp_path):
+    (tmp_path / "policy.yaml").write_text("secrets: mask")
+    (tmp_path / "mem0.json").write_text(json.dumps([{"id": "é", "memory": "Wifi password is Baobab!2041"}]))
+    options = ["--from", "mem0", "--tenant", TENANT, "--purpose", "support", "--policy", "policy.yaml"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    audit = memvet("admit", "mem0.json", *options, "--dry-run", cwd=tmp_path, env=ascii_only).stdout
+    assert "Secrets: 1" in audit and "secret.masked" in audit
 
 
 def test_help_loads_nothing_heavy():

@@ -1,6 +1,8 @@
 """The default policy, for candidates that need no earlier memory."""
 
 import logging
+import random
+import uuid
 from datetime import timedelta
 
 import pytest
@@ -156,6 +158,15 @@ def test_a_detected_number_is_kept_nowhere_not_even_sealed(shared, fields, caplo
     with shared.core.read() as tx:
         stored = tx.get(Submission, decision.decision_id)
         assert PASSPORT not in str([tx.vault.unseal(stored.provenance), tx.vault.unseal(stored.content)])
+
+
+def test_a_uuid_is_never_taken_for_a_number(shared):
+    chance = random.Random(1)
+    ids = [str(uuid.UUID(int=chance.getrandbits(128), version=4)) for _ in range(500)]
+    rows = [candidate(f"Booking {one} is confirmed", value={one: {"row": 12}}) for one in ids]
+    found = {code for one in shared.admit_all(rows, dry_run=True) for code in codes(one)}
+    assert not {"identifier.number", "secret.credential"} & found
+    assert codes(decided(shared, candidate(f"Booking {ids[0]} paid with {CARD}"))) == ["identifier.number"]
 
 
 def test_no_file_holds_a_memory_or_its_subject_in_the_clear(gate):
