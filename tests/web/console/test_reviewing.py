@@ -76,6 +76,14 @@ def test_the_queue_is_worked_by_keyboard_alone(gate, visit):
     assert tiers == {"Packs light": "verified", "Walks to the gate": "stated", "Checks in online": "stated"}
 
 
+def test_the_item_in_hand_stays_in_view_while_the_reason_is_typed(gate, visit):
+    hold(gate, *(f"Takes bus {n}" for n in range(20)))
+    page = visit("/queue")
+    page.keyboard.type("jrChecked with the customer by phone")
+    expect(page.get_by_label("Your reason")).to_have_value("Checked with the customer by phone")
+    assert page.evaluate("scrollY") == 0
+
+
 def test_nothing_is_decided_without_a_reason_or_by_enter_alone(gate, visit):
     hold(gate, "Packs light")
     page = visit("/queue")

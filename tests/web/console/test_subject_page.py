@@ -49,7 +49,7 @@ def test_the_page_says_what_from_whom_why_and_until_when_and_then_expires(gate, 
         "The suitcase arrived late",
         "operator read this in an email",
         "lost luggage",
-        "Kept until",
+        "In use until",
     ):
         expect(page.locator("article")).to_contain_text(words)
     assert SUBJECT not in link and page.url.endswith("/me")
