@@ -1,6 +1,7 @@
 import functools
 
 import pytest
+from qdrant_client import QdrantClient
 
 from memvet.errors import IndexBusy, InvalidInput
 from memvet.gate import conflicts, provenance, trust, visibility
@@ -13,6 +14,7 @@ from memvet.services.drills import run_drills, stage
 from memvet.services.drills.scenarios import SCENARIOS
 from memvet.services.recall import recall
 from memvet.services.report import build_report
+from memvet.sinks import server
 
 
 def drill(gate):
@@ -43,6 +45,16 @@ def test_a_sound_deployment_passes_and_is_left_as_it_was(any_gate):
     assert_nothing_is_left(any_gate)
     assert build_report(any_gate.core, None).figures == before
     assert audit_log.verify(any_gate.core, None, None).intact
+
+
+@pytest.mark.filterwarnings("ignore:Payload indexes")
+def test_the_drills_wait_for_an_index_that_no_recall_brings_up_to_date(make_gate, monkeypatch):
+    """The server adapter, on qdrant-client's in-process mode."""
+    monkeypatch.setattr(server, "connect", lambda *_: QdrantClient(":memory:"))
+    monkeypatch.setattr(drills, "SCENARIOS", {"removed_source": SCENARIOS["removed_source"]})
+    gate = make_gate(qdrant="http://127.0.0.1")
+    assert drill(gate).passed
+    assert_nothing_is_left(gate)
 
 
 def believe_every_source(patch):
