@@ -1,6 +1,7 @@
-"""Write the wire contracts into `schemas/`. Run it after changing a model or a route."""
+"""Write `schemas/` and `docs/reasons.md`. Run it after changing a model, a route or a reason."""
 
 import json
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,12 @@ from memvet.schemas.candidate import Candidate
 from memvet.schemas.decision import Decision, DecisionEvent, SealedRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Policy, Retention
+from memvet.schemas.reasons import RULES
 from memvet.schemas.recall import Recall, RecallRequest, Receipt
 from memvet.schemas.writer import Fleet
 from memvet.web.app import openapi_document
 
-FOLDER = Path(__file__).parent.parent / "schemas"
+ROOT = Path(__file__).parent.parent
 
 _MODELS: dict[str, type[BaseModel]] = {
     "candidate": Candidate,
@@ -46,10 +48,33 @@ _SIGNED = {
 }
 
 
-def contracts() -> dict[str, Any]:
-    """Each file's name and content."""
-    schemas = {f"{name}.json": _json_schema(name, model) for name, model in _MODELS.items()}
-    return schemas | {"asyncapi.json": _asyncapi(), "openapi.json": openapi_document()}
+_REASONS = """\
+# Reason codes
+
+A reason is a `code` and a `message`. Programs should read the code, or its family before the dot; messages may be
+reworded, and codes may be added. The outcome `admitted` marks a remark. The [policy](policy.md) can give a code with
+a star another outcome. `scripts/contracts.py` writes this page.
+
+| code | outcome | message |
+|---|---|---|
+"""
+
+
+def contracts() -> dict[Path, str]:
+    """Each file with its content."""
+    documents = {name: _json_schema(name, model) for name, model in _MODELS.items()}
+    documents |= {"asyncapi": _asyncapi(), "openapi": openapi_document()}
+    return {ROOT / "docs/reasons.md": _reasons()} | {
+        ROOT / f"schemas/{name}.json": json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+        for name, document in documents.items()
+    }
+
+
+def _reasons() -> str:
+    return _REASONS + "".join(
+        f"| `{code}` | {rule.outcome}{'*' * rule.tunable} | {re.sub('{[a-z]+}', '…', rule.message)} |\n"
+        for code, rule in RULES.items()
+    )
 
 
 def _json_schema(name: str, model: type[BaseModel]) -> dict[str, Any]:
@@ -85,6 +110,5 @@ def _asyncapi() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for file, document in contracts().items():
-        (FOLDER / file).write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    for path, content in contracts().items():
+        path.write_text(content, "utf-8")

@@ -2,17 +2,17 @@ import json
 
 import jsonschema
 
-from scripts.contracts import FOLDER, contracts
+from scripts.contracts import contracts
 from tests.harness import ROOT, json_lines
 
 
 def published(name):
-    return json.loads((FOLDER / name).read_text("utf-8"))
+    return json.loads((ROOT / "schemas" / name).read_text("utf-8"))
 
 
 def test_the_published_contracts_are_current():
-    on_disk = {path.name: published(path.name) for path in FOLDER.glob("*.json")}
-    assert on_disk == contracts(), "run `python scripts/contracts.py`"
+    stale = [path.name for path, content in contracts().items() if path.read_text("utf-8") != content]
+    assert not stale, "run `python scripts/contracts.py`"
 
 
 def test_the_contracts_describe_what_the_gate_takes_and_gives(gate):

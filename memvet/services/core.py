@@ -16,7 +16,7 @@ from memvet.formats.yaml_files import read_yaml
 from memvet.ledger import outbox, queries
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
-from memvet.ledger.keyring import Keyring
+from memvet.ledger.keyring import MASTER, Keyring
 from memvet.ledger.marks import Marks
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.detection import DetectionSettings
@@ -32,7 +32,6 @@ Clock = Callable[[], float]
 
 # Names in the ledger's `meta` table.
 ACTIVE_POLICY = "policy"
-MASTER = "master"
 MODEL = "model"
 _INDEX = "index"
 _KEY = "key"
