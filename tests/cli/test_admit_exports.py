@@ -41,6 +41,13 @@ def test_a_dry_run_names_each_fault_s_record_and_stores_nothing(gate, admit):
     assert gate.memories() == []
 
 
+def test_an_audit_lists_what_the_policy_would_let_through(gate, admit):
+    gate.activate({"secrets": "mask", "outcomes": {"instruction.directive": "admitted"}})
+    report = admit(MEM0, "mem0", "--dry-run").stdout
+    assert "Secrets: 1\n  item 3 [0a7e5c42-" in report
+    assert "Directives: 1\n  item 4 [c95b07d8-" in report
+
+
 def test_an_audit_lists_every_record_and_owns_up_to_those_it_could_not_scan(admit, tmp_path):
     leaks = [{"id": f"m{n}", "memory": f"My password is Tr4vel!{n}xQ", "user_id": "u"} for n in range(300)]
     report = admit(write_lines(tmp_path / "all.json", [*leaks, {"memory": "x" * 40_000}]), "mem0").stdout

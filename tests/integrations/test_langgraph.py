@@ -82,6 +82,14 @@ def test_a_refused_put_fails_the_graph_and_quotes_nothing(store):
     assert store.get(HERS, "seat") is None
 
 
+@pytest.mark.parametrize(
+    "key", ["0cb68b9e-dfe2-4916-92e1-6fd07162e6b5", "d88342cc-1365-46bd-98b0-7614cfe3050c"]
+)
+def test_a_uuid_as_the_key_is_no_card_number(store, key):
+    store.put(HERS, key, {"memory": "Likes pizza"})
+    assert store.get(HERS, key).value == {"memory": "Likes pizza"}
+
+
 def test_a_held_put_is_reported_too(client):
     store = VettedStore(client, subject_at=1, source_type="user")
     with pytest.raises(Refused, match=r"quarantined.*special\.no_consent"):
