@@ -52,7 +52,7 @@ def drill(stores: Stores, json: Json = False) -> None:
     """
     from memvet.services.drills import run_drills
     from memvet.services.recall import recall
-    from memvet.web.side_door import recall_through_server
+    from memvet.services.running_server import recall_through_server
 
     def ask(request: "RecallRequest") -> "Recall":
         answer = None if stores.qdrant else recall_through_server(stores.data, request)

@@ -70,7 +70,7 @@ def recall(
 
 
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
-    from memvet.web.side_door import recall_through_server
+    from memvet.services.running_server import recall_through_server
 
     if not stores.qdrant and (answer := recall_through_server(stores.data, request)):
         if stores.policy:

@@ -28,6 +28,9 @@ def add(
     purpose: Annotated[
         list[str] | None, typer.Option(help="A purpose. Repeat it for more. Default: any.")
     ] = None,
+    recall_role: Annotated[
+        list[str] | None, typer.Option(help="A role of the policy that it may recall as. Repeat it for more.")
+    ] = None,
     days: Annotated[float | None, typer.Option(help="How long it lasts. Default: until revoked.")] = None,
     actor: Actor = "operator",
     json: Json = False,
@@ -43,6 +46,7 @@ def add(
             role=role,
             tenants=tenant,
             purposes=purpose or [ANY],
+            recall_roles=recall_role or [],
             expires_in=None if days is None else days * DAY,
             actor=actor,
         )

@@ -35,6 +35,7 @@ from memvet.services.core import Core, open_core
 from memvet.services.projection import drain_index
 from memvet.services.queue import find_decision
 from memvet.services.recall import may_authorize, recall
+from memvet.services.running_server import recall_through_server
 from memvet.services.sweep import sweep
 from memvet.services.writers import get_writer
 
@@ -151,11 +152,14 @@ class LocalTransport:
         return found
 
     async def recall(self, request: RecallRequest) -> Recall:
-        return await self._run(
-            lambda core, by: recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS),
-            request.tenant_id,
-            request.purpose,
-        )
+        def answer(core: Core, by: Writer) -> Recall:
+            if not core.settings.qdrant and (
+                found := recall_through_server(core.settings.data, request, by.name)
+            ):
+                return found
+            return recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS)
+
+        return await self._run(answer, request.tenant_id, request.purpose)
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(

@@ -114,7 +114,7 @@ class Rows:
             table = TABLE_OF[kind]
             self.connection.execute(update(table).where(table.c.id == bindparam("row_id")), rows)
 
-    def _adopt(self, kind: type[R], results: Result[Any]) -> list[R]:
+    def _adopt(self, kind: type[Any], results: Result[Any]) -> list[Any]:
         known, rows = self._known[kind], []
         for values in results.all():
             row = known.get(values[0])

@@ -216,6 +216,7 @@ class TokenRecord:
     role: str
     tenants: list[str]
     purposes: list[str]
+    recall_roles: list[str]
     subject: str | None  # Mark.
     subject_id: bytes | None
     created_at: float

@@ -24,6 +24,9 @@ class Identity(Model):
     role: Role
     tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
     purposes: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every purpose.")
+    recall_roles: tuple[Label, ...] = Field(
+        default=(), description="The policy's roles that it may recall as."
+    )
     subject_id: Label | None = Field(default=None, description="Of a subject's link.")
 
     @property
@@ -52,6 +55,10 @@ class Identity(Model):
     def require_purposes(self, purposes: Iterable[str]) -> None:
         if not self.covers(purposes):
             raise Denied("The token is not for this purpose.")
+
+    def require_recall_role(self, role: str | None) -> None:
+        if role not in (None, *self.recall_roles) and self.role != "operator":
+            raise Denied("The token may not recall in this role. Issue one with --recall-role.")
 
     def require_every_purpose(self) -> None:
         """For work that spans a tenant or a subject, such as an erasure or the audit log."""

@@ -27,6 +27,7 @@ def issue_token(
     role: Role,
     tenants: Iterable[str],
     purposes: Iterable[str] = (ANY,),
+    recall_roles: Iterable[str] = (),
     subject_id: str | None = None,
     expires_in: float | None = None,
     actor: str = OPERATOR.name,
@@ -38,6 +39,7 @@ def issue_token(
         role=role,
         tenants=tuple(tenants),
         purposes=tuple(purposes),
+        recall_roles=tuple(recall_roles),
         subject_id=subject_id,
     )
     _check(core, identity, expires_in)
@@ -53,6 +55,7 @@ def issue_token(
             role=identity.role,
             tenants=list(identity.tenants),
             purposes=list(identity.purposes),
+            recall_roles=list(identity.recall_roles),
             subject=subject,
             subject_id=tx.vault.seal(tenant, subject, identity.subject_id) if subject else None,
             created_at=tx.now,
@@ -163,6 +166,7 @@ def _fields(tx: Transaction, record: TokenRecord) -> dict[str, Any]:
         "role": record.role,
         "tenants": record.tenants,
         "purposes": record.purposes,
+        "recall_roles": record.recall_roles,
         "subject_id": tx.vault.unseal(record.subject_id),
         "created_at": moment(record.created_at),
         "expires_at": optional_moment(record.expires_at),

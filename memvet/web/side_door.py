@@ -1,4 +1,4 @@
-"""How `memvet recall` reaches the embedded index while a server holds it.
+"""How another process's recall reaches the embedded index while a server holds it.
 
 The server listens on a second, loopback port, for recalls only. A private file in the data folder has
 that port's address and credential, so whoever may open the folder may use it.
@@ -8,24 +8,19 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from memvet import errors
 from memvet.formats.private_files import private_file
-from memvet.schemas.recall import Recall, RecallRequest
+from memvet.schemas.recall import RecallRequest
+from memvet.services.running_server import ADDRESS_FILE, LOCK_FILE
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from memvet.services.core import Core
-
-_FILE = "server.json"
-# Held while the server lives. After a crash the file remains, and anyone may have taken its port.
-_LOCK = "server.lock"
-_PATIENCE_SECONDS = 120
 
 
 @contextmanager
@@ -36,51 +31,18 @@ def side_door(core: "Core") -> Iterator[None]:
     folder, credential = core.settings.data, secrets.token_urlsafe(32)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(folder / _LOCK, timeout=1))
+            stack.enter_context(FileLock(folder / LOCK_FILE, timeout=1))
         except Timeout:
             pass
         else:
             listener = stack.enter_context(listen("127.0.0.1", 0))
-            with private_file(folder / _FILE, replace=True) as stream:
+            with private_file(folder / ADDRESS_FILE, replace=True) as stream:
                 json.dump(
                     {"url": f"http://127.0.0.1:{listener.getsockname()[1]}", "token": credential}, stream
                 )
             stack.enter_context(serving(_app(core, credential), listener))
-            stack.callback((folder / _FILE).unlink, missing_ok=True)
+            stack.callback((folder / ADDRESS_FILE).unlink, missing_ok=True)
         yield
-
-
-def recall_through_server(folder: Path, request: RecallRequest) -> Recall | None:
-    """None when no server is running on this data folder."""
-    if not ((folder / _FILE).exists() and _is_held(folder / _LOCK)):
-        return None
-    import httpx
-
-    try:
-        door = json.loads((folder / _FILE).read_bytes())
-        response = httpx.post(
-            f"{door['url']}/recall",
-            json=request.model_dump(mode="json"),
-            headers={"Authorization": f"Bearer {door['token']}"},
-            timeout=_PATIENCE_SECONDS,
-            trust_env=False,  # No proxy may see it.
-        )
-    except (FileNotFoundError, httpx.ConnectError):  # It has just stopped.
-        return None
-    except httpx.RequestError as error:
-        raise errors.Unavailable(f"The running server did not answer ({type(error).__name__}).") from None
-    if response.is_success:
-        return Recall.model_validate_json(response.content, extra="ignore")
-    problem = response.json()["error"]
-    raise getattr(errors, problem["type"], errors.MemvetError)(problem["message"])
-
-
-def _is_held(lock: Path) -> bool:
-    try:
-        with FileLock(lock, timeout=0):
-            return False
-    except Timeout:
-        return True
 
 
 def _app(core: "Core", credential: str) -> "ASGIApp":
@@ -98,9 +60,11 @@ def _app(core: "Core", credential: str) -> "ASGIApp":
     async def answer(request: Request) -> Response:
         try:
             if not is_secret(bearer_token(request), credential):
-                raise errors.Denied(f"This port takes only the credential in the data folder's {_FILE}.")
+                raise errors.Denied(
+                    f"This port takes only the credential in the data folder's {ADDRESS_FILE}."
+                )
             asked = RecallRequest.model_validate_json(await request.body(), extra="ignore")
-            found = await run_in_threadpool(recall, core, asked)
+            found = await run_in_threadpool(recall, core, asked, request.query_params["caller"])
         except Exception as error:
             return answer_to(error)
         return Response(found.model_dump_json(), media_type="application/json")

@@ -4,7 +4,9 @@ import memvet
 from memvet.errors import Denied, IndexBusy, NotFound, Refused
 from memvet.integrations import local
 from memvet.schemas.writer import FleetWriter
+from memvet.services.actions import get_receipt
 from memvet.services.writers import register_writers, revoke_writer
+from memvet.web.side_door import side_door
 from tests.harness import PURPOSE, SUBJECT, TENANT
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
@@ -30,6 +32,15 @@ def test_beside_the_index_s_holder_a_write_lands_and_a_recall_says_why_not(gate,
     with pytest.raises(IndexBusy):
         client.recall("seat", subject_id=SUBJECT)
     assert gate.recalled("seat") == {"Prefers aisle seats"}
+
+
+def test_beside_a_server_a_recall_goes_through_it_under_the_writers_name(gate):
+    register_writers(gate.core, [FleetWriter(name="bot", tenants=[TENANT])], "dpo")
+    gate.remember("Prefers aisle seats")
+    with side_door(gate.core), as_writer(gate) as client:
+        answer = client.recall("seat", subject_id=SUBJECT)
+    assert [memory.text for memory in answer.memories] == ["Prefers aisle seats"]
+    assert get_receipt(gate.core, TENANT, answer.receipt_id).reader == "bot"
 
 
 def test_a_named_writer_reads_only_its_own_tenants_and_purposes(gate):

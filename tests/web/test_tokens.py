@@ -117,3 +117,12 @@ def test_the_commands_issue_list_and_revoke(gate):
     assert "revoked" in tokens("revoke", identity.token_id)
     assert tokens("list", "--json") == ""
     assert json_lines(tokens("list", "--all", "--json"))[0]["revoked_at"]
+
+
+def test_a_recall_may_name_only_a_role_that_its_token_holds(gate):
+    gate.activate({"special_roles": ["medic"]})
+    tenant = Site(gate).tenant()
+    gate.admit_all([tenant.candidate("I have diabetes", consent="explicit")])
+    asked = tenant.reader(query="health", role="medic")
+    assert "--recall-role" in refusal(tenant.bearer("reader").post("/v1/recall", asked), 403)
+    assert len(ok(tenant.bearer("reader", recall_roles=["medic"]).post("/v1/recall", asked))["memories"]) == 1

@@ -53,6 +53,7 @@ def get_receipt(caller: Calling, tenant: TenantId, receipt_id: Label) -> Receipt
 def _require_reach(caller: Caller, reader: Reader) -> None:
     caller.identity.require_tenant(reader.tenant_id)
     caller.identity.require_purposes([reader.purpose])
+    caller.identity.require_recall_role(reader.role)
 
 
 def _receipt(caller: Caller, tenant: str, receipt_id: str) -> Receipt:

@@ -401,6 +401,7 @@ def upgrade() -> None:
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("tenants", sa.JSON(), nullable=False),
         sa.Column("purposes", sa.JSON(), nullable=False),
+        sa.Column("recall_roles", sa.JSON(), nullable=False),
         sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("subject_id", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
