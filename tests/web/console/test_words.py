@@ -67,6 +67,12 @@ def test_every_message_that_a_page_names_exists():
     ] == []
 
 
+def test_the_audit_events_have_names():
+    events = set(re.findall(r'\.audit\(\s*[^,]+,\s*"(\w+)"', sources("services", "*.py")))
+    assert len(events) > 10
+    assert events <= set(ENGLISH.names("event"))
+
+
 def test_the_report_shows_every_figure_under_the_commands_title():
     assert sorted(name for names in GROUPS.values() for name in names) == sorted(TITLES)
     assert {name: ENGLISH.say(f"figure.{name}.title") for name in TITLES} == TITLES

@@ -14,7 +14,7 @@ from memvet.services.revoke import revoke, roll_back
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
-from memvet.web.console.visit import pages
+from memvet.web.console.visit import Notice, pages
 
 router = pages()
 AtIncident = Annotated[Desk, at("incident")]
@@ -32,7 +32,7 @@ def show(desk: AtIncident) -> Response:
     try:
         radius = _remove(desk, filters, Signoff(actor=desk.name, reason="dry run"), dry_run=True)
     except (InvalidInput, ValidationError) as error:
-        notices = [("failed", desk.explain(error))]
+        notices: list[Notice] = [("failed", desk.explain(error))]
         return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, suspects=None)
     memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in memories])
