@@ -19,7 +19,7 @@ from memvet.errors import NotFound, Refused
 from memvet.formats.records import parse_record
 from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
-from memvet.schemas.vocabulary import OUTCOMES, SCOPES, SOURCE_TYPES
+from memvet.schemas.vocabulary import LIVING, OUTCOMES, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import audit_log, review
 from memvet.services.actions import get_receipt, record_action
@@ -53,12 +53,12 @@ PLAIN = [
 FRESH = int(os.environ.get("MEMVET_TEST_SEQUENCES", "0"))
 
 one_of = st.sampled_from
-picks = st.integers(0, 7)
+picks = st.integers(0, 11)
 origins = st.fixed_dictionaries(
     {
         "writer": one_of(WRITERS),
         "type": one_of(["user", "document", "agent", "system", "web"]),
-        "ref": st.integers(0, 5),
+        "ref": st.integers(0, 11),
         "run_id": one_of([None, "run-1", "run-2"]),
         "consent_ref": one_of([None, None, "form-1"]),
     }
@@ -78,8 +78,9 @@ homes = st.fixed_dictionaries(
         "purposes": one_of([["travel"], ["travel"], list(PURPOSES), ["support"]]),
     }
 )
-has_writes = precondition(lambda self: self.model.writes)
 has_memories = precondition(lambda self: self.model.first)
+# Removals bar so much that, unchecked, they would leave the other rules nothing to work on.
+has_much = precondition(lambda self: sum(one.status in LIVING for one in self.shown.values()) > 5)
 
 
 def recent(things, pick):
@@ -103,7 +104,9 @@ class Promises(RuleBasedStateMachine):
         self.folder = Path(tempfile.mkdtemp(prefix="memvet-promises-"))
         self.gate, self.model = Gate(self.folder / "data"), Model()
         self.core = self.gate.core
+        self.shown, self.items = {}, []  # The memories and the queue, as of the last step.
         self.used = {}  # The memories behind each action.
+        self.would_change = {}  # The memory that each held candidate is shown beside.
         self.may_revise = self.lenient = False
         self.set_policy()
 
@@ -141,6 +144,13 @@ class Promises(RuleBasedStateMachine):
                 assert len(writes) > 1 or RANK[decision.tier] >= RANK[self.shown[replaced].tier]
             self.model.learn(write, decision)
 
+    def memory(self, pick):
+        """Mostly one that is in use."""
+        active = [
+            name for name in self.model.first if name in self.shown and self.shown[name].status == "active"
+        ]
+        return recent((pick < 9 and active) or self.model.first, pick)
+
     def home_of(self, memory_id):
         return {name: self.model.first[memory_id][name] for name in ("tenant_id", "subject_id", "purposes")}
 
@@ -164,13 +174,13 @@ class Promises(RuleBasedStateMachine):
         home=st.none() | homes,
     )
     def derive(self, origin, content, parents, home):
-        parents = [recent(self.model.first, pick) for pick in parents]
+        parents = [self.memory(pick) for pick in parents]
         self.send(self.draft(origin, **home or self.home_of(parents[0]), **content, derived_from=parents))
 
     @has_memories
     @rule(origin=origins, pick=picks, steps=st.integers(1, 2))
     def summarise(self, origin, pick, steps):
-        parent = recent(self.model.first, pick)
+        parent = self.memory(pick)
         for _ in range(steps):
             text = f"Summary {len(self.model.writes)} of the trip"
             write = self.draft(origin, **self.home_of(parent), text=text, derived_from=[parent])
@@ -180,7 +190,7 @@ class Promises(RuleBasedStateMachine):
     @has_memories
     @rule(origin=origins, pick=picks, text=one_of([*PLAIN, PLACE]), narrow=st.booleans())
     def update(self, origin, pick, text, narrow):
-        target = recent(self.model.first, pick)
+        target = self.memory(pick)
         home = self.home_of(target)
         home["purposes"] = home["purposes"][: 1 if narrow else None]
         self.send(self.draft(origin, **home, op="update", target=target, text=text))
@@ -189,13 +199,13 @@ class Promises(RuleBasedStateMachine):
     @rule(origin=origins, pick=picks, op=one_of(["archive", "delete", "pin", "unpin", "restore"]))
     def operate(self, origin, pick, op):
         archived = [name for name, memory in self.shown.items() if memory.status == "archived"]
-        target = recent((op == "restore" and archived) or self.model.first, pick)
+        target = recent(archived, pick) if op == "restore" and archived else self.memory(pick)
         self.send(self.draft(origin, **self.home_of(target), op=op, target=target))
 
     @rule(pick=picks, choice=one_of(["release", "release", "keep", "reject"]))
     def settle_an_item(self, pick, choice):
-        if items := [item for tenant in TENANTS for item in self.gate.queue(tenant_id=tenant)]:
-            item, self.may_revise = recent(items, pick), True
+        if self.items:
+            item, self.may_revise = recent(self.items, pick), True
             arguments = (self.core, item.decision.tenant_id, item.item_id, REVIEWER)
             if choice == "reject":
                 assert review.reject(*arguments).outcome == "rejected"
@@ -210,7 +220,7 @@ class Promises(RuleBasedStateMachine):
     @has_memories
     @rule(pick=picks)
     def promote(self, pick):
-        memory_id, self.may_revise = recent(self.model.first, pick), True
+        memory_id, self.may_revise = self.memory(pick), True
         with suppress(Refused, NotFound):
             assert (
                 promote(self.core, self.home_of(memory_id)["tenant_id"], memory_id, REVIEWER).tier
@@ -219,7 +229,7 @@ class Promises(RuleBasedStateMachine):
             assert memory_id not in self.model.gone
             self.model.promoted.add(memory_id)
 
-    @has_writes
+    @has_much
     @rule(pick=picks, kind=one_of([*["source"] * 5, "consent", "writer", "purpose"]))
     def revoke(self, pick, kind):
         write = recent(self.model.writes, pick)
@@ -243,7 +253,7 @@ class Promises(RuleBasedStateMachine):
             receipt, lambda one: bar(one.fields) and not (kind == "purpose" and has_another_purpose(one))
         )
 
-    @has_writes
+    @has_much
     @rule(pick=picks)
     def roll_back(self, pick):
         first = recent(self.model.writes, pick)
@@ -270,10 +280,10 @@ class Promises(RuleBasedStateMachine):
         assert receipt.complete
         self.model.disturbed.update(receipt.sent_to_review)
 
-    @has_memories
-    @rule(pick=picks, reach=one_of(["memory", "memory", "memory", "subject", "subject", "block"]))
+    @has_much
+    @rule(pick=picks, reach=one_of([*["memory"] * 7, "subject", "subject", "block"]))
     def erase(self, pick, reach):
-        model, memory_id, self.may_revise = self.model, recent(self.model.first, pick), True
+        model, memory_id, self.may_revise = self.model, self.memory(pick), True
         tenant, subject, _ = self.home_of(memory_id).values()
         if reach != "memory" and subject:
             receipt = erase_subject(self.core, tenant, subject, REVIEWER, block=reach == "block")
@@ -300,12 +310,18 @@ class Promises(RuleBasedStateMachine):
                 - versions
             ):
                 versions |= earlier
-            went = model.strike(lambda one: one.memories & versions)
+            held = {name for name, other in self.would_change.items() if other in versions}
+            went = model.strike(
+                lambda one: (
+                    one.memories & versions
+                    or (one.decision.outcome == "quarantined" and one.decision.decision_id in held)
+                )
+            )
         assert set(receipt.memory_ids) == went - model.erased
         assert receipt.complete
         model.erased |= went
 
-    @rule(days=one_of([1, 11, 31, 160]), then_sweep=st.booleans())
+    @rule(days=one_of([1, 11, 11, 21, 160]), then_sweep=st.booleans())
     def let_time_pass(self, days, then_sweep):
         self.gate.advance(days=days)
         self.model.day += days
@@ -313,7 +329,6 @@ class Promises(RuleBasedStateMachine):
             sweep(self.core)
             self.may_revise = True
 
-    @has_writes
     @rule(writer=one_of(WRITERS))
     def deliver_again(self, writer):
         writes = [write for write in self.model.writes if write.writer is writer]
@@ -400,6 +415,8 @@ class Promises(RuleBasedStateMachine):
             one for tenant in TENANTS for one in self.gate.memories(tenant_id=tenant, everything=True)
         ]
         self.shown = {memory.memory_id: memory for memory in memories}
+        self.items = [item for tenant in TENANTS for item in self.gate.queue(tenant_id=tenant)]
+        self.would_change |= {one.item_id: one.other and one.other.memory_id for one in self.items}
         self.each_candidate_has_one_decision(cases)
         assert PASSWORD not in str([(one.text, one.value) for one in (*cases, *memories)])
         active = [memory for memory in memories if memory.status == "active"]

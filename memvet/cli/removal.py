@@ -51,6 +51,8 @@ def revoke(
     given = [(kind, name) for kind, name in options.items() if name]
     if len(given) != 1:
         raise typer.BadParameter("give exactly one", param_hint="--source, --writer, --purpose or --consent")
+    if subject and not purpose:
+        raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
     signoff = signing.signoff(dry_run=dry_run)
     with stores.open_existing() as core:
         receipt = revoking.revoke(core, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)

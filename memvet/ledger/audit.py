@@ -37,6 +37,13 @@ def link(key: bytes, previous_hash: str, entry: Entry) -> str:
     return hashlib.blake2b(json.dumps(covered).encode(), key=key, digest_size=32).hexdigest()
 
 
+def is_linked(key: bytes, previous_hash: str, entry: Entry) -> bool:
+    try:
+        return entry.hash == link(key, previous_hash, entry)
+    except (TypeError, AttributeError):  # SQLite lets an edit put any type in any column.
+        return False
+
+
 def append(connection: Connection, key: bytes, drafts: Sequence[Entry]) -> None:
     """Number and chain the drafts. Called last in a transaction, so the chain is held only briefly."""
     by_tenant: dict[str, list[Entry]] = defaultdict(list)

@@ -71,7 +71,7 @@ def _verify_chain(tx: Transaction, tenant: str, expected: ChainHead | None) -> t
     for entry in audit.chain(tx.connection, tenant):
         if entry.number != count + 1:
             return fault("The entry is missing.")
-        if entry.hash != audit.link(tx.audit_key, previous_hash, entry):
+        if not audit.is_linked(tx.audit_key, previous_hash, entry):
             return fault("The entry was edited or moved.")
         if expected and entry.number == expected.number and entry.hash != expected.hash:
             return fault("The entry is not the one in the checkpoint: the log was cut and written on.")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from memvet.errors import InvalidInput
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import MemoryRecord, Submission
+from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, moment
@@ -41,7 +41,7 @@ def erase_subject(
 
 
 def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> Erasure:
-    """The versions that it replaced go too."""
+    """The versions that it replaced go too, and the held candidates that would change one of them."""
     signoff = vetted(core, signoff)
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
         versions, wave = {memory.id}, [memory.id]
@@ -50,7 +50,9 @@ def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> E
             wave = [one.id for one in earlier if one.id not in versions]
             versions.update(wave)
         order = Order(tenant, "memory", core.now(), subject=memory.subject)
-        receipt = _erase(core, tx, order, tx.find(Submission, memory_id=versions), signoff)
+        held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
+        seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, held).values()]
+        receipt = _erase(core, tx, order, seeds, signoff)
     return await_completion(core, receipt)
 
 

@@ -124,9 +124,11 @@ def _find_target(tx: Transaction, shelf: Shelf, plan: Plan, target_id: str) -> N
 
 def _find_neighbours(tx: Transaction, shelf: Shelf, plan: Plan, submission: Submission) -> None:
     place, purposes = plan.place, plan.standing.purposes
+    # To admit it again must not revive what has been replaced or deleted since, even for one purpose.
     earlier = tx.get(MemoryRecord, submission.memory_id) if submission.memory_id else None
-    if earlier and earlier.status != "retracted":
-        # A replay that admits it again must not revive what has been replaced or deleted since.
+    if earlier and (kept := [purpose for purpose in purposes if purpose in earlier.purposes]):
+        purposes = plan.standing.purposes = kept
+    if earlier and (earlier.status != "retracted" or not kept):
         plan.twin, plan.changed = earlier, []
     else:
         in_slot = shelf.under("slot", plan.slot)

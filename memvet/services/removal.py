@@ -4,6 +4,9 @@ import uuid
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from pydantic import TypeAdapter, ValidationError
+
+from memvet.errors import InvalidInput
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.reasons import objection
@@ -127,9 +130,13 @@ def apply_journal(core: "Core") -> None:
     entries, end = core.journal.read(offset)
     if not entries:
         return
+    try:
+        orders = TypeAdapter(list[Order]).validate_python(entries)
+    except ValidationError:
+        raise InvalidInput(f"{core.settings.journal_file} is damaged. Restore it from your copy.") from None
     with core.read() as tx:
-        applied = tx.load(RemovalRecord, [entry["id"] for entry in entries])
-    for order in (Order(**entry) for entry in entries if entry["id"] not in applied):
+        applied = tx.load(RemovalRecord, [order.id for order in orders])
+    for order in (one for one in orders if one.id not in applied):
         with core.write() as tx:
             tx.lock([(order.tenant, None)])
             if tx.get(RemovalRecord, order.id) is None:  # Its author may have been about to commit.
