@@ -84,9 +84,7 @@ def _ledger(settings: Settings) -> Iterator[Check]:
             )
         else:
             where = ledger.file or "PostgreSQL"
-            yield Check.ok(
-                "ledger", f"{where} answers, with {custody.decided_count(connection):,} decisions."
-            )
+            yield Check.ok("ledger", f"{where} answers. Decisions: {custody.decided_count(connection):,}.")
 
 
 def _key_file(settings: Settings) -> Iterator[Check]:
@@ -143,7 +141,7 @@ def _master_keys(core: Core) -> Iterator[Check]:
             core.keyring.require(master_id)
     current, *earlier = core.keyring.master_ids
     if behind := sum(in_use.get(one, 0) for one in earlier):
-        detail = f"A rotation is unfinished: {behind:,} data keys are under an earlier master key."
+        detail = f"A rotation is unfinished: an earlier master key still wraps {behind:,} of the data keys."
         yield Check.warn("master key", detail, "Run `memvet keys rotate` again.")
     elif earlier:
         remedy = "Once no backup needs them, run `memvet keys retire`."
@@ -198,22 +196,20 @@ def _index(core: Core) -> Iterator[Check]:
         with core.read() as tx:
             differing = custody.unexplained(tx.connection, indexed, differing)
     if differing:
-        detail = (
-            f"It lacks {len(differing - indexed):,} memories, and has {len(differing & indexed):,} too many."
-        )
+        detail = f"It lacks {len(differing - indexed):,} of the memories, and has {len(differing & indexed):,} too many."
         yield Check.fail("index", detail, "Run `memvet reindex`.")
     else:
-        yield Check.ok("index", f"Its {len(indexed):,} memories agree with the ledger.")
+        yield Check.ok("index", f"It agrees with the ledger. Memories: {len(indexed):,}.")
 
 
 def _outbox(core: Core) -> Iterator[Check]:
     with core.read() as tx:
         depth = outbox.depth(tx.connection)
         overdue = sum(one.at < tx.now - HOUR for one in queries.unconfirmed_removals(tx))
-    detail = f"{depth['index']:,} changes wait for the index, and {depth['topics']:,} for the topics."
+    detail = f"Changes waiting: {depth['index']:,} for the index, {depth['topics']:,} for the topics."
     remedy = "Start a worker, or read its log. `memvet sweep` drains the index's part."
     if overdue:
-        yield Check.fail("outbox", f"{overdue:,} removals are unconfirmed after an hour. {detail}", remedy)
+        yield Check.fail("outbox", f"Removals unconfirmed after an hour: {overdue:,}. {detail}", remedy)
     elif max(depth.values()) > _DEEP_OUTBOX:
         yield Check.warn("outbox", detail, remedy)
     else:

@@ -23,6 +23,7 @@ from memvet.schemas.records import (
     Tombstone,
 )
 from memvet.schemas.vocabulary import moment
+from memvet.services import items
 from memvet.services.import_marks import Translation
 
 R = TypeVar("R")
@@ -46,10 +47,15 @@ class Restorer:
 
     def memories(self, tx: Transaction, lines: Sequence[export.MemoryLine]) -> None:
         here = self.standing(tx, MemoryRecord, lines)
-        taken = [line for line in lines if self.takes(line, here.get(line.id), _continues)]
-        replaced = [here[line.id] for line in taken if line.id in here]
-        for row in [*replaced, *tx.find(ReviewRecord, memory_id=[one.id for one in replaced])]:
-            tx.delete(row)
+        later = _continued(tx, lines, here)
+        taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
+        for item in tx.find(ReviewRecord, memory_id=later):
+            if item.other_id in self.memory_ids:  # Its rival is already as the export has it.
+                tx.delete(item)
+            else:
+                items.close_item(tx, item)
+        for memory_id in later:
+            tx.delete(here[memory_id])
         tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
         for line in taken:
             marks = self.marks.fields(line.marks)
@@ -65,10 +71,10 @@ class Restorer:
 
     def decisions(self, tx: Transaction, lines: Sequence[export.DecisionLine]) -> None:
         here = self.standing(tx, Submission, lines)
-        taken = [line for line in lines if self.takes(line, here.get(line.id), _revises)]
+        later = {line.id for line in lines if line.id in here and _revises(line, here[line.id], tx.now)}
+        taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
         self._refuse_second_decisions(tx, [line for line in taken if line.id not in here])
-        replaced = [line.id for line in taken if line.id in here]
-        for row in [*(here[one] for one in replaced), *tx.load(ReviewRecord, replaced).values()]:
+        for row in [*(here[one] for one in later), *tx.load(ReviewRecord, later).values()]:
             tx.delete(row)
         tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
         for line in taken:
@@ -109,18 +115,14 @@ class Restorer:
         for line in lines:
             subject = self.marks.of(line.marks.subject)
             grant_id = tx.marks.grant(subject, line.writer)
-            if self.takes(line, is_erased(tx, subject, self._exported_at) or tx.get(Grant, grant_id)):
+            if is_erased(tx, subject, self._exported_at):
+                self.counts["unchanged"][line.type] += 1
+            elif self.takes(line, tx.get(Grant, grant_id)):
                 tx.add(self.row(Grant, line, id=grant_id, subject=subject))
 
-    def takes(self, line: export.RecordLine, here: Any, is_later: Any = None) -> bool:
+    def takes(self, line: export.RecordLine, here: object, *, is_later: bool = False) -> bool:
         """Count the line, and say whether it is to be written."""
-        fate = (
-            "added"
-            if here in (None, False)
-            else "updated"
-            if is_later and is_later(line, here)
-            else "unchanged"
-        )
+        fate = "added" if here is None else "updated" if is_later else "unchanged"
         self.counts[fate][line.type] += 1
         return fate != "unchanged"
 
@@ -160,17 +162,27 @@ def is_erased(tx: Transaction, subject: str | None, since: datetime) -> bool:
     return stone is not None and (stone.until is None or since <= moment(stone.until))
 
 
-def _continues(line: export.MemoryLine, here: MemoryRecord) -> bool:
-    """Whether the export has this very state in its past. Otherwise ours is the later, or the two have parted."""
-    return here.status not in ("revoked", "erased") and any(
-        state.since == moment(here.since) for state in line.history
-    )
+def _continued(
+    tx: Transaction, lines: Sequence[export.MemoryLine], here: dict[str, MemoryRecord]
+) -> set[str]:
+    """The memories whose state here is one of their past states in the export. Others are ahead, or have parted."""
+    states = {one.id: (one.since, one.status) for one in here.values() if one.status != "erased"}
+    # The export's own removals have just changed some. What counts is how they stood before.
+    touched = [memory_id for memory_id, (since, _) in states.items() if since == tx.now]
+    for memory_id, past in queries.past_states(tx, touched).items():
+        states[memory_id] = past[-1]["since"], past[-1]["status"]
+    known = {memory_id: moment(since) for memory_id, (since, status) in states.items() if status != "revoked"}
+    return {line.id for line in lines if any(past.since == known.get(line.id) for past in line.history)}
 
 
-def _revises(line: export.DecisionLine, here: Submission) -> bool:
-    if line.memory_id and not here.memory_id and (" revoked." in here.codes or " erased." in here.codes):
-        return True  # Removed here while held, and released there. The removal must now take its memory too.
-    return line.revision > here.revision and not here.final
+def _revises(line: export.DecisionLine, here: Submission, now: float) -> bool:
+    if not (here.final and here.outcome == "rejected"):
+        return line.revision > here.revision
+    if here.decided_at == now:  # By one of the export's own removals.
+        return line.revision >= here.revision
+    # Removed here while held, and released there. The removal must now take its memory too.
+    is_removed = " revoked." in here.codes or " erased." in here.codes
+    return is_removed and line.memory_id is not None and here.memory_id is None
 
 
 def _columns(line: BaseModel) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Restore an export, all of it or nothing, and without bringing back what was revoked or erased since."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from itertools import groupby
@@ -14,12 +14,12 @@ from memvet.formats.yaml_files import describe_faults
 from memvet.ledger import custody
 from memvet.ledger.transaction import Transaction
 from memvet.schemas import export
-from memvet.schemas.records import MemoryRecord, RemovalRecord, ReviewRecord, Submission
-from memvet.schemas.vocabulary import LIVING
-from memvet.services import items, removal, supports, verdicts
+from memvet.schemas.records import MemoryRecord, RemovalRecord
+from memvet.services import removal, supports, verdicts
 from memvet.services.admit import batches
 from memvet.services.core import Core
 from memvet.services.import_marks import Translation
+from memvet.services.import_merge import fit_in, orders_by_mark, reached
 from memvet.services.import_rows import Restorer, is_erased
 from memvet.services.removal import Order
 from memvet.services.sweep import sweep
@@ -112,7 +112,7 @@ class _Import:
             with self._step() as tx:
                 memories = tx.load(MemoryRecord, ids).values()
                 supports.settle_children(tx, [one for one in memories if rows.memory_ids[one.id]])
-                _fit_in(tx, [one for one in memories if one.status in LIVING], rows.memory_ids)
+                fit_in(tx, list(memories), rows.memory_ids)
 
     def _step(self) -> AbstractContextManager[Transaction]:
         return custody.step(self._tx, self._core.keyring, writes=True)
@@ -136,7 +136,7 @@ class _Import:
         self.bars_lost += marks.loses_a_bar(line)
         record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
         # A subject's export has only their part of a removal.
-        if rows.takes(line, here, lambda *_: order.handles != entry["handles"]):
+        if rows.takes(line, here, is_later=order.handles != entry["handles"]):
             toll = removal.execute(tx, order, verdicts.SYSTEM)
             record.entry = asdict(order)
             self._count(record, toll, counted_before=True)
@@ -148,28 +148,23 @@ class _Import:
 
     def _doomed(self) -> list[tuple[str, list[str]]]:
         """Each removal, oldest first, with the imported decisions that it takes."""
-        orders: dict[str, Order] = {}
-        by_mark: dict[str, list[Order]] = defaultdict(list)
-        for records in custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at"):
-            for order in (Order(**record.entry) for record in records):
-                orders[order.id] = order
-                used = (self._tx.marks.erased_source(order.mark or "", source) for source in order.sources)
-                for mark in filter(None, [order.mark, *order.handles, *used]):
-                    by_mark[mark].append(order)
+        pages = custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at")
+        orders = {record.id: Order(**record.entry) for records in pages for record in records}
+        by_mark = orders_by_mark(self._tx, orders.values())
         seeds: dict[str, list[str]] = defaultdict(list)
         for ids in batches(self.rows.decision_ids if orders else [], custody.PAGE):
             with self._step() as tx:
-                submissions = list(tx.load(Submission, ids).values())
-                for one, marks in zip(submissions, _bars(tx, submissions), strict=True):
-                    taking = {o.id for mark in marks for o in by_mark.get(mark, ()) if _takes(o, mark, one)}
-                    for removal_id in taking:
-                        seeds[removal_id].append(one.id)
+                for order, submission in reached(tx, by_mark, ids):
+                    seeds[order.id].append(submission.id)
         return [(removal_id, seeds[removal_id]) for removal_id in orders if removal_id in seeds]
 
     def _strike(self, tx: Transaction, removal_id: str, seed_ids: list[str]) -> None:
         (record,) = tx.load(RemovalRecord, [removal_id]).values()
         order = Order(**record.entry)
-        toll = removal.execute(tx, order, verdicts.SYSTEM, list(tx.load(Submission, seed_ids).values()))
+        # Look again: an earlier removal may have done its work.
+        if not (seeds := [one for _, one in reached(tx, orders_by_mark(tx, [order]), seed_ids)]):
+            return
+        toll = removal.execute(tx, order, verdicts.SYSTEM, seeds)
         record.entry = asdict(order)
         self._count(record, toll, counted_before=False)
         tx.audit(order.tenant, "removal_reapplied", verdicts.SYSTEM, removal_id=order.id, kind=order.kind)
@@ -180,78 +175,3 @@ class _Import:
             record.memories += len(toll.memories)
         if toll.submissions:  # The index must confirm it again.
             record.completed_at = None
-
-
-def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]:
-    """For each, the marks by which a removal could name it, or a memory that it rests on."""
-    related = tx.load(
-        MemoryRecord, filter(None, [i for one in submissions for i in (one.memory_id, *one.parents)])
-    )
-    gone = [memory for memory in related.values() if memory.status in ("revoked", "erased")]
-    leads = tx.load(Submission, [memory.lead for memory in gone])
-    handle_of = {memory.id: leads[memory.lead].handle for memory in gone}
-    for one in submissions:
-        bars = [one.source, one.consent, one.subject, tx.marks.writer(one.tenant, one.writer)]
-        bars += [
-            tx.marks.purpose(one.tenant, name, whose)
-            for name in one.purposes
-            for whose in {None, one.subject}
-        ]
-        if one.holds_id:
-            bars.append(one.handle)
-        if one.subject and one.source:
-            bars.append(tx.marks.erased_source(one.subject, one.source))
-        if " provenance.parent_" not in one.codes:
-            bars += [handle_of.get(memory_id or "") for memory_id in (one.memory_id, *one.parents)]
-        yield list(filter(None, bars))
-
-
-def _takes(order: Order, mark: str, submission: Submission) -> bool:
-    if order.kind == "rollback" and submission.effects:  # A revocation leaves them to be undone.
-        return True
-    refused_later = submission.outcome == "rejected" and submission.received_at > order.at
-    if " erased." in submission.codes or (
-        not order.erases and (refused_later or " revoked." in submission.codes)
-    ):
-        return False
-    # What a person said after their erasure stays theirs.
-    return mark != submission.subject or order.block or submission.received_at <= order.at
-
-
-def _fit_in(tx: Transaction, memories: list[MemoryRecord], imported: Container[str]) -> None:
-    backing = supports.supports_of(tx, memories)
-    unsupported = [memory for memory in memories if not backing[memory.id]]  # It was rejected here meanwhile.
-    supports.end(tx, unsupported, "retracted")
-    supports.settle_children(tx, unsupported)
-    active = [memory for memory in memories if memory.status == "active"]
-    _give_way(tx, active)
-    parents = {one: {parent for support in backing[one.id] for parent in support.parents} for one in active}
-    earlier = tx.load(MemoryRecord, [one for ids in parents.values() for one in ids if one not in imported])
-    supports.settle(tx, [memory for memory in active if not earlier.keys().isdisjoint(parents[memory])])
-    _pair_rivals(tx, memories)
-
-
-def _pair_rivals(tx: Transaction, memories: list[MemoryRecord]) -> None:
-    conflicts = tx.find(ReviewRecord, memory_id=[memory.id for memory in memories], kind="conflict")
-    sides = tx.load(
-        MemoryRecord, filter(None, [i for item in conflicts for i in (item.memory_id, item.other_id)])
-    )
-    for item in conflicts:
-        rival = sides.get(item.other_id or "")
-        if rival is None or rival.status != "active":
-            items.close_item(tx, item)
-        elif item.memory_id and item.memory_id not in rival.conflicts:
-            rival.conflicts = [*rival.conflicts, item.memory_id]
-
-
-def _give_way(tx: Transaction, memories: list[MemoryRecord]) -> None:
-    """A key has one active memory for a purpose. Where two now claim it, the imported one gives way."""
-    holders: dict[str | None, list[MemoryRecord]] = defaultdict(list)
-    for holder in tx.find(MemoryRecord, slot={one.slot for one in memories if one.slot}, status="active"):
-        if holder.expires_at > tx.now:
-            holders[holder.slot].append(holder)
-    for memory in memories:
-        others = [one for one in holders[memory.slot] if one is not memory and one.status == "active"]
-        if memory.expires_at > tx.now and any(set(one.purposes) & set(memory.purposes) for one in others):
-            supports.wake(tx, memory)
-            supports.settle_children(tx, [memory])

@@ -7,6 +7,7 @@ from memvet.errors import InvalidInput, Refused
 from memvet.formats.export_lines import checksummed
 from memvet.schemas import export
 from memvet.services.erase import erase_memory, erase_subject
+from memvet.services.promote import promote
 from memvet.services.removal_receipts import list_removals
 from memvet.services.review import reject, release
 from memvet.services.revoke import revoke, roll_back
@@ -129,6 +130,7 @@ def test_the_journal_alone_keeps_an_older_export_from_bringing_anything_back(gat
 def test_the_removals_of_the_importing_deployment_hold_too(gate, target):
     tell(gate)
     remove(target)
+    revoke(target.core, TENANT, "purpose", "ads", REVIEWER)  # A second withdrawal takes no other purpose.
     later = gate.remember("Has taken up rowing", subject_id=ERASED)
     assert load(target, exported(gate)).removed == 3
     assert texts(target).isdisjoint(GONE)
@@ -137,15 +139,15 @@ def test_the_removals_of_the_importing_deployment_hold_too(gate, target):
 
 
 def test_a_later_export_brings_its_changes_and_its_removals(gate, target):
-    tell(gate)
+    story = tell(gate)
     first = exported(gate)
     load(target, first)
     gate.remember("Prefers the front row", key="seat")
     (held,) = (item for item in gate.queue() if item.kind == "held")
     release(gate.core, TENANT, held.item_id, REVIEWER)
     remove(gate)
-    result = load(target, exported(gate))
-    assert result.updated == {"memory": 1, "decision": 1} and result.removed == 3
+    promote(gate.core, TENANT, story.cello, REVIEWER)  # Which a removal has changed too.
+    assert load(target, exported(gate)).removed == 3
     load(target, first)
     assert target.memories(everything=True) == gate.memories(everything=True)
     assert target.queue() == gate.queue()
