@@ -79,7 +79,7 @@ class Model:
         while doomed:
             for write in doomed:
                 write.struck = True
-            touched = {memory_id for write in doomed for memory_id in write.memories}
+            touched = {memory_id for write in doomed if write["text"] for memory_id in write.memories}
             self.disturbed |= touched
             ended = {memory_id for memory_id in touched if not self.supports(memory_id)} - went
             went |= ended

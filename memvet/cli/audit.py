@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memvet.cli.options import Json, Stores, command
-from memvet.cli.output import counted, emit, say
+from memvet.cli.output import counted, emit, notice, say
 
 app = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, help="Read and verify the audit log.")
@@ -32,6 +32,8 @@ def verify(
     expected = read_yaml(checkpoint, Checkpoint) if checkpoint else None
     with stores.open_existing() as core:
         result = audit_log.verify(core, tenant, expected)
+    if result.intact and not result.entries:
+        notice("There are no entries to verify. Check --tenant and --data.")
     if json:
         emit(result)
     elif result.intact:

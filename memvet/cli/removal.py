@@ -17,7 +17,7 @@ from memvet.cli.options import (
     label_option,
     moment_option,
 )
-from memvet.cli.output import counted, day, emit, say, show_memory, table
+from memvet.cli.output import counted, day, emit, notice, say, show_memory, table
 
 if TYPE_CHECKING:
     from memvet.schemas.removal import Removal, Revocation
@@ -105,6 +105,8 @@ def erase(
             receipt = erase_subject(core, tenant, subject, signoff, block=block)
         else:
             receipt = erase_memory(core, tenant, memory or "", signoff)
+    if not receipt.candidates:
+        notice("Nothing was on record for this subject in this tenant. Check how both are spelt.")
     if json:
         emit(receipt)
         return

@@ -105,6 +105,8 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
     if submission.memory_id and (retracted := tx.get(MemoryRecord, submission.memory_id)):
         for name, value in fields.items():
             setattr(retracted, name, value)
+        if _was_left_archived(tx, retracted):
+            retracted.status = "archived"
         supports.settle_children(tx, [retracted])
         return retracted
     return tx.add(
@@ -121,6 +123,11 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
             **fields,
         )
     )
+
+
+def _was_left_archived(tx: Transaction, memory: MemoryRecord) -> bool:
+    moves = tx.find(Submission, memory_id=memory.id, op=("archive", "restore"), outcome="admitted")
+    return bool(moves) and max(moves, key=lambda one: (one.decided_at, one.received_at)).op == "archive"
 
 
 def _supersede(tx: Transaction, submission: Submission, replaced: MemoryRecord, memory: MemoryRecord) -> bool:

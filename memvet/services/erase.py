@@ -51,7 +51,7 @@ def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> E
             versions.update(wave)
         order = Order(tenant, "memory", core.now(), subject=memory.subject)
         held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
-        seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, held).values()]
+        seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
         receipt = _erase(core, tx, order, seeds, signoff)
     return await_completion(core, receipt)
 

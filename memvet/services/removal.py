@@ -171,11 +171,11 @@ def find_seeds(tx: Transaction, order: Order) -> list[Submission]:
 
 def _without_purpose(tx: Transaction, order: Order, toll: Toll, seeds: list[Submission]) -> list[Submission]:
     """Take the purpose from what has others too. Gives the submissions that must go altogether."""
-    doomed = []
+    doomed, went_before = [], set(order.handles)  # On an older ledger, those may still have other purposes.
     memories = tx.load(MemoryRecord, [one.memory_id for one in seeds if one.supports and one.memory_id])
     for submission in seeds:
         memory = memories.get(submission.memory_id or "") if submission.supports else None
-        if memory is None or set(memory.purposes) <= {order.name} or order.name not in submission.purposes:
+        if memory is None or set(memory.purposes) <= {order.name} or submission.handle in went_before:
             doomed.append(submission)
             continue
         submission.purposes = [purpose for purpose in submission.purposes if purpose != order.name]
@@ -193,8 +193,9 @@ def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], a
     while wave := [
         one for one in dict.fromkeys(wave) if one not in toll.submissions and not _gone(one, order)
     ]:
+        writes = [one for one in wave if one.op in ("add", "update")]
         # One that was retracted and came back as another's repeat still has a memory under its own id.
-        touched = tx.load(MemoryRecord, [key for one in wave for key in (one.memory_id, one.id) if key])
+        touched = tx.load(MemoryRecord, [key for one in writes for key in (one.memory_id, one.id) if key])
         tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
         lost_support = {one.memory_id for one in wave if one.supports}
         for submission in wave:

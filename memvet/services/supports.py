@@ -116,7 +116,10 @@ def _children(tx: Transaction, memories: Iterable[MemoryRecord]) -> list[MemoryR
 
 def _derive(tx: Transaction, memory: MemoryRecord, supports: list[Submission]) -> bool:
     """True when something that children inherit has changed."""
-    before = (memory.status, memory.tier, memory.outsider, memory.expires_at)
+    before = _inherited(memory)
+    # A repeat that joined while a correction had taken one purpose does not vouch for that one.
+    named = {purpose for one in supports for purpose in one.purposes}
+    memory.purposes = [purpose for purpose in memory.purposes if purpose in named] or memory.purposes
     parents = {one: list(tx.load(MemoryRecord, one.parents).values()) for one in supports}
     sound = [one for one in supports if _is_sound(one, parents[one], memory)]
 
@@ -145,13 +148,17 @@ def _derive(tx: Transaction, memory: MemoryRecord, supports: list[Submission]) -
         memory.status = "stale"
     elif memory.status == "stale" and can_stand:
         _activate(tx, memory)
-    return before != (memory.status, memory.tier, memory.outsider, memory.expires_at)
+    return before != _inherited(memory)
+
+
+def _inherited(memory: MemoryRecord) -> tuple[object, ...]:
+    return memory.status, memory.tier, memory.outsider, memory.expires_at, memory.purposes
 
 
 def _is_sound(support: Submission, parents: list[MemoryRecord], memory: MemoryRecord) -> bool:
     """A correction may derive from the very memory that it replaced."""
     replaced = {effect["memory_id"] for effect in support.effects}
-    return all(
+    return not set(support.purposes).isdisjoint(memory.purposes) and all(
         parent.id in replaced or (parent.status == "active" and set(memory.purposes) <= set(parent.purposes))
         for parent in parents
     )

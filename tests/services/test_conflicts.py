@@ -10,6 +10,7 @@ from memvet.services.revoke import revoke, roll_back
 from tests.harness import REVIEWER, TENANT, candidate, codes
 
 AISLE, NOT_AISLE, WINDOW = "Prefers aisle seats", "No longer prefers aisle seats", "Prefers window seats"
+PLACE = "Parks at 14.69281, -17.44670"
 BOOKING = Writer(name="booking", tenants=(TENANT,), ceiling="stated")
 
 
@@ -59,14 +60,20 @@ def test_a_correction_takes_only_the_purposes_that_it_names(gate):
     assert (gate.recalled(), gate.recalled(purpose="support")) == ({WINDOW}, {AISLE})
 
 
-def test_a_memory_that_is_held_again_and_released_stays_corrected(gate):
-    place = "Parks at 14.69281, -17.44670"
+@pytest.mark.parametrize(
+    ("change", "for_travel", "for_support"),
+    [
+        ({"op": "update", "text": "Parks at home"}, {"Parks at home"}, {PLACE}),
+        ({"op": "archive"}, set(), set()),
+    ],
+)
+def test_a_memory_that_is_held_again_and_released_stays_as_it_was_left(gate, change, for_travel, for_support):
     gate.activate({"outcomes": {"special.coordinates": "admitted"}})
-    gate.remember("Parks at home", op="update", target=gate.remember(place, purposes=["travel", "support"]))
+    gate.remember(target=gate.remember(PLACE, purposes=["travel", "support"]), **change)
     gate.activate({})
     list(rescan(gate.core, TENANT, REVIEWER))
     release(gate.core, TENANT, gate.queue()[0].item_id, REVIEWER)
-    assert (gate.recalled(), gate.recalled(purpose="support")) == ({"Parks at home"}, {place})
+    assert (gate.recalled(), gate.recalled(purpose="support")) == (for_travel, for_support)
 
 
 def test_a_keyless_contradiction_is_marked_newest_first_and_queued(any_gate):

@@ -171,21 +171,21 @@ def test_an_erasure_is_complete_only_once_the_index_s_holder_confirms(make_gate,
 
 
 def test_an_old_ledger_is_brought_up_to_the_journal_before_it_is_read(gate, tmp_path):
-    batch = [
-        candidate(TEXT),
-        candidate(OLD, ref="ticket:1", subject_id="user-9"),
-        candidate(subject_id="user-9"),
-    ]
+    other = {"subject_id": "user-9"}
+    narrowed = candidate("Owns a kayak", key="boat", purposes=["travel", "sales"], **other)
+    batch = [candidate(TEXT), candidate(OLD, ref="ticket:1", **other), narrowed, candidate(**other)]
     gate.admit_all(batch)
     gate.close()
     shutil.copy(gate.settings.ledger_file, tmp_path / "backup")
     gate.reopen()
     erase(gate)
     revoke(gate.core, TENANT, "source", "ticket:1", REVIEWER)
+    gate.remember("Owns a canoe", key="boat", **other)
+    revoke(gate.core, TENANT, "purpose", "sales", REVIEWER)
     gate.close()
     shutil.copy(tmp_path / "backup", gate.settings.ledger_file)
     gate.reopen()
-    assert [one.outcome for one in gate.admit_all(batch)] == ["rejected", "rejected", "admitted"]
+    assert [one.outcome for one in gate.admit_all(batch)] == [*["rejected"] * 3, "admitted"]
     assert [one.text for one in gate.memories()] == ["Prefers aisle seats"]
     assert not any(
         word in gate.settings.journal_file.read_text() for word in (SUBJECT, "ticket", "xylophone")

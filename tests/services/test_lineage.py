@@ -215,6 +215,16 @@ def test_a_rollback_leaves_another_writer_s_later_correction(gate):
     assert gate.recalled() == {"Prefers exit rows"}
 
 
+def test_a_memory_keeps_no_purpose_that_only_a_revoked_source_gave_it(gate):
+    gate.remember(ref=TICKET, key="seat", purposes=["travel", "support"])
+    since = gate.now()
+    gate.remember("Prefers exit rows", key="seat", purposes=["support"], writer=ROGUE)
+    gate.remember(key="seat")
+    undo_rogue(gate, since)
+    revoke_ticket(gate)
+    assert [one.purposes for one in gate.memories()] == [["travel"]]
+
+
 def test_a_revoked_writer_can_still_be_rolled_back(any_gate):
     any_gate.remember(key="seat")
     since = any_gate.now()
