@@ -57,9 +57,8 @@ async def delays(fleet, batch, per_second):
 
     async with (
         AIOKafkaProducer(bootstrap_servers=fleet.broker.address) as producer,
-        reader(fleet.broker, "decisions") as (consumer, partitions),
+        reader(fleet.broker, "decisions") as (consumer, _),
     ):
-        consumer.assign(partitions)
         await consumer.seek_to_end()
         sending = asyncio.create_task(send(producer))
         while len(seconds) < len(batch):

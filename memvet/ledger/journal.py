@@ -3,12 +3,14 @@
 import json
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, Unavailable
 
 
 class Journal:
@@ -30,7 +32,7 @@ class Journal:
         self.identity: str = header["journal"]
 
     def append(self, entry: dict[str, Any]) -> None:
-        with self._lock, self._path.open("a+b") as stream:
+        with self._reported(), self._lock, self._path.open("a+b") as stream:
             _drop_unfinished_line(stream)
             stream.write(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
             stream.flush()
@@ -39,7 +41,7 @@ class Journal:
     def read(self, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
         """The entries from a byte offset on, and the offset that follows them."""
         offset, entries = max(offset, self._start), []
-        with self._path.open("rb") as stream:
+        with self._reported(), self._path.open("rb") as stream:
             if offset > os.fstat(stream.fileno()).st_size:
                 raise InvalidInput(f"{self._path} is older than the ledger. Put the latest journal back.")
             stream.seek(offset)
@@ -48,6 +50,13 @@ class Journal:
                     entries.append(self._parse(line, offset))
                     offset += len(line)
         return entries, offset
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Unavailable(f"The journal {self._path} is unavailable: {error.strerror}.") from error
 
     def _parse(self, line: bytes, offset: int) -> dict[str, Any]:
         try:

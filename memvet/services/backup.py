@@ -92,7 +92,9 @@ def _swap(settings: Settings, source: Path, actor: str, journal_lost: bool) -> t
             raise InvalidInput(
                 f"{settings.key_file} is not this backup's key file. Name it with --master-key."
             )
-        if not journal_lost:
+        if journal_lost:
+            settings.journal_file.touch()
+        else:
             _require_journal(settings.journal_file, label)
         applied = _bring_up_to_date(staged, label, actor)
         snapshots.keep_revocations(settings.ledger_file, staged.ledger_file)

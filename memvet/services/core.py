@@ -61,8 +61,8 @@ class Core:
         try:
             self.keyring = self._open_keyring()
             self.marks = Marks(self.keyring)
+            self.journal = self._open_journal()
             self._record_identity()
-            self.journal = Journal(settings.journal_file, self.keyring.identity)
         except BaseException:
             self.ledger.close()
             raise
@@ -214,10 +214,27 @@ class Core:
         return index
 
     def _open_keyring(self) -> Keyring:
-        path = self.settings.key_file
-        if not path.exists() and self.ledger.stored_meta(_KEY):
+        path, known_key = self.settings.key_file, self.ledger.stored_meta(_KEY)
+        if known_key and not path.exists():
             raise InvalidInput(f"{path} is missing, and this ledger needs it. Name it with --master-key.")
-        return open_keyring(self.settings)
+        keyring = open_keyring(self.settings)
+        self._require_own_key(keyring, known_key)
+        return keyring
+
+    def _require_own_key(self, keyring: Keyring, known_key: str | None) -> None:
+        if known_key not in (None, keyring.identity):
+            raise InvalidInput(
+                f"{self.settings.key_file} is not this ledger's key file. Name it with --master-key."
+            )
+
+    def _open_journal(self) -> Journal:
+        path = self.settings.journal_file
+        if self.ledger.stored_meta(_KEY) and not path.exists():
+            raise InvalidInput(
+                f"{path} is missing, so a restored ledger could bring back what was erased. Name it with "
+                "--journal. If it is gone for good, put an empty file in its place and take a new backup."
+            )
+        return Journal(path, self.keyring.identity)
 
     def _record_identity(self) -> None:
         """Tie the ledger to its key file, and keep the policy that decisions are about to name."""
@@ -228,10 +245,7 @@ class Core:
             with self.write() as tx:
                 known_key = tx.claim_meta(_KEY, self.keyring.identity)
                 queries.store_policy(tx.connection, self._fallback_policy, tx.now)
-        if known_key != self.keyring.identity:
-            raise InvalidInput(
-                f"{self.settings.key_file} is not this ledger's key file. Name it with --master-key."
-            )
+        self._require_own_key(self.keyring, known_key)  # Another process may have claimed a new ledger first.
 
 
 def open_core(settings: Settings, *, clock: Clock = time.time, follow_active_policy: bool = False) -> Core:

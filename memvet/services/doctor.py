@@ -111,7 +111,7 @@ def _journal_file(settings: Settings) -> Iterator[Check]:
         yield Check.fail(
             "journal",
             f"{settings.journal_file} is missing.",
-            "Put it back, or name it with --journal. If it is gone for good, take a new backup.",
+            "Put it back, or name it with --journal. If it is gone, put an empty file there and take a backup.",
         )
 
 

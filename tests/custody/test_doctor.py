@@ -54,7 +54,7 @@ def test_a_mistyped_folder_fails_and_is_not_made(tmp_path):
 
 def lose_the_journal(gate):
     erase_subject(gate.core, TENANT, "somebody", REVIEWER)
-    gate.settings.journal_file.unlink()
+    gate.settings.journal_file.write_text("")
     gate.reopen()
 
 

@@ -1,9 +1,7 @@
 import re
-import shutil
 import subprocess
 
 import httpx
-import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -57,10 +55,7 @@ def test_every_metric_label_and_alert_in_the_rules_exists_and_is_in_the_runbook(
     assert [one.name for one in families if one.name.removesuffix("_created") not in runbook] == []
 
 
-def test_the_alerts_fire_when_they_should_and_only_then(tmp_path):
-    if not (promtool := shutil.which("promtool")):
-        pytest.skip("needs promtool, which comes with Prometheus")
-
+def test_the_alerts_fire_when_they_should_and_only_then(tmp_path, promtool):
     def decisions(outcome, writer, values):
         return f'memvet_decisions_total{{outcome="{outcome}", writer="{writer}"}}', values
 

@@ -1,7 +1,8 @@
 """The real parts as fixtures. A missing part skips its tests by name; with CI=true it fails them."""
 
 import os
-from contextlib import ExitStack
+import shutil
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -59,6 +60,18 @@ def private_postgres():
 @pytest.fixture(scope="session")
 def qdrant_url():
     yield from provide(server_url(), required_in_ci=False)
+
+
+@contextmanager
+def _promtool():
+    if not (path := shutil.which("promtool")):
+        raise MissingPart("promtool, which comes with Prometheus.")
+    yield path
+
+
+@pytest.fixture
+def promtool():
+    yield from provide(_promtool())
 
 
 @pytest.fixture(scope="module")
