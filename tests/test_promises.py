@@ -157,6 +157,8 @@ class Promises(RuleBasedStateMachine):
     @initialize(origin=origins, batch=st.lists(st.tuples(homes, contents), min_size=3, max_size=5))
     def start(self, origin, batch):
         self.admit_a_batch(origin, batch)
+        for parent in list(self.model.first):
+            self.summarise_from(parent, origin, 1)
 
     @rule(origin=origins, home=homes, content=contents)
     def admit(self, origin, home, content):
@@ -180,7 +182,9 @@ class Promises(RuleBasedStateMachine):
     @has_memories
     @rule(origin=origins, pick=picks, steps=st.integers(1, 2))
     def summarise(self, origin, pick, steps):
-        parent = self.memory(pick)
+        self.summarise_from(self.memory(pick), origin, steps)
+
+    def summarise_from(self, parent, origin, steps):
         for _ in range(steps):
             text = f"Summary {len(self.model.writes)} of the trip"
             write = self.draft(origin, **self.home_of(parent), text=text, derived_from=[parent])
@@ -485,7 +489,7 @@ class Promises(RuleBasedStateMachine):
 
 TestPromises = Promises.TestCase
 TestPromises.settings = settings(
-    max_examples=FRESH or 8,
+    max_examples=FRESH or 10,
     stateful_step_count=40,
     derandomize=not FRESH,
     database=None,
