@@ -2,11 +2,14 @@
 
 import base64
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from nacl.exceptions import BadSignatureError
+from nacl.signing import VerifyKey
 
 from memvet.errors import InvalidInput
 from memvet.formats.private_files import private_file
@@ -57,6 +60,7 @@ class Signer:
         return [(KEY_HEADER, self.public_key.encode()), (SIGNATURE_HEADER, signature.encode())]
 
 
+@lru_cache(maxsize=1024)
 def checked_public_key(text: str) -> str:
     """A public key in the one spelling that headers and the ledger use."""
     try:
@@ -79,10 +83,16 @@ def claimed_key(headers: Mapping[str, bytes | None]) -> str | None:
 def is_signed_by(public_key: str, value: bytes, headers: Mapping[str, bytes | None]) -> bool:
     try:
         signature = _decoded(headers.get(SIGNATURE_HEADER) or b"")
-        Ed25519PublicKey.from_public_bytes(_decoded(public_key.encode())).verify(signature, _CONTEXT + value)
-    except (InvalidSignature, ValueError):
+        _verifier(public_key).verify(_CONTEXT + value, signature)
+    except (BadSignatureError, ValueError):
         return False
     return True
+
+
+@lru_cache(maxsize=1024)
+def _verifier(public_key: str) -> VerifyKey:
+    """libsodium takes half of OpenSSL's time, and refuses the weak keys under which anyone could sign."""
+    return VerifyKey(_decoded(public_key.encode()))
 
 
 def _encoded(data: bytes) -> str:

@@ -20,6 +20,7 @@ _SQLITE_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # Kafka's offsets move on the strength of a commit.
     "secure_delete = ON",
+    "wal_autocheckpoint = 8000",  # Pages. Each batch rewrites many of the last one's, so copy them less often.
     "cache_size = -32000",
 )
 _ENGINE_OPTIONS: dict[str, Any] = {

@@ -134,7 +134,9 @@ def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fat
     erase_subject(gate.core, TENANT, ERASED, REVIEWER)
     back_up(gate.core, file, "operator")
     gate.close()
-    journal.write_bytes(empty) if fate == "older than the backup" else journal.unlink()
+    journal.write_bytes(empty if fate == "older than the backup" else b"")
+    if fate == "missing":
+        journal.unlink()
     if fate == "begun anew":
         gate.reopen()
         gate.close()

@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 
 from memvet.errors import InvalidInput
@@ -19,6 +21,12 @@ def test_the_documented_vectors_are_what_we_sign_and_accept(value):
 def test_a_malformed_header_names_no_key_and_proves_nothing(header):
     assert claimed_key({KEY_HEADER: header}) == ""
     assert not is_signed_by(SIGNER.public_key, b"{}", {SIGNATURE_HEADER: header})
+
+
+def test_nobody_can_sign_under_the_neutral_point():
+    neutral = b"\x01" + bytes(31)
+    forged = {SIGNATURE_HEADER: base64.urlsafe_b64encode(neutral + bytes(32))}
+    assert not is_signed_by(base64.urlsafe_b64encode(neutral).decode(), b"{}", forged)
 
 
 def test_a_new_key_is_private_and_never_overwrites_a_file(tmp_path):
