@@ -109,6 +109,8 @@ services:
 
   postgres:
     image: postgres:17
+    # A batch locks each of its ids, subjects and budget accounts.
+    command: [postgres, -c, max_locks_per_transaction=1024]
     restart: unless-stopped
     user: postgres
     environment:
