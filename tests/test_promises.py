@@ -92,10 +92,10 @@ class Bar:
     """What a revocation or an erasure refuses from then on."""
 
     def __init__(self, kind, tenant, test):
-        self.kind, self._tenant, self._test = kind, tenant, test
+        self.kind, self.tenant, self._test = kind, tenant, test
 
     def __call__(self, fields):
-        return fields["tenant_id"] == self._tenant and self._test(fields)
+        return fields["tenant_id"] == self.tenant and self._test(fields)
 
 
 class Promises(RuleBasedStateMachine):
@@ -106,6 +106,7 @@ class Promises(RuleBasedStateMachine):
         self.core = self.gate.core
         self.shown, self.items = {}, []  # The memories and the queue, as of the last step.
         self.used = {}  # The memories behind each action.
+        self.acted_for = {}
         self.would_change = {}  # The memory that each held candidate is shown beside.
         self.may_revise = self.lenient = False
         self.set_policy()
@@ -159,6 +160,7 @@ class Promises(RuleBasedStateMachine):
         self.admit_a_batch(origin, batch)
         for parent in list(self.model.first):
             self.summarise_from(parent, origin, 1)
+        self.restore_the_last_backup_elsewhere()
 
     @rule(origin=origins, home=homes, content=contents)
     def admit(self, origin, home, content):
@@ -244,10 +246,18 @@ class Promises(RuleBasedStateMachine):
             "purpose": ("support", lambda fields: name in fields["purposes"]),
         }[kind]
         bar, model = Bar(kind, write["tenant_id"], test), self.model
+        is_repeated = kind == "purpose" and any(
+            one.kind == kind and one.tenant == bar.tenant for one in model.bars
+        )
         preview = revoke(self.core, write["tenant_id"], kind, name, REVIEWER, dry_run=True)
         receipt = revoke(self.core, write["tenant_id"], kind, name, REVIEWER)
         assert {one.memory_id for one in preview.memories} == {one.memory_id for one in receipt.memories}
         model.bars.append(bar)
+
+        if is_repeated:  # What had other purposes lost this one the first time.
+            assert not receipt.memories
+            self.may_revise = True
+            return
 
         def has_another_purpose(write):
             memory = self.shown.get(write.decision.memory_id)
@@ -276,7 +286,7 @@ class Promises(RuleBasedStateMachine):
 
     def check(self, receipt, matches):
         earlier, self.may_revise = set(self.model.gone), True
-        went = self.model.strike(matches) - earlier
+        went = self.model.strike(lambda one: matches(one) and not one.struck) - earlier
         assert {memory.memory_id for memory in receipt.memories} == went
         assert {one.action_id for one in receipt.actions} == {
             one for one in self.used if self.used[one] & went
@@ -305,6 +315,9 @@ class Promises(RuleBasedStateMachine):
                 )
             )
             went = model.strike(theirs.__contains__)
+            self.used = {
+                one: ids for one, ids in self.used.items() if self.acted_for[one] != (tenant, subject)
+            }
         elif memory_id in model.erased:
             return
         else:
@@ -324,6 +337,7 @@ class Promises(RuleBasedStateMachine):
         assert set(receipt.memory_ids) == went - model.erased
         assert receipt.complete
         model.erased |= went
+        self.restore_the_last_backup_elsewhere()
 
     @rule(days=one_of([1, 11, 11, 21, 160]), then_sweep=st.booleans())
     def let_time_pass(self, days, then_sweep):
@@ -386,6 +400,7 @@ class Promises(RuleBasedStateMachine):
             self.core, ActionRequest(tenant_id=tenant, receipt_id=answer.receipt_id, name="book")
         )
         self.used[action.action_id] = recalled
+        self.acted_for[action.action_id] = (tenant, receipt.request.subject_id)
 
     @rule()
     def restore_the_last_backup_elsewhere(self):
