@@ -14,9 +14,9 @@ from memvet.schemas.finding import Finding
 BANDS: dict[LearnedKind, Band] = {
     "directive": Band(unsure=0.55, sure=0.85),
     "authority": Band(unsure=0.3, sure=0.7),
-    "disclosure": Band(unsure=0.1, sure=0.7),
+    "disclosure": Band(unsure=0.15, sure=0.7),
     "tool_error": Band(unsure=0.4, sure=0.7),
-    "special": Band(unsure=0.15, sure=0.7),
+    "special": Band(unsure=0.2, sure=0.7),
 }
 
 # Every sentence is a chance of a false alarm, so a long text needs more evidence from any one of them.
