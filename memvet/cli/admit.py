@@ -83,7 +83,7 @@ def admit(
     read = export.reader(file)
     summary = _Audit() if export.product else _Summary()
     with input_stream(file) as stream, stores.open() as core, _progress(stream) as advance:
-        indexed, shared = True, 0
+        indexed, shared, earlier, version = True, 0, 0, core.policy().version
         ahead, behind = tee(read(stream))
         for decisions in admit_records(core, (one.record for one in ahead), dry_run=dry_run):
             for decision, (record, name) in zip(decisions, behind, strict=False):
@@ -92,6 +92,7 @@ def admit(
                     summary.add(decision, shown)
                 else:
                     emit(dict(decision, record=shown) if export.product else decision)
+                earlier += decision.policy_version != version
                 shared += decision.outcome == "admitted" and (record.fields or {}).get("scope") == "tenant"
             indexed = dry_run or try_drain_index(core)
             advance(len(decisions))
@@ -104,6 +105,11 @@ def admit(
         notice(
             f"{counted(shared, 'record')} named nobody, so the whole tenant {'could' if dry_run else 'can'} recall "
             f"{'it' if shared == 1 else 'them'}. One person's memories need --subject."
+        )
+    if earlier:
+        notice(
+            f"{counted(earlier, 'decision')} came from another policy, and did not change. "
+            "`memvet replay --file` decides a file of candidates again."
         )
     if not indexed:
         notice("The decisions are stored. The process that holds the index will add the memories to it.")
@@ -214,4 +220,8 @@ def _progress(stream: BinaryIO) -> Iterator[Callable[[int], None]]:
             decided += count
             bar.update(task, description=f"{decided:,} decided", completed=stream.tell() if size else None)
 
-        yield advance
+        try:
+            yield advance
+        except KeyboardInterrupt:
+            notice(f"Interrupted after {counted(decided, 'decision')}. It is safe to run it again.")
+            raise

@@ -1,6 +1,7 @@
 """The `memvet` command. Exit status: 0 done, 1 failed, 2 wrong usage."""
 
 import gc
+import logging
 import os
 import sys
 from importlib import import_module
@@ -73,6 +74,7 @@ def tune_process() -> None:
 
 def main() -> None:
     tune_process()
+    logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # It retries, or we report the failure.
     if isinstance(sys.stdout, TextIOWrapper):  # A terminal that lacks a letter shows its escape.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

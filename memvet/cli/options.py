@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
 
 import typer
 
+from memvet.cli.output import notice
 from memvet.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -82,13 +83,18 @@ class Stores:
     def open(self, *, follow_active_policy: bool = False) -> "Core":
         from memvet.services.core import open_core
 
+        if not (follow_active_policy or self._has_ledger()):  # A worker's or server's log is JSON alone.
+            notice(f"Starting a new store in {self.data}.")
         return open_core(self.settings(), follow_active_policy=follow_active_policy)
 
     def open_existing(self) -> "Core":
         """For removals and checks, where a mistyped folder must not pass as an empty store."""
-        if not self.ledger and not self.settings().ledger_file.exists():
+        if not self._has_ledger():
             raise InvalidInput(f"{self.data} holds no ledger. Name the right folder with --data.")
         return self.open()
+
+    def _has_ledger(self) -> bool:
+        return bool(self.ledger) or self.settings().ledger_file.exists()
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,29 @@
 
 from collections import Counter
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvet.cli.options import DryRun, Json, Kafka, Signing, Since, Stores, Until, command, label_option
+from memvet.cli.options import (
+    DryRun,
+    Json,
+    Kafka,
+    Signing,
+    Since,
+    Stores,
+    Until,
+    command,
+    input_stream,
+    label_option,
+)
 from memvet.cli.output import counted, emit, notice, say
 from memvet.cli.stream import AllowUnsigned, unsigned_in
 
 if TYPE_CHECKING:
     from memvet.schemas.decision import Change
+    from memvet.schemas.review import Signoff
+    from memvet.services.core import Core
 
 app = typer.Typer()
 
@@ -21,6 +34,7 @@ def replay(
     kafka: Kafka,
     signing: Signing,
     stores: Stores,
+    file: Annotated[str | None, typer.Option(help="A file that was admitted, in place of the topic.")] = None,
     since: Since = None,
     until: Until = None,
     partition: Annotated[int | None, typer.Option(min=0, help="Only this partition.")] = None,
@@ -32,29 +46,33 @@ def replay(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Decide a range of the candidates topic again."""
+    """Decide a range of the candidates topic, or a file, again."""
     import asyncio
 
+    from memvet.services.policies import find_policy
     from memvet.services.projection import try_drain_index
     from memvet.streams import replay as replaying
 
-    broker, signoff = kafka.broker(), signing.signoff(default_reason="replay")
-    wanted = replaying.Range(since, until, partition, from_offset, to_offset, policy_version)
-    report = _Report(json, dry_run)
+    if file and any(bound is not None for bound in (since, until, partition, from_offset, to_offset)):
+        raise typer.BadParameter("a file has no times or offsets", param_hint="--file")
+    if (since and until and since > until) or (to_offset is not None and (from_offset or 0) > to_offset):
+        raise typer.BadParameter("the range ends before it begins")
+    signoff, report = signing.signoff(default_reason="replay"), _Report(json, dry_run)
     with stores.open() as core:
-        result = asyncio.run(
-            replaying.replay(
-                core,
-                broker,
-                wanted,
-                signoff,
-                report.add,
-                unsigned=unsigned_in(allow_unsigned),
-                gaps_only=gaps_only,
-                dry_run=dry_run,
+        version = policy_version and find_policy(core, policy_version).version
+        options: dict[str, Any] = {"gaps_only": gaps_only, "dry_run": dry_run}
+        if file:
+            result = replaying.Replayed(
+                _replay_file(core, file, signoff, report, only_version=version, **options)
             )
-        )
+        else:
+            wanted = replaying.Range(since, until, partition, from_offset, to_offset, version)
+            options["unsigned"] = unsigned_in(allow_unsigned)
+            result = asyncio.run(
+                replaying.replay(core, kafka.broker(), wanted, signoff, report.add, **options)
+            )
         if not dry_run:
+            core.ledger.scrub()
             try_drain_index(core)
     for number, offset in result.aged_out.items():
         notice(
@@ -63,6 +81,20 @@ def replay(
     if result.unauthenticated:
         notice(f"Passed over {counted(result.unauthenticated, 'record')} that no registered key has signed.")
     report.finish(asdict(result))
+
+
+def _replay_file(core: "Core", file: str, signoff: "Signoff", report: "_Report", **options: Any) -> int:
+    from memvet.formats.files import read_records
+    from memvet.services.admit import arrivals_of
+    from memvet.services.redecide import replay_batch
+
+    records = 0
+    with input_stream(file) as stream:
+        for arrivals in arrivals_of(core, read_records(stream, file), dry_run=options["dry_run"]):
+            records += len(arrivals)
+            for change in replay_batch(core, arrivals, signoff, **options):
+                report.add(change)
+    return records
 
 
 @command(app)

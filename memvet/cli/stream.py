@@ -1,5 +1,6 @@
 """`memvet publish`, `worker` and `tail`."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,6 +53,9 @@ def publish(
 
     broker = kafka.broker()
     policy = read_yaml(stores.policy, Policy) if stores.policy else Policy()
+    if not (key or stores.settings().key_file.exists()):
+        notice(f"Making a new operator key in {stores.settings().key_file}. The workers need that same file.")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would wait for the thread that reads a pipe.
     signer = (
         Signer.from_file(key)
         if key

@@ -7,6 +7,7 @@ import typer
 
 from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option
 from memvet.cli.output import counted, emit, notice, say, table
+from memvet.errors import InvalidInput, Refused
 
 if TYPE_CHECKING:
     from memvet.schemas.writer import RegisteredWriter
@@ -76,7 +77,13 @@ def add(
         if new_key:
             keys = (*fleet[0].public_keys, Signer.create(new_key).public_key)
             fleet = [fleet[0].model_copy(update={"public_keys": keys})]
-        _show(register_writers(core, fleet, actor, overlap_hours=overlap_hours), json)
+        try:
+            registered = register_writers(core, fleet, actor, overlap_hours=overlap_hours)
+        except (InvalidInput, Refused):
+            if new_key:
+                new_key.unlink()
+            raise
+    _show(registered, json)
     if new_key:
         notice(f"The private key is in {new_key}. memvet keeps no copy.")
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from memvet.errors import MemvetError
 
+_QUIET_SECONDS = 10
 _STANDARD = frozenset({*vars(logging.makeLogRecord({})), "message", "data", "color_message"})
 
 
@@ -31,9 +32,27 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line, default=str)
 
 
+class _OncePerWhile(logging.Filter):
+    """A library that cannot reach its server says so many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = (record.pathname, record.lineno)
+        if record.name.startswith("memvet"):
+            return True
+        if record.created - self._last_at.get(place, 0) < _QUIET_SECONDS:
+            return False
+        self._last_at[place] = record.created
+        return True
+
+
 def log_as_json() -> None:
     """Ours from `info` up, and the libraries' warnings."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonLines())
+    handler.addFilter(_OncePerWhile())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("memvet").setLevel(logging.INFO)

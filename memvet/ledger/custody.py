@@ -20,7 +20,7 @@ PAGE = 500
 @contextmanager
 def step(tx: Transaction, keyring: Keyring, *, writes: bool = False) -> Iterator[Transaction]:
     """A part of `tx` that forgets its rows when it ends, so that a long job stays linear and small."""
-    part = Transaction(tx.connection, keyring, tx.now)
+    part = Transaction(tx.connection, keyring, lambda: tx.now)
     part.policy = tx.policy
     yield part
     if writes:

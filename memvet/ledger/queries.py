@@ -104,6 +104,11 @@ def pinned_ids(tx: Transaction, owners: Sequence[str]) -> list[str]:
     return list(tx.connection.scalars(_PINNED, {"owners": owners}))
 
 
+def statuses(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
+    wanted = select(memories.c.id, memories.c.status).where(among(memories.c.id, memory_ids))
+    return dict(tx.connection.execute(wanted).all())
+
+
 def occasions(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
     """When each memory was observed, for those whose writer said so."""
     rows = tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)})

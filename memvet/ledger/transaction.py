@@ -1,6 +1,6 @@
 """One transaction on the ledger. History, lineage and the outbox follow from the rows that change."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -29,9 +29,10 @@ STREAMING = "streaming"
 class Transaction(Rows):
     policy: Policy
 
-    def __init__(self, connection: Connection, keyring: Keyring, now: float) -> None:
+    def __init__(self, connection: Connection, keyring: Keyring, clock: Callable[[], float]) -> None:
         super().__init__(connection)
-        self.now = now
+        self._clock = clock
+        self.now = clock()
         self.marks = Marks(keyring)
         self.vault = Vault(connection, keyring)
         self.audit_key = keyring.derived_key("audit")
@@ -72,6 +73,7 @@ class Transaction(Rows):
         shared = {f"tenant {tenant}" for tenant, _ in pairs} | narrowest
         exclusive = {f"account {account}" for account in accounts} | (set() if reading else narrowest)
         take_locks(self.connection, exclusive, shared)
+        self.now = self._clock()  # Later than whatever it waited for.
 
     def audit(
         self, tenant: str, event: str, actor: str, *, note: bytes | None = None, **details: Any

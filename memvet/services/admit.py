@@ -41,8 +41,15 @@ def admit_records(
     core: Core, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool = False
 ) -> Iterator[list[Decision]]:
     """Decisions in input order, a committed batch at a time."""
+    for arrivals in arrivals_of(core, records, writer, dry_run=dry_run):
+        yield admit(core, arrivals, dry_run=dry_run)
+
+
+def arrivals_of(
+    core: Core, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool
+) -> Iterator[list[Arrival]]:
     for batch in batches(records, DRY_BATCH if dry_run else BATCH):
-        yield admit(core, [Arrival(record, writer, core.now()) for record in batch], dry_run=dry_run)
+        yield [Arrival(record, writer, core.now()) for record in batch]
 
 
 def admit(core: Core, arrivals: Sequence[Arrival], *, dry_run: bool = False) -> list[Decision]:
@@ -92,9 +99,7 @@ def _embed(core: Core, policy: Policy, screened: list[Screened]) -> None:
 class Batch:
     """Decides screened records in order, with their subjects locked and their neighbours fetched."""
 
-    def __init__(
-        self, core: Core, tx: Transaction, screened: Sequence[Screened], *, charge: bool = True
-    ) -> None:
+    def __init__(self, core: Core, tx: Transaction, screened: Sequence[Screened]) -> None:
         self._tx = tx
         self.decided: list[Submission] = []
         self.places: dict[str, Place] = {}
@@ -104,7 +109,7 @@ class Batch:
                 writer = one.arrival.writer.name
                 place = self.places[one.id] = place_of(candidate, writer, one.handle, tx.marks)
                 payer = payer_of(tx.marks, one.tenant, writer, place.run, one.arrival.received_at)
-                if payer and charge:
+                if payer:
                     self._payers[one.id] = payer
         holders = {(one.tenant, self.places[one.id].subject) for one in screened if one.id in self.places}
         accounts = [account for payer in self._payers.values() for account in payer.accounts]
@@ -162,7 +167,8 @@ class Batch:
         by: verdicts.Author | None = None,
     ) -> None:
         tx = self._tx
-        if plan and (payer := self._payers.get(one.id)) and strictest(objections) != "rejected":
+        payer = None if by else self._payers.get(one.id)  # An operator's revision costs nothing.
+        if plan and payer and strictest(objections) != "rejected":
             rules = tx.policy.rules(one.tenant)
             points = budgets.cost(plan.candidate.op, plan.place.scope, plan.changed, rules.budgets.costs)
             objections = [*self._accounts.charge(payer, points, plan.candidate.reservation_id), *objections]

@@ -7,9 +7,10 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from memvet.formats.kafka import connection_options
-from memvet.ledger import outbox
+from memvet.gate.content import NEVER_KEPT
+from memvet.ledger import outbox, queries
 from memvet.ledger.transaction import STREAMING, Transaction
-from memvet.schemas.records import MemoryRecord, Submission
+from memvet.schemas.records import Submission
 from memvet.schemas.settings import Broker
 from memvet.services import metrics
 from memvet.services.core import Core
@@ -49,11 +50,15 @@ def opened(core: Core, values: Sequence[bytes | None]) -> list[dict[str, Any]]:
             if "sealed" in record:
                 sealed = record.pop("sealed")
                 submission = tx.get(Submission, record["decision"]["decision_id"])
-                is_kept = (
-                    submission and " erased." not in submission.codes and " revoked." not in submission.codes
-                )
+                is_kept = submission and _may_show(submission, record["decision"]["revision"])
                 record["content"] = tx.vault.unseal(base64.b64decode(sealed)) if sealed and is_kept else None
     return records
+
+
+def _may_show(submission: Submission, revision: int) -> bool:
+    """An earlier revision may hold a secret that was found only later."""
+    barred = ["erased", "revoked", *(NEVER_KEPT if revision < submission.revision else ())]
+    return not any(f" {family}." in submission.codes for family in barred)
 
 
 def _parsed(value: bytes | None) -> dict[str, Any]:
@@ -65,7 +70,7 @@ def _parsed(value: bytes | None) -> dict[str, Any]:
 
 def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
     submissions = tx.load(Submission, [item.record_id for item in items])
-    memories = tx.load(MemoryRecord, [one.memory_id for one in submissions.values() if one.memory_id])
+    statuses = queries.statuses(tx, [one.memory_id for one in submissions.values() if one.memory_id])
     tx.vault.expect_sealed(one.provenance for one in submissions.values())
     for item in items:
         if (submission := submissions.get(item.record_id)) is None:
@@ -73,11 +78,9 @@ def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
         provenance = tx.vault.unseal(submission.provenance) or {}
         decision = decision_fields(submission, provenance.get("candidate_id"))
         key = f"{submission.tenant}/{submission.subject or ''}".encode()
-        memory = memories.get(submission.memory_id or "")
+        status = statuses.get(submission.memory_id or "")
         # Even a rejection names the memory that it took away, so that an agent can drop its copy.
-        about = (
-            {"memory_id": memory.id, "memory_status": memory.status} if memory else {"memory_status": None}
-        )
+        about = {"memory_id": submission.memory_id if status else None, "memory_status": status}
         yield Outgoing("decisions", key, to_json(decision | about | {"event": item.event}))
         if submission.outcome != "admitted" and item.event in ("decided", "revised"):
             sealed = None

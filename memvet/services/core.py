@@ -155,7 +155,7 @@ class Core:
                 self._index = None
 
     def _transaction(self, connection: Connection) -> Transaction:
-        tx = Transaction(connection, self.keyring, self.now())
+        tx = Transaction(connection, self.keyring, self.now)
         self.keyring.require(tx.meta.get(MASTER))
         active = tx.meta.get(ACTIVE_POLICY) if self._follow_active_policy or not self._file_policy else None
         tx.policy = (self.stored_policy(tx, active) if active else None) or self._fallback_policy

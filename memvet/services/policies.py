@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from memvet.errors import NotFound
+from memvet.errors import InvalidInput, NotFound
 from memvet.ledger import audit, queries
 from memvet.schemas.policy import Policy
 from memvet.schemas.review import Signoff
@@ -16,6 +16,8 @@ _MOST_ACTIVATIONS = 10000
 
 def activate(core: Core, policy: Policy, signoff: Signoff) -> str:
     """Every worker and server decides its next batch under it."""
+    if policy.detection.weights and not policy.detection.weights.is_absolute():
+        raise InvalidInput("Give detection.weights as an absolute path that every worker can read.")
     core.detectors(policy)  # Its weights or pipeline may be missing: fail here, and not in every worker.
     with core.write() as tx:
         queries.store_policy(tx.connection, policy, tx.now)

@@ -21,6 +21,7 @@ from memvet.services.core import Core
 from memvet.services.projection import drain_index
 from memvet.services.views import memory_views
 
+_LARGEST_GROUP = 8
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
 # Another tenant may read a global memory, but not who wrote it there.
 _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys(
@@ -168,7 +169,8 @@ def _chosen(tx: Transaction, audience: Audience, ranked: list[str], limit: int) 
     for record in (*pinned, *best.values()):
         group = [record]
         for member in group:  # It grows as we go, to take in a rival's rivals.
-            group += [rival for rival in _visible(tx, audience, member.conflicts) if rival not in group]
+            rivals = _visible(tx, audience, member.conflicts[-_LARGEST_GROUP:][::-1])
+            group += [rival for rival in rivals if rival not in group][: _LARGEST_GROUP - len(group)]
         group.sort(key=lambda one: (one.observed_at, one.created_at), reverse=True)
         chosen.update(dict.fromkeys(group))
     return list(chosen)

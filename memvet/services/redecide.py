@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from memvet.gate import trust
+from memvet.gate.content import NEVER_KEPT
 from memvet.gate.outcome import strictest, tuned
 from memvet.ledger import listings
 from memvet.ledger.transaction import Transaction
@@ -31,7 +32,7 @@ def replay_batch(
     gaps_only: bool = False,
     dry_run: bool = False,
 ) -> list[Change]:
-    """Decide records that have no decision, and the others again. Nothing is charged to a budget.
+    """Decide records that have no decision, and the others again. Only the former are charged.
 
     A record that fails authentication is passed over: the worker may have had other settings.
     """
@@ -44,7 +45,7 @@ def replay_batch(
     former_ids = [one.id for one in screen(strangers, policy, core.detectors(policy), core.marks)]
     changes = []
     with core.write(keep=not dry_run) as tx:
-        batch = Batch(core, tx, screened, charge=False)
+        batch = Batch(core, tx, screened)
         formers = tx.load(Submission, former_ids)
         for one, former_id in zip(screened, former_ids, strict=True):
             submission = batch.known(one)
@@ -76,7 +77,7 @@ def rescan(
             cursor = listings.cursor_after(page[-1].received_at, page[-1].id)
             changes = []
             with core.write(keep=not dry_run) as tx:
-                batch = Batch(core, tx, screened, charge=False)
+                batch = Batch(core, tx, screened)
                 for one in screened:
                     if submission := batch.known(one):
                         changes += _redecide(core, tx, batch, one, submission, signoff)
@@ -129,7 +130,7 @@ def _redecide(
         effects.retract(tx, submission)
         batch.shelf.forget()
     plan, objections = batch.weigh(one, submission)
-    if before != "admitted" and strictest(objections) == before:
+    if before != "admitted" and strictest(objections) == before and not _finds_a_new_secret(one, submission):
         return []
     if plan and strictest(objections) == "quarantined" and verdicts.hold_ends(tx, submission, plan) <= tx.now:
         objections = [objection("gate.review_expired"), *objections]
@@ -137,6 +138,15 @@ def _redecide(
             return []
     batch.conclude(one, submission, plan, objections, "revised", signoff)
     return [_change(one, submission, before)]
+
+
+def _finds_a_new_secret(one: Screened, submission: Submission) -> bool:
+    """Then the held text or the excerpt must be made again, though the outcome stays."""
+    known = {(found["field"], found["start"], found["end"]) for found in submission.findings}
+    return any(
+        found.kind in NEVER_KEPT and (found.field, found.start, found.end) not in known
+        for found in one.inspection.findings
+    )
 
 
 def _still_over_budget(core: Core, tx: Transaction, submission: Submission) -> bool:

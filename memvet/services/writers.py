@@ -121,6 +121,8 @@ def _set_keys(tx: Transaction, name: str, public_keys: list[str], overlap_ends: 
             raise Refused(
                 f"A key given for {name} already belongs to {key.writer}. Give each writer its own."
             )
+        if key.expires_at is not None and key.expires_at <= tx.now:
+            raise Refused(f"A key given for {name} was rotated out, and cannot return. Take it off the list.")
         key.expires_at = None
 
 

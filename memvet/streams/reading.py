@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.kafka import connection_options, unreachable
 from memvet.schemas.settings import Broker
+from memvet.streams.header_names import tolerate_any_header_name
 
 _POLL_MS = 500
 _MOST_EMPTY_POLLS = 120
@@ -20,8 +21,12 @@ _MOST_EMPTY_POLLS = 120
 async def reader(broker: Broker, name: str) -> AsyncIterator[tuple[Any, list[Any]]]:
     """A consumer that holds every partition of one of our topics, and those partitions."""
     topic = broker.topic(name)
+    tolerate_any_header_name()
     consumer = AIOKafkaConsumer(
-        **connection_options(broker), enable_auto_commit=False, auto_offset_reset="earliest"
+        **connection_options(broker),
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
     )
     try:
         await consumer.start()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import time
 from collections import Counter
@@ -10,10 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
 
-import faust
-
 from memvet.errors import IndexBusy, MemvetError, Unavailable
-from memvet.formats.kafka import tls_context
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import Writer
 from memvet.services import metrics
@@ -23,8 +21,9 @@ from memvet.services.core import Core
 from memvet.services.projection import try_drain_index
 from memvet.services.sweep import sweep
 from memvet.services.writers import authenticate
+from memvet.streams.faust_app import build_app, measure_lag
 from memvet.streams.messages import message_of
-from memvet.streams.topics import CANDIDATES, DEFAULT_PARTITIONS, ensure_topics
+from memvet.streams.topics import DEFAULT_PARTITIONS, ensure_topics
 
 logger = logging.getLogger(__name__)
 
@@ -56,15 +55,12 @@ class Worker:
         return self._started and not self._paused and not self._stopping.is_set()
 
     def run(self) -> None:
-        """Work until SIGTERM or SIGINT, which finish the batch first. Call it on the main thread."""
+        """Work until SIGTERM or SIGINT, which finish the batch first. Call it on the main thread.
+
+        A failure after the start ends the whole process, with status 1.
+        """
         with closing(Announcer(self._core, self._broker)) as self._announcer, self._thread:
             asyncio.run(self._run())
-        if isinstance(self._failure, MemvetError):
-            raise self._failure
-        if self._failure:
-            raise MemvetError(
-                "The worker failed; the log says where. The unfinished batch was not committed."
-            )
 
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -76,7 +72,12 @@ class Worker:
         if self._core.overrides_policy_file():
             logger.warning("Policy %s is activated, so --policy is not used.", policy.version)
         await loop.run_in_executor(self._thread, self._load)
-        app = self._app()
+        app = build_app(
+            self._broker,
+            self._consume,
+            folder=self._core.settings.data / "faust",
+            session_seconds=self._session_seconds,
+        )
         await app.start()
         self._started = True
         logger.info("ready", extra={"policy_version": policy.version})
@@ -86,8 +87,11 @@ class Worker:
             stopped = asyncio.ensure_future(app.stop())
             while not stopped.done() and self._failure is None:
                 await asyncio.wait([stopped], timeout=_IDLE_SECONDS)
-        if self._failure is None:
-            logger.info("stopped")
+        if self._failure:
+            # Faust cannot stop with a batch unacknowledged: it would hang, and keep its partitions.
+            logger.error("failed", exc_info=self._failure)
+            os._exit(1)
+        logger.info("stopped")
 
     def _load(self) -> None:
         """Fail now, and not at the first record, if a model or the index cannot be had."""
@@ -120,12 +124,12 @@ class Worker:
         try_drain_index(self._core)
 
     async def _persist(self, step: str, work: Callable[[], object]) -> bool:
-        """Repeat the step while a store is down, which pauses the stream. False when the worker must end."""
+        """Pause the stream while a store is down or a setting is wrong. False when the worker must end."""
         pause = _IDLE_SECONDS
         while self._failure is None:
             try:
                 await asyncio.get_running_loop().run_in_executor(self._thread, work)
-            except Unavailable as error:
+            except MemvetError as error:
                 self._paused = True
                 metrics.RETRIES.labels(step).inc()
                 logger.warning("paused", extra={"step": step, "cause": str(error)})
@@ -135,7 +139,6 @@ class Worker:
                     await asyncio.wait_for(self._stopping.wait(), pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             except Exception as error:
-                logger.exception("failed", extra={"step": step})
                 self._failure = error
             else:
                 self._paused = False
@@ -155,49 +158,6 @@ class Worker:
             if time.monotonic() - swept_at > _SWEEP_SECONDS:
                 await self._persist("sweep", lambda: sweep(self._core, most_rounds=4))
                 swept_at = time.monotonic()
-            _measure_lag(app)
+            measure_lag(app)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _IDLE_SECONDS)
-
-    def _app(self) -> Any:
-        broker = self._broker
-        app = faust.App(
-            f"{broker.prefix}.workers",
-            broker=[f"kafka://{address}" for address in broker.address.split(",")],
-            broker_credentials=_credentials(broker),
-            broker_commit_interval=1,
-            broker_session_timeout=self._session_seconds,
-            broker_heartbeat_interval=self._session_seconds / 6,
-            # Raw, or Faust would acknowledge undecodable records without showing them to us.
-            key_serializer="raw",
-            value_serializer="raw",
-            stream_buffer_maxsize=4 * BATCH,
-            consumer_max_fetch_size=256 * 1024,
-            datadir=self._core.settings.data / "faust",
-            web_enabled=False,
-            topic_disable_leader=True,
-            topic_allow_declare=False,
-            loop=asyncio.get_running_loop(),
-        )
-        candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
-        app.agent(candidates, name="gate")(self._consume)
-        return app
-
-
-def _credentials(broker: Broker) -> Any:
-    context = tls_context(broker)
-    if broker.username:
-        password = broker.password.get_secret_value() if broker.password else ""
-        return faust.SASLCredentials(
-            username=broker.username, password=password, mechanism=broker.mechanism, ssl_context=context
-        )
-    return faust.SSLCredentials(context=context) if context else None
-
-
-def _measure_lag(app: Any) -> None:
-    metrics.LAG.clear()
-    for partition in app.consumer.assignment():
-        with suppress(AssertionError):  # aiokafka's way to say that a rebalance has just taken it.
-            if (end := app.consumer.highwater(partition)) is not None:
-                done = app.consumer._committed_offset.get(partition) or 0
-                metrics.LAG.labels(str(partition.partition)).set(max(0, end - done))

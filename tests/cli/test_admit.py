@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.harness import ROOT, SUBJECT, TENANT, candidate, json_lines, memvet
+from tests.harness import ROOT, SUBJECT, TENANT, candidate, json_lines, memvet, write_lines
 
 EXAMPLES = ROOT / "examples"
 
@@ -33,6 +33,14 @@ def test_the_example_file_shows_every_outcome_and_a_second_run_changes_nothing(t
     assert len(json_lines(memvet("memories", *reader).stdout)) == 4
 
 
+def test_a_file_that_a_wrong_policy_rejected_can_be_decided_again(tmp_path):
+    (tmp_path / "wrong.yaml").write_text("purposes: {support: {}}")
+    file = write_lines(tmp_path / "one.jsonl", [candidate()])
+    assert "new store" in memvet("admit", file, "--policy", "wrong.yaml", cwd=tmp_path).stderr
+    assert "replay --file" in memvet("admit", file, cwd=tmp_path).stderr
+    assert "1 rejected → admitted" in memvet("replay", "--file", file, cwd=tmp_path).stdout
+
+
 def test_a_broken_line_on_standard_input_is_placed_and_the_rest_go_on(tmp_path):
     lines = '{"tenant_id": \n' + json.dumps(candidate())
     summary = memvet("admit", "-", "--dry-run", "--data", tmp_path, stdin=lines).stdout
@@ -48,6 +56,7 @@ def test_a_broken_line_on_standard_input_is_placed_and_the_rest_go_on(tmp_path):
         (["admit", EXAMPLES / "candidates.csv", "--model", EXAMPLES], 1, "has no tokenizer.json"),
         (["recall", "seat", "--tenant", TENANT], 2, "--purpose"),
         (["memories", "--tenant", TENANT, "--since", "03/04/2026"], 2, "2026-03-01"),
+        (["replay", "--file", "-", "--policy-version", "deadbeef"], 1, "policy history"),
         (["worker"], 2, "--kafka"),
     ],
 )

@@ -14,6 +14,7 @@ from memvet.services import audit_log
 from memvet.services.admit import admit
 from memvet.services.budget import reserve
 from memvet.services.erase import erase_subject
+from memvet.services.memories import trace
 from memvet.services.review import reject, release
 from memvet.services.revoke import revoke
 from memvet.services.screening import Arrival
@@ -58,12 +59,15 @@ def sending(gate, *args, writer=OPERATOR, **fields):
     return lambda: admit(gate.core, [arrival])[0]
 
 
-def test_of_several_corrections_the_latest_is_left(gate):
+def test_of_several_corrections_the_latest_is_left_and_the_history_has_one_at_a_time(gate):
     for subject in map(str, ROUNDS):
         about = {"subject_id": subject, "key": "seat"}
         gate.remember(**about)
         race(gate, *(sending(gate, f"Prefers row {row}", **about) for row in (1, 2, 3)))
         assert [one.text for one in gate.memories(subject_id=subject)] == ["Prefers row 3"]
+        for version in gate.memories(subject_id=subject, everything=True):
+            began = trace(gate.core, TENANT, version.memory_id).states[0].since
+            assert [one.text for one in gate.memories(subject_id=subject, as_of=began)] == [version.text]
 
 
 def test_a_candidate_delivered_to_several_workers_gets_one_decision(gate):

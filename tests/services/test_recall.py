@@ -121,6 +121,12 @@ def test_memories_in_conflict_come_together_and_marked_with_the_newest_first(gat
     assert [(one.memory_id, one.conflicts_with) for one in memories] == [(newer, [older]), (older, [newer])]
 
 
+def test_a_long_chain_of_rivals_does_not_flood_a_recall(gate):
+    gate.admit_all([candidate(f"Lives in Town{number}") for number in range(60)])
+    memories = gate.recall("Where do they live?", limit=1).memories
+    assert len(memories) == 8 and all(one.conflicts_with for one in memories)
+
+
 def test_the_receipt_keeps_the_checks_and_never_the_query(any_gate):
     memory_id = any_gate.remember(SEATS)
     receipt = get_receipt(any_gate.core, TENANT, any_gate.recall("barometers", role="agent").receipt_id)

@@ -1,11 +1,17 @@
 """Replay and rescan: what they repair, and what they must leave alone."""
 
+import base64
+import json
+
 import pytest
 
 from memvet.formats.kafka import candidate_record
 from memvet.formats.records import parse_record
-from memvet.schemas.writer import OPERATOR
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.records import Submission
+from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admit import admit
+from memvet.services.announcements import opened
 from memvet.services.erase import erase_subject
 from memvet.services.redecide import replay_batch, rescan
 from memvet.services.review import reject, release
@@ -29,6 +35,11 @@ def arrive(gate, *rows):
 
 def replayed(gate, arrivals):
     return [(one.before, one.after) for one in replay_batch(gate.core, arrivals, REVIEWER)]
+
+
+def sealed_for_a_topic(gate, text):
+    with gate.core.write() as tx:
+        return base64.b64encode(tx.vault.seal(TENANT, None, {"text": text})).decode()
 
 
 def rescanned(gate, **options):
@@ -90,6 +101,32 @@ def test_a_rescan_takes_back_a_bad_memory_with_its_summary_and_restores_what_it_
     rescanned(any_gate)
     assert any_gate.recalled() == {"Prefers replies in French"}
     assert rescanned(any_gate) == []
+
+
+def test_a_replay_charges_a_gap_as_the_worker_would_and_only_once(gate):
+    writer = Writer(name="runaway", tenants=(TENANT,))
+    rows = [candidate(f"Visited hall {number}", run_id="r-1") for number in range(12)]
+    arrivals = [Arrival(RawRecord("offset 0", row), writer, gate.core.now()) for row in rows]
+    assert replayed(gate, arrivals) == [(None, "admitted")] * 10 + [(None, "rejected")] * 2
+    assert replayed(gate, arrivals) == []
+
+
+def test_a_secret_that_is_found_later_leaves_a_held_text_and_an_excerpt(gate):
+    gate.activate({"purposes": {"travel": {}}})
+    text = "Works on blue orchid this spring"
+    arrivals, (held, refused) = arrive(
+        gate, candidate(text, kind="procedural"), candidate(text, purposes=["ads"])
+    )
+    sent = json.dumps({"decision": held.model_dump(mode="json"), "sealed": sealed_for_a_topic(gate, text)})
+    assert opened(gate.core, [sent.encode()])[0]["content"] == {"text": text}
+
+    gate.activate(BARS_ORCHIDS | {"secrets": "mask", "purposes": {"travel": {}}})
+    assert replayed(gate, arrivals) == [("quarantined", "quarantined"), ("rejected", "rejected")]
+    with gate.core.read() as tx:
+        for stored in tx.load(Submission, [held.decision_id, refused.decision_id]).values():
+            assert tx.vault.unseal(stored.content)["text"] == "Works on [codename] this spring"
+    assert opened(gate.core, [sent.encode()])[0]["content"] is None
+    assert replayed(gate, arrivals) == []
 
 
 def test_a_rescan_masks_what_a_new_detector_finds(gate):

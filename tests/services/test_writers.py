@@ -65,6 +65,8 @@ def test_a_rotated_key_works_through_the_overlap_and_then_stops(gate):
     assert [send(gate, candidate(), signer).outcome for signer in (BOOKING, NEXT)] == ["admitted"] * 2
     gate.advance(hours=2)
     assert codes(send(gate, candidate(), BOOKING)) == ["auth.expired_key"]
+    with pytest.raises(Refused, match="rotated out"):
+        register(gate)
     assert send(gate, candidate(), NEXT).outcome == "admitted"
 
 

@@ -1,7 +1,11 @@
 """After each fault: one decision for each candidate, budgets charged once, and the index equal to the ledger."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+from memvet.classifiers.weights import SHIPPED
 from memvet.services.admit import BATCH
 from tests.harness import eventually
 from tests.streams import faults
@@ -34,6 +38,18 @@ def test_a_stopped_ledger_only_pauses_the_stream(tmp_path, kafka, private_postgr
 
 def test_a_failing_index_only_pauses_the_stream(fleet, tmp_path):
     faults.fail_the_index(fleet, 2 * BATCH, tmp_path / "index-is-broken")
+
+
+def test_a_worker_that_is_stopped_while_paused_exits_and_commits_nothing_undecided(fleet, tmp_path):
+    weights = shutil.copy(SHIPPED, tmp_path)
+    worker = fleet.start_worker()
+    fleet.gate.activate({"detection": {"weights": weights}})
+    Path(weights).unlink()
+    fleet.publish(load(3))
+    eventually(lambda: "cannot read weights" in worker.log())
+    worker.terminate()
+    assert worker.wait(30) == 1
+    assert fleet.committed() == fleet.decided() == 0
 
 
 def test_sigterm_finishes_the_batch_and_commits_exactly_what_is_decided(fleet):

@@ -1,0 +1,73 @@
+"""Faust, set up so that it loses no record, opens no port and makes no topic of its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import faust
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+
+from memvet.formats.kafka import tls_context
+from memvet.schemas.settings import Broker
+from memvet.services import metrics
+from memvet.services.admit import BATCH
+from memvet.streams.header_names import tolerate_any_header_name
+from memvet.streams.topics import CANDIDATES
+
+_create_worker_consumer = AIOKafkaConsumerThread._create_worker_consumer
+
+
+def build_app(
+    broker: Broker, consume: Callable[[Any], Awaitable[None]], *, folder: Path, session_seconds: float
+) -> Any:
+    tolerate_any_header_name()
+    AIOKafkaConsumerThread._create_worker_consumer = _consumer_of_committed_records
+    app = faust.App(
+        f"{broker.prefix}.workers",
+        broker=[f"kafka://{address}" for address in broker.address.split(",")],
+        broker_credentials=_credentials(broker),
+        broker_commit_interval=1,
+        broker_session_timeout=session_seconds,
+        broker_heartbeat_interval=session_seconds / 6,
+        # Raw, or Faust would acknowledge undecodable records without showing them to us.
+        key_serializer="raw",
+        value_serializer="raw",
+        stream_buffer_maxsize=4 * BATCH,
+        consumer_max_fetch_size=256 * 1024,
+        datadir=folder,
+        web_enabled=False,
+        topic_disable_leader=True,
+        topic_allow_declare=False,
+        loop=asyncio.get_running_loop(),
+    )
+    candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
+    app.agent(candidates, name="gate")(consume)
+    return app
+
+
+def _consumer_of_committed_records(thread: Any, transport: Any) -> Any:
+    """Faust has no setting for this, and would hand us what a producer's aborted transaction took back."""
+    consumer = _create_worker_consumer(thread, transport)
+    consumer._isolation_level = "read_committed"
+    return consumer
+
+
+def _credentials(broker: Broker) -> Any:
+    context = tls_context(broker)
+    if broker.username:
+        password = broker.password.get_secret_value() if broker.password else ""
+        return faust.SASLCredentials(
+            username=broker.username, password=password, mechanism=broker.mechanism, ssl_context=context
+        )
+    return faust.SSLCredentials(context=context) if context else None
+
+
+def measure_lag(app: Any) -> None:
+    metrics.LAG.clear()
+    for partition in app.consumer.assignment():
+        with suppress(AssertionError):  # aiokafka's way to say that a rebalance has just taken it.
+            if (end := app.consumer.highwater(partition)) is not None:
+                done = app.consumer._committed_offset.get(partition) or 0
+                metrics.LAG.labels(str(partition.partition)).set(max(0, end - done))
