@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, insert, select, union
 from memvet.ledger import tables
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.rows import Row
-from memvet.ledger.sql import chunks, is_sqlite
+from memvet.ledger.sql import among, is_sqlite
 from memvet.ledger.transaction import Transaction
 
 R = TypeVar("R", bound=Row)
@@ -53,8 +53,7 @@ def handles_of(connection: Connection, subject: str) -> set[str]:
 
 def replace_history(connection: Connection, states: dict[str, list[dict[str, Any]]]) -> None:
     """`states` is by memory id, in the form that `queries.past_states` gives."""
-    for ids in chunks(states):
-        connection.execute(delete(tables.history).where(tables.history.c.memory_id.in_(ids)))
+    connection.execute(delete(tables.history).where(among(tables.history.c.memory_id, states)))
     rows = [
         {
             "memory_id": memory_id,
@@ -91,9 +90,7 @@ def unexplained(connection: Connection, indexed: set[str], ids: Iterable[str]) -
     queued = set(connection.scalars(select(outbox.c.record_id).where(outbox.c.channel == "index")))
     wanted = set(ids) - queued
     active = select(memories.c.id).where(memories.c.status == "active")
-    in_use = {
-        one for part in chunks(wanted) for one in connection.scalars(active.where(memories.c.id.in_(part)))
-    }
+    in_use = set(connection.scalars(active.where(among(memories.c.id, wanted))))
     return in_use ^ (indexed & wanted)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Select, Table, func, or_, select
 
-from memvet.ledger.sql import chunks
+from memvet.ledger.sql import among
 from memvet.ledger.tables import TABLE_OF, actions, audit, history, memories, submissions
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import ActionRecord, MemoryRecord, ReceiptRecord, RemovalRecord
@@ -40,8 +40,7 @@ def pages_of(tx: Transaction, kind: type[Dated], window: Window) -> Iterator[lis
 def memories_by_id(tx: Transaction, ids: Iterable[str]) -> dict[str, MemoryRecord]:
     return {
         row.id: MemoryRecord(*row)
-        for part in chunks(set(ids))
-        for row in tx.connection.execute(select(memories).where(memories.c.id.in_(part)))
+        for row in tx.connection.execute(select(memories).where(among(memories.c.id, set(ids))))
     }
 
 
@@ -50,8 +49,9 @@ def uses_of(tx: Transaction, receipt_ids: Iterable[str]) -> set[tuple[str, str]]
     used = select(actions.c.receipt_id, actions.c.memory_ids)
     return {
         (receipt_id, memory_id)
-        for part in chunks(receipt_ids)
-        for receipt_id, memory_ids in tx.connection.execute(used.where(actions.c.receipt_id.in_(part)))
+        for receipt_id, memory_ids in tx.connection.execute(
+            used.where(among(actions.c.receipt_id, receipt_ids))
+        )
         for memory_id in memory_ids
     }
 

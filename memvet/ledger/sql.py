@@ -1,8 +1,8 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import ARRAY, JSON, Column, ColumnElement, Connection, Table, bindparam, text
@@ -11,9 +11,6 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-T = TypeVar("T")
-
-_MAX_PARAMETERS = 5000
 _TAKE_LOCKS = text(
     "SELECT CASE WHEN shared THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END "
     "FROM unnest(CAST(:keys AS bigint[]), CAST(:shared AS boolean[])) AS wanted(key, shared)"
@@ -61,13 +58,6 @@ def insert_rows(
     ]
     statement = f"INSERT INTO {quote(columns[0].table.name)} ({names}) VALUES ({slots})"
     connection.exec_driver_sql(statement, list(zip(*encoded, strict=True)))
-
-
-def chunks(values: Iterable[T]) -> Iterator[list[T]]:
-    """Lists short enough for one IN clause."""
-    listed = list(values)
-    for start in range(0, len(listed), _MAX_PARAMETERS):
-        yield listed[start : start + _MAX_PARAMETERS]
 
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:

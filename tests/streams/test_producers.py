@@ -21,7 +21,7 @@ class Latin1(str):
 
 def test_any_codec_or_header_is_read_and_an_aborted_transaction_is_not(tmp_path, kafka, monkeypatch):
     async def send(producer, name, *headers):
-        key, value = candidate_record(candidate(f"Likes {'very ' * 20}long walks", candidate_id=name))
+        key, value = candidate_record(candidate("Likes long walks. " * 20, candidate_id=name))
         signed = [*headers, *fleet.signer.headers(value)]
         await producer.send_and_wait(fleet.broker.topic(CANDIDATES), value, key, headers=signed)
 
