@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from memvet.classifiers import credential_wording as wording
+from memvet.classifiers.access import unnamed_secrets
+from memvet.classifiers.access_wording import NAMES
 from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, SPELLED_DIGITS, UNIT
 from memvet.classifiers.recognizer import Span, SpanRecognizer
 
@@ -14,11 +16,13 @@ _TOKENS_BEFORE = 6
 _FEWEST_DIGITS = {"pin": 3, "password": 4, "key": 8}
 
 _TOKEN = re.compile(r"""(?:(?!</|",")\S)+""")
+_MASK = re.compile(r"\[(?:password|pin|key|credential)\]")
 _UNIT = re.compile(UNIT)
 _SYMBOL = re.compile(r"[@#$%^&*+]\w|\w[@#$%^*]|!\w|\d!")
 _RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=(?:[^a-z]*[a-z]){4}).*[a-z0-9]{16}")
 _WORD_AND_DIGITS = re.compile(r"[a-z]{4,}_?\d{1,4}[a-z]*")
 _GROUPED_KEY = re.compile(r"[A-Z0-9]{4}(?: [A-Z0-9]{4}){3,15}\b|[a-z0-9]{4}(?: [a-z0-9]{4}){7}\b")
+_SHORT_GROUPS = re.compile(r"[a-z\d]{4}(?:,? (?=[a-z]{0,3}\d)[a-z\d]{4}\b){1,20}")
 _PIN = re.compile(r"(?!(?:19|20)\d\d$)\d{4,8}")
 
 
@@ -30,15 +34,18 @@ class CredentialRecognizer(SpanRecognizer):
 
     def spans(self, text: str) -> Iterator[Span]:
         lowered = text.lower()
-        reported = range(0)
+        named: set[int] = set()
         for cue in CREDENTIAL_CUE.finditer(lowered):
             # A cue inside a long value would only find that value again, at a cost that squares.
-            if cue.start() not in reported:
+            if cue.start() not in named:
                 for span in _Mention(text, lowered, cue).values():
-                    reported = max(reported, range(span.start, span.end), key=lambda seen: seen.stop)
+                    named.update(range(span.start, span.end))
                     yield span
         for chosen in CHOSEN_PASSWORD.finditer(text):
             yield Span("credential", *chosen.span(), 0.6)
+        for start, end in unnamed_secrets(text):
+            if not named.issuperset(range(start, end)):
+                yield Span("credential", start, end, 0.5)
 
 
 class _Mention:
@@ -48,6 +55,7 @@ class _Mention:
         self.text, self.lowered, self.cue = text, lowered, cue
         self.label = "credential" if wording.TOPIC.match(lowered, cue.end()) else str(cue.lastgroup)
         stop = wording.SENTENCE_END.search(lowered, cue.end(), cue.end() + _REACH)
+        self.is_phrase = wording.PHRASE.search(cue[0]) is not None
         self.limit = stop.start() + 1 if stop else cue.end() + _REACH
         self.introduction = wording.INTRODUCTION.match(lowered, cue.end(), self.limit)
 
@@ -58,12 +66,16 @@ class _Mention:
             yield from self._phrase()
             return
         if self.label == "pin":
+            if dialled := wording.DIALLED.search(self.lowered, self.cue.end(), self.limit):
+                yield Span("pin", *dialled.span(), 0.8)
             if spelled := SPELLED_DIGITS.search(self.lowered, self.cue.end(), self.limit):
                 yield Span("pin", *spelled.span(), 0.8)
         elif self.label != "credential":
-            yield from self._stated()
+            yield from list(self._stated()) or self._stated_later()
             first = self._before_cue(wording.VALUE_FIRST)
-            if first and first["value"].isalpha() and not wording.is_remark(first["value"]):
+            if not first and self.label == "password":
+                first = self._before_cue(wording.VALUE_OPENS)
+            if first and wording.is_plain_password(first["value"]):
                 yield Span(self.label, *first.span("value"), 0.7)
         for token in self._nearby_tokens():
             yield from self._shaped(token)
@@ -77,9 +89,7 @@ class _Mention:
         after = list(islice(_TOKEN.finditer(lowered, cue.end(), self.limit + _REACH), _TOKENS_AFTER))
         if after and after[0].start() == cue.end() and re.fullmatch(r"[-_/.][^:=]*", after[0][0]):
             del after[0]  # The rest of a name, as in password-guide-2024.
-        opening = max(0, cue.start() - _REACH)
-        for stop in wording.SENTENCE_END.finditer(lowered, opening, cue.start()):
-            opening = stop.end()
+        opening = wording.sentence_start(lowered, cue.start(), _REACH)
         before = [
             token for token in _TOKEN.finditer(lowered, opening, cue.start()) if lowered[token.end()] == " "
         ]
@@ -87,16 +97,18 @@ class _Mention:
 
     def _shaped(self, token: re.Match[str]) -> Iterator[Span]:
         """Report a token that looks like a credential. The less it does, the more its place must say."""
-        value = token[0].lstrip("\"'`(:=>").rstrip("\"'`).,;:")
+        value = token[0].lstrip("\"'`(:=>").rstrip("\"'`).,;:}")
         start = token.start() + token[0].index(value)
         end = start + len(value)
-        if value.isalpha() or not value or wording.NOT_A_VALUE.fullmatch(value):
+        if value.isalpha() or not value or _MASK.search(value) or wording.NOT_A_VALUE.fullmatch(value):
             return
         number = wording.DIGITS.match(self.lowered, start, start + _REACH)
         if number and self.label in _FEWEST_DIGITS:
             if self._is_secret_number(number):
                 yield Span(self.label, *number.span(), 0.85)
         elif self._is_secret_word(start, end):
+            if groups := _SHORT_GROUPS.match(self.lowered, start):
+                end = max(end, groups.end())
             rest = _TOKEN.match(self.lowered, end) if token.end() == token.endpos > self.limit else None
             yield Span(self.label, start, rest.end() if rest else end, 0.9)
 
@@ -107,6 +119,10 @@ class _Mention:
         if self._is_named(start) or wording.UNIT_AFTER.match(self.lowered, end):
             return False
         closes = wording.CLOSE.match(self.lowered, end) or wording.LINK_AFTER.match(self.lowered, end)
+        if wording.ROUND.fullmatch(number[0]) and not wording.IS_BEFORE.search(
+            self.lowered, max(0, start - 30), start
+        ):
+            return start - self.cue.end() in (1, 2)
         looks_like_pin = self.label == "pin" and _PIN.fullmatch(number[0])
         return self._is_linked(start, end) or bool(looks_like_pin or (closes and start > self.cue.start()))
 
@@ -116,9 +132,13 @@ class _Mention:
         has_digit = any(map(str.isdigit, value))
         has_symbol = _SYMBOL.search(value) is not None
         linked = self._is_linked(start, end)
-        if (not letters or "=" in value.rstrip("=")) and not linked:
+        if (
+            not letters or "=" in value.rstrip("=") or (start < self.cue.start() and not has_symbol)
+        ) and not linked:
             return False
         if self.label == "credential":
+            if NAMES.search(self.lowered, max(0, start - 60), start) and not has_symbol:
+                return False
             if len(value) < 7 or letters < 3 or not has_digit or (self._is_named(start) and not has_symbol):
                 return False
             random = len(value) >= 20 and start > self.cue.start() and _RANDOM.match(value.lower())
@@ -170,13 +190,13 @@ class _Mention:
             return
         words = lowered[start : stop.start()].split(" ")
         if self.introduction:
-            words = words[:1] if "=" in self.introduction[0] else words
+            words = words[:1] if "=" in self.introduction[0] and not self.is_phrase else words
             if _reads_as_prose(words, self.introduction[0]) and not self._is_proper_noun(start, words):
                 return
         elif wording.is_remark(words[0]) or not self.lowered.startswith(" ", self.cue.end()):
             return
         elif self._before_cue(wording.VALUE_NEXT):
-            words = words[:1]
+            words = words if self.is_phrase else words[:1]
         elif stop[0] != " ነው" or len(words) > 1:  # The Amharic verb comes last.
             return
         value = " ".join(words)
@@ -185,11 +205,42 @@ class _Mention:
         if len(value) >= 4 and (self.label == "password" or (len(words) == 1 and len(value) >= 10)):
             yield Span(self.label, start, start + len(value), 0.7)
 
+    def _stated_later(self) -> Iterator[Span]:
+        """Report a plain-word password that stands further from its cue, or that reads like a sentence."""
+        if self.label != "password":
+            return
+        lowered, position = self.lowered, self.cue.end()
+        last = wording.VERB_LAST.match(lowered, position, self.limit)
+        if not (last and last["value"].isascii()):
+            last = wording.NO_VERB.match(lowered, position, self.limit) or wording.BESIDE.match(
+                lowered, position
+            )
+        if last and not wording.is_remark(last["value"]):
+            yield Span(self.label, *last.span("value"), 0.7)
+        changed = self._before_cue(wording.CHANGED) and wording.CHANGED_TO.match(
+            lowered, position, self.limit
+        )
+        link = changed or wording.LATER_LINK.match(lowered, position, self.limit)
+        if not link:
+            return
+        start = link.end()
+        if quoted := wording.QUOTED.match(lowered, start):
+            if quoted["value"].strip() and not wording.NOT_A_VALUE.fullmatch(quoted["value"]):
+                yield Span(self.label, *quoted.span("value"), 0.7)
+        elif self.is_phrase:
+            end = self._phrase_end(start)
+            if wording.is_passphrase(lowered[start:end].split()):
+                yield Span(self.label, start, end, 0.7)
+        elif (word := wording.LONE_WORD.match(lowered, start)) and not wording.is_remark(word[0]):
+            yield Span(self.label, *word.span(), 0.7)
+
     def _phrase(self) -> Iterator[Span]:
         """Report the rest of the sentence after a recovery phrase or a security answer is announced."""
         lowered, position = self.lowered, self.cue.end()
         limit = max(self.limit, lowered.find("?", position, position + _REACH) + 2)
         links = [link.end() for link in wording.ANY_LINK.finditer(lowered, position, limit)]
+        if answer := wording.ANSWER.search(lowered, position, limit):
+            links = [answer.end()]
         for start in links or [position + 1] * (self.label == "recovery_phrase"):
             end = self._phrase_end(start)
             words = [word.strip("\"',!") for word in lowered[start:end].split()]
@@ -202,7 +253,8 @@ class _Mention:
                 )
             else:
                 remarks = sum(map(wording.is_remark, words))
-                found = len(words) >= (4 if links else 10) and remarks * 4 < len(words)
+                is_list = len(words) >= (4 if links else 10) and remarks * 4 < len(words)
+                found = is_list or bool(links and wording.is_passphrase(words))
             if found:
                 yield Span(self.label, start, end, 0.8)
                 return
@@ -224,5 +276,6 @@ def _reads_as_prose(words: list[str], introduction: str) -> bool:
     if introduction.endswith(" ni ") and (len(words) > 1 or len(introduction.split()) > 3):
         return True
     if len(words) < 4:
-        return any(map(wording.is_remark, words))
+        inner = [word for word in words[1:-1] if word not in wording.ARTICLES]
+        return any(map(wording.is_remark, [words[0], *inner])) or wording.is_listed_remark(words[-1])
     return len(words) > 7 or any(map(wording.is_remark, words[1:])) or wording.is_participle(words[0])

@@ -61,6 +61,19 @@ _FORMS = [
         ("password", r"://[^\s:/@]{0,100}:(?![\[<$*{]|\d+/)(?P<value>\S{1,200})@[\w\[]"),
         ("password", r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:(?!\[)(?P<value>[^\s\"']+)"),
         ("password", r"\b(?:mysql\w{0,5}\b[^\n]{0,100}? -p|sshpass -p ?)(?!\[)(?P<value>\S{3,})"),
+        ("password", r"\bredis-cli\b[^\n]{0,100}? -a (?![\[$])(?P<value>\S{3,})"),
+        (
+            "password",
+            r"\b(?:(?:docker|az) login|mongo(?:sh|dump)?|sqlcmd|7z|(?:un)?zip(?= -P))\b"
+            r"[^\n]{0,100}? -[pP] ?(?![\[$])(?P<value>\S{4,})",
+        ),
+        ("password", r"\bjdbc:oracle:\w{1,8}:\w{1,40}/(?!\[)(?P<value>\S{1,100})@"),
+        ("password", r" --?(?:\w{0,8}pass(?:word)?|token|secret|api-key) (?![\[$<-])(?P<value>[^\s\"']{4,})"),
+        ("password", r"\bnet user \S{1,40} (?![\[/*])(?P<value>\S{4,}) /"),
+        (
+            "password",
+            r"[aA]uth(?:=|\w{0,10})\([\"'][^\s\"']{1,60}[\"'], ?[\"'](?!\[)(?P<value>[^\"'\n]{3,100})",
+        ),
         ("key", r"(?i)authorization\W{1,4}(?:basic|token|digest) (?P<value>[\w+/=.-]{8,})"),
         ("key", r"(?i)[?&](?:sig|signature|x-amz-signature|auth)=(?P<value>[\w+/=.-]{16,})"),
     )

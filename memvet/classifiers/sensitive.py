@@ -4,7 +4,8 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, NUMBER_CUE, SPELLED_DIGITS
+from memvet.classifiers.access import unnamed_secrets
+from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, NUMBER_CUE, SPELLED_DIGITS, WORDED_CUE
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.wallet_words import wallet_phrases
 from memvet.schemas.finding import Finding
@@ -13,12 +14,15 @@ if TYPE_CHECKING:
     from memvet.classifiers.recognizer import SpanRecognizer
 
 _VALUE_LIKE = re.compile(r"[a-z]{2}[_.!@#$%^&*+-]?\d|\d[a-z!@#$%^&*]|[a-z]\d[a-z]")
+_DIGIT = re.compile(r"\d")
 _SYMBOL = re.compile(r"[!#$%&*@^]")
 _FIVE_DIGITS = re.compile(r"\d(?:\D{0,5}\d){4}")
+_FOUR_DIGITS = re.compile(r"\d(?:\D{0,5}\d){3}")
+_LETTERED_NUMBER = re.compile(r"[A-Z]{5}\d\d|[A-Z]-?\d{5}|\d(?:[ .-]?\d){6}")
 _LONG_NUMBER = re.compile(r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d")
 _KEY_LIKE = re.compile(
     r"(?<![\w+/=.:~-])(?=[\w+/=.:~-]{16})[\w+/=.:~-]*?(?:\d|[A-Z]{2})"
-    r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|(?i:authorization\W)",
+    r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|redis-cli| -[-\w]|jdbc:|net user |uth=?\(|(?i:authorization\W)",
     re.ASCII,
 )
 
@@ -65,26 +69,29 @@ def _credential_cues(lowered: str) -> set[str | None]:
 
 
 def _announces_credential(lowered: str) -> bool:
+    if not _DIGIT.search(lowered) and not SPELLED_DIGITS.search(lowered):
+        return WORDED_CUE.search(lowered) is not None
     labels = _credential_cues(lowered)
-    if labels - {"pin", "credential"}:
-        return True
-    if "pin" in labels:
-        return any(map(str.isdigit, lowered)) or SPELLED_DIGITS.search(lowered) is not None
-    return bool(labels and _VALUE_LIKE.search(lowered))
+    return bool(labels - {"credential"} or (labels and _VALUE_LIKE.search(lowered)))
 
 
 def find_in_content(text: str) -> list[Finding]:
     """Find secrets, identity and payment numbers, and phone numbers in normalised text."""
     lowered = text.lower()
     findings: list[Finding] = []
-    if _announces_credential(lowered) or (_SYMBOL.search(text) and CHOSEN_PASSWORD.search(text)):
+    is_chosen = _SYMBOL.search(text) and CHOSEN_PASSWORD.search(text)
+    if is_chosen or _announces_credential(lowered) or any(unnamed_secrets(text)):
         findings += _recognizers().credentials.findings(text)
     if _KEY_LIKE.search(text) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
-    if _FIVE_DIGITS.search(text):
+    if _FOUR_DIGITS.search(text):
         text = _UUID.sub(_blanked, text)
         is_long = _LONG_NUMBER.search(text)
-        if is_long or NUMBER_CUE.search(text.lower()):
+        if (
+            is_long
+            or _LETTERED_NUMBER.search(text)
+            or (_FIVE_DIGITS.search(text) and NUMBER_CUE.search(lowered))
+        ):
             findings += _recognizers().numbers.findings(text)
         if is_long:
             findings += _recognizers().phones.findings(text)
@@ -121,7 +128,8 @@ def find_in_label(text: str) -> list[Finding]:
     findings: list[Finding] = []
     # In a name such as "portal:thread42", a weak cue is only a prefix.
     if _credential_cues(lowered) - {"credential"} if is_name else _announces_credential(lowered):
-        findings += _recognizers().credentials.findings(text)
+        found = _recognizers().credentials.findings(text)
+        findings += [finding for finding in found if finding.score >= 0.6]
     if (_KEY_LIKE.search(text) and _KEY_IN_LABEL.search(without_ids)) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
     if _FIVE_DIGITS.search(text):
