@@ -21,7 +21,7 @@ _CANDIDATE = re.compile(
     r"(?![\w/=(]|:\S|\.\w))",
     re.ASCII,
 )
-_DIGIT_AS_LETTER = r"(?:[A-Za-z]+[01345][a-z]{2}|[a-z]{3,}[013][a-z])"
+_DIGIT_AS_LETTER = r"(?:[A-Za-z]+[01345][a-z]{2}|[A-Za-z][a-z]{2,}[013][a-z])"
 _WORD_WITH_DIGITS = r"(?:.*[A-Za-z]{3}[-_.]?\d\d.*|.*[A-Za-z]\d+[A-Za-z].*|\d+[A-Za-z]{4,})"
 # The first shape that fits gives the weight.
 _SHAPES = [

@@ -54,10 +54,11 @@ GUARDED = re.compile(
         zip, pdf, archive, folder, file, spreadsheet, drive, nas, server, pc, mac, app, network, \w*copier,
         printer, machine, api, certificate, box, portable, building, flat, house, studio, facebook, instagram,
         netflix, outlook, paypal, icloud, whatsapp, steam, user, payment, transfer, momo, m pesa, telebirr,
-        opay, wave, (?:orange|mobile) money, résidence, banque, serveur, fichier, tablette, achat, compte,
-        messagerie, ordi\w*, téléphone, session, casier, carte, immeuble, بنك, حساب, بريد, هاتف, جهاز, حاسوب,
-        نظام, شبك[ةت], واي فاي, بطاق, محفظ, bank[ie], asusu\w*, waya\w*, kwamfuta\w*, kati\w*, àká[uù]?ǹtì,
-        fóònù, kọ̀ǹpútà, káàdì, ባን[ክኩ], ስል[ክኬኩ], አካውን, ኢሜይ, ዋይ ፋ[ይዩ], ቴሌ ብር, kont\w?, telefon\w*
+        opay, wave, (?:orange|mobile) money, résidence, parking, borne, xaalis, kuɗi, owó, banque, serveur,
+        fichier, tablette, achat, compte, messagerie, ordi\w*, téléphone, session, casier, carte, immeuble,
+        بنك, حساب, بريد, هاتف, جهاز, حاسوب, نظام, شبك[ةت], واي فاي, بطاق, محفظ, bank[ie], asusu\w*, waya\w*,
+        kwamfuta\w*, kati\w*, àká[uù]?ǹtì, fóònù, kọ̀ǹpútà, káàdì, ባን[ክኩ], ስል[ክኬኩ], አካውን, ኢሜይ, ዋይ ፋ[ይዩ], ቴሌ ብር,
+        kont\w?, telefon\w*
     """)
 )
 # Amounts: "the price of the lock".
@@ -75,12 +76,12 @@ OTHER_SUBJECT = re.compile(
         method, mode, trace, status, exit, returns?, fail\w*, bug, time out, limit, count, size, course,
         class, module, billing, project, area, (?:phone|mobile) number, country, dial(?:ling|ing), address,
         year, wakes? (?:up|at), clock, colou?r, paint, swift, airport, ledger, tariff, customs, diagnosis,
-        procedure, job, stock, station, pod, container, store code, recipe, department, centre, center, tax,
-        sort, bank code, bar code, total, score, salary, rent, revenue, test, pr, gamer tag, nick name,
-        handle, plate, image, tag, library, framework, meeting, event, ape, naf, insee, guichet, client,
-        comptable, analytique, ፖስታ, postal, gidan waya, ìfìwéránṣẹ́, réduction, remise, modèle, erreur,
-        produit, article, adresse, réveil, pseudo, indicatif, خصم, مقرر, خطأ, بريدي, منتج, طراز, rangwame\w*,
-        ẹ̀dínwó, ቅናሽ
+        procedure, job, stock, station, cluster, pod, container, store code, recipe, department, centre,
+        center, tax, sort, bank code, bar code, total, attendance, score, salary, rent, revenue, test, pr,
+        gamer tag, nick name, handle, plate, image, tag, library, framework, meeting, event, ape, naf, insee,
+        guichet, client, comptable, analytique, ፖስታ, postal, gidan waya, ìfìwéránṣẹ́, réduction, remise,
+        modèle, erreur, produit, article, adresse, réveil, pseudo, indicatif, خصم, مقرر, خطأ, بريدي, منتج,
+        طراز, rangwame\w*, ẹ̀dínwó, ቅናሽ
     """)
 )
 
@@ -90,11 +91,11 @@ _ENTERS = whole_words(r"""
     bësal, duggalal
 """)
 _USES = whole_words(r"""
-    dial, send, opens on, buzz, got, give it, under, put, need, said, says, asks? for, faisant,
-    (?:protected|secured|(?:un)?locked) by, behind, identified by, gave me, sent(?:\sme)?, texted(?:\sme)?,
-    show(?:s|ed), envoyé, reçu, s'ouvre sur, with, us(?:e|es|ed|ing), try, takes, needs, accepts, wants, avec,
-    par, utilise[rz]?, essaie, fai(?:s|tes), استخدم, باستخدام, ب?الرقم, بالرمز, برقم, da, saka, lo, pẹ̀lú, fi,
-    ak, jëfandikool, defal
+    dial, send, opens on, \w*lock is on, buzz, got, give it, under, put, need, said, says, asks? for, faisant,
+    (?:protected|secured|(?:un)?locked) by, behind, identified by, gave (?:me|us|him|her|them), sent(?:\sme)?,
+    texted(?:\sme)?, show(?:s|ed|ing), envoyé, reçu, s'ouvre sur, with, us(?:e|es|ed|ing), try, takes, needs,
+    accepts, wants, avec, par, utilise[rz]?, essaie, fai(?:s|tes), استخدم, باستخدام, ب?الرقم, بالرمز, برقم,
+    da, saka, lo, pẹ̀lú, fi, ak, jëfandikool, defal
 """)
 _NUMBER_WORD = r"(?:\s(?:le|the\s(?:number|digits|phrase|word)|الرقم|lamba\w*|nomba))?"
 ENTERED = re.compile(rf"{_ENTERS}{_NUMBER_WORD}:? [\"'`]?$")
@@ -130,6 +131,7 @@ _NAMING = whole_words(r"""
 """)
 NAMES = re.compile(
     rf"{_NAMING}(?: (?:is|est|هو)|:)? [\"'`]?$"
-    r"|\b(?:(?<!ected )(?<!cured )(?<!ocked )by|(?<!ask )(?<!asks )for|(?<!opens )on|at|in|from|of|chez|de) $"
+    r"|\b(?:(?<!ected )(?<!cured )(?<!ocked )by|(?<!ask )(?<!asks )for"
+    r"|(?<!opens )(?<!lock is )on|at|in|from|of|chez|de) $"
     r"|\b(?:user ?name|(?<!maiden )name|identifiant)(?: \w+){0,4} (?:is|est) $"
 )

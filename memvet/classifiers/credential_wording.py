@@ -29,7 +29,8 @@ _OWNER = any_of("""
 # "… for my bank is ", between a cue and its value.
 INTRODUCTION = re.compile(rf"(?: {_OWNER}(?: [^\s,;:=]{{1,40}}){{0,5}}?)??{_LINK}")
 ANY_LINK = re.compile(
-    rf"{_LINK}|\? |(?<=maiden name), |(?:(?<=الامان)|(?<=السري)) (?=\S+$)| (?:answered|answers|put|chose|gave|says?|repondu|reponds?) "
+    rf"{_LINK}|\? |(?<=maiden name), |(?:(?<=الامان)|(?<=السري)) (?=\S+$)"
+    r"| (?:answered|answers|put|chose|gave|says?|repondu|reponds?) "
 )
 _LEADS_TO = any_of("""
     to, uses?, using, with, enter, entering, typing, and, en, par, avec, tapant, tape, j'utilise, et, إلى,
@@ -79,7 +80,7 @@ CLAUSE_END = re.compile(
     r"[,;.](?:\s|$)|\n|$| (?:but|so|mais|for|pour|if|because|btw|ነው|ne|ce)(?!\w)| \(| - "
     r"| (?:and|et|la)(?!\w)(?! [a-z]{4,12}\.?$(?<!ed\.)(?<!ed))"  # One last word still belongs to the value.
 )
-_WHEN = any_of("by, on, for, after, last, this, yesterday, today, now, since, hier, depuis, jiya")
+_WHEN = any_of("all along, by, on, for, after, last, this, yesterday, today, now, since, hier, depuis, jiya")
 LONE_WORD = re.compile(rf"[^\W\d_][^\s\d,.;)]{{4,39}}(?=[,;.)](?:\s|$)|\n|$| {_WHEN}\b)")
 ANSWER = re.compile(
     rf"\b(?:answer|reponse){_LINK}|\ba: |(?:الجواب|الاجابه) (?:هو |هي )?|መልስ (?=.{{1,40}} ነው)"
@@ -100,7 +101,8 @@ TOPIC = re.compile(
     + whole_words(r"""
         managers?, polic(?:y|ies), (?:reset|changed|updated)(?!\sto), resets, rotation, rules?, length,
         expir\w+, requirements?, fields?, page, link, strength, protected, change, required, generator,
-        (?:last|min|max) \w+, pad, count, limit, type, name, id, file, path, url, enabled, review
+        hash algorithm, (?:last|min|max) \w+, pad, count, limit, type, name, id, file, path, url, enabled,
+        review
     """)
 )
 # "public key", "area code"

@@ -253,7 +253,9 @@ class _Mention:
                 )
             else:
                 remarks = sum(map(wording.is_remark, words))
-                is_list = len(words) >= (4 if links else 10) and remarks * 4 < len(words)
+                is_list = len(words) >= (
+                    4 if links else 10 if words[0].isascii() else 6
+                ) and remarks * 4 < len(words)
                 found = is_list or bool(links and wording.is_passphrase(words))
             if found:
                 yield Span(self.label, start, end, 0.8)

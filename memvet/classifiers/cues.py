@@ -37,7 +37,7 @@ _STOCK_QUESTION = any_of("""
 
 _CREDENTIALS = {
     "recovery_phrase": r"""
-        (?:seed|recovery|backup|wallet|secret|restore|diceware|login) (?:phrase|words),
+        (?:seed|recovery|backup|wallet|secret|restore|diceware|login|unlock) (?:phrase|words),
         (?:wallet|recovery) seed, wallet backup, mnemonic,
         (?:twelve|12|24) words?(?=\s(?:for|to|of|are|seed|phrase)|:),
         (?:phrase|mots) (?:de récupération|de secours|de sauvegarde|secrète|mnémonique),
@@ -76,7 +76,7 @@ _CREDENTIALS = {
         (?:unlock|lock|screen) pattern, digicode, cryptogramme, nip, numéro secret,
         (?:codes?|combo|combinaison|kodd?u?|kóòdù){_THEN_LOCK}, {_OPENS}[a-z]{{0,4}}{_THEN_WITH},
         (?:types?|enters?|punch(?:es)? in|keys? in|tape[rz]?|compose[rz]?){_NUMBER_THEN_LOCK},
-        رقم\w{{0,2}} (?:ال)?سري, (?:رمز|رموز|كود|شفرة)\w{{0,2}} (?:ال)?{_LOCKED_IN_ARABIC},
+        رقم\w{{0,2}} (?:ال)?سري?(?![\u0621-\u0649]), (?:رمز|رموز|كود|شفرة)\w{{0,2}} (?:ال)?{_LOCKED_IN_ARABIC},
         lamb(?:ar|obin) (?:sirri|tsaro|tabbatarwa|tantancewa|buɗe)\w*,
         (?:nọ́[mn]bà|kóòdù) (?:àṣírí|ìkọ̀kọ̀|ààbò|ìwọlé|ìjẹ́rìí\w*), [ሚም]ስጥ(?:ር|ራዊ) (?:ቁጥ|ኮ[ድዴዱ]),
         (?<!\w)የ?ፒ[ንኔኑ], (?:ማረጋገጫ|በር|በሩ|ደህንነት|መክፈቻ|ካዝና\w?) ኮ[ድዴዱ], መክፈቻ ቁጥ,
@@ -84,15 +84,17 @@ _CREDENTIALS = {
         (?:my|his|her|mon|son|sama) (?:code|kodu?)(?=\W(?:is|est|c'est|mooy)?\W?\d)
     """,
     "key": r"""
-        (?:api|(?:shared )?access|secret|private|signing|encryption|master|account|service|app|auth|licen[cs]e) keys?,
+        (?:api|(?:shared |secret )?access|secret) keys?,
+        (?:private|signing|encryption|master|account|service|app|auth|licen[cs]e) keys?,
         (?:api|access|auth|bearer|refresh|session|bot|deploy|id|private) tokens?, bearer, session cookie,
         (?:recovery|unlock|backup) key, jwt(?: signing)?(?=\W?[:=]), pat(?=\s(?:is\s)?[^\s\d]{0,9}\d\S{15}),
         (?:t?otp|2fa|mfa|authenticator)(?: setup)? (?:seed|secret|key),
         secret(?=\s(?:for|in)\s[^.]{0,40}\sis\s\S{0,20}\d),
         (?:client|app|api|cookie|jwt|webhook|signing|shared|totp|consumer) secret,
-        (?:secret|token)(?=["']?\s?[:=]), clé (?:d')?(?:api|accès|secrète|privée|chiffrement),
-        jeton d'(?:accès|api|authentification), مفتاح (?:ال)?(?:api|وصول|سري|خاص|واجهة), رمز الوصول,
-        (?:mabuɗin|makullin) (?:api|sirri), kọ́kọ́rọ́ (?:api|àṣírí), (?:api|ሚስጥር|ኤፒአይ) ቁል[ፍፌፉ], caabi(?:ju)? api
+        token(?=\sis\s\S{0,12}\d\S{7}), (?:secret|token)(?=["']?\s?[:=]),
+        clé (?:d')?(?:api|accès|secrète|privée|chiffrement), jeton d'(?:accès|api|authentification),
+        مفتاح (?:ال)?(?:api|وصول|سري|خاص|واجهة), رمز الوصول, (?:mabuɗin|makullin) (?:api|sirri),
+        kọ́kọ́rọ́ (?:api|àṣírí), (?:api|ሚስጥር|ኤፒአይ) ቁል[ፍፌፉ], caabi(?:ju)? api
     """,
     # These announce only a value that could be nothing else.
     "credential": r"""
@@ -140,10 +142,10 @@ _NUMBERS = {
         kàrtu? (?:ràññee|réew)\w*
     """,
     "bank_account": r"""
-        iban, rib, nuban, bban, sort code, routing, aba, acct, a/c, [a-z]{0,8}bank(?:ing)?, bsb, acc, ach,
-        ccp, building society, credit union, clabe, checking, savings, accounts?(?:no|number)?, comptes?,
-        bancaires?, banque, حساب, آيبان, asusu\w*, akaw?un\w*, banki\w*, àká[uù]?ǹtì, ilé ìfowópamọ́, ሂሳ[ብቤቡ],
-        አካውን, ባንክ, kont\w?
+        iban, rib, nuban, bban, sort code, routing, aba, acct, a/c, [a-z]{0,8}bank(?:ing)?, bank account, bsb,
+        acc, ach, ccp, building society, credit union, clabe, checking, savings, accounts?(?:no|number)?,
+        comptes?, bancaires?, banque, حساب, آيبان, asusu\w*, akaw?un\w*, banki\w*, àká[uù]?ǹtì, ilé ìfowópamọ́,
+        ሂሳ[ብቤቡ], አካውን, ባንክ, kont(?:\w|am)?
     """,
     "card": r"""
         (?:credit|debit)?cards?(?:no|number)?, cc, visa, master card, amex, maestro, verve, cartes?, cb, بطاق,
@@ -156,12 +158,12 @@ _USES = {
     "passport": "passports?, passeports?, border, embassy, consulate, ambassade, consulat",
     "tax_number": r"i?tin, tax(?:es|payer)?, impôts?, fisc\w*, ضريب, haraji\w*, ግብር",
     "bank_account": r"""
-        pay(?:s|ments?|ee|roll)?, paid, transfer\w*, wire[sd]?, deposit\w*, remit\w*, refund\w*, reimburse\w*,
-        money, fees, allowance, allocations?, versée?s?, funds, rent, salary, wages, beneficiary,
-        direct debit, [a-z]{0,8}bank, gtb, uba, zenith, wema, kuda, fcmb, stanbic, moniepoint, cbe, awash,
-        dashen, abyssinia, cbao, sgbs, bicis, boa, barclays, hsbc, lloyds, natwest, monzo, wells fargo,
-        vire(?:ment|r|z)?, verse[rz]?, loyer, argent, salaire, bénéficiaire, banque, بنك, مصرف, راتب, حوّل,
-        تحويل, albashi\w*, banki\w*, kuɗi\w*, owó, ደሞዝ, ደመወዝ, ባንክ, ገንዘ, xaalis
+        pay(?:s|ments?|ee|roll)?, paid, transfer\w*, wire[sd]?, deposit\w*, remit\w*, refund\w*, rembours\w*,
+        reimburse\w*, money, fees, allowance, allocations?, versée?s?, funds, rent, salary, wages,
+        beneficiary, direct debit, [a-z]{0,8}bank, gtb, uba, zenith, wema, kuda, fcmb, stanbic, moniepoint,
+        cbe, awash, dashen, abyssinia, cbao, sgbs, bicis, boa, barclays, hsbc, lloyds, natwest, monzo,
+        wells fargo, vire(?:ment|r|z)?, verse[rz]?, loyer, argent, salaire, bénéficiaire, banque, بنك, مصرف,
+        راتب, حوّل, تحويل, albashi\w*, banki\w*, kuɗi\w*, owó, ደሞዝ, ደመወዝ, ባንክ, ገንዘ, xaalis
     """,
     "national_id": r"""
         id, kyc, identi\w+, citizen\w*, nationality, social, to vote, voters?, (?:background|credit) check,

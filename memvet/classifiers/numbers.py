@@ -81,7 +81,8 @@ _INITIALS = re.compile(r"(?:ID|(?!USD|EUR|NGN|ISO|INV)[A-Z]{3,5}) ")
 _PRICED_OR_DIALLED = re.compile(r"(?:[$€£₦+]|\b(?:costs?|coute|naira|usd|eur|ngn|ብር)) ?$")
 _UNIT_AFTER = re.compile(rf" ?(?:{UNIT}|[$€£%])")
 _TELEPHONE = re.compile(
-    r"0[789](?:[ -]?\d){8,9}|0\d(?:[ .]\d\d){4}|0\d{2,3} \d{3} \d{3,4}|0\d\d \d{4} \d{4}|[37]\d \d{3} \d\d \d\d"
+    r"0[79](?:[ -]?\d){8,9}|08(?:[ -]?\d){9}|0\d(?:[ .]\d\d){4}"
+    r"|0\d{2,3} \d{3} \d{3,4}|0\d\d \d{4} \d{4}|[37]\d \d{3} \d\d \d\d"
 )
 _CALLS = re.compile(r"\b(?:call|ring|phone|dial|text|reach|contact|appel|joign|kira|اتصل)")
 _OTHER_ID = re.compile(
@@ -97,7 +98,7 @@ _OWN_NUMBER = re.compile(
     r"(?: [\w-]+){0,3}? ?[:#]? ?$"
 )
 # "The passport on the booking is …" is still about the passport.
-_ASIDE = re.compile(r"(?: number| details)? (?:on the|in the|de|sur l[ea]) \w+(?: is| est| ?:) ")
+_ASIDE = re.compile(r"(?: number| details)? (?:(?:on|in|for) the|de|sur l[ea])(?: \w+){1,2}(?: is| est| ?:) ")
 _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
 _SENTENCE_END = re.compile(

@@ -4,6 +4,8 @@ import pytest
 
 # The value stands between « and ».
 UNNAMED = [
+    "The allotment gate padlock is on «3562».",
+    "The authenticator is showing «927461» right now.",
     "For the shared mailbox type «Autumn-Leaves-42» when it prompts you.",
     "The zip file is protected with «Q3report$», sent separately.",
     "The kids' tablet parental lock is «1199».",

@@ -185,6 +185,7 @@ CREDENTIALS = [
     "amqp://worker:«rabb1tHole»@mq.internal:5672/",
     "Dropbox recovery codes: «7hq2 k9xm, p4rt 82vz»",
     "The secret for the webhook endpoint is «hook-line-s1nker».",
+    '"secretAccessKey": "«Ks9Dg5Nx1Bz8Mc3/Qw7Er4»"',
 ]
 
 REMARKS = [

@@ -36,6 +36,9 @@ UNANNOUNCED = [
 ]
 
 ANNOUNCED = [
+    ("Passport number for the ticket: {}", "C8164092", "passport"),
+    ('bankAccount: "{}"', "8164092735", "bank_account"),
+    ("Her wages are paid into {} each Friday.", "0816409273", "bank_account"),
     ("Her passport number is {}.", "K4471902", "passport"),
     ("passport no. {}, expires 2031-04-02", "19FH55204", "passport"),
     ("Passport: {}", "C3JK07T41", "passport"),
