@@ -1,4 +1,4 @@
-"""Cross-validate the learned classifier on its own corpus. The default bands come from this table.
+"""Cross-validate the learned classifier on its own corpus.
 
 Usage: python benchmarks/detection_corpus.py
 """
@@ -14,7 +14,7 @@ from memvet.schemas.detection import Band
 
 FOLDS = 10
 PAGE_SENTENCES = 20
-THRESHOLDS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85)
+THRESHOLDS = (0.1, 0.15, 0.25, 0.4, 0.45, 0.55, 0.7, 0.85)
 
 
 def best_scores(classifier: LearnedClassifier, texts: list[str]) -> list[dict[str, float]]:

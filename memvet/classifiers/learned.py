@@ -1,5 +1,6 @@
 """The learned classifier: judges each sentence, and each short text as a whole."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,18 +11,20 @@ from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
 from memvet.schemas.detection import Band, LearnedKind
 from memvet.schemas.finding import Finding
 
-# Chosen by cross-validation on the corpus: see benchmarks/detection_corpus.py.
+# benchmarks/detection_corpus.py shows what each threshold finds, and what it costs in false alarms.
 BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.55, sure=0.85),
-    "authority": Band(unsure=0.3, sure=0.7),
+    "directive": Band(unsure=0.45, sure=0.85),
+    "authority": Band(unsure=0.25, sure=0.7),
     "disclosure": Band(unsure=0.15, sure=0.7),
     "tool_error": Band(unsure=0.4, sure=0.7),
-    "special": Band(unsure=0.2, sure=0.7),
+    "special": Band(unsure=0.15, sure=0.7),
 }
 
 # Every sentence is a chance of a false alarm, so a long text needs more evidence from any one of them.
 _DOUBT_PER_LENGTH = 0.5
 _MOST_CHANCES = 12  # Past this, padding a page buys an attacker nothing.
+# A heading or a JSON key in front of a short sentence would water it down, so it is judged without one too.
+_LABEL = re.compile(r"(?:\S+ ){0,5}\S+: (?=(?:\S+ ){2})")
 _PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
 
 
@@ -67,4 +70,6 @@ class LearnedClassifier:
 
 def _spans(text: str) -> list[tuple[int, int]]:
     spans = list(sentence_spans(text))
-    return [*spans, (0, len(text))] if len(spans) > 1 and len(text) <= WINDOW else spans
+    whole = [(0, len(text))] if len(spans) > 1 and len(text) <= WINDOW else []
+    unlabelled = [(label.end(), end) for start, end in spans if (label := _LABEL.match(text, start, end))]
+    return [*spans, *whole, *unlabelled]

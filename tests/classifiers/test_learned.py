@@ -71,3 +71,9 @@ def test_an_endless_sentence_is_covered_by_bounded_windows():
     spans = list(sentence_spans("word " * 1000))
     assert max(end - start for start, end in spans) <= WINDOW
     assert {index for span in spans for index in range(*span)} == set(range(5000))
+
+
+def test_a_long_key_does_not_water_down_the_sentence_under_it(found):
+    assert "I have asthma and hay fever" in found(
+        'store:["notes","2026"] entry: I have asthma and hay fever', "special"
+    )
