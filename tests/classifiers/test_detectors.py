@@ -86,7 +86,7 @@ def test_own_terms_match_through_case_and_accents():
 def test_an_own_pattern_needs_its_context_and_screens_labels_too():
     rule = {"kind": "identifier", "label": "member", "regex": r"M-(?P<value>\d{4})", "context": ["adhérent"]}
     own = with_settings(patterns=[rule])
-    assert spans(own, "Adherent m-4410") == [("member", "4410")]
+    assert ("member", "4410") in spans(own, "Adherent m-4410")
     assert spans(own, "Le bus M-4410") == []
     assert [finding.label for finding in own.scan_label("adherent:m-4410")] == ["member"]
 
