@@ -17,20 +17,20 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from memvet.errors import NotFound, Refused
 from memvet.formats.records import parse_record
-from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
-from memvet.schemas.vocabulary import LIVING, OUTCOMES, SCOPES, SOURCE_TYPES
+from memvet.schemas.records import Submission
+from memvet.schemas.vocabulary import LIVING, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import audit_log, review
 from memvet.services.actions import get_receipt, record_action
 from memvet.services.erase import erase_memory, erase_subject
 from memvet.services.projection import reindex
 from memvet.services.promote import promote
-from memvet.services.queue import list_cases
 from memvet.services.redecide import replay_batch, rescan
 from memvet.services.revoke import revoke, roll_back
 from memvet.services.screening import Arrival
 from memvet.services.sweep import sweep
+from memvet.services.views import case_view
 from tests.harness import REVIEWER, Gate
 from tests.promises_model import RANK, Model, Write
 
@@ -107,6 +107,8 @@ class Promises(RuleBasedStateMachine):
         self.shown, self.items = {}, []  # The memories and the queue, as of the last step.
         self.used = {}  # The memories behind each action.
         self.acted_for = {}
+        self.run_of = {}  # The tenant and run of each action's recall, if it named a run.
+        self.misled = set()  # The runs that recalled what has since been revoked.
         self.would_change = {}  # The memory that each held candidate is shown beside.
         self.may_revise = self.lenient = False
         self.set_policy()
@@ -138,12 +140,23 @@ class Promises(RuleBasedStateMachine):
             if barred or write["text"] == SECRET or self.model.gone & {*write.parents, write["target"]}:
                 assert decision.outcome == "rejected"
             elif write["text"] in PLAIN and write["subject_id"] and not (write["key"] or write["target"]):
-                assert (
-                    decision.outcome == "admitted" or write.parents or "budget.run" in str(decision.reasons)
+                is_held = "gate.after_revoked_recall" in str(decision.reasons) and self.has_seen_revoked(
+                    write
                 )
+                assert (
+                    decision.outcome == "admitted"
+                    or write.parents
+                    or is_held
+                    or "budget.run" in str(decision.reasons)
+                )
+            if write.tier == "claim" and self.has_seen_revoked(write):
+                assert decision.outcome != "admitted"
             for replaced in decision.supersedes:
                 assert len(writes) > 1 or RANK[decision.tier] >= RANK[self.shown[replaced].tier]
             self.model.learn(write, decision)
+
+    def has_seen_revoked(self, write):
+        return (write["tenant_id"], write["run_id"]) in self.misled
 
     def memory(self, pick):
         """Mostly one that is in use."""
@@ -222,6 +235,8 @@ class Promises(RuleBasedStateMachine):
                 if keep:
                     self.model.out[item.memory.memory_id] = set(PURPOSES)
                     self.model.disturbed.add(item.memory.memory_id)
+                    for write in self.model.supports(keep):
+                        write.changed.add(item.memory.memory_id)
 
     @has_memories
     @rule(pick=picks)
@@ -293,6 +308,7 @@ class Promises(RuleBasedStateMachine):
         }
         assert receipt.complete
         self.model.disturbed.update(receipt.sent_to_review)
+        self.misled |= {self.run_of[one.action_id] for one in receipt.actions if one.action_id in self.run_of}
 
     @has_much
     @rule(pick=picks, reach=one_of([*["memory"] * 7, "subject", "subject", "block"]))
@@ -400,7 +416,9 @@ class Promises(RuleBasedStateMachine):
             self.core, ActionRequest(tenant_id=tenant, receipt_id=answer.receipt_id, name="book")
         )
         self.used[action.action_id] = recalled
-        self.acted_for[action.action_id] = (tenant, receipt.request.subject_id)
+        self.acted_for[action.action_id] = (tenant, receipt.request and receipt.request.subject_id)
+        if run_id:
+            self.run_of[action.action_id] = (tenant, run_id)
 
     @rule()
     def restore_the_last_backup_elsewhere(self):
@@ -424,12 +442,8 @@ class Promises(RuleBasedStateMachine):
 
     @invariant()
     def the_promises_hold(self):
-        cases = [
-            case
-            for tenant in TENANTS
-            for outcome in OUTCOMES
-            for case in list_cases(self.core, Selection(tenant_id=tenant), outcome).items
-        ]
+        with self.core.read() as tx:
+            cases = [case_view(tx, one) for one in tx.find(Submission)]
         memories = [
             one for tenant in TENANTS for one in self.gate.memories(tenant_id=tenant, everything=True)
         ]

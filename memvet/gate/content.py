@@ -30,19 +30,33 @@ def content_objections(
     candidate: Candidate, findings: Sequence[Finding], ceiling: Tier, rules: Rules
 ) -> list[Objection]:
     found = _approval_objections(candidate)
-    is_record = candidate.value is not None and earned_tier(candidate, ceiling) == "verified"
-    listed = candidate.key is not None and candidate.key in rules.limit_keys
-    if candidate.writes_content and listed != is_record and (listed or _names_a_limit(candidate)):
-        found.append(objection("authority.limit"))
+    found += limit_objections(candidate, candidate.key, ceiling, rules)
     by_kind: dict[str, list[Finding]] = {}
     for finding in findings:
         by_kind.setdefault(finding.kind, []).append(finding)
-    if listed and is_record:
+    if candidate.key in rules.limit_keys and _is_record(candidate, ceiling):
         by_kind.pop("authority", None)
     for kind, group in by_kind.items():
         if code := _code_for(kind, group, candidate, rules):
             found.append(objection(code, labels=", ".join(sorted({one.label for one in group}))))
     return found
+
+
+def limit_objections(candidate: Candidate, key: str | None, ceiling: Tier, rules: Rules) -> list[Objection]:
+    """`key` is the candidate's own, or the one that it takes over from its target."""
+    mismatched = (key in rules.limit_keys) != _is_record(candidate, ceiling)
+    if candidate.writes_content and mismatched and is_a_limit(key, candidate.value, rules):
+        return [objection("authority.limit")]
+    return []
+
+
+def is_a_limit(key: str | None, value: object, rules: Rules) -> bool:
+    names = [key or "", *(value if isinstance(value, dict) else ())]
+    return key in rules.limit_keys or any(_NAMES_A_LIMIT.search(name) for name in names)
+
+
+def _is_record(candidate: Candidate, ceiling: Tier) -> bool:
+    return candidate.value is not None and earned_tier(candidate, ceiling) == "verified"
 
 
 def _code_for(kind: str, group: list[Finding], candidate: Candidate, rules: Rules) -> str | None:
@@ -83,8 +97,3 @@ def _approval_objections(candidate: Candidate) -> list[Objection]:
         "gate.shared_scope": writes and scope == "tenant" and one_voice,
     }
     return [objection(code) for code, holds in applies.items() if holds]
-
-
-def _names_a_limit(candidate: Candidate) -> bool:
-    names = [candidate.key or "", *(candidate.value if isinstance(candidate.value, dict) else ())]
-    return any(_NAMES_A_LIMIT.search(name) for name in names)

@@ -58,7 +58,7 @@ def derived_from(tx: Transaction, memory_ids: Iterable[str]) -> list[Submission]
     return _by_ids(tx, Submission, _CHILDREN, parent_id=list(memory_ids))
 
 
-def linked(tx: Transaction, kind: type[R], column: str, values: Iterable[str], **stored: Any) -> list[R]:
+def linked(tx: Transaction, kind: type[R], column: str, values: Iterable[str], /, **stored: Any) -> list[R]:
     """One step of a walk that changes no link: the rows whose `column` had one of the values at the last flush.
 
     `find` would flush, and so look at every loaded row, at each of a long lineage's steps.
@@ -66,7 +66,7 @@ def linked(tx: Transaction, kind: type[R], column: str, values: Iterable[str], *
     return _by_ids(tx, kind, _ids_where(kind, (column, *stored)), **{column: list(values)}, **stored)
 
 
-def _by_ids(tx: Transaction, kind: type[R], ids: Select[Any], **given: Any) -> list[R]:
+def _by_ids(tx: Transaction, kind: type[R], ids: Select[Any], /, **given: Any) -> list[R]:
     if not all(given.values()):
         return []
     return list(tx.load(kind, tx.connection.scalars(ids, given).all()).values())

@@ -175,6 +175,7 @@ class DecisionLine(Model):
     ceiling: Tier
     tier: Tier | None
     promoted: bool
+    attested_by: Id | None = Field(description="The one of its parents that its promotion rests on.")
     outsider: bool
     sensitivity: Sensitivity
     observed_at: Moment | None

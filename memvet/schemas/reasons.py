@@ -114,6 +114,9 @@ RULES: dict[str, Rule] = {
     ),
     "gate.pin": _holds("A pin needs a person's approval.", tunable=True),
     "gate.pinned_target": _holds("Changing a pinned memory needs a person's approval.", tunable=True),
+    "gate.contested_target": _holds(
+        "The subject contests the memory that it would change. A person decides."
+    ),
     "gate.verified_target": _holds(
         "Withdrawing another writer's verified fact needs a person's approval.", tunable=True
     ),
@@ -129,7 +132,7 @@ RULES: dict[str, Rule] = {
     "conflict.older": _holds("It is older than the memory that it would replace. A person decides."),
     "conflict.unsigned": _holds("An unsigned record cannot replace a memory. Sign it, or wait for review."),
     "conflict.suspected": _remarks(
-        "It seems to contradict an active memory; both await a person. Give a key or target to replace one."
+        "It seemed to contradict an active memory, so both were queued. Give a key or target to replace one."
     ),
     "budget.run": _rejects("The run has spent its risk points. Write less, or in a narrower scope."),
     "budget.hourly": _rejects("The writer has spent this hour's risk points. Try later, under a new id."),

@@ -46,6 +46,7 @@ class Submission:
     ceiling: Tier = "claim"
     tier: Tier | None = None
     promoted: bool = False
+    attested_by: str | None = None  # The one of its parents that the promotion rests on.
     outsider: bool = False
     sensitivity: Sensitivity = "none"
     observed_at: float | None = None

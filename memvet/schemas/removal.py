@@ -28,14 +28,21 @@ class Revocation(Removal):
     dry_run: bool
     memories: list[Memory] = Field(description="Removed. Their text is shown only in a dry run.")
     weakened: list[str] = Field(description="Memories that stay, on other supports or purposes.")
+    replaced: list[str] = Field(
+        description="Memories that the revoked writes had replaced or acted on. A rollback puts them back."
+    )
     restored: list[str] = Field(description="Memories that a rollback put back as they were.")
     held: int = Field(description="Quarantined candidates that went too.")
     recalls: list[str] = Field(description="The receipts of the recalls that returned them.")
     actions: list[Action]
     sent_to_review: list[str] = Field(description="Memories that those runs wrote afterwards.")
+    changed_afterwards: list[str] = Field(description="Memories that those runs then replaced or acted on.")
 
 
 class Erasure(Removal):
+    """What is gone. In a dry run nothing was changed."""
+
+    dry_run: bool
     memory_ids: list[str]
     candidates: int
     receipts: int

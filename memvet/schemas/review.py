@@ -26,6 +26,7 @@ class Case(Model):
     op: Op
     text: str | None = Field(description="Of a rejection, only the redacted excerpt.")
     value: JsonValue
+    key: str | None
     flagged: list[tuple[int, int]] = Field(description="The spans of `text` to mark.")
     source: Source | None
     subject_id: str | None

@@ -35,6 +35,8 @@ def record_action(core: Core, request: ActionRequest, caller: str = OPERATOR.nam
         if not set(used) <= set(recalled):
             raise InvalidInput("memory_ids names a memory that is not on this receipt.")
         memories = tx.load(MemoryRecord, used).values()
+        if receipt.request is None:  # The recall was about an erased person, whom the detail may describe.
+            content["detail"] = None
         action = ActionRecord(
             id=action_id,
             tenant=receipt.tenant,

@@ -10,7 +10,7 @@ from memvet.schemas.recall import Reader, Recall
 from memvet.schemas.records import MemoryRecord
 from memvet.services.core import Core
 from memvet.services.projection import drain_index
-from memvet.services.recall import _Visit
+from memvet.services.recall import Visit, screen_reader
 
 
 def browse(
@@ -32,7 +32,8 @@ def browse(
         drain_index(core)
         (meaning,) = core.embedder().embed([query])
     with core.write() as tx:
-        visit = _Visit(tx, reader, caller)
+        screen_reader(core, tx.policy, reader)
+        visit = Visit(tx, reader, caller)
         subject = tx.marks.subject(reader.tenant_id, reader.subject_id)
         owner = tx.marks.owner("user", reader.tenant_id, subject, None, None)
         audience = replace(visit.audience, any_of=visit.audience.any_of | {"owner": [owner]})

@@ -37,6 +37,16 @@ def enact(tx: Transaction, shelf: Shelf, submission: Submission, plan: Plan) -> 
             items.mark_conflict(tx, memory, rival)
 
 
+def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> None:
+    """A reviewer kept the memory of these writes. Undoing the last of them puts `dropped` back."""
+    effect = _effect(tx, "supersede", dropped) | {"purposes": dropped.purposes}
+    for submission in writes:
+        submission.effects = [*submission.effects, effect]
+    dropped.successor = writes[0].memory_id
+    supports.end(tx, [dropped], "superseded")
+    supports.settle_children(tx, [dropped])
+
+
 def suspend(tx: Transaction, memories: list[MemoryRecord]) -> None:
     """Keep memories, and what derives from them, out of recall until a person has looked."""
     supports.set_aside(tx, [one for one in memories if one.status in ("active", "stale")], "suspended")

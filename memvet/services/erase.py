@@ -1,49 +1,55 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
-import re
 from dataclasses import asdict
 
-from memvet.errors import InvalidInput
+from memvet.classifiers.redaction import redact
+from memvet.errors import InvalidInput, Unavailable
+from memvet.gate.content import NEVER_KEPT
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, moment
-from memvet.schemas.writer import SUBJECT
-from memvet.services import removal
+from memvet.services import removal, signoffs
 from memvet.services.core import Core
-from memvet.services.lookup import locked, vetted
+from memvet.services.lookup import owned
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
 
+_NOT_IN_A_REASON = (*NEVER_KEPT, "personal", "coordinates")
+
 
 def erase_subject(
-    core: Core, tenant: str, subject_id: str, signoff: Signoff, *, block: bool = False
+    core: Core, tenant: str, subject_id: str, signoff: Signoff, *, block: bool = False, dry_run: bool = False
 ) -> Erasure:
     """With `block`, what the subject says later is refused too."""
     if not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name the person to erase.")
-    # The audit log outlives the subject's key, so it must not name them.
-    named = re.compile(rf"(?<!\w){re.escape(subject_id)}(?!\w)", re.IGNORECASE)
-    actor, reason = (named.sub(SUBJECT.name, text) for text in (signoff.actor, signoff.reason))
-    signoff = vetted(core, Signoff(actor=actor[:256], reason=reason[:2000]))
+    reason = signoffs.without_id(_impersonal(core, signoff).reason, subject_id)
+    signoff = signoffs.unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
     subject = core.marks.subject(tenant, subject_id)
-    with core.write() as tx:
+    with core.write(keep=not dry_run) as tx:
         tx.lock([(tenant, subject)])
         seeds = tx.find(Submission, subject=subject)
         # The broker's clock may run ahead of ours.
         at = max([core.now(), *(one.received_at for one in seeds)])
-        receipt = _erase(
-            core, tx, Order(tenant, "subject", at, subject, subject=subject, block=block), seeds, signoff
-        )
-    return await_completion(core, receipt)
+        order = Order(tenant, "subject", at, subject, subject=subject, block=block)
+        receipt = _erase(core, tx, order, seeds, signoff, dry_run)
+    return receipt if dry_run else await_completion(core, receipt)
 
 
-def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> Erasure:
+def erase_memory(
+    core: Core, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
+) -> Erasure:
     """The versions that it replaced go too, and the held candidates that would change one of them."""
-    signoff = vetted(core, signoff)
-    with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
+    signoff = _impersonal(core, signoff)
+    with core.read() as tx:
+        subject = owned(tx, MemoryRecord, tenant, memory_id).subject
+    with core.write(keep=not dry_run) as tx:
+        tx.lock([(tenant, subject)])
+        memory = owned(tx, MemoryRecord, tenant, memory_id)
+        signoff = signoffs.about(tx, owned(tx, Submission, tenant, memory.lead), signoff)
         versions, wave = {memory.id}, [memory.id]
         while wave:
             earlier = queries.linked(tx, MemoryRecord, "successor", wave)
@@ -52,11 +58,22 @@ def erase_memory(core: Core, tenant: str, memory_id: str, signoff: Signoff) -> E
         order = Order(tenant, "memory", core.now(), subject=memory.subject)
         held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
         seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
-        receipt = _erase(core, tx, order, seeds, signoff)
-    return await_completion(core, receipt)
+        receipt = _erase(core, tx, order, seeds, signoff, dry_run)
+    return receipt if dry_run else await_completion(core, receipt)
 
 
-def _erase(core: Core, tx: Transaction, order: Order, seeds: list[Submission], signoff: Signoff) -> Erasure:
+def _impersonal(core: Core, signoff: Signoff) -> Signoff:
+    """An erasure's reason may stay readable for ever."""
+    (findings,) = core.detectors(core.policy()).scan([signoff.reason])
+    if findings is None:
+        raise Unavailable("A detector failed. Try again.")
+    reason = redact(signoff.reason, [one for one in findings if one.kind in _NOT_IN_A_REASON])
+    return Signoff(actor=signoff.actor, reason=reason[:2000])
+
+
+def _erase(
+    core: Core, tx: Transaction, order: Order, seeds: list[Submission], signoff: Signoff, dry_run: bool
+) -> Erasure:
     toll = removal.execute(tx, order, signoff.actor, seeds)
     record = removal.register(tx, order, toll, signoff.actor, None)
     details = {
@@ -68,11 +85,13 @@ def _erase(core: Core, tx: Transaction, order: Order, seeds: list[Submission], s
     tx.audit_signed(
         order.tenant, order.subject if order.kind == "memory" else None, "erasure", signoff, **details
     )
-    core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
+    if not dry_run:
+        core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
     retention = tx.policy.retention
     topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
     return Erasure(
         **removal_fields(tx, record),
+        dry_run=dry_run,
         memory_ids=[memory.id for memory in toll.memories],
         candidates=len(toll.submissions),
         receipts=len(toll.receipts),

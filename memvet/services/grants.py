@@ -5,7 +5,7 @@ from memvet.gate.outcome import strictest
 from memvet.schemas.decision import Decision
 from memvet.schemas.records import Grant, Submission
 from memvet.schemas.review import Signoff
-from memvet.services import verdicts
+from memvet.services import signoffs, verdicts
 from memvet.services.core import Core
 from memvet.services.lookup import vetted
 from memvet.services.review import FIRST_WRITE, judge_held, refuse_own_write, turn_down
@@ -26,9 +26,8 @@ def answer_writer(
         grant_id = tx.marks.grant(subject, writer)
         grant = tx.get(Grant, grant_id) or tx.add(Grant(grant_id, tenant, subject, writer, allowed))
         grant.allowed = allowed
-        tx.audit_signed(
-            tenant, subject, "writer_allowed" if allowed else "writer_refused", signoff, writer=writer
-        )
+        event = "writer_allowed" if allowed else "writer_refused"
+        tx.audit_signed(tenant, subject, event, signoffs.unnamed(signoff, subject_id), writer=writer)
         held = tx.find(Submission, subject=subject, writer=writer, outcome="quarantined")
         waiting = [one for one in held if f" {FIRST_WRITE} " in one.codes and (one.due_at or 0) > tx.now]
         shelf = Shelf(tx)

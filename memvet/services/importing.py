@@ -14,8 +14,8 @@ from memvet.formats.yaml_files import describe_faults
 from memvet.ledger import custody
 from memvet.ledger.transaction import Transaction
 from memvet.schemas import export
-from memvet.schemas.records import MemoryRecord, RemovalRecord
-from memvet.services import removal, supports, verdicts
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, RemovalRecord
+from memvet.services import aftermath, removal, supports, verdicts
 from memvet.services.admit import batches
 from memvet.services.core import Core
 from memvet.services.import_marks import Translation
@@ -95,7 +95,7 @@ class _Import:
             "removal": self._removals,
             "memory": rows.memories,
             "decision": rows.decisions,
-            "receipt": rows.receipts,
+            "receipt": self._receipts,
             "grant": rows.grants,
         }
         # 1. The file in its order, so its removals reach what is here before its records arrive.
@@ -145,6 +145,14 @@ class _Import:
             record.actor, record.memories = line.actor, max(record.memories, line.memories)
         if line.name and record.target is None and not is_erased(tx, order.subject, line.at):
             record.target = rows.seal(tx, order.subject, {"name": line.name, "subject_id": line.subject_id})
+
+    def _receipts(self, tx: Transaction, lines: Sequence[export.ReceiptLine]) -> None:
+        """The export's revocations came before its receipts, so they could not mark these runs."""
+        self.rows.receipts(tx, lines)
+        recalled = tx.load(MemoryRecord, [one.memory_id for line in lines for one in line.memories])
+        revoked = {memory.id for memory in recalled.values() if memory.status == "revoked"}
+        ids = [line.id for line in lines if any(one.memory_id in revoked for one in line.memories)]
+        aftermath.hold_what_follows(tx, list(tx.load(ReceiptRecord, ids).values()))
 
     def _doomed(self) -> list[tuple[str, list[str]]]:
         """Each removal, oldest first, with the imported decisions that it takes."""

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from memvet.gate import conflicts, provenance
+from memvet.gate import conflicts, content, provenance
 from memvet.gate.provenance import Parent, Standing
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import MemoryRecord, ReceiptRecord, Submission, Tombstone
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission, Tombstone
 from memvet.schemas.vocabulary import Sensitivity
-from memvet.schemas.writer import UNSIGNED
+from memvet.schemas.writer import SUBJECT, UNSIGNED
 from memvet.services.items import rivals_among
 from memvet.services.shelf import Place, Shelf
 from memvet.services.views import content_of
@@ -46,19 +46,25 @@ def judge(
 ) -> Plan:
     objections = barred(tx, place, submission.received_at)
     parents, known_ids = _parents(tx, candidate, place, objections)
+    rules = tx.policy.rules(candidate.tenant_id, candidate.category)
     standing, remarks = provenance.stamp(
         candidate,
         parents,
         ceiling=submission.ceiling,
         sensitivity=sensitivity,
         received_at=submission.received_at,
-        rules=tx.policy.rules(candidate.tenant_id, candidate.category),
+        rules=rules,
     )
     plan = Plan(candidate, place, standing, objections + remarks, known_ids, candidate.key, place.slot)
     if standing.expires_at <= tx.now:
         plan.objections.append(objection("invalid.expired"))
+    # The subject's and a system's words did not come from the run.
+    if place.recalls and standing.tier == "claim" and tx.load(Tombstone, place.recalls):
+        plan.objections.append(objection("gate.after_revoked_recall"))
     if candidate.target:
         _find_target(tx, shelf, plan, candidate.target)
+    if plan.key != candidate.key:
+        plan.objections += content.limit_objections(candidate, plan.key, submission.ceiling, rules)
     if candidate.writes_content:
         _find_neighbours(tx, shelf, plan, submission)
     for memory in plan.changed:
@@ -66,6 +72,8 @@ def judge(
         plan.objections += conflicts.change_objections(
             candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
         )
+        if submission.writer != SUBJECT.name and _is_contested(tx, memory):
+            plan.objections.append(objection("gate.contested_target"))
     return plan
 
 
@@ -74,6 +82,12 @@ def barred(tx: Transaction, place: Place, received_at: float) -> list[Objection]
     return [
         objection(stone.code) for stone in tombstones if stone.until is None or received_at <= stone.until
     ]
+
+
+def _is_contested(tx: Transaction, memory: MemoryRecord) -> bool:
+    return memory.status == "suspended" and bool(
+        queries.linked(tx, ReviewRecord, "memory_id", [memory.id], kind=["contested"])
+    )
 
 
 def _parents(
@@ -160,7 +174,7 @@ def _repeats(tx: Transaction, plan: Plan, memory: MemoryRecord) -> bool:
 
 def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submission) -> bool:
     """Whether the writer has the words from the memory itself, or is unsigned and so no witness."""
-    if submission.writer == UNSIGNED or _descends_from(tx, plan.parents, twin):
+    if submission.writer == UNSIGNED or descends_from(tx, plan.parents, twin):
         return True
     # An agent is no witness of its own, and need not say where it had the words from.
     if plan.candidate.source.type in ("agent", "inference"):
@@ -169,7 +183,7 @@ def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submis
     return seen is not None and any(item["memory_id"] == twin.id for item in seen.memories)
 
 
-def _descends_from(tx: Transaction, parent_ids: list[str], memory: MemoryRecord) -> bool:
+def descends_from(tx: Transaction, parent_ids: list[str], memory: MemoryRecord) -> bool:
     """A memory must never rest on its own descendant, or it would outlive its revoked source."""
     if not parent_ids or memory.id in parent_ids:
         return bool(parent_ids)

@@ -1,17 +1,18 @@
 """The only way up: promotion to `verified` by a person, a system of record or a registered check."""
 
-import json
-
 from memvet.errors import InvalidInput, Refused
-from memvet.gate import trust
+from memvet.gate import attestation, trust
 from memvet.gate.checks import passes
+from memvet.gate.content import is_a_limit
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.memory import Memory
+from memvet.schemas.reasons import RULES
 from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import OPERATOR
 from memvet.services import supports, verdicts
 from memvet.services.core import Core
+from memvet.services.judging import descends_from
 from memvet.services.lookup import locked, owned, vetted
 from memvet.services.review import refuse_own_write
 from memvet.services.views import content_of, memory_views, stored_candidate, stored_objections
@@ -26,7 +27,7 @@ def promote(
     check: str | None = None,
     attested_by: str | None = None,
 ) -> Memory:
-    """On the actor's word, by a `check` of the policy, or `attested_by` a system's equal value."""
+    """On the actor's word, by a `check` of the policy, or `attested_by` a system's record of the same fact."""
     signoff = vetted(core, signoff)
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
         if memory.status != "active" or memory.expires_at <= tx.now:
@@ -40,6 +41,8 @@ def promote(
         content = content_of(tx, memory)
         candidate = stored_candidate(tx, lead, content)
         rules = tx.policy.rules(tenant, candidate.category)
+        if content["value"] is not None and is_a_limit(content["key"], content["value"], rules):
+            raise Refused(f"It would set a limit. {RULES['authority.limit'].message}")
         if check is not None:
             if check not in rules.checks:
                 raise InvalidInput("The policy has no check of this name.")
@@ -47,6 +50,8 @@ def promote(
                 raise Refused("The memory does not pass this check.")
         if attested_by is not None:
             _require_attestation(tx, memory, lead, owned(tx, MemoryRecord, tenant, attested_by))
+            # As a parent, so that whatever ends the evidence reaches this memory too.
+            lead.attested_by, lead.parents = attested_by, list(dict.fromkeys([*lead.parents, attested_by]))
         lead.tier, lead.promoted, lead.final = "verified", True, True
         lead.expires_at = trust.expiry(candidate, "verified", memory.confirmed_at, rules)
         remarks = [one for one in stored_objections(lead, "admitted") if one.code != "provenance.ceiling"]
@@ -65,10 +70,12 @@ def _require_attestation(
         )
     if evidence.writer == lead.writer != OPERATOR.name:
         raise Refused("No writer approves its own write. Another system must attest it.")
-    content = content_of(tx, memory)
-    if (content["key"] or evidence.key, _spelt(content["value"])) != (evidence.key, _spelt(evidence.value)):
-        raise Refused("The attesting memory has another key or value.")
-
-
-def _spelt(value: object) -> str:
-    return json.dumps(value, sort_keys=True)
+    if not attestation.states_the_same(content_of(tx, memory), content_of(tx, record)):
+        raise Refused(
+            "The attesting memory must have the same key and value. "
+            "A memory with no key needs the value {KEY: VALUE}."
+        )
+    if not attestation.reaches(record, memory):
+        raise Refused("The attesting memory must cover this one's scope, purposes and jurisdictions.")
+    if descends_from(tx, [record.id], memory):
+        raise Refused("The attesting memory derives from this one.")

@@ -1,6 +1,7 @@
 """What a reviewer looks at: the queue, the rejections, and single decisions."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from memvet.errors import InvalidInput, Refused
 from memvet.ledger import audit, listings
@@ -12,6 +13,7 @@ from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission, Write
 from memvet.schemas.review import Case, ReviewItem, Signoff
 from memvet.schemas.vocabulary import Outcome, moment
 from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services import signoffs
 from memvet.services.core import Core
 from memvet.services.lookup import locked, lookup, owned, vetted
 from memvet.services.views import case_view, decision_view, memory_views
@@ -40,20 +42,47 @@ def get_item(core: Core, tenant: str, item_id: str) -> ReviewItem:
         return item_views(tx, [owned(tx, ReviewRecord, tenant, item_id)])[0]
 
 
-def find_item_id(core: Core, tenant: str, name: str) -> str:
-    """The item that an item id, a memory id or a candidate id stands for."""
+def find_item_id(core: Core, tenant: str, name: str, *, side: str | None = None) -> str:
+    """The item that an item id, a memory id or a candidate id stands for.
+
+    Where several are all about the memory `side`, any of them will do.
+    """
     with core.read() as tx:
         if lookup(tx, ReviewRecord, tenant, name) or not name.isprintable():
             return name
-        writers = [*RESERVED_NAMES, *(writer.id for writer in tx.find(WriterRecord))]
-        named = tx.find(Submission, handle=[tx.marks.handle(tenant, writer, name) for writer in writers])
+        named = _candidates_named(tx, tenant, name)
         items = tx.find(ReviewRecord, submission_id=[name, *(one.id for one in named)], tenant=tenant)
-        items = items or tx.find(ReviewRecord, memory_id=name, tenant=tenant)
-    if len(items) > 1:
+        memory_ids = {name, *_memories_of(named)}
+        items = items or tx.find(ReviewRecord, memory_id=memory_ids, tenant=tenant)
+        items = items or tx.find(ReviewRecord, other_id=memory_ids, tenant=tenant, kind="conflict")
+    if len(items) > 1 and not all(
+        side and item.kind != "held" and side in (item.memory_id, item.other_id) for item in items
+    ):
         raise InvalidInput(
             f"It names {len(items)} items. Choose one: {', '.join(item.id for item in items)}."
         )
     return items[0].id if items else named[0].id if named else name
+
+
+def find_memory_id(core: Core, tenant: str, name: str) -> str:
+    """The memory that a memory id or a candidate id stands for. Any other name is given back."""
+    with core.read() as tx:
+        if lookup(tx, MemoryRecord, tenant, name) or not name.isprintable():
+            return name
+        ids = _memories_of(_candidates_named(tx, tenant, name))
+    if len(ids) > 1:
+        raise InvalidInput(f"It names {len(ids)} memories. Choose one: {', '.join(ids)}.")
+    return ids[0] if ids else name
+
+
+def _candidates_named(tx: Transaction, tenant: str, candidate_id: str) -> list[Submission]:
+    writers = [*RESERVED_NAMES, *(writer.id for writer in tx.find(WriterRecord))]
+    return tx.find(Submission, handle=[tx.marks.handle(tenant, writer, candidate_id) for writer in writers])
+
+
+def _memories_of(writes: list[Submission]) -> list[str]:
+    stating = [one for one in writes if one.outcome == "admitted" and one.op in ("add", "update")]
+    return sorted({one.memory_id for one in stating if one.memory_id})
 
 
 def list_cases(
@@ -65,9 +94,16 @@ def list_cases(
     *,
     mistaken: bool = False,
 ) -> Page[Case]:
-    """Decisions of one outcome, newest first."""
+    """Decisions of one outcome, newest first. Of an erased candidate there is nothing left to list."""
+
+    def on_record(tx: Transaction, start: str | None) -> Iterator[Submission]:
+        size = limit + 1
+        while page := listings.submission_page(tx, selection, outcome, start, size, mistaken=mistaken):
+            yield from (one for one in page if one.provenance is not None)
+            start, size = listings.cursor_after(page[-1].received_at, page[-1].id), _PAGE
+
     with core.read() as tx:
-        rows = listings.submission_page(tx, selection, outcome, cursor, limit + 1, mistaken=mistaken)
+        rows = list(islice(on_record(tx, cursor), limit + 1))
         after = (
             listings.cursor_after(rows[limit - 1].received_at, rows[limit - 1].id)
             if len(rows) > limit
@@ -101,6 +137,7 @@ def mark_mistaken(
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")
         submission.mistaken = mistaken
+        signoff = signoffs.about(tx, submission, signoff)
         tx.audit_signed(
             tenant, submission.subject, "marked", signoff, decision_id=decision_id, mistaken=mistaken
         )
@@ -132,19 +169,15 @@ def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
     for item, write_id in zip(items, write_ids, strict=True):
         case = case_view(tx, submissions[write_id])
         memory = memories.get(item.memory_id or "")
-        own = {}
-        if memory:
-            reasons = [Reason(code=code, message=RULES[code].message) for code in item.codes.split()]
-            own = {
-                "text": memory.text,
-                "value": memory.value,
-                "reasons": reasons,
-                "expires_at": memory.expires_at,
-            }
+        own = {"text": memory.text, "value": memory.value, "expires_at": memory.expires_at} if memory else {}
+        # A held item has its decision's reasons, and any that a revocation has added since.
+        reasons = [] if memory else list(case.decision.reasons)
+        added = [code for code in item.codes.split() if code not in {reason.code for reason in reasons}]
+        reasons += [Reason(code=code, message=RULES[code].message) for code in added]
         fields = dict(case) | {
             "item_id": item.id,
             "kind": item.kind,
-            "reasons": case.decision.reasons,
+            "reasons": reasons,
             "opened_at": moment(item.opened_at),
             "expires_at": moment(item.expires_at or 0),
             "memory": memory,

@@ -3,16 +3,18 @@
 import uuid
 from collections.abc import Sequence
 
+from memvet.classifiers.sensitive import is_plain_label
 from memvet.classifiers.words import query_vector
-from memvet.errors import Refused
+from memvet.errors import InvalidInput, Refused, Unavailable
 from memvet.gate import visibility
 from memvet.gate.trust import outranks
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audience import Audience
 from memvet.schemas.memory import Memory
+from memvet.schemas.policy import Policy
 from memvet.schemas.recall import Authority, AuthorityRequest, Reader, Recall, RecallRequest
-from memvet.schemas.records import MemoryRecord, ReceiptRecord
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, Tombstone
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import OPERATOR
 from memvet.services import metrics, ranking
@@ -23,6 +25,7 @@ from memvet.services.views import memory_views
 
 _LARGEST_GROUP = 8
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
+_SCREENED = [name for name in Reader.model_fields if name not in ("subject_id", "min_tier")]
 # Another tenant may read a global memory, but not who wrote it there.
 _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys(
     ["agent_id", "run_id", "session_id"]
@@ -37,7 +40,8 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
             drain_index(core)
         (meaning,) = core.embedder().embed([request.query])
         with core.write() as tx:
-            visit = _Visit(tx, request, caller)
+            screen_reader(core, tx.policy, request)
+            visit = Visit(tx, request, caller)
             pool = max(ranking.POOL, 2 * request.limit)
             neighbours = index.nearest(meaning.tolist(), visit.audience, pool)
             words = query_vector(request.query, visit.word_keys())
@@ -53,7 +57,8 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
 def may_authorize(core: Core, request: AuthorityRequest, caller: str = OPERATOR.name) -> Authority:
     """Whether a memory may authorise an action, by the ledger as it is now. It leaves a receipt too."""
     with core.write() as tx:
-        visit = _Visit(tx, request, caller)
+        screen_reader(core, tx.policy, request)
+        visit = Visit(tx, request, caller)
         memories = visit.views(_visible(tx, visit.audience, [request.memory_id]), {})
         memory = memories[0] if memories else None
         if memory is None:
@@ -75,7 +80,19 @@ def may_authorize(core: Core, request: AuthorityRequest, caller: str = OPERATOR.
         )
 
 
-class _Visit:
+def screen_reader(core: Core, policy: Policy, reader: Reader) -> None:
+    """A reader's labels go into the receipt and the audit log. Plain ones load no detector."""
+    has_own_rules = policy.detection.terms or policy.detection.patterns
+    for name in _SCREENED:
+        if (label := getattr(reader, name)) and (has_own_rules or not is_plain_label(label)):
+            findings = core.detectors(policy).scan_label(label)
+            if findings is None:
+                raise Unavailable("A detector failed. Try again.")
+            if findings:
+                raise InvalidInput(f"{name} holds a credential, or an identity or payment number. Remove it.")
+
+
+class Visit:
     """One reader's look at the memories."""
 
     def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
@@ -114,20 +131,19 @@ class _Visit:
         tx, reader = self._tx, self._reader
         tenant = reader.tenant_id
         request = reader.model_dump(exclude_defaults=True, include=_KEPT_OF_A_REQUEST)
-        # Looking for an unknown or erased person must leave no trace of them.
-        subject = self._subject if self._subject and tx.vault.has_key(self._subject) else None
-        if subject is None:
-            request.pop("subject_id", None)
+        subject = self._subject
+        # Looking for an erased person must leave no trace of them. Anyone else's goes when they are erased.
+        is_erased = subject and not tx.vault.has_key(subject) and tx.get(Tombstone, subject)
         receipt = ReceiptRecord(
             id=str(uuid.uuid4()),
             tenant=tenant,
-            subject=subject,
+            subject=None if is_erased else subject,
             run=self._run,
             at=tx.now,
             reader=self._caller,
             purpose=reader.purpose,
             policy_version=tx.policy.version,
-            request=tx.vault.seal(tenant, subject, request),
+            request=None if is_erased else tx.vault.seal(tenant, subject, request),
             memories=[{"memory_id": memory.memory_id, "tier": memory.tier} for memory in memories],
         )
         tx.add(receipt)

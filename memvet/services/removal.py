@@ -22,8 +22,8 @@ from memvet.schemas.records import (
     TokenRecord,
     Tombstone,
 )
-from memvet.schemas.vocabulary import LIVING, Status
-from memvet.services import effects, items, supports, verdicts
+from memvet.schemas.vocabulary import Status
+from memvet.services import aftermath, effects, items, supports, verdicts
 
 if TYPE_CHECKING:
     from memvet.services.core import Core
@@ -71,6 +71,7 @@ class Toll:
     restored: list[str] = field(default_factory=list)
     receipts: list[ReceiptRecord] = field(default_factory=list)
     actions: list[ActionRecord] = field(default_factory=list)
+    followed: list[Submission] = field(default_factory=list)  # The writes made after those recalls.
     sent_to_review: list[MemoryRecord] = field(default_factory=list)
     key_destroyed: bool = False
 
@@ -101,7 +102,9 @@ def execute(tx: Transaction, order: Order, actor: str, seeds: list[Submission] |
     if order.erases:
         _wipe(tx, order, toll)
     else:
-        _review_what_followed(tx, toll)
+        aftermath.hold_what_follows(tx, toll.receipts)
+        toll.followed = aftermath.what_followed(tx, toll.receipts)
+        toll.sent_to_review = aftermath.send_to_review(tx, toll.followed)
     tx.flush()
     return toll
 
@@ -279,26 +282,3 @@ def _forget_subject(tx: Transaction, subject: str, at: float, toll: Toll) -> Non
         tx.vault.destroy(subject)
     for row in rows:
         tx.delete(row)
-
-
-def _review_what_followed(tx: Transaction, toll: Toll) -> None:
-    """What a run wrote after recalling a revoked memory may carry it on, in other words."""
-    first_seen: dict[str, float] = {}
-    for receipt in toll.receipts:
-        if receipt.run:
-            first_seen.setdefault(receipt.run, receipt.at)
-    # The broker's clock has whole milliseconds.
-    later = [
-        one
-        for one in tx.find(Submission, run=first_seen)
-        if one.received_at > first_seen[one.run or ""] - 1e-3
-    ]
-    later += tx.find(Submission, receipt_id=[receipt.id for receipt in toll.receipts])
-    written = tx.load(MemoryRecord, [one.id for one in later if one.supports])
-    queued = {item.memory_id for item in tx.find(ReviewRecord, memory_id=written, kind="tainted")}
-    suspect = [memory for memory in written.values() if memory.status in LIVING and memory.id not in queued]
-    for memory in suspect:
-        items.open_item(tx, memory, "tainted", "gate.after_revoked_recall")
-    # The subject's and a system's words did not come from the run, so they stay in use meanwhile.
-    effects.suspend(tx, [memory for memory in suspect if memory.tier == "claim"])
-    toll.sent_to_review = suspect

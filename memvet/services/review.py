@@ -7,10 +7,11 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.review import Signoff
-from memvet.services import effects, items, supports, verdicts
+from memvet.services import effects, items, signoffs, supports, verdicts
 from memvet.services.core import Core
 from memvet.services.judging import Plan, judge
 from memvet.services.lookup import locked, lookup, owned, vetted
+from memvet.services.queue import find_item_id, find_memory_id
 from memvet.services.screening import Inspection, inspect
 from memvet.services.shelf import Shelf, place_of
 from memvet.services.views import decision_view, stored_candidate, stored_objections
@@ -49,7 +50,9 @@ def release(
         if plan.place.scope == "global" and not may_share_globally:
             raise Refused("Only a reviewer of every tenant can release a global memory.")
         would_change = verdicts.strongest_changed(plan)
-        contested = any(one.code.startswith(("conflict.", "gate.pinned")) for one in objections)
+        contested = any(
+            one.code.startswith(("conflict.", "gate.pinned", "gate.contested")) for one in objections
+        )
         if would_change in (None, item.other_id) or not contested or strictest(objections) == "rejected":
             standing = [one for one in objections if one.outcome != "quarantined"]
             submission.final = True
@@ -61,18 +64,25 @@ def release(
     raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
 
 
-def reject(core: Core, tenant: str, item_id: str, signoff: Signoff) -> Decision:
-    """Reject a held candidate, or take back the memory in question. Of a conflict, that is the later one."""
+def reject(core: Core, tenant: str, item_id: str, signoff: Signoff, *, side: str | None = None) -> Decision:
+    """Reject a held candidate, or take back the memory in question: of a conflict `side`, or else the later."""
     signoff = vetted(core, signoff)
     with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
         item = _open_item(tx, item_id)
-        memory = tx.get(MemoryRecord, item.memory_id or "")
+        is_the_earlier = item.kind == "conflict" and side == item.other_id
+        memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
         writes = supports.supports_of(tx, [memory])[memory.id] if memory else [submission]
         for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
             repeat.supports = False
         for one in writes:
             turn_down(tx, one, "gate.review_rejected", signoff)
-        return decision_view(tx, submission)
+        return decision_view(tx, submission if submission in writes else writes[0])
+
+
+def reject_named(core: Core, tenant: str, name: str, signoff: Signoff) -> Decision:
+    """`reject` by the id of an item, a candidate or a memory. Of a conflict, the side that is named goes."""
+    side = find_memory_id(core, tenant, name)
+    return reject(core, tenant, find_item_id(core, tenant, name, side=side), signoff, side=side)
 
 
 def turn_down(tx: Transaction, submission: Submission, code: str, by: verdicts.Author) -> None:
@@ -134,15 +144,28 @@ def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signo
     if keep and approved.expires_at <= tx.now:
         raise Refused("The memory to keep has expired.")
     items.close_item(tx, item)
-    if keep:
-        (dropped,) = (memory for memory in sides.values() if memory is not approved)
-        dropped.successor = keep
-        supports.end(tx, [dropped], "superseded")
-        supports.settle_children(tx, [dropped])
+    if item.kind == "conflict":
+        (other,) = (memory for memory in sides.values() if memory is not approved)
+        _settle_conflict(tx, approved, other if keep else None, signoff)
     elif approved.status == "suspended" and not tx.find(ReviewRecord, memory_id=approved.id):
         supports.wake(tx, approved)
     details = {"item_id": item.id, "kind": item.kind, "memory_ids": list(sides), "kept": keep}
+    signoff = signoffs.about(tx, lead, signoff)
     tx.audit_signed(
         item.tenant, lead.subject, "cleared", signoff, policy_version=tx.policy.version, **details
     )
     return lead
+
+
+def _settle_conflict(
+    tx: Transaction, kept: MemoryRecord, dropped: MemoryRecord | None, signoff: Signoff
+) -> None:
+    """Revise the kept side's decisions: they name what it replaced, and no conflict once it has none."""
+    writes = supports.supports_of(tx, [kept])[kept.id]
+    if dropped:
+        effects.prefer(tx, writes, dropped)
+    for one in writes:
+        remarks = stored_objections(one, "admitted")
+        standing = [remark for remark in remarks if kept.conflicts or remark.code != "conflict.suspected"]
+        if dropped or standing != remarks:
+            verdicts.record(tx, one, standing, "revised", signoff)

@@ -1,7 +1,7 @@
 """Withdraw a source, a writer, a purpose or a consent, or roll back a period's writes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import datetime
 from typing import Literal
@@ -9,10 +9,11 @@ from typing import Literal
 from memvet.errors import InvalidInput
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import Submission
+from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.removal import Revocation
 from memvet.schemas.review import Signoff
-from memvet.services import removal
+from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services import removal, signoffs
 from memvet.services.core import Core
 from memvet.services.lookup import vetted
 from memvet.services.removal import Order
@@ -38,6 +39,11 @@ def revoke(
         raise InvalidInput(f"The {kind} to revoke is empty.")
     if subject_id is not None and (kind != "purpose" or not subject_id.strip()):
         raise InvalidInput("A subject can narrow only a purpose, and must not be empty.")
+    if kind == "writer" and name.lower() in RESERVED_NAMES:
+        raise InvalidInput(
+            f"The writer {name.lower()} is built in, and a revocation would bar it for good. "
+            "Use a rollback to undo its writes."
+        )
     marks = core.marks
     subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
     mark = {
@@ -49,6 +55,7 @@ def revoke(
     shown = without_secrets(name, core.detectors(core.policy()))
     order = Order(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
     target = {"name": shown, "subject_id": subject_id}
+    signoff = signoffs.unnamed(signoff, subject_id)
     return _remove(core, order, lambda tx: removal.find_seeds(tx, order), target, signoff, dry_run)
 
 
@@ -102,12 +109,14 @@ def _remove(
             dry_run=dry_run,
             memories=memory_views(tx, shown),
             weakened=[memory.id for memory in toll.weakened],
+            replaced=_changed_by(tx, order.tenant, toll.submissions),
             restored=toll.restored,
             held=toll.held,
             # A global memory is recalled by other tenants too, and their doings are theirs.
             recalls=[receipt.id for receipt in toll.receipts if receipt.tenant == order.tenant],
             actions=[action_view(tx, action) for action in toll.actions if action.tenant == order.tenant],
             sent_to_review=[memory.id for memory in toll.sent_to_review if memory.tenant == order.tenant],
+            changed_afterwards=_changed_by(tx, order.tenant, toll.followed),
         )
         if dry_run:
             return receipt
@@ -115,3 +124,9 @@ def _remove(
         tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
         core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
     return await_completion(core, receipt)
+
+
+def _changed_by(tx: Transaction, tenant: str, writes: Iterable[Submission]) -> list[str]:
+    """The memories that these replaced or acted on, apart from those that are gone for good."""
+    ids = [effect["memory_id"] for one in writes if one.tenant == tenant for effect in one.effects]
+    return [one.id for one in tx.load(MemoryRecord, ids).values() if one.status not in ("revoked", "erased")]

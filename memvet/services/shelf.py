@@ -33,6 +33,7 @@ class Place:
     topic: str | None
     rival_topic: str | None
     bars: tuple[str, ...]  # The tombstones that would stop it.
+    recalls: tuple[str, ...]  # Those that would say that its writer has seen a revoked memory.
 
 
 def place_of(candidate: Candidate, writer: str, handle: str, marks: Marks) -> Place:
@@ -42,6 +43,7 @@ def place_of(candidate: Candidate, writer: str, handle: str, marks: Marks) -> Pl
     source = marks.source(tenant, candidate.source.ref)
     consent_ref = candidate.consent_ref or (candidate.source.ref if candidate.consent == "explicit" else None)
     consent = marks.consent(tenant, consent_ref) if consent_ref else None
+    run = marks.run(tenant, candidate.run_id) if candidate.run_id else None
     writes = candidate.writes_content
     stance = stance_of(candidate.text) if writes and candidate.kind != "episodic" else None
     bars = [handle, source, consent, marks.writer(tenant, writer)]
@@ -56,14 +58,20 @@ def place_of(candidate: Candidate, writer: str, handle: str, marks: Marks) -> Pl
         owner=owner,
         source=source,
         consent=consent,
-        run=marks.run(tenant, candidate.run_id) if candidate.run_id else None,
+        run=run,
         slot=marks.slot(tenant, owner, candidate.key) if candidate.key else None,
         fingerprint=marks.fingerprint(tenant, owner, folded_content(candidate)) if writes else None,
         stance=stance,
         topic=marks.topic(tenant, owner, stance.topic) if stance else None,
         rival_topic=marks.topic(tenant, owner, stance.rival_topic) if stance else None,
         bars=tuple(filter(None, bars)),
+        recalls=recall_marks(marks, tenant, run, candidate.receipt_id),
     )
+
+
+def recall_marks(marks: Marks, tenant: str, run: str | None, receipt_id: str | None) -> tuple[str, ...]:
+    """What ties a write to a recall: the mark of its run, and one for its receipt."""
+    return tuple(filter(None, [run, receipt_id and marks.record_id("receipt", tenant, receipt_id)]))
 
 
 class Shelf:
@@ -72,7 +80,7 @@ class Shelf:
     def __init__(self, tx: Transaction, places: Sequence[Place] = ()) -> None:
         self._tx = tx
         self._under: dict[str, dict[str, list[MemoryRecord]]] = defaultdict(dict)
-        tx.load(Tombstone, [mark for place in places for mark in place.bars])
+        tx.load(Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls)])
         self._fetch("fingerprint", (place.fingerprint for place in places if not place.slot))
         self._fetch("slot", (place.slot for place in places))
         self._fetch("topic", (place.rival_topic for place in places))

@@ -156,7 +156,11 @@ def _inherited(memory: MemoryRecord) -> tuple[object, ...]:
 
 
 def _is_sound(support: Submission, parents: list[MemoryRecord], memory: MemoryRecord) -> bool:
-    """A correction may derive from the very memory that it replaced."""
+    """Evidence must stay verified. A correction may derive from the very memory that it replaced."""
+    if any(
+        one.id == support.attested_by and (one.status, one.tier) != ("active", "verified") for one in parents
+    ):
+        return False
     replaced = {effect["memory_id"] for effect in support.effects}
     return not set(support.purposes).isdisjoint(memory.purposes) and all(
         parent.id in replaced or (parent.status == "active" and set(memory.purposes) <= set(parent.purposes))

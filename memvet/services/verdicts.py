@@ -9,7 +9,7 @@ from memvet.schemas.reasons import Objection
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY
-from memvet.services import effects
+from memvet.services import effects, signoffs
 from memvet.services.judging import Plan
 from memvet.services.screening import Inspection
 from memvet.services.shelf import Shelf
@@ -46,7 +46,9 @@ def record(
         "policy_version": submission.policy_version,
     }
     if isinstance(by, Signoff):
-        tx.audit_signed(submission.tenant, submission.subject, event, by, **details)
+        tx.audit_signed(
+            submission.tenant, submission.subject, event, signoffs.about(tx, submission, by), **details
+        )
     else:
         tx.audit(submission.tenant, event, by, **details)
     tx.announce(submission.id, event)

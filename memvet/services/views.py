@@ -140,6 +140,7 @@ def case_view(tx: Transaction, submission: Submission) -> Case:
         op=submission.op,
         text=content.get("text"),
         value=content.get("value"),
+        key=provenance.get("key"),
         flagged=content.get("flagged", []),
         source=provenance.get("source"),
         subject_id=provenance.get("subject_id"),

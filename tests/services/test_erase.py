@@ -7,14 +7,18 @@ from sqlalchemy import LargeBinary, select
 from memvet.errors import InvalidInput, NotFound
 from memvet.ledger import tables
 from memvet.ledger.transaction import Transaction
+from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.review import Signoff
 from memvet.services import audit_log, removal_receipts
 from memvet.services.actions import get_receipt, record_action
 from memvet.services.erase import erase_memory, erase_subject
+from memvet.services.grants import answer_writer
 from memvet.services.memories import get_memory
 from memvet.services.projection import drain_index
-from memvet.services.removal_receipts import get_removal
+from memvet.services.promote import promote
+from memvet.services.queue import list_cases, mark_mistaken
+from memvet.services.removal_receipts import get_removal, list_removals
 from memvet.services.review import release
 from memvet.services.revoke import revoke, roll_back
 from memvet.services.sweep import sweep
@@ -128,6 +132,68 @@ def test_only_what_the_subject_says_afterwards_may_be_kept(any_gate):
     assert SUBJECT not in readable(any_gate)
     any_gate.remember("Plays the kora")
     assert any_gate.recalled() == {"Plays the kora"}
+
+
+def act(gate):
+    seen = gate.recall().receipt_id
+    request = ActionRequest(tenant_id=TENANT, receipt_id=seen, name="refund", detail="Refunded her xylophone")
+    return record_action(gate.core, request)
+
+
+@pytest.mark.parametrize("has_written", [True, False])
+def test_erasure_reaches_what_was_done_before_the_subject_s_first_write(any_gate, has_written):
+    assert "xylophone" in act(any_gate).detail
+    if has_written:
+        any_gate.remember()
+    receipt = erase(any_gate)
+    assert (receipt.receipts, receipt.actions) == (1, 1)
+    assert (act(any_gate).name, act(any_gate).detail) == ("refund", None)
+    assert [trace for trace in ("xylophone", SUBJECT) if trace in readable(any_gate)] == []
+
+
+def test_a_subject_who_signs_is_not_named_in_the_audit_log(gate):
+    own, at = Signoff(actor=f"{SUBJECT.upper()} by phone", reason="It is mine"), (gate.core, TENANT)
+    answer_writer(*at, SUBJECT, "desk", own, allowed=True)
+    released = release(*at, gate.admit(TEXT, kind="procedural").decision_id, own)
+    promote(*at, released.memory_id, own)
+    mark_mistaken(*at, gate.admit("My password is Baobab!2041").decision_id, own)
+    gate.admit_all([candidate(), candidate("No longer prefers aisle seats")])
+    release(*at, gate.queue()[0].item_id, own)
+    erase_memory(*at, released.memory_id, own)
+    revoke(*at, "purpose", "travel", own, subject_id=SUBJECT)
+    erase_subject(*at, SUBJECT, own)
+    assert SUBJECT not in readable(gate).lower()
+    assert "subject by phone" in readable(gate)
+
+
+def test_an_erasure_s_reason_keeps_nothing_personal(gate):
+    reason = f"Request 2026-114 of {SUBJECT}, from {SUBJECT}@example.org"
+    erase_subject(gate.core, TENANT, SUBJECT, Signoff(actor="dpo", reason=reason))
+    (entry,) = audit_log.list_entries(gate.core, TENANT, event="erasure").items
+    assert entry.reason == "Request 2026-114 of subject, from [email]"
+
+
+@pytest.mark.parametrize("whole_subject", [True, False], ids=["subject", "memory"])
+def test_a_dry_run_shows_the_erasure_and_changes_nothing(any_gate, whole_subject):
+    memory_id, _ = a_life(any_gate)
+    erasing, name = (erase_subject, SUBJECT) if whole_subject else (erase_memory, memory_id)
+    before = any_gate.memories(everything=True)
+    preview = erasing(any_gate.core, TENANT, name, REVIEWER, dry_run=True)
+    any_gate.reopen()  # It would apply the journal.
+    assert (any_gate.memories(everything=True), list_removals(any_gate.core, TENANT)) == (before, [])
+    receipt = erasing(any_gate.core, TENANT, name, REVIEWER)
+    assert (preview.dry_run, preview.complete, receipt.dry_run) == (True, False, False)
+    assert (set(preview.memory_ids), preview.actions) == (set(receipt.memory_ids), receipt.actions)
+
+
+def test_erased_candidates_do_not_fill_the_rejections(gate):
+    real = [gate.admit("My password is Baobab!2041", subject_id=one).decision_id for one in ("a-1", "b-2")]
+    gate.admit_all([candidate(f"Visited town {number}", kind="episodic") for number in range(5)])
+    erase(gate)
+    first = list_cases(gate.core, Selection(tenant_id=TENANT), limit=1)
+    last = list_cases(gate.core, Selection(tenant_id=TENANT), cursor=first.next_cursor, limit=1)
+    assert [one.decision.decision_id for one in (*last.items, *first.items)] == real
+    assert last.next_cursor is None
 
 
 def test_a_block_refuses_the_subject_in_that_tenant_for_good(gate):

@@ -1,17 +1,23 @@
+import io
+import json
+from contextlib import closing
+
 import pytest
 
 from memvet.errors import InvalidInput
 from memvet.ledger.rows import Rows
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.vocabulary import SCOPES, SOURCE_TYPES
-from memvet.schemas.writer import Writer
+from memvet.schemas.writer import RESERVED_NAMES, Writer
 from memvet.services import audit_log
 from memvet.services.actions import record_action
+from memvet.services.export import export_lines
+from memvet.services.importing import import_export
 from memvet.services.memories import get_memory
 from memvet.services.removal_receipts import list_removals
 from memvet.services.review import reject, release
 from memvet.services.revoke import revoke, roll_back
-from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.harness import REVIEWER, SUBJECT, TENANT, Gate, candidate, codes
 
 TICKET, CLAIM = "ticket:4411", "The suitcase arrived two days late"
 ROGUE = Writer(name="rogue", tenants=(TENANT,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="stated")
@@ -104,6 +110,53 @@ def test_revocation_names_the_actions_and_suspends_what_their_runs_wrote_next(an
     release(gate.core, TENANT, items[by_run], REVIEWER)
     reject(gate.core, TENANT, items[by_receipt], REVIEWER)
     assert ids(gate.recall().memories) == {unrelated, earlier, stated, other_run, by_run}
+
+
+def test_a_run_that_is_still_going_cannot_put_revoked_words_back(any_gate, tmp_path):
+    other = any_gate.remember("Flies often", "agent")
+    any_gate.remember(CLAIM, "document", TICKET)
+    seen = any_gate.recall(run_id="r-1").receipt_id
+    revoke_ticket(any_gate)
+    lines = "".join(json.dumps(line) + "\n" for line in export_lines(any_gate.core, TENANT, actor="dpo"))
+    with closing(Gate(tmp_path / "elsewhere")) as copy:
+        import_export(copy.core, io.BytesIO(lines.encode()), "export", actor="dpo")
+        for gate in (any_gate, copy):
+            for held in (
+                gate.admit(CLAIM, "agent", run_id="r-1"),
+                gate.admit(CLAIM, "agent", receipt_id=seen),
+                gate.admit(None, "agent", op="delete", target=other, run_id="r-1"),
+            ):
+                assert (held.outcome, codes(held)) == ("quarantined", ["gate.after_revoked_recall"])
+            gate.remember("Plays the kora", run_id="r-1")
+            gate.remember("Owns a kayak", "agent", run_id="r-2")
+            gate.remember(CLAIM, "agent", tenant_id="other", run_id="r-1", receipt_id=seen)
+            assert release(gate.core, TENANT, held.decision_id, REVIEWER).outcome == "admitted"
+
+
+def test_revocation_flags_what_a_run_has_waiting_and_names_what_it_changed(gate):
+    gate.remember(CLAIM, "document", TICKET)
+    other = gate.remember("Flies often", "agent")
+    gate.admit("Books the taxi first", kind="procedural", run_id="r-1")
+    gate.recall(run_id="r-1")
+    gate.admit("Books the hotel first", kind="procedural", run_id="r-1")
+    gate.remember(None, "agent", op="delete", target=other, run_id="r-1")
+    assert revoke_ticket(gate).changed_afterwards == [other]
+    assert [codes(item) for item in gate.queue()] == [
+        ["gate.procedural"],
+        ["gate.procedural", "gate.after_revoked_recall"],
+    ]
+
+
+@pytest.mark.parametrize("name", sorted(RESERVED_NAMES))
+def test_a_built_in_writer_cannot_be_revoked(gate, name):
+    with pytest.raises(InvalidInput, match="rollback"):
+        revoke(gate.core, TENANT, "writer", name, REVIEWER)
+
+
+def test_another_tenant_cannot_derive_from_a_global_memory(gate):
+    shared = release(gate.core, TENANT, gate.admit(CLAIM, "document", scope="global").decision_id, REVIEWER)
+    child = gate.admit("Had a late bag", "agent", tenant_id="other", derived_from=[shared.memory_id])
+    assert codes(child) == ["provenance.parent_unknown"]
 
 
 def test_a_suspended_claim_returns_when_the_subject_says_it(gate):

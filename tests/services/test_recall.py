@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memvet.errors import Refused
+from memvet.errors import InvalidInput, Refused
 from memvet.formats.prompt import render_prompt
 from memvet.schemas.recall import AuthorityRequest
 from memvet.services.actions import get_receipt
@@ -162,3 +162,21 @@ def test_reindexing_rebuilds_the_same_answers_from_the_ledger(any_gate):
     any_gate.admit_all([candidate(SEATS, key="seat"), candidate("Prefers window seats", key="seat")])
     assert reindex(any_gate.core, "operator") == 1
     assert any_gate.recalled("seat") == {"Prefers window seats"}
+
+
+@pytest.mark.parametrize("field", ["tenant_id", "purpose", "agent_id", "run_id", "role", "jurisdiction"])
+def test_a_reader_s_labels_may_hold_no_secret(gate, field):
+    for label in ("4111 1111 1111 1111", "password=Baobab!2041"):
+        reader = {"tenant_id": TENANT, "purpose": "travel", field: label}
+        with pytest.raises(InvalidInput, match=f"^{field} holds"):
+            gate.recall(**reader)
+        with pytest.raises(InvalidInput, match=f"^{field} holds"):
+            may_authorize(gate.core, AuthorityRequest(memory_id="m-1", **reader))
+        assert gate.files_holding(label) == []
+
+
+def test_plain_labels_and_the_subject_s_id_need_no_detector(gate, monkeypatch):
+    gate.remember(subject_id="4111 1111 1111 1111")
+    monkeypatch.delattr(type(gate.core), "detectors")
+    reader = {"run_id": "a4d2cc69-b13e-4020-9b55-0a8ee2ae2d38", "agent_id": "booking", "jurisdiction": "SN"}
+    assert gate.recalled(subject_id="4111 1111 1111 1111", **reader) == {"Prefers aisle seats"}

@@ -2,18 +2,18 @@ import pytest
 
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.schemas.review import Signoff
-from memvet.schemas.writer import Writer
-from memvet.services import audit_log
+from memvet.schemas.writer import FleetWriter, Writer
+from memvet.services import audit_log, subject_page
 from memvet.services.erase import erase_subject
 from memvet.services.grants import answer_writer
 from memvet.services.promote import promote
-from memvet.services.queue import find_item_id, get_item
-from memvet.services.review import reject, release
-from memvet.services.revoke import revoke
+from memvet.services.queue import find_item_id, find_memory_id, get_item
+from memvet.services.review import reject, reject_named, release
+from memvet.services.revoke import revoke, roll_back
+from memvet.services.writers import register_writers
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 
 BOOKING = Writer(name="booking", tenants=(TENANT,), ceiling="stated")
-CRM = Writer(name="crm", tenants=(TENANT,), source_types=("system", "tool"), ceiling="verified")
 
 
 def hold(gate, text="Books the taxi after the hotel", **fields):
@@ -89,6 +89,7 @@ def test_a_release_replaces_only_what_the_reviewer_has_seen(gate):
     with pytest.raises(Refused, match="not seen"):
         release(gate.core, TENANT, item, REVIEWER)
     assert get_item(gate.core, TENANT, item).other.memory_id == newer
+    assert get_item(gate.core, TENANT, item).key == "seat"
     released = release(gate.core, TENANT, item, REVIEWER)
     assert (released.supersedes, released.tier) == ([newer], "claim")
 
@@ -169,13 +170,68 @@ def test_a_check_promotes_only_the_values_that_pass(make_gate):
     assert promote(gate.core, TENANT, memory_id, REVIEWER, check="bags").can_authorize
 
 
-def test_a_system_attests_only_its_equal_value_about_the_same_subject(gate):
-    claim = gate.remember("Says they hold gold status", value="gold", writer=BOOKING)
+@pytest.mark.parametrize(
+    "limit",
+    [{"key": "refund_limit", "value": 90000}, {"value": {"refund_limit": 90000}}, {"key": "cap", "value": 9}],
+)
+def test_a_promotion_sets_no_limit(gate, limit):
+    claim = gate.remember("Is a regular", "web", **limit)
+    gate.activate({"limit_keys": ["cap"]})
+    with pytest.raises(Refused, match="would set a limit"):
+        promote(gate.core, TENANT, claim, REVIEWER)
 
-    def record(value, source="system", **fields):
-        return gate.remember(None, source, value=value, writer=CRM, **fields)
 
-    for wrong in (record("silver"), record("gold", subject_id="user-9"), record("gold", "tool", key="other")):
-        with pytest.raises(Refused, match="attesting"):
-            promote(gate.core, TENANT, claim, REVIEWER, attested_by=wrong)
-    assert promote(gate.core, TENANT, claim, REVIEWER, attested_by=record("gold", key="status")).can_authorize
+def test_an_update_sets_no_limit_under_its_target_s_key(gate):
+    claim = gate.remember(None, "web", key="refund_limit", value=5)
+    assert codes(gate.admit(None, "system", op="update", target=claim, value=90000)) == ["authority.limit"]
+    inherited = gate.remember(None, "web", op="update", target=claim, value=90000)
+    with pytest.raises(Refused, match="would set a limit"):
+        promote(gate.core, TENANT, inherited, REVIEWER)
+
+
+def test_a_candidate_id_names_the_memory_that_it_made_or_repeated(gate):
+    memory_id = gate.remember(candidate_id="c-1")
+    gate.remember(candidate_id="c-2")
+    for name in ("c-1", "c-2", memory_id):
+        assert find_memory_id(gate.core, TENANT, name) == memory_id
+    assert find_memory_id(gate.core, "other", "c-1") == "c-1"
+    register_writers(gate.core, [FleetWriter(**dict(BOOKING))], "dpo")
+    gate.remember("Plays the kora", candidate_id="c-1", writer=BOOKING)
+    with pytest.raises(InvalidInput, match="2 memories"):
+        find_memory_id(gate.core, TENANT, "c-1")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"key": "debt"}, {"op": "update"}, {"op": "delete", "text": None}, {"key": "debt", "source": "system"}],
+)
+def test_no_writer_cancels_a_contest(gate, change):
+    debt = gate.remember("Owes 900 euros", "document", key="debt")
+    subject_page.contest(gate.core, TENANT, SUBJECT, debt, "untrue")
+    fields = {"text": "Owes 900 euros.", "source": "document", "target": debt if "op" in change else None}
+    held = gate.admit(**fields | change)
+    assert (held.outcome, codes(held)) == ("quarantined", ["gate.contested_target"])
+    assert ([item.kind for item in gate.queue()], gate.recalled()) == (["contested", "held"], set())
+    assert subject_page.correct(gate.core, TENANT, SUBJECT, debt, "Owes nothing").outcome == "admitted"
+
+
+def test_rolling_back_the_side_that_was_kept_restores_the_other(any_gate):
+    gate, since = any_gate, any_gate.now()
+    said = gate.remember()
+    web, _ = (gate.remember("No longer prefers aisle seats", "web", ref) for ref in ("forum:1", "forum:2"))
+    decision = release(gate.core, TENANT, gate.queue()[0].item_id, REVIEWER, keep=web)
+    assert (codes(decision), decision.supersedes) == ([], [said])
+    assert roll_back(gate.core, TENANT, REVIEWER, since=since, source="forum:1").restored == []
+    assert revoke(gate.core, TENANT, "source", "forum:2", REVIEWER).replaced == [said]
+    assert roll_back(gate.core, TENANT, REVIEWER, since=since, source="forum:2").restored == [said]
+    assert gate.recalled() == {"Prefers aisle seats"}
+
+
+@pytest.mark.parametrize("town", ["Dakar", "Lagos", "Accra"])
+@pytest.mark.parametrize("by_candidate", [True, False])
+def test_of_a_conflict_the_side_that_is_named_is_rejected(gate, town, by_candidate):
+    ids = {one: gate.remember(f"Lives in {one}", candidate_id=one) for one in ("Dakar", "Lagos", "Accra")}
+    decision = reject_named(gate.core, TENANT, town if by_candidate else ids[town], REVIEWER)
+    assert (decision.candidate_id, decision.outcome) == (town, "rejected")
+    assert gate.recalled() == {f"Lives in {one}" for one in ids if one != town}
+    assert len(gate.queue()) == 1

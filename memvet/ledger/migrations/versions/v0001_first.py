@@ -324,6 +324,7 @@ def upgrade() -> None:
         sa.Column("ceiling", sa.Text(), nullable=False),
         sa.Column("tier", sa.Text(), nullable=True),
         sa.Column("promoted", sa.Boolean(), nullable=False),
+        sa.Column("attested_by", sa.Text(), nullable=True),
         sa.Column("outsider", sa.Boolean(), nullable=False),
         sa.Column("sensitivity", sa.Text(), nullable=False),
         sa.Column("observed_at", sa.Double(), nullable=True),
