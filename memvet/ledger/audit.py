@@ -83,12 +83,28 @@ def chain(connection: Connection, tenant: str) -> Iterator[Entry]:
 
 
 def latest(
-    connection: Connection, tenant: str, *, before: int | None, event: str | None, limit: int
+    connection: Connection,
+    tenant: str,
+    *,
+    before: int | None,
+    event: str | None,
+    limit: int,
+    record_id: str | None = None,
+    since: float | None = None,
+    until: float | None = None,
 ) -> list[Entry]:
     conditions: list[Any] = [audit.c.tenant == tenant]
     if before is not None:
         conditions.append(audit.c.number < before)
     if event is not None:
         conditions.append(audit.c.event == event)
+    if record_id is not None:  # With its quotes, so that only a whole id matches.
+        conditions.append(
+            audit.c.details.contains(json.dumps(record_id, ensure_ascii=False), autoescape=True)
+        )
+    if since is not None:
+        conditions.append(audit.c.at >= since)
+    if until is not None:
+        conditions.append(audit.c.at <= until)
     page = select(audit).where(*conditions).order_by(audit.c.number.desc()).limit(limit)
     return [Entry(*row) for row in connection.execute(page)]

@@ -1,25 +1,53 @@
 """Read the audit log, verify its chains, and take a checkpoint to verify against later."""
 
 import json
+from datetime import datetime
 
 from memvet.errors import InvalidInput
 from memvet.ledger import audit
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
 from memvet.schemas.listing import Page
+from memvet.schemas.review import ReviewItem
 from memvet.schemas.vocabulary import moment
 from memvet.services.core import Core
 
+EVENTS = (
+    *("decided", "revised", "released", "cleared", "promoted", "marked", "contested", "expired"),
+    *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
+    *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
+    *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
+    *("token_issued", "token_revoked", "policy_activated"),
+    *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),
+)
+
 
 def list_entries(
-    core: Core, tenant: str, cursor: str | None = None, limit: int = 500, *, event: str | None = None
+    core: Core,
+    tenant: str,
+    cursor: str | None = None,
+    limit: int = 500,
+    *,
+    event: str | None = None,
+    record_id: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> Page[AuditEntry]:
-    """Newest first."""
+    """Newest first. `record_id` keeps the entries whose details name it."""
+    if event not in (None, *EVENTS):
+        raise InvalidInput(f"event: choose one of {', '.join(EVENTS)}.")
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise InvalidInput("The cursor is not one that a page returned.")
     with core.read() as tx:
         rows = audit.latest(
-            tx.connection, tenant, before=int(cursor) if cursor else None, event=event, limit=limit + 1
+            tx.connection,
+            tenant,
+            before=int(cursor) if cursor else None,
+            event=event,
+            limit=limit + 1,
+            record_id=record_id,
+            since=since.timestamp() if since else None,
+            until=until.timestamp() if until else None,
         )
         after = str(rows[limit - 1].number) if len(rows) > limit else None
         return Page(items=[entry_view(tx, row) for row in rows[:limit]], next_cursor=after)
@@ -42,6 +70,10 @@ def log_viewing(core: Core, tenant: str, actor: str, what: str, record_ids: list
     """Record that somebody was shown content outside a recall."""
     with core.write() as tx:
         tx.audit(tenant, "viewed", actor, what=what, record_ids=record_ids)
+
+
+def ids_shown_in(item: ReviewItem) -> list[str]:
+    return [item.decision.decision_id, *(side.memory_id for side in (item.memory, item.other) if side)]
 
 
 def take_checkpoint(core: Core, tenant: str | None = None) -> Checkpoint:

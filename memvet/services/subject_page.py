@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from memvet.errors import NotFound, Refused
+from memvet.errors import Denied, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
@@ -29,6 +29,10 @@ from memvet.services.views import case_view, memory_views
 _SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
 # What a memory's writer said about where it belongs, which the subject's version must repeat.
 _CARRIED_OVER = ("scope", "kind", "run_id", "language", "consent", "consent_ref")
+_CONTESTABLE = ("active", "stale", "suspended")
+
+# Says whether a record of these purposes is open to the reader.
+Covers = Callable[[list[str]], bool]
 
 
 class Dossier(NamedTuple):
@@ -42,10 +46,7 @@ class Dossier(NamedTuple):
     rejected: int
 
 
-def dossier(
-    core: Core, tenant: str, subject_id: str, covers: Callable[[list[str]], bool] = lambda _: True
-) -> Dossier:
-    """`covers` says which purposes the reader may see."""
+def dossier(core: Core, tenant: str, subject_id: str, covers: Covers = lambda _: True) -> Dossier:
     subject = core.marks.subject(tenant, subject_id)
     with core.read() as tx:
         records = [
@@ -94,7 +95,7 @@ def contest(core: Core, tenant: str, subject_id: str, memory_id: str, note: str)
     signoff = vetted(core, Signoff(actor=SUBJECT.name, reason=note))
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, _):
         memory = _theirs(tx, tenant, subject_id, memory_id)
-        if memory.status not in ("active", "stale", "suspended") or memory.expires_at <= tx.now:
+        if memory.status not in _CONTESTABLE or memory.expires_at <= tx.now:
             raise Refused("This memory is not in use, so it cannot be changed this way.")
         already = tx.find(ReviewRecord, memory_id=memory.id, kind="contested")
         item = already[0] if already else items.open_item(tx, memory, "contested", "gate.contested")
@@ -103,18 +104,39 @@ def contest(core: Core, tenant: str, subject_id: str, memory_id: str, note: str)
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
 
 
-def delete(core: Core, tenant: str, subject_id: str, memory_id: str) -> Erasure:
+def delete(core: Core, tenant: str, subject_id: str, memory_id: str, covers: Covers) -> Erasure | None:
+    """Erase it, or give None and contest it if a verified, pinned or unseen memory would go."""
     with core.read() as tx:
-        _theirs(tx, tenant, subject_id, memory_id)
-    return erase_memory(core, tenant, memory_id, _SIGNOFF)
+        memory = _theirs(tx, tenant, subject_id, memory_id)
+    doomed = erase_memory(core, tenant, memory_id, _SIGNOFF, dry_run=True).memory_ids
+    with core.read() as tx:
+        needs_review = any(
+            one.tier == "verified" or one.pinned or not covers(one.purposes)
+            for one in tx.load(MemoryRecord, doomed).values()
+        )
+    if not needs_review:
+        return erase_memory(core, tenant, memory_id, _SIGNOFF)
+    if memory.status not in _CONTESTABLE or memory.expires_at <= core.now():
+        raise Refused("This is kept on record, and only the organisation can delete it.")
+    contest(core, tenant, subject_id, memory_id, "Please delete this.")
+    return None
 
 
-def answer(core: Core, tenant: str, subject_id: str, writer: str, *, allowed: bool) -> list[Decision]:
-    """Allow or refuse a writer that has asked, or change an earlier answer."""
+def answer(
+    core: Core, tenant: str, subject_id: str, writer: str, covers: Covers, *, allowed: bool
+) -> list[Decision]:
+    """Allow or refuse a writer that has asked, or change an earlier answer. It holds for every purpose."""
     known = dossier(core, tenant, subject_id)
-    if writer not in known.asking and writer not in known.answered:
-        raise NotFound("No writer of this name has asked.")
-    return answer_writer(core, tenant, subject_id, writer, _SIGNOFF, allowed=allowed)
+    asking = known.asking.get(writer, [])
+    seen = {case.decision.decision_id for case in asking if covers(case.purposes)}
+    if not seen and writer not in known.answered:
+        raise (
+            Denied("The token is not for this purpose.")
+            if asking
+            else NotFound("No writer of this name has asked.")
+        )
+    decisions = answer_writer(core, tenant, subject_id, writer, _SIGNOFF, allowed=allowed)
+    return [one for one in decisions if one.decision_id in seen]
 
 
 def _theirs(tx: Transaction, tenant: str, subject_id: str, memory_id: str) -> MemoryRecord:

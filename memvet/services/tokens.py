@@ -2,17 +2,19 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import TokenRecord, WriterRecord
+from memvet.schemas.records import MemoryRecord, Submission, TokenRecord, WriterRecord
 from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
-from memvet.schemas.vocabulary import ANY, DAY, NO_TENANT, moment, optional_moment
+from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.core import Core
 from memvet.services.writers import get_writer
+
+LINK_HOURS = 7 * 24
 
 _PREFIX = "mvt_"
 _LONGEST_LIFE_DAYS = 3650
@@ -64,6 +66,46 @@ def issue_token(
         tx.add(record)
         tx.audit(tenant, "token_issued", actor, **identity.model_dump(exclude={"subject_id"}))
         return IssuedToken(token=token, **_fields(tx, record))
+
+
+def link_purposes(core: Core, tenant: str, subject_id: str) -> dict[str, bool]:
+    """What a person's link could show, and whether it does by default: not what the policy keeps for roles."""
+    subject = core.marks.subject(tenant, subject_id)
+    with core.read() as tx:
+        listed = tx.policy.rules(tenant).purposes or {}
+        used = {name for one in tx.find(MemoryRecord, subject=subject) for name in one.purposes}
+        held = tx.find(Submission, subject=subject, outcome="quarantined")
+        used.update(name for one in held for name in one.purposes)
+    return {
+        name: name not in listed or listed[name].roles is None for name in sorted({*listed, *used} - {ANY})
+    }
+
+
+def issue_link(
+    core: Core,
+    tenant: str,
+    subject_id: str,
+    purposes: Sequence[str] | None = None,
+    *,
+    hours: float = LINK_HOURS,
+    actor: str,
+) -> IssuedToken:
+    """The token of a person's own page."""
+    if purposes is None:
+        shown = link_purposes(core, tenant, subject_id)
+        purposes = [ANY] if all(shown.values()) else [name for name in shown if shown[name]]
+    if not purposes:
+        raise InvalidInput("The link would show nothing. Choose at least one purpose.")
+    return issue_token(
+        core,
+        name=SUBJECT.name,
+        role="subject",
+        tenants=[tenant],
+        purposes=purposes,
+        subject_id=subject_id,
+        expires_in=hours * HOUR,
+        actor=actor,
+    )
 
 
 def identify(core: Core, token: str) -> Identity:

@@ -12,6 +12,7 @@ from memvet.services.core import Core
 from memvet.web import console
 from memvet.web.access_log import AccessLog
 from memvet.web.bodies import MIB
+from memvet.web.console.visit import missing_page
 from memvet.web.errors import answer_to
 from memvet.web.guard import RateLimit
 from memvet.web.models import CandidateBatch
@@ -41,6 +42,7 @@ def create_app(core: Core, options: Options | None = None) -> FastAPI:
     app.state.core, app.state.options = core, options
     app.state.rate_limit = RateLimit(options.requests_per_minute)
     console.mount(app)
+    app.add_exception_handler(404, _answer_unknown_address)
     app.add_middleware(AccessLog)
     return app
 
@@ -80,3 +82,8 @@ def _api() -> FastAPI:
 
 async def _answer(_: Request, error: Exception) -> Response:
     return answer_to(error)
+
+
+def _answer_unknown_address(request: Request, error: Exception) -> Response:
+    is_browsing = "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/")
+    return missing_page(request) if is_browsing else answer_to(error)

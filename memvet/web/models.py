@@ -12,6 +12,7 @@ from memvet.schemas.decision import Change, Decision
 from memvet.schemas.listing import Selection
 from memvet.schemas.vocabulary import Label, Model, Moment, Reference
 from memvet.services.revoke import Revocable
+from memvet.services.tokens import LINK_HOURS
 from memvet.web.bodies import MOST_CANDIDATES
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -65,8 +66,9 @@ class MemoryFilters(Filters):
     all: bool = Field(default=False, description="All that is on record, in any status.")
 
 
-class AuditFilters(Paging):
+class AuditFilters(Period, Paging):
     event: Label | None = None
+    record_id: Label | None = Field(default=None, description="Only the entries that name this id.")
 
 
 class Awaiting(Model):
@@ -98,7 +100,9 @@ class MarkRequest(Reasoned):
 
 class PromotionRequest(Reasoned):
     check: Label | None = Field(default=None, description="Only if it passes this check of the policy.")
-    attested_by: Label | None = Field(default=None, description="Only if this system's memory has its value.")
+    attested_by: Label | None = Field(
+        default=None, description="Only if this system's memory has its key and value."
+    )
 
 
 class RevocationRequest(Reasoned):
@@ -158,13 +162,20 @@ class GrantRequest(Reasoned, Answer, AboutSubject):
 
 
 class LinkRequest(AboutSubject):
-    hours: float = Field(default=72, ge=0.01, le=720, description="How long the link lasts.")
+    hours: float = Field(default=LINK_HOURS, ge=0.01, le=720, description="How long the link lasts.")
+    purposes: list[Label] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=200,
+        description="What it shows; `*` stands for all. Unset: all but those that the policy keeps for roles.",
+    )
 
 
 class SubjectLink(Model):
     url: str
     token: str = Field(description="The one in `url`. It is a subject's token for the API too.")
     token_id: str
+    purposes: list[str] = Field(description="What it shows; `*` stands for all.")
     expires_at: datetime | None
 
 

@@ -137,7 +137,7 @@ def trace(tenant, name):
 
 def promote(tenant, name):
     evidence = tenant.admit(None, source="system", key="bags", value=2, writer=_writer(WRITER)).memory_id
-    claim = tenant.admit("Has two free bags", source="document", value=2).memory_id
+    claim = tenant.admit("Has two free bags", source="document", value={"bags": 2}).memory_id
     body = REASON | {"attested_by": evidence if name == WRITER else None}
     return Call(lambda got: got["tier"] == "verified", {"memory_id": claim}, body)
 
@@ -222,8 +222,9 @@ def export_own_records(tenant, name):
 
 
 def list_audit(tenant, name):
-    assert tenant.memory_id
-    return Call(lambda got: _column(got, "event") == ["decided"], params={"event": "decided"})
+    assert tenant.rejection_id
+    filters = {"event": "decided", "record_id": tenant.memory_id, "since": "2020-01-01"}
+    return Call(lambda got: _column(got, "event") == ["decided"], params=filters)
 
 
 def take_checkpoint(tenant, name):

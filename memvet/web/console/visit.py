@@ -216,6 +216,13 @@ def pages() -> APIRouter:
     return APIRouter(route_class=_Page, include_in_schema=False)
 
 
+def missing_page(request: Request) -> Response:
+    visit = Visit(request, FormData())
+    response = visit.page("message", status=404, key="error.not_found", detail=None, back="/", here="/")
+    response.headers.update(_HEADERS)
+    return response
+
+
 def _language(request: Request) -> str:
     """The reader's choice, or else the first of ours that their browser names."""
     accepted = [part.strip()[:2].lower() for part in request.headers.get("accept-language", "").split(",")]

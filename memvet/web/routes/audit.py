@@ -25,7 +25,7 @@ def list_audit(
     caller: Calling, tenant: TenantId, filters: Annotated[AuditFilters, Query()]
 ) -> Page[AuditEntry]:
     """The tenant's audit entries, newest first."""
-    return audit_log.list_entries(caller.core, tenant, filters.cursor, filters.limit, event=filters.event)
+    return audit_log.list_entries(caller.core, tenant, **dict(filters))
 
 
 @router.get("/audit/checkpoint", openapi_extra=_AUDITING)

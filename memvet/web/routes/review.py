@@ -11,6 +11,7 @@ from memvet.schemas.listing import Page
 from memvet.schemas.review import Case, ReviewItem
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services import queue, review
+from memvet.services.audit_log import ids_shown_in
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
 from memvet.web.models import CaseFilters, MarkRequest, Reasoned, RejectionFilters, ReleaseRequest
@@ -25,7 +26,7 @@ def list_queue(
     """What waits for a person, oldest first."""
     page = queue.list_queue(caller.core, filters.selection(tenant), filters.cursor, filters.limit)
     items = [item for item in page.items if caller.identity.covers(_purposes(item))]
-    caller.viewed(tenant, "queue", (one for item in items for one in _record_ids(item)))
+    caller.viewed(tenant, "queue", (one for item in items for one in ids_shown_in(item)))
     return Page(items=items, next_cursor=page.next_cursor)
 
 
@@ -34,7 +35,7 @@ def get_item(caller: Calling, tenant: TenantId, item_id: Label) -> ReviewItem:
     """One item of the queue."""
     item = queue.get_item(caller.core, tenant, item_id)
     caller.identity.require_purposes(_purposes(item))
-    caller.viewed(tenant, "queue", _record_ids(item))
+    caller.viewed(tenant, "queue", ids_shown_in(item))
     return item
 
 
@@ -93,10 +94,6 @@ def mark_rejection(caller: Calling, tenant: TenantId, decision_id: Label, reques
 
 def _purposes(item: ReviewItem) -> list[str]:
     return [*item.purposes, *(one for side in (item.memory, item.other) if side for one in side.purposes)]
-
-
-def _record_ids(item: ReviewItem) -> list[str]:
-    return [item.decision.decision_id, *(side.memory_id for side in (item.memory, item.other) if side)]
 
 
 def _require_reach(caller: Caller, tenant: str, item_id: str) -> None:

@@ -2,10 +2,8 @@
 
 from fastapi import Request, Response
 
-from memvet.schemas.vocabulary import HOUR, Label, TenantId
-from memvet.schemas.writer import SUBJECT
-from memvet.services import grants
-from memvet.services.tokens import issue_token, revoke_token
+from memvet.schemas.vocabulary import Label, TenantId
+from memvet.services import grants, tokens
 from memvet.services.writers import get_writer
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
@@ -19,13 +17,12 @@ _OPERATORS = open_to("operator", every_purpose=True)
 @router.post("/links", openapi_extra=_OPERATORS)
 def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Request) -> SubjectLink:
     """An expiring link to a person's own page. Whoever holds it acts as that person."""
-    issued = issue_token(
+    issued = tokens.issue_link(
         caller.core,
-        name=SUBJECT.name,
-        role="subject",
-        tenants=[tenant],
-        subject_id=request.subject_id,
-        expires_in=request.hours * HOUR,
+        tenant,
+        request.subject_id,
+        request.purposes,
+        hours=request.hours,
         actor=caller.identity.name,
     )
     base = http.app.state.options.public_url or str(http.base_url).rstrip("/")
@@ -33,6 +30,7 @@ def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Re
         url=f"{base}/me/sign-in?token={issued.token}",
         token=issued.token,
         token_id=issued.token_id,
+        purposes=list(issued.purposes),
         expires_at=issued.expires_at,
     )
 
@@ -40,7 +38,7 @@ def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Re
 @router.delete("/links/{token_id}", status_code=204, response_class=Response, openapi_extra=_OPERATORS)
 def revoke_link(caller: Calling, tenant: TenantId, token_id: Label) -> None:
     """End a link before its time, as when it went to the wrong person."""
-    revoke_token(caller.core, token_id, caller.identity.name, link_in=tenant)
+    tokens.revoke_token(caller.core, token_id, caller.identity.name, link_in=tenant)
 
 
 @router.post("/grants", openapi_extra=_OPERATORS)

@@ -137,8 +137,10 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(sign_in):
         ("/audit?event=%00", 400, "null character"),
         ("/queue?source=é", 404, "This link has expired"),
         ("/memories/unknown", 404, "no such memory"),
+        ("/nowhere", 404, "No page has this address"),
+        ("/audit?event=nonsense", 400, "choose one of"),
     ]:
-        answer = client.get(path)
+        answer = client.get(path, headers={"Accept": "text/html"})
         assert (answer.status_code, words in answer.text) == (status, True), path
         assert answer.headers["content-security-policy"].startswith("default-src 'none'")
 
@@ -209,7 +211,7 @@ def test_every_page_fits_a_phone_in_french_whether_empty_or_not(gate, visit):
     memory_id = gate.remember("ab" * 200, derived_from=[gate.remember()])
     gate.admit(ARABIC, ref=f"page:{'ab' * 100}", kind="procedural")
     gate.admit("My password is Tr4vel!2290")
-    check([*LISTS, f"/memories/{memory_id}", "/incident?writer=operator"])
+    check([*LISTS, f"/memories/{memory_id}", "/incident?writer=operator&view=rollback&since=2020-01-01"])
     page.get_by_role("button", name="Menu").click()
     page.get_by_role("link", name="File d’examen").click()
     expect(page.locator(".stored", has_text=ARABIC)).to_have_css("direction", "rtl")

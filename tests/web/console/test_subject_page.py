@@ -47,7 +47,7 @@ def test_the_page_says_what_from_whom_why_and_until_when_and_then_expires(gate, 
     expect(page.locator("article")).to_have_count(1)
     for words in (
         "The suitcase arrived late",
-        "operator read this in an email",
+        "This was read in an email",
         "lost luggage",
         "In use until",
     ):
@@ -87,6 +87,31 @@ def test_their_words_cannot_replace_a_verified_fact_without_review(gate, open_li
     act(page, "Correct it", "Save the correction", "Holds gold status")
     expect(page.get_by_role("alert")).to_contain_text("A person will look at this first")
     assert gate.recalled() == {"Holds silver status"}
+
+
+def test_deleting_a_verified_fact_asks_a_reviewer(gate, open_link):
+    gate.remember("Holds silver status", "system")
+    page = open_link()
+    act(page, "Ask to delete it", "Send the request")
+    expect(page.get_by_role("alert")).to_contain_text("It is not deleted yet")
+    expect(page.locator("article")).to_contain_text("Holds silver status")
+    assert [item.kind for item in gate.queue()] == ["contested"]
+
+
+def test_the_officer_chooses_the_purposes_and_those_of_a_role_start_unticked(gate, visit, open_link):
+    gate.activate({"purposes": {"travel": {}, "fraud_review": {"roles": ["analyst"]}}})
+    gate.remember()
+    gate.remember("Made three refund requests", "system", purposes=["fraud_review"])
+    officer = visit("/subjects")
+    for whole in (False, True):
+        officer.get_by_label("The person's id").fill(SUBJECT)
+        officer.keyboard.press("Enter")
+        expect(officer.get_by_label("fraud_review")).not_to_be_checked()
+        officer.get_by_label("fraud_review").set_checked(whole)
+        officer.get_by_role("button", name="Create a link").click()
+        page = open_link(officer.get_by_label("Send it to them alone").input_value())
+        expect(page.locator("article")).to_have_count(1 + whole)
+        expect(page.get_by_role("button", name="Download a copy")).to_have_count(int(whole))
 
 
 def test_a_contested_memory_leaves_recall_and_reaches_a_reviewer_with_the_note(gate, visit, open_link):

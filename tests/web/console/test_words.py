@@ -9,6 +9,7 @@ from memvet.errors import Refused
 from memvet.schemas import vocabulary
 from memvet.schemas.reasons import RULES
 from memvet.schemas.records import RemovalKind
+from memvet.services.audit_log import EVENTS
 from memvet.services.report import TITLES
 from memvet.web.console.routes.report import GROUPS
 from memvet.web.console.text import marked
@@ -68,9 +69,12 @@ def test_every_message_that_a_page_names_exists():
 
 
 def test_the_audit_events_have_names():
-    events = set(re.findall(r'\.audit\(\s*[^,]+,\s*"(\w+)"', sources("services", "*.py")))
+    written = r'(?:\.audit\(|\.audit_signed\([^,]+,|leave_receipt\()[^,]+,\s*"(\w+)"'
+    events = set(re.findall(written, sources("services", "*.py")))
     assert len(events) > 10
-    assert events <= set(ENGLISH.names("event"))
+    assert events <= set(EVENTS) == set(ENGLISH.names("event"))
+    manual = (ROOT / "docs/api.md").read_text(encoding="utf-8").partition("## The audit log")[2]
+    assert [event for event in EVENTS if f"`{event}`" not in manual] == []
 
 
 def test_the_report_shows_every_figure_under_the_commands_title():

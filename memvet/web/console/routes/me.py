@@ -100,7 +100,9 @@ def contest(own: Own, memory_id: str) -> Response:
 @router.post("/me/memories/{memory_id}/delete")
 def delete(own: Own, memory_id: str) -> Response:
     own.require_purposes_of(memory_id)
-    erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id)
+    erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id, own.identity.covers)
+    if erasure is None:
+        return own.tell(("warning", own.say("me.request.done")))
     return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
 
 
@@ -112,9 +114,10 @@ def export(own: Own) -> Response:
 
 @router.post("/me/writers")
 def answer(own: Own) -> Response:
-    own.identity.require_every_purpose()  # The answer holds for all that the writer will send.
     allowed = bool(own.field("allow"))
-    subject_page.answer(own.core, own.tenant, own.subject_id, own.field("writer"), allowed=allowed)
+    subject_page.answer(
+        own.core, own.tenant, own.subject_id, own.field("writer"), own.identity.covers, allowed=allowed
+    )
     return own.tell(("done", own.say("me.writers.done")))
 
 

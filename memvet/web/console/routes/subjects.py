@@ -5,19 +5,17 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.errors import InvalidInput
-from memvet.schemas.vocabulary import DAY
+from memvet.schemas.vocabulary import ANY
 from memvet.services.erase import erase_subject
 from memvet.services.removal_receipts import list_removals
 from memvet.services.subject_page import dossier
-from memvet.services.tokens import issue_token
+from memvet.services.tokens import issue_link, link_purposes
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_erasure_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
 AtSubjects = Annotated[Desk, at("subjects")]
-
-_LINK_DAYS = 7
 
 
 @router.get("/subjects")
@@ -43,15 +41,10 @@ def export(desk: AtSubjects) -> Response:
 @router.post("/subjects/link")
 def make_link(desk: AtSubjects) -> Response:
     who = desk.field("who")
-    issued = issue_token(
-        desk.core,
-        name="subject",
-        role="subject",
-        tenants=[desk.tenant],
-        subject_id=desk.redeem(who, "subject"),
-        expires_in=_LINK_DAYS * DAY,
-        actor=desk.name,
-    )
+    subject_id = desk.redeem(who, "subject")
+    chosen = [str(one) for one in desk.form.getlist("purpose")]
+    is_whole = set(chosen) >= set(link_purposes(desk.core, desk.tenant, subject_id))
+    issued = issue_link(desk.core, desk.tenant, subject_id, [ANY] if is_whole else chosen, actor=desk.name)
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
     return _found(
         desk, who, link=f"{server}/me/sign-in?token={issued.token}", link_expires_at=issued.expires_at
@@ -74,4 +67,5 @@ def _found(desk: Desk, who: str, **more: object) -> Response:
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in shown])
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
-    return desk.page("subjects", status=200, notices=(), **context)
+    purposes = link_purposes(desk.core, desk.tenant, subject_id)
+    return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)
