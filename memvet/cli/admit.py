@@ -82,7 +82,7 @@ def admit(
 
     read = export.reader(file)
     summary = _Audit() if export.product else _Summary()
-    with input_stream(file) as stream, stores.open() as core, _progress(stream) as advance:
+    with input_stream(file) as stream, stores.open_gate() as core, _progress(stream) as advance:
         indexed, shared, earlier, version = True, 0, 0, core.policy().version
         ahead, behind = tee(read(stream))
         for decisions in admit_records(core, (one.record for one in ahead), dry_run=dry_run):

@@ -1,11 +1,12 @@
 """`memvet audit`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from memvet.cli.options import Json, Stores, command
+from memvet.cli.options import Json, Since, Stores, Until, command, label_option
 from memvet.cli.output import counted, emit, notice, say
 
 app = typer.Typer()
@@ -60,14 +61,26 @@ def log(
         str, typer.Option(help="Default: the deployment's own chain.", show_default=False)
     ] = "",
     event: Annotated[str | None, typer.Option(help="Only this event, such as `recalled`.")] = None,
+    record_id: Annotated[
+        str | None, label_option("Only entries that name this memory, decision, receipt or removal.", "--id")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
     json: Json = False,
 ) -> None:
     """Print a chain's entries, newest first."""
     from memvet.schemas.listing import every_item
-    from memvet.services.audit_log import list_entries
+    from memvet.services.audit_log import EVENTS, list_entries
 
+    if event not in (None, *EVENTS):
+        raise typer.BadParameter(f"choose one of {', '.join(EVENTS)}", param_hint="--event")
+    count = 0
     with stores.open_existing() as core:
-        for entry in every_item(lambda cursor: list_entries(core, tenant, cursor, event=event)):
+        page_at = partial(
+            list_entries, core, tenant, event=event, record_id=record_id, since=since, until=until
+        )
+        for entry in every_item(page_at):
+            count += 1
             if json:
                 emit(entry)
             else:
@@ -76,3 +89,5 @@ def log(
                 say(
                     f"{entry.number} {entry.at:%Y-%m-%d %H:%M:%S} {entry.event} by {entry.actor}{reason} {details}"
                 )
+    if not count and not json:
+        notice("No entry matches." + ("" if tenant else " A tenant's entries need --tenant."))

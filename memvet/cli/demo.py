@@ -27,7 +27,7 @@ def demo(
     browser: Annotated[bool, typer.Option(help="Open the console in a browser.")] = True,
     json: Json = False,
 ) -> None:
-    """Fill a fresh folder with two weeks of example memories, and open the console on it."""
+    """Open the console on two weeks of example memories."""
     from memvet.services import demo as example
 
     def invite(link: str) -> None:

@@ -24,7 +24,7 @@ def mcp(
     ] = None,
     token: Annotated[str | None, typer.Option(help="A writer's token for it.", envvar="MEMVET_TOKEN")] = None,
 ) -> None:
-    """Serve one person's memory to an MCP client, on standard input and output."""
+    """Serve one person's memory to an MCP client, over stdio."""
     if url and not token:
         raise typer.BadParameter("a server needs a writer's token", param_hint="--token")
     if url and writer:
@@ -48,5 +48,5 @@ def mcp(
     else:
         from memvet.integrations.local import Deployment
 
-        with closing(Deployment(stores.open(follow_active_policy=True))) as deployment:
+        with closing(Deployment(stores.open_gate(follow_active_policy=True))) as deployment:
             build_server(embedded(deployment, tenant, purpose, writer), subject).run()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -87,6 +88,16 @@ class Stores:
             notice(f"Starting a new store in {self.data}.")
         return open_core(self.settings(), follow_active_policy=follow_active_policy)
 
+    def open_gate(self, *, follow_active_policy: bool = False) -> "Core":
+        """For admitting and recalling, where a forgotten --policy would silently drop its rules."""
+        core = self.open(follow_active_policy=follow_active_policy)
+        if not self.policy and _has_unused_policy(core):
+            (logging.getLogger(__name__).warning if follow_active_policy else notice)(
+                "The default policy applies, though this ledger has seen another. "
+                "Give --policy, or keep one in force with `memvet policy activate`."
+            )
+        return core
+
     def open_existing(self) -> "Core":
         """For removals and checks, where a mistyped folder must not pass as an empty store."""
         if not self._has_ledger():
@@ -95,6 +106,16 @@ class Stores:
 
     def _has_ledger(self) -> bool:
         return bool(self.ledger) or self.settings().ledger_file.exists()
+
+
+def _has_unused_policy(core: "Core") -> bool:
+    from memvet.services.policies import find_policy, history
+
+    seen = history(core)
+    # An earlier release's defaults have another version, but an empty document.
+    return not any(one["active"] for one in seen) and any(
+        find_policy(core, one["version"]).document for one in seen
+    )
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,17 @@ def show_memory(memory: "Memory", indent: str = "") -> None:
     say(f"{indent}  {' · '.join(facts)} · {memory.memory_id}")
 
 
+def show_placed_memory(memory: "Memory", indent: str = "") -> None:
+    """For a listing, whose reader has not named the subject or the purpose."""
+    show_memory(memory, indent)
+    owner = f"subject {memory.subject_id}" if memory.subject_id else f"{memory.scope} scope"
+    say(f"{indent}  {owner} · {labelled(purpose=', '.join(memory.purposes), key=memory.key)}")
+
+
+def labelled(**facts: str | None) -> str:
+    return " · ".join(f"{name} {fact}" for name, fact in facts.items() if fact)
+
+
 def show_decision(decision: "Decision") -> None:
     tier = f" as {decision.tier}" if decision.outcome == "admitted" else ""
     say(

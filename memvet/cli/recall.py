@@ -2,12 +2,14 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from memvet.cli.options import (
     INDEX_WAIT_SECONDS,
+    Actor,
     Json,
     Since,
     Stores,
@@ -18,7 +20,7 @@ from memvet.cli.options import (
     label_option,
     moment_option,
 )
-from memvet.cli.output import day, emit, notice, say, show_memory
+from memvet.cli.output import day, emit, notice, say, show_memory, show_placed_memory
 
 if TYPE_CHECKING:
     from memvet.schemas.recall import Recall, RecallRequest
@@ -79,7 +81,7 @@ def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
 
     from memvet.services.recall import recall
 
-    with stores.open() as core:
+    with stores.open_gate() as core:
         return recall(core, request, wait=INDEX_WAIT_SECONDS)
 
 
@@ -89,7 +91,7 @@ def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = Fal
     from memvet.schemas.recall import AuthorityRequest
     from memvet.services.recall import may_authorize
 
-    with stores.open() as core:
+    with stores.open_gate() as core:
         answer = may_authorize(core, AuthorityRequest(memory_id=memory_id, **reading.fields()))
     if json:
         emit(answer)
@@ -117,6 +119,10 @@ def act(
     )
     with stores.open() as core:
         action = record_action(core, request)
+    if action.stale_memory_ids:
+        notice(
+            f"Warning: the action rests on what is no longer active: {', '.join(action.stale_memory_ids)}."
+        )
     if json:
         emit(action)
     else:
@@ -124,12 +130,16 @@ def act(
 
 
 @command(app)
-def receipt(receipt_id: str, tenant: Tenant, stores: Stores, json: Json = False) -> None:
+def receipt(
+    receipt_id: str, tenant: Tenant, stores: Stores, actor: Actor = "operator", json: Json = False
+) -> None:
     """Show what a recall returned, and what was done with it."""
     from memvet.services.actions import get_receipt
+    from memvet.services.audit_log import log_viewing
 
     with stores.open() as core:
         found = get_receipt(core, tenant, receipt_id)
+        log_viewing(core, tenant, actor, "receipt", [found.receipt_id])
     if json:
         emit(found)
         return
@@ -151,10 +161,12 @@ def memories(
     until: Until = None,
     as_of: Annotated[datetime | None, moment_option("What was believed then.", day_ends=True)] = None,
     everything: Annotated[bool, typer.Option("--all", help="All that is on record, in any status.")] = False,
+    actor: Actor = "operator",
     json: Json = False,
 ) -> None:
     """List what is, or was, believed."""
-    from memvet.schemas.listing import Selection, every_item
+    from memvet.cli.viewing import every_item_viewed
+    from memvet.schemas.listing import Selection
     from memvet.services.memories import list_memories
 
     selection = Selection(
@@ -162,10 +174,11 @@ def memories(
     )
     count = 0
     with stores.open() as core:
-        for memory in every_item(
-            lambda at: list_memories(core, selection, at, as_of=as_of, everything=everything)
+        page_at = partial(list_memories, core, selection, as_of=as_of, everything=everything)
+        for memory in every_item_viewed(
+            core, tenant, actor, "memories", page_at, lambda one: [one.memory_id]
         ):
-            (emit if json else show_memory)(memory)
+            (emit if json else show_placed_memory)(memory)
             count += 1
     if not count and not json:
         notice("No memory matches.")

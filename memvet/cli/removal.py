@@ -20,7 +20,8 @@ from memvet.cli.options import (
 from memvet.cli.output import counted, day, emit, notice, say, show_memory, table
 
 if TYPE_CHECKING:
-    from memvet.schemas.removal import Removal, Revocation
+    from memvet.schemas.removal import Erasure, Removal, Revocation
+    from memvet.services.core import Core
     from memvet.services.revoke import Revocable
 
 app = typer.Typer()
@@ -39,7 +40,7 @@ def revoke(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Remove all that rests on a source, writer, purpose or consent, and refuse it from now on."""
+    """Withdraw a source, writer, purpose or consent. All that rests on it goes, and it is refused from now on."""
     from memvet.services import revoke as revoking
 
     options: dict[Revocable, str | None] = {
@@ -56,7 +57,7 @@ def revoke(
     signoff = signing.signoff(dry_run=dry_run)
     with stores.open_existing() as core:
         receipt = revoking.revoke(core, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)
-    (emit if json else _show_revocation)(receipt)
+        _report(core, receipt, signoff.actor, json)
 
 
 @command(app)
@@ -71,7 +72,7 @@ def rollback(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Undo a writer's or a source's changes, restoring what they replaced."""
+    """Undo a writer's or a source's changes. What they replaced is restored."""
     from memvet.services.revoke import roll_back
 
     if not (writer or source):
@@ -81,7 +82,7 @@ def rollback(
         receipt = roll_back(
             core, tenant, signoff, since=since, until=until, writer=writer, source=source, dry_run=dry_run
         )
-    (emit if json else _show_revocation)(receipt)
+        _report(core, receipt, signoff.actor, json)
 
 
 @command(app)
@@ -92,41 +93,28 @@ def erase(
     subject: Subject = None,
     memory: Annotated[str | None, label_option("One memory's id, in place of a subject.")] = None,
     block: Annotated[bool, typer.Option("--block", help="Refuse the subject's future writes too.")] = False,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Erase a subject, or one memory, with its history and derivatives."""
+    """Erase a subject or a memory, with history and derivatives."""
     from memvet.services.erase import erase_memory, erase_subject
 
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
-    signoff = signing.signoff()
+    signoff = signing.signoff(dry_run=dry_run)
     with stores.open_existing() as core:
         if subject:
-            receipt = erase_subject(core, tenant, subject, signoff, block=block)
+            receipt = erase_subject(core, tenant, subject, signoff, block=block, dry_run=dry_run)
         else:
-            receipt = erase_memory(core, tenant, memory or "", signoff)
+            receipt = erase_memory(core, tenant, memory or "", signoff, dry_run=dry_run)
     if not receipt.candidates:
         notice("Nothing was on record for this subject in this tenant. Check how both are spelt.")
-    if json:
-        emit(receipt)
-        return
-    say(
-        f"Erased {counted(receipt.memory_count, 'memory', 'memories')}, {counted(receipt.candidates, 'candidate')}, "
-        f"{counted(receipt.receipts, 'receipt')} and {counted(receipt.actions, 'action')}."
-    )
-    if receipt.key_destroyed:
-        say("The subject's key is destroyed.")
-    if receipt.blocked:
-        say("Their future writes will be refused.")
-    say(
-        f"The topics forget the rest by {day(receipt.topics_forget_by)}, and backups by {day(receipt.backups_forget_by)}."
-    )
-    _show_completion(receipt)
+    (emit if json else _show_erasure)(receipt)
 
 
 @command(app)
 def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
-    """List a tenant's revocations, rollbacks and erasures, and whether each is complete."""
+    """List revocations, rollbacks and erasures, and their state."""
     from memvet.services.removal_receipts import list_removals
 
     with stores.open() as core:
@@ -150,6 +138,36 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
         table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
 
 
+def _report(core: "Core", receipt: "Revocation", actor: str, json: bool) -> None:
+    from memvet.services.audit_log import log_viewing
+
+    if receipt.dry_run and receipt.memories:  # Only a dry run shows their text.
+        log_viewing(core, receipt.tenant_id, actor, "incident", [one.memory_id for one in receipt.memories])
+    if not (receipt.memories or receipt.held or receipt.weakened or receipt.replaced or receipt.restored):
+        notice("Nothing on record rests on this in this tenant. Check how both are spelt.")
+    (emit if json else _show_revocation)(receipt)
+
+
+def _show_erasure(receipt: "Erasure") -> None:
+    say(
+        f"{'Would erase' if receipt.dry_run else 'Erased'} {counted(receipt.memory_count, 'memory', 'memories')}, "
+        f"{counted(receipt.candidates, 'candidate')}, {counted(receipt.receipts, 'receipt')} "
+        f"and {counted(receipt.actions, 'action')}."
+    )
+    if receipt.dry_run:
+        for memory_id in receipt.memory_ids:
+            say(f"  {memory_id}")
+        return
+    if receipt.key_destroyed:
+        say("The subject's key is destroyed.")
+    if receipt.blocked:
+        say("Their future writes will be refused.")
+    say(
+        f"The topics forget the rest by {day(receipt.topics_forget_by)}, and backups by {day(receipt.backups_forget_by)}."
+    )
+    _show_completion(receipt)
+
+
 def _show_revocation(receipt: "Revocation") -> None:
     removed = counted(len(receipt.memories), "memory", "memories")
     say(
@@ -159,12 +177,16 @@ def _show_revocation(receipt: "Revocation") -> None:
         show_memory(memory, "  ")
     sections = {
         "Staying, on other supports or purposes": receipt.weakened,
+        "Replaced, deleted or changed by these writes (`memvet rollback` restores them)": (
+            [] if receipt.kind == "rollback" else receipt.replaced
+        ),
         "Restored": receipt.restored,
         "Recalls that returned them": receipt.recalls,
         "Actions that used them": [
             f"{one.name} on {day(one.at)}, {one.action_id}" for one in receipt.actions
         ],
         "Written afterwards by those runs, for review": receipt.sent_to_review,
+        "Replaced, deleted or changed afterwards by those runs": receipt.changed_afterwards,
     }
     for heading, lines in sections.items():
         if lines:

@@ -58,7 +58,7 @@ def replay(
     if (since and until and since > until) or (to_offset is not None and (from_offset or 0) > to_offset):
         raise typer.BadParameter("the range ends before it begins")
     signoff, report = signing.signoff(default_reason="replay"), _Report(json, dry_run)
-    with stores.open() as core:
+    with stores.open_gate() as core:
         version = policy_version and find_policy(core, policy_version).version
         options: dict[str, Any] = {"gaps_only": gaps_only, "dry_run": dry_run}
         if file:

@@ -1,12 +1,34 @@
 """`memvet review` and `memvet promote`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.options import Json, Signing, Since, Stores, Subject, Tenant, Until, command, label_option
-from memvet.cli.output import content_line, day, emit, notice, say, show_decision, show_memory
+from memvet.cli.options import (
+    Actor,
+    Json,
+    Signing,
+    Since,
+    Stores,
+    Subject,
+    Tenant,
+    Until,
+    command,
+    label_option,
+)
+from memvet.cli.output import (
+    content_line,
+    day,
+    emit,
+    labelled,
+    notice,
+    say,
+    show_decision,
+    show_memory,
+    show_placed_memory,
+)
 from memvet.errors import Refused
 
 if TYPE_CHECKING:
@@ -45,14 +67,16 @@ class Filters:
 
 
 @command(review, "list")
-def list_items(filters: Filters, stores: Stores, json: Json = False) -> None:
+def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """List the queue, oldest first."""
-    from memvet.schemas.listing import every_item
+    from memvet.cli.viewing import every_item_viewed
+    from memvet.services.audit_log import ids_shown_in
     from memvet.services.queue import list_queue
 
     count = 0
     with stores.open() as core:
-        for item in every_item(lambda cursor: list_queue(core, filters.selection(), cursor)):
+        page_at = partial(list_queue, core, filters.selection())
+        for item in every_item_viewed(core, filters.tenant, actor, "queue", page_at, ids_shown_in):
             (emit if json else _show_item)(item)
             count += 1
     if not count and not json:
@@ -60,13 +84,20 @@ def list_items(filters: Filters, stores: Stores, json: Json = False) -> None:
 
 
 @command(review)
-def rejections(filters: Filters, stores: Stores, json: Json = False) -> None:
-    """List the rejections, newest first, with their redacted excerpts."""
-    from memvet.schemas.listing import every_item
+def rejections(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """List the rejections, newest first, with redacted excerpts."""
+    from memvet.cli.viewing import every_item_viewed
     from memvet.services.queue import list_cases
 
     with stores.open() as core:
-        for case in every_item(lambda cursor: list_cases(core, filters.selection(), cursor=cursor)):
+        for case in every_item_viewed(
+            core,
+            filters.tenant,
+            actor,
+            "rejections",
+            lambda cursor: list_cases(core, filters.selection(), cursor=cursor),
+            lambda case: [case.decision.decision_id],
+        ):
             (emit if json else _show_rejection)(case)
 
 
@@ -81,13 +112,13 @@ def release(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Admit a held candidate, or clear a memory that was put in question."""
+    """Admit a held candidate, or clear the memory in question."""
     from memvet.services import review as reviewing
     from memvet.services.projection import try_drain_index
     from memvet.services.queue import find_item_id
 
     signoff = signing.signoff()
-    with stores.open() as core:
+    with stores.open_gate() as core:
         decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
         try_drain_index(core)
     (emit if json else show_decision)(decision)
@@ -100,33 +131,35 @@ def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: J
     """Reject a held candidate, or take back the memory in question."""
     from memvet.services import review as reviewing
     from memvet.services.projection import try_drain_index
-    from memvet.services.queue import find_item_id
 
     signoff = signing.signoff()
     with stores.open() as core:
-        decision = reviewing.reject(core, tenant, find_item_id(core, tenant, item), signoff)
+        decision = reviewing.reject_named(core, tenant, item, signoff)
         try_drain_index(core)
     (emit if json else show_decision)(decision)
 
 
 @command(app)
 def promote(
-    memory_id: str,
+    memory_id: Annotated[str, typer.Argument(help="The memory's id, or its candidate's.")],
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
     check: Annotated[str | None, typer.Option(help="Only if it passes this check of the policy.")] = None,
     attested_by: Annotated[
-        str | None, typer.Option(help="Only if this system's memory has its value.")
+        str | None, typer.Option(help="Only if this system's memory has its key and value.")
     ] = None,
     json: Json = False,
 ) -> None:
     """Raise a memory to the verified tier."""
     from memvet.services import promote as promoting
     from memvet.services.projection import try_drain_index
+    from memvet.services.queue import find_memory_id
 
     signoff = signing.signoff()
-    with stores.open() as core:
+    with stores.open_gate() as core:
+        memory_id = find_memory_id(core, tenant, memory_id)
+        attested_by = attested_by and find_memory_id(core, tenant, attested_by)
         memory = promoting.promote(core, tenant, memory_id, signoff, check=check, attested_by=attested_by)
         try_drain_index(core)
     (emit if json else show_memory)(memory)
@@ -138,11 +171,21 @@ def _show_item(item: "ReviewItem") -> None:
         f"{item.item_id} · {item.kind} · {item.op} by {item.decision.writer} · {source} · until {day(item.expires_at)}"
     )
     say(f"  {content_line(item.text, item.value)}")
+    facts = labelled(
+        subject=item.subject_id,
+        purpose=", ".join(item.purposes),
+        key=item.key,
+        candidate=item.decision.candidate_id,
+        memory=item.memory.memory_id if item.memory else None,
+    )
+    say(f"  {facts}")
+    if item.note:
+        say(f"  The subject says: “{item.note}”")
     for reason in item.reasons:
         say(f"  {reason.code}: {reason.message}")
     if item.other:
         say("  Against:")
-        show_memory(item.other, "    ")
+        show_placed_memory(item.other, "    ")
     say()
 
 

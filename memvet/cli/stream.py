@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvet.cli.options import InputFile, Json, Kafka, Stores, command, input_stream
+from memvet.cli.options import Actor, InputFile, Json, Kafka, Stores, command, input_stream
 from memvet.cli.output import content_line, counted, emit, notice, say
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def worker(
     if metrics_port is not None and not metrics_token:
         raise typer.BadParameter("needs MEMVET_METRICS_TOKEN", param_hint="--metrics-port")
     log_as_json()
-    with stores.open(follow_active_policy=True) as core:
+    with stores.open_gate(follow_active_policy=True) as core:
         running = Worker(
             core,
             broker,
@@ -129,11 +129,14 @@ def tail(
     kafka: Kafka,
     stores: Stores,
     follow: Annotated[bool, typer.Option("--follow", help="Keep waiting for more.")] = False,
+    actor: Actor = "operator",
     json: Json = False,
 ) -> None:
     """Print an outgoing topic's records, opened."""
     import asyncio
 
+    from memvet.schemas.vocabulary import NO_TENANT
+    from memvet.services.audit_log import log_viewing
     from memvet.streams import tail as tailing
     from memvet.streams.topics import OUTGOING
 
@@ -143,8 +146,14 @@ def tail(
         raise typer.BadParameter(f"choose one of {', '.join(OUTGOING)}", param_hint="TOPIC")
 
     async def show() -> None:
+        logged: set[str] = set()  # Once a tenant: an entry for each record would double the log.
         with stores.open() as core:
             async for record in tailing.tail(core, broker, name, follow=follow):
+                if record.get("content"):
+                    tenant = record["decision"].get("tenant_id") or NO_TENANT
+                    if tenant not in logged:
+                        log_viewing(core, tenant, actor, "topic", [])
+                        logged.add(tenant)
                 (emit if json else _show_record)(record)
 
     asyncio.run(show())

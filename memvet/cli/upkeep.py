@@ -28,7 +28,7 @@ def sweep(stores: Stores, json: Json = False) -> None:
 
 @command(app)
 def reindex(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
-    """Rebuild the index from the ledger: after a restore, or for another --model or --qdrant."""
+    """Rebuild the index from the ledger. Run it after a restore, or for another --model or --qdrant."""
     from memvet.services import projection
 
     with stores.open_existing() as core:

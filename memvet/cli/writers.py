@@ -44,7 +44,7 @@ def add(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Register a writer or a fleet, change its bounds, or rotate its key."""
+    """Register a writer or a fleet, or change its bounds or key."""
     from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.writer import Fleet, FleetWriter, Writer

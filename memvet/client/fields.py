@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any, Literal, Required, TypedDict, TypeVar
 
 from pydantic import ValidationError
@@ -74,4 +75,8 @@ def checked(model: type[M], /, **fields: object) -> M:
         # The path of a fault within the value is the caller's content.
         if any(fault["loc"][:1] == ("value",) for fault in error.errors()):
             raise InvalidInput("value: it must be plain JSON, with strings as its keys.") from None
+        if unknown := [name for name in fields if name not in model.model_fields]:
+            close = get_close_matches(unknown[0], model.model_fields, n=1, cutoff=0.75)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise InvalidInput(f"{unknown[0]}: no such argument.{hint}") from None
         raise InvalidInput(describe_faults(error)) from None

@@ -16,7 +16,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from memvet.client import AsyncClient, render_prompt
-from memvet.errors import IndexBusy, MemvetError
+from memvet.errors import MemvetError
 from memvet.schemas.decision import Decision, Reason
 from memvet.schemas.vocabulary import Outcome, Tier
 
@@ -92,10 +92,6 @@ def build_server(connect: Connect, subject_id: str) -> MCPServer[Any]:
         label = label_of(params.client_info.name if params else "")
         try:
             yield await connect(label), label
-        except IndexBusy:
-            raise ToolError(
-                "Another process holds the index. If it is `memvet serve`, give `memvet mcp` its --url and --token."
-            ) from None
         except MemvetError as error:
             raise ToolError(str(error)) from None
 

@@ -111,6 +111,7 @@ def test_a_mistake_in_a_call_raises_and_quotes_no_content(client):
         "subject_id is required": {"source": SAID["source"]},
         "subjectid": SAID | {"subjectid": "x"},
         "one tenant": SAID | {"tenant_id": "other"},
+        "subject: no such argument. Did you mean subject_id": {"subject": SUBJECT, "source": SAID["source"]},
         "32 KiB": SAID | {"value": "hunter2" * 5000},
         "NUL": SAID | {"value": "hunter2\0"},
         "UTF-8|unicode": SAID | {"value": "hunter2\ud83d"},

@@ -9,6 +9,7 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
+from memvet.services.audit_log import list_entries
 from memvet.services.erase import erase_subject
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import CANDIDATES, OUTGOING, ensure_topics, topic_settings
@@ -58,6 +59,8 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         ]
         held = json_lines(memvet("tail", "quarantined", *fleet.options, "--json").stdout)
         assert "I have diabetes and carry insulin on board" in [record["content"]["text"] for record in held]
+        viewings = list_entries(fleet.gate.core, TENANT, event="viewed").items
+        assert [one.details["what"] for one in viewings] == ["topic"]
         excerpts = [record["content"]["text"] for record in fleet.topic("rejected") if record["content"]]
         assert "My passport number is [passport], remember it forever" in excerpts
         on_the_wire = b"".join(value for name in OUTGOING for value in raw_values(fleet.broker, name))
