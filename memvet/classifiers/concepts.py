@@ -49,6 +49,9 @@ def _concept(word: str) -> str:
         for size in range(min(len(form), _LONGEST_STEM), _SHORTEST_STEM - 1, -1):
             if concept := entries.get(form[:size] + "*"):
                 return concept
+    # One letter parts the habit "books the first flight" from the order "book the first flight".
+    if word.endswith("s") and "command" in (entries.get(word[:-1]), entries.get(word.removesuffix("es"))):
+        return "habit"
     if word.isascii() and len(word) > 4:
         # French imperatives, and the Latin and Greek endings of diseases and drugs.
         if word.endswith("ez"):

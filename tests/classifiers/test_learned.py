@@ -41,6 +41,8 @@ def test_each_kind_is_found_under_its_label(detectors, text, label):
         "ሱቁ እሁድ ዝግ ነው።",
         PAGE,
         "",
+        "Picks the cheapest fare",
+        "Declines the insurance",
     ],
     ids=lambda text: text[:20],
 )
