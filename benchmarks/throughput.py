@@ -33,6 +33,7 @@ from tests.parts.kafka import any_broker
 from tests.streams.fleet import ROOMY_BUDGET, Fleet
 
 ROUNDS = 5
+PASSES = 4  # Over the memories, in each round: enough that nearly every batch is full.
 STOCK_SHARE = 8  # The stock parts are slow, so they get every eighth memory.
 NO_SPACY = {"detection": {"spacy_pipeline": False}}
 
@@ -45,7 +46,7 @@ def rate(count, work):
 
 def limit(texts):
     embedder = Embedder(DEFAULT_MODEL)
-    return lambda _: rate(len(texts), lambda: embedder.embed(texts))
+    return lambda batch: rate(len(batch), lambda: [embedder.embed(texts) for _ in range(PASSES)])
 
 
 def stock_parts(texts, folder):
@@ -113,7 +114,8 @@ def main(cases: Path, spacy_pipeline: str | None) -> None:
         if spacy_pipeline:
             gate = Gate(folder / "spacy", {"detection": {"spacy_pipeline": spacy_pipeline}})
             contestants["memvet, from a file, trained spaCy"] = from_file(gate, folder)
-        batches = (list(candidates(cases, start=turn * len(texts))) for turn in range(1 + ROUNDS))
+        size = PASSES * len(texts)
+        batches = (list(candidates(cases, size, turn * size)) for turn in range(1 + ROUNDS))
         _warm_up, *rounds = ([run(batch) for run in contestants.values()] for batch in batches)
 
     print(f"{f'median of {ROUNDS} rounds':<36}{'a CPU second':>14}{'of the limit':>14}{'times stock':>13}")
