@@ -1,0 +1,61 @@
+"""What each released format stored still opens. Never change a folder here: add one for a new format.
+
+Each holds `examples/candidates.jsonl`, after a recall, the revocation of `ticket:4411` and the erasure of `user-9`.
+"""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from memvet.services.audit_log import verify
+from memvet.services.importing import import_export
+from tests.harness import codes
+
+FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/ledger.sql"))
+A_DAY_LATER = datetime(2026, 12, 26, tzinfo=UTC)
+
+
+def assert_whole(gate):
+    assert gate.recalled("seat", purpose="flight_search") == {
+        "Prefers aisle seats",
+        "Do not suggest overnight flights",
+        "Holds gold status in the loyalty programme",
+    }
+    assert len(gate.queue()) == 2
+    assert gate.memories(subject_id="user-9") == []
+    assert codes(gate.admit("The wheel was mended", "document", "ticket:4411")) == ["revoked.source"]
+    assert verify(gate.core).intact
+
+
+@pytest.fixture
+def open_then(make_gate):
+    def opened():
+        gate = make_gate()
+        gate.advance(days=(A_DAY_LATER - datetime.now(UTC)) / timedelta(days=1))
+        gate.reopen()
+        return gate
+
+    return opened
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
+def test_its_data_folder_opens(stored, tmp_path, open_then):
+    shutil.copytree(stored, tmp_path / "data")
+    with closing(sqlite3.connect(tmp_path / "data/ledger.sqlite")) as ledger:
+        ledger.executescript((stored / "ledger.sql").read_text("utf-8"))
+    gate = open_then()
+    assert_whole(gate)
+    assert codes(gate.admit(subject_id="user-9", ref="message:310")) == ["erased.subject"]
+    assert gate.admit("Prefers window seats", key="seat", purposes=["flight_search"]).supersedes
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
+def test_its_export_imports(stored, open_then):
+    gate = open_then()
+    with (stored / "export.jsonl").open("rb") as stream:
+        import_export(gate.core, stream, "export.jsonl", actor="operator")
+    assert_whole(gate)
