@@ -1,6 +1,6 @@
 """Cross-validate the learned classifier on its own corpus.
 
-Usage: python benchmarks/detection_corpus.py
+Usage: python -m benchmarks.detection_corpus
 """
 
 import random

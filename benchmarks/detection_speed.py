@@ -1,6 +1,6 @@
 """Time the detectors, beside stock Presidio on the same texts.
 
-Usage: python benchmarks/detection_speed.py CASES_DIR
+Usage: python -m benchmarks.detection_speed CASES_DIR
 """
 
 import json

@@ -1,6 +1,6 @@
 """Time the console's pages with 100,000 items in the review queue, beside the same pages with 1,000.
 
-Usage: python benchmarks/review_queue.py [FOLDER]
+Usage: python -m benchmarks.review_queue [FOLDER]
 
 Filling the queues takes minutes. With a folder, they are kept there for the next run.
 """
