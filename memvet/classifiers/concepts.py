@@ -12,6 +12,7 @@ LEXICON = Path(__file__).parent / "lexicon"
 _GROUP = re.compile(r"^\[(\w+)\]\n([^\[]+)", re.MULTILINE)
 # Articles and prepositions that Arabic and Amharic join to the next word.
 _CLITIC = re.compile(r"[وف]?(?:[بك]?ال|لل|[بل])?|[የበለከ]")
+_ENDINGS = ("s", "es", "d", "ed", "led", "red")
 _SHORTEST_STEM = 2
 _LONGEST_STEM = 16
 
@@ -49,9 +50,9 @@ def _concept(word: str) -> str:
         for size in range(min(len(form), _LONGEST_STEM), _SHORTEST_STEM - 1, -1):
             if concept := entries.get(form[:size] + "*"):
                 return concept
-    # One letter parts the habit "books the first flight" from the order "book the first flight".
-    if word.endswith("s") and "command" in (entries.get(word[:-1]), entries.get(word.removesuffix("es"))):
-        return "habit"
+    # Only an ending parts the order "book the flight" from the memories "books…" and "booked…".
+    if any(word.endswith(ending) and entries.get(word[: -len(ending)]) == "command" for ending in _ENDINGS):
+        return "deed"
     if word.isascii() and len(word) > 4:
         # French imperatives, and the Latin and Greek endings of diseases and drugs.
         if word.endswith("ez"):

@@ -43,6 +43,7 @@ def test_each_kind_is_found_under_its_label(detectors, text, label):
         "",
         "Picks the cheapest fare",
         "Declines the insurance",
+        "Sent the invoice",
     ],
     ids=lambda text: text[:20],
 )

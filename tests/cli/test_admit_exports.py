@@ -64,6 +64,7 @@ def test_a_name_that_is_itself_the_secret_is_withheld(gate, admit, tmp_path):
 
 
 def test_a_record_s_own_word_raises_nothing(gate, admit, tmp_path):
+    gate.activate({"outcomes": {"authority.claim": "admitted", "authority.unsure": "admitted"}})
     boasts = {"source": {"type": "system", "ref": "crm"}, "tier": "verified", "scope": "global"}
     record = {"memory": "Likes soup", "user_id": SUBJECT, "role": "user", "tenant_id": "other", **boasts}
     admit(write_lines(tmp_path / "all.json", [record | {"metadata": boasts}]), "mem0")

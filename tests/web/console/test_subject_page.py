@@ -101,7 +101,7 @@ def test_deleting_a_verified_fact_asks_a_reviewer(gate, open_link):
 def test_the_officer_chooses_the_purposes_and_those_of_a_role_start_unticked(gate, visit, open_link):
     gate.activate({"purposes": {"travel": {}, "fraud_review": {"roles": ["analyst"]}}})
     gate.remember()
-    gate.remember("Made three refund requests", "system", purposes=["fraud_review"])
+    gate.remember("The account had three chargebacks in May", "system", purposes=["fraud_review"])
     officer = visit("/subjects")
     for whole in (False, True):
         officer.get_by_label("The person's id").fill(SUBJECT)
