@@ -1,6 +1,8 @@
 """One contract for every index."""
 
+import threading
 import uuid
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from qdrant_client import QdrantClient
@@ -110,6 +112,23 @@ def test_one_process_holds_the_embedded_index_at_a_time(tmp_path):
         EdgeIndex(tmp_path / "index", SIZE)
     first.close()
     EdgeIndex(tmp_path / "index", SIZE).close()
+
+
+@pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
+def test_the_api_key_is_sent_and_a_refusal_names_its_setting():
+    keys = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            keys.append(self.headers["api-key"])
+            self.send_error(401)
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(Unavailable, match="MEMVET_QDRANT_API_KEY") as raised:
+            ServerIndex(connect(f"http://127.0.0.1:{server.server_port}", "not-this-one"), "memvet", SIZE)
+    assert keys == ["not-this-one"]
+    assert "not-this-one" not in str(raised.value)
 
 
 def test_a_server_that_is_down_is_reported_as_unavailable():
