@@ -55,8 +55,7 @@ def drill(stores: Stores, json: Json = False) -> None:
     from memvet.services.running_server import recall_through_server
 
     def ask(request: "RecallRequest") -> "Recall":
-        answer = None if stores.qdrant else recall_through_server(stores.data, request)
-        return answer or recall(core, request, wait=INDEX_WAIT_SECONDS)
+        return recall_through_server(core.settings, request) or recall(core, request, wait=INDEX_WAIT_SECONDS)
 
     stores.open_existing().close()
     # As an exception, so that a scheduler's time limit does not skip the erasure.

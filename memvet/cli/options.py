@@ -90,8 +90,10 @@ class Stores:
 
     def open_gate(self, *, follow_active_policy: bool = False) -> "Core":
         """For admitting and recalling, where a forgotten --policy would silently drop its rules."""
+        from memvet.services.policies import has_unused_policy
+
         core = self.open(follow_active_policy=follow_active_policy)
-        if not self.policy and _has_unused_policy(core):
+        if not self.policy and has_unused_policy(core):
             (logging.getLogger(__name__).warning if follow_active_policy else notice)(
                 "The default policy applies, though this ledger has seen another. "
                 "Give --policy, or keep one in force with `memvet policy activate`."
@@ -106,16 +108,6 @@ class Stores:
 
     def _has_ledger(self) -> bool:
         return bool(self.ledger) or self.settings().ledger_file.exists()
-
-
-def _has_unused_policy(core: "Core") -> bool:
-    from memvet.services.policies import find_policy, history
-
-    seen = history(core)
-    # An earlier release's defaults have another version, but an empty document.
-    return not any(one["active"] for one in seen) and any(
-        find_policy(core, one["version"]).document for one in seen
-    )
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def recall(
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
     from memvet.services.running_server import recall_through_server
 
-    if not stores.qdrant and (answer := recall_through_server(stores.data, request)):
+    if answer := recall_through_server(stores.settings(), request):
         if stores.policy:
             notice("The running server answered, under the policy that it follows.")
         return answer

@@ -36,14 +36,13 @@ from memvet.services.projection import drain_index
 from memvet.services.queue import find_decision
 from memvet.services.recall import may_authorize, recall
 from memvet.services.running_server import recall_through_server
-from memvet.services.sweep import sweep
+from memvet.services.sweep import SWEEP_SECONDS, sweep
 from memvet.services.writers import get_writer
 
 R = TypeVar("R")
 
 _INDEX_WAIT_SECONDS = 10
 _IDLE_SECONDS = 0.5
-_SWEEP_SECONDS = 60
 
 
 def open(
@@ -105,7 +104,7 @@ class Deployment:
             self._users += 1
         try:
             if time.monotonic() >= self._next_sweep:  # An embedded store may have no worker to do it.
-                self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+                self._next_sweep = time.monotonic() + SWEEP_SECONDS
                 sweep(self.core, most_rounds=1)
             yield self.core
         finally:
@@ -153,11 +152,8 @@ class LocalTransport:
 
     async def recall(self, request: RecallRequest) -> Recall:
         def answer(core: Core, by: Writer) -> Recall:
-            if not core.settings.qdrant and (
-                found := recall_through_server(core.settings.data, request, by.name)
-            ):
-                return found
-            return recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS)
+            served = recall_through_server(core.settings, request, by.name)
+            return served or recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS)
 
         return await self._run(answer, request.tenant_id, request.purpose)
 

@@ -11,8 +11,7 @@ from memvet.integrations.local import LedgerReader
 from memvet.schemas.listing import Selection, every_item
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import SourceType
-from memvet.services.browse import active_ids
-from memvet.services.copies import removals_so_far
+from memvet.services.copies import active_ids, removals_so_far
 from memvet.services.memories import get_memory, list_memories
 
 __all__ = ["VettedMemory"]

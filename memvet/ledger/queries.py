@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Select, bindparam, delete, select, true
+from sqlalchemy import Connection, Select, bindparam, delete, func, select, true
 
 from memvet.ledger.rows import Row
 from memvet.ledger.sql import among, insert_missing
@@ -32,9 +32,7 @@ MOST_ON_A_TOPIC = 16
 _CHILDREN = select(lineage.c.submission_id).where(among(lineage.c.parent_id))
 _RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
 _RECALLED = _RECALLS.limit(1)
-_PINNED = select(memories.c.id).where(
-    memories.c.owner.in_(bindparam("owners", expanding=True)), memories.c.pinned == true()
-)
+_PINNED = select(memories.c.id).where(among(memories.c.owner), memories.c.pinned == true())
 _OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(among(memories.c.id))
 _ON_TOPICS = (
     select(memories).where(among(memories.c.topic), memories.c.status == "active").limit(bindparam("room"))
@@ -101,7 +99,7 @@ def on_topics(tx: Transaction, topics: set[str]) -> list[MemoryRecord]:
 
 
 def pinned_ids(tx: Transaction, owners: Sequence[str]) -> list[str]:
-    return list(tx.connection.scalars(_PINNED, {"owners": owners}))
+    return list(tx.connection.scalars(_PINNED, {"owner": list(owners)}))
 
 
 def statuses(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
@@ -161,6 +159,10 @@ def due(tx: Transaction, kind: type[R], limit: int) -> list[R]:
 
 def unconfirmed_removals(tx: Transaction) -> list[RemovalRecord]:
     return tx.query(RemovalRecord, select(removals).where(removals.c.completed_at.is_(None)))
+
+
+def count_removals(tx: Transaction, tenant: str) -> int:
+    return tx.connection.execute(select(func.count()).where(removals.c.tenant == tenant)).scalar_one()
 
 
 def store_policy(connection: Connection, policy: Policy, now: float) -> None:

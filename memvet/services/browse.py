@@ -1,6 +1,6 @@
 """A governed read of one subject's own memories, by key, by id or all, for stores that work that way."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from memvet.errors import InvalidInput
@@ -10,7 +10,7 @@ from memvet.schemas.recall import Reader, Recall
 from memvet.schemas.records import MemoryRecord
 from memvet.services.core import Core
 from memvet.services.projection import drain_index
-from memvet.services.recall import Visit, screen_reader
+from memvet.services.recall import Visit
 
 
 def browse(
@@ -32,8 +32,7 @@ def browse(
         drain_index(core)
         (meaning,) = core.embedder().embed([query])
     with core.write() as tx:
-        screen_reader(core, tx.policy, reader)
-        visit = Visit(tx, reader, caller)
+        visit = Visit(core, tx, reader, caller)
         subject = tx.marks.subject(reader.tenant_id, reader.subject_id)
         owner = tx.marks.owner("user", reader.tenant_id, subject, None, None)
         audience = replace(visit.audience, any_of=visit.audience.any_of | {"owner": [owner]})
@@ -51,13 +50,3 @@ def browse(
         records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
         memories = choose(visit.views(records, scores))
         return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
-
-
-def active_ids(core: Core, tenant: str, ids: Collection[str]) -> set[str]:
-    """Those of these memories that are in use now. Any copy of the others must go."""
-    with core.read() as tx:
-        return {
-            one.id
-            for one in tx.load(MemoryRecord, ids).values()
-            if one.tenant == tenant and one.status == "active" and one.expires_at > tx.now
-        }

@@ -39,6 +39,16 @@ def find_policy(core: Core, version: str) -> Policy:
     return policy
 
 
+def has_unused_policy(core: Core) -> bool:
+    """Whether the ledger has seen a policy file, and has no policy activated."""
+    with core.read() as tx:
+        # An earlier release's defaults have another version, but an empty document.
+        return ACTIVE_POLICY not in tx.meta and any(
+            queries.policy_document(tx.connection, version)
+            for version in queries.policy_versions(tx.connection)
+        )
+
+
 def history(core: Core) -> list[dict[str, Any]]:
     """Every version that this ledger has seen, oldest first, with its activations."""
     with core.read() as tx:

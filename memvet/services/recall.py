@@ -40,8 +40,7 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
             drain_index(core)
         (meaning,) = core.embedder().embed([request.query])
         with core.write() as tx:
-            screen_reader(core, tx.policy, request)
-            visit = Visit(tx, request, caller)
+            visit = Visit(core, tx, request, caller)
             pool = max(ranking.POOL, 2 * request.limit)
             neighbours = index.nearest(meaning.tolist(), visit.audience, pool)
             words = query_vector(request.query, visit.word_keys())
@@ -57,8 +56,7 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
 def may_authorize(core: Core, request: AuthorityRequest, caller: str = OPERATOR.name) -> Authority:
     """Whether a memory may authorise an action, by the ledger as it is now. It leaves a receipt too."""
     with core.write() as tx:
-        screen_reader(core, tx.policy, request)
-        visit = Visit(tx, request, caller)
+        visit = Visit(core, tx, request, caller)
         memories = visit.views(_visible(tx, visit.audience, [request.memory_id]), {})
         memory = memories[0] if memories else None
         if memory is None:
@@ -80,7 +78,7 @@ def may_authorize(core: Core, request: AuthorityRequest, caller: str = OPERATOR.
         )
 
 
-def screen_reader(core: Core, policy: Policy, reader: Reader) -> None:
+def _screen_reader(core: Core, policy: Policy, reader: Reader) -> None:
     """A reader's labels go into the receipt and the audit log. Plain ones load no detector."""
     has_own_rules = policy.detection.terms or policy.detection.patterns
     for name in _SCREENED:
@@ -95,7 +93,8 @@ def screen_reader(core: Core, policy: Policy, reader: Reader) -> None:
 class Visit:
     """One reader's look at the memories."""
 
-    def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
+    def __init__(self, core: Core, tx: Transaction, reader: Reader, caller: str) -> None:
+        _screen_reader(core, tx.policy, reader)
         self._tx, self._reader, self._caller = tx, reader, caller
         tenant, marks = reader.tenant_id, tx.marks
         self._rules = tx.policy.rules(tenant)

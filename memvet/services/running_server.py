@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 
 from memvet import errors
 from memvet.schemas.recall import Recall, RecallRequest
+from memvet.schemas.settings import Settings
 from memvet.schemas.writer import OPERATOR
 
 ADDRESS_FILE = "server.json"
@@ -15,9 +16,12 @@ LOCK_FILE = "server.lock"
 _PATIENCE_SECONDS = 120
 
 
-def recall_through_server(folder: Path, request: RecallRequest, caller: str = OPERATOR.name) -> Recall | None:
-    """None when no server is running on this data folder. Otherwise its policy applies."""
-    if not ((folder / ADDRESS_FILE).exists() and _is_held(folder / LOCK_FILE)):
+def recall_through_server(
+    settings: Settings, request: RecallRequest, caller: str = OPERATOR.name
+) -> Recall | None:
+    """None when no server holds this folder's embedded index. Otherwise that server's policy applies."""
+    folder = settings.data
+    if settings.qdrant or not ((folder / ADDRESS_FILE).exists() and _is_held(folder / LOCK_FILE)):
         return None
     import httpx
 

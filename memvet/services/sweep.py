@@ -11,6 +11,8 @@ from memvet.services.projection import confirm_removals
 from memvet.services.removal import apply_journal
 from memvet.services.review import turn_down
 
+# How often a long-running process sweeps.
+SWEEP_SECONDS = 60
 _ROUND = 500
 
 

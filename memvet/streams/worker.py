@@ -19,7 +19,7 @@ from memvet.services.admit import BATCH, admit
 from memvet.services.announcements import Announcer
 from memvet.services.core import Core
 from memvet.services.projection import try_drain_index
-from memvet.services.sweep import sweep
+from memvet.services.sweep import SWEEP_SECONDS, sweep
 from memvet.services.writers import authenticate
 from memvet.streams.faust_app import build_app, measure_lag
 from memvet.streams.messages import message_of
@@ -29,7 +29,6 @@ logger = logging.getLogger(__name__)
 
 _GATHER_SECONDS = 0.02
 _IDLE_SECONDS = 0.25
-_SWEEP_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 5
 
 
@@ -155,7 +154,7 @@ class Worker:
                 return
             if not self._busy:
                 await self._persist("project", self._project)
-            if time.monotonic() - swept_at > _SWEEP_SECONDS:
+            if time.monotonic() - swept_at > SWEEP_SECONDS:
                 await self._persist("sweep", lambda: sweep(self._core, most_rounds=4))
                 swept_at = time.monotonic()
             measure_lag(app)

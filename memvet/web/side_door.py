@@ -8,26 +8,27 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
+from fastapi import Request, Response
 from filelock import FileLock, Timeout
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp
 
 from memvet import errors
 from memvet.formats.private_files import private_file
 from memvet.schemas.recall import RecallRequest
+from memvet.services.core import Core
+from memvet.services.recall import recall
 from memvet.services.running_server import ADDRESS_FILE, LOCK_FILE
-
-if TYPE_CHECKING:
-    from starlette.types import ASGIApp
-
-    from memvet.services.core import Core
+from memvet.web.app import bare_app
+from memvet.web.auth import bearer_token, is_secret
+from memvet.web.errors import answer_to
+from memvet.web.server import listen, serving
 
 
 @contextmanager
-def side_door(core: "Core") -> Iterator[None]:
+def side_door(core: Core) -> Iterator[None]:
     """Of several servers on one data folder, only the first opens one."""
-    from memvet.web.server import listen, serving
-
     folder, credential = core.settings.data, secrets.token_urlsafe(32)
     with ExitStack() as stack:
         try:
@@ -45,15 +46,7 @@ def side_door(core: "Core") -> Iterator[None]:
         yield
 
 
-def _app(core: "Core", credential: str) -> "ASGIApp":
-    from fastapi import Request, Response
-    from starlette.concurrency import run_in_threadpool
-
-    from memvet.services.recall import recall
-    from memvet.web.app import bare_app
-    from memvet.web.auth import bearer_token, is_secret
-    from memvet.web.errors import answer_to
-
+def _app(core: Core, credential: str) -> ASGIApp:
     app = bare_app()
 
     @app.post("/recall")

@@ -9,13 +9,12 @@ from contextlib import contextmanager
 from memvet.errors import Unavailable
 from memvet.services.core import Core
 from memvet.services.projection import try_drain_index
-from memvet.services.sweep import sweep
+from memvet.services.sweep import SWEEP_SECONDS, sweep
 
 logger = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 0.25
 _PAUSE_SECONDS = 5
-_SWEEP_SECONDS = 60
 
 
 @contextmanager
@@ -38,7 +37,7 @@ def _keep_house(core: Core, stopping: threading.Event) -> None:
             try_drain_index(core)
             if time.monotonic() >= sweep_at:
                 sweep(core, most_rounds=4)
-                sweep_at = time.monotonic() + _SWEEP_SECONDS
+                sweep_at = time.monotonic() + SWEEP_SECONDS
         except Unavailable as error:
             logger.warning("paused", extra={"step": "upkeep", "cause": str(error)})
         except Exception:
