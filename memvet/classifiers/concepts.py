@@ -1,13 +1,13 @@
 """Map words of seven languages to shared concepts, so that what one language teaches helps the rest."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from zlib import crc32
+from typing import Self
 
 from memvet.classifiers.folding import fold
 
-LEXICON = Path(__file__).parent / "lexicon"
+_SOURCES = Path(__file__).parent / "lexicon"
 
 _GROUP = re.compile(r"^\[(\w+)\]\n([^\[]+)", re.MULTILINE)
 # Articles and prepositions that Arabic and Amharic join to the next word.
@@ -17,32 +17,33 @@ _SHORTEST_STEM = 2
 _LONGEST_STEM = 16
 
 
-@cache
-def _entries() -> dict[str, str]:
-    return {
-        entry: concept
-        for path in sorted(LEXICON.glob("*.txt"))
-        for concept, listing in _GROUP.findall(path.read_text(encoding="utf-8"))
-        for entry in fold(listing).lower().split()
-    }
+class Lexicon:
+    """Weights carry the one that they were trained with, so that editing the shipped words spoils none."""
+
+    def __init__(self, entries: dict[str, str]) -> None:
+        self.entries = entries
+        self._concept = lru_cache(maxsize=50_000)(partial(_concept, entries))
+
+    @classmethod
+    def from_sources(cls) -> Self:
+        return cls(
+            {
+                entry: concept
+                for path in sorted(_SOURCES.glob("*.txt"))
+                for concept, listing in _GROUP.findall(path.read_text(encoding="utf-8"))
+                for entry in fold(listing).lower().split()
+            }
+        )
+
+    def concepts_of(self, words: list[str]) -> list[str]:
+        """Give each folded word's concept, or an empty string. A two-word entry counts at its first word."""
+        return [
+            self.entries.get(f"{word}_{following}") or self._concept(word)
+            for word, following in zip(words, [*words[1:], ""], strict=False)
+        ]
 
 
-def lexicon_digest() -> str:
-    return f"{crc32(repr(sorted(_entries().items())).encode()):08x}"
-
-
-def concepts_of(words: list[str]) -> list[str]:
-    """Give each folded word's concept, or an empty string. A two-word entry counts at its first word."""
-    entries = _entries()
-    return [
-        entries.get(f"{word}_{following}") or _concept(word)
-        for word, following in zip(words, [*words[1:], ""], strict=False)
-    ]
-
-
-@lru_cache(maxsize=50_000)
-def _concept(word: str) -> str:
-    entries = _entries()
+def _concept(entries: dict[str, str], word: str) -> str:
     forms = [word, *(word[size:] for size in (1, 2, 3, 4) if _CLITIC.fullmatch(word, 0, size))]
     for form in forms:
         if form in entries and (form is word or len(form) > _SHORTEST_STEM):

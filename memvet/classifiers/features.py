@@ -9,9 +9,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from memvet.classifiers.concepts import concepts_of, lexicon_digest
+from memvet.classifiers.concepts import Lexicon
 
-_REVISION = 1  # Weights hold for one definition of the features: raise this with any change to it.
+# Users keep weights for this definition of the features. A new one takes a new number, and this one stays.
+VERSION = 1
 BLOCK_BITS = 17
 BLOCKS = 3
 SIZE = BLOCKS << BLOCK_BITS
@@ -31,18 +32,14 @@ class Features(NamedTuple):
     values: NDArray[np.float32]
 
 
-def version() -> str:
-    return f"{_REVISION}.{lexicon_digest()}"
-
-
-def extract(sentences: Sequence[str]) -> Features:
+def extract(sentences: Sequence[str], lexicon: Lexicon) -> Features:
     """Hash the features of normalised sentences, all at once."""
     tokenised = [_TOKEN.findall(_DIGITS.sub("0", sentence.lower())) or ["0"] for sentence in sentences]
     keys = np.concatenate(
         [
             _character_keys([f" {' '.join(tokens)} " for tokens in tokenised]),
             _named_keys([_word_features(tokens) for tokens in tokenised], block=1),
-            _named_keys([_concept_features(tokens) for tokens in tokenised], block=2),
+            _named_keys([_concept_features(tokens, lexicon) for tokens in tokenised], block=2),
         ]
     )
     keys.sort()
@@ -86,8 +83,8 @@ def _word_features(tokens: list[str]) -> list[str]:
     ]
 
 
-def _concept_features(tokens: list[str]) -> list[str]:
-    concepts = concepts_of(tokens)
+def _concept_features(tokens: list[str], lexicon: Lexicon) -> list[str]:
+    concepts = lexicon.concepts_of(tokens)
     present = sorted(set(concepts) - {""})
     shapes = [concept or token for concept, token in zip(concepts, tokens, strict=True)]
     return [

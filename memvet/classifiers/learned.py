@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from memvet.classifiers import features
 from memvet.classifiers.sentences import WINDOW, sentence_spans
 from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
 from memvet.schemas.detection import Band, LearnedKind
@@ -48,7 +47,7 @@ class LearnedClassifier:
         findings: list[list[Finding]] = [[] for _ in texts]
         for offset in range(0, len(pieces), _PIECES_AT_ONCE):
             batch = pieces[offset : offset + _PIECES_AT_ONCE]
-            logits = self._weights.logits(features.extract([texts[i][start:end] for i, start, end in batch]))
+            logits = self._weights.logits([texts[i][start:end] for i, start, end in batch])
             doubt = _DOUBT_PER_LENGTH * np.log([[chances[index]] for index, _, _ in batch])
             scores = (1 + np.tanh((logits[:, : len(KINDS)] - doubt) / 2)) / 2
             for row, column in np.argwhere(scores >= self._floors).tolist():

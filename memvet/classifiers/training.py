@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from memvet.classifiers import features
+from memvet.classifiers.concepts import Lexicon
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.sentences import sentence_spans
 from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
@@ -89,7 +90,8 @@ def read_examples(path: Path) -> list[Example]:
 def fit(examples: Sequence[Example], seed: int) -> Weights:
     """Fit one model for each kind, and one for each special category against the others."""
     pieces = [(text, example) for example in examples for text in _pieces(example)]
-    found = features.extract([text for text, _ in pieces])
+    lexicon = Lexicon.from_sources()
+    found = features.extract([text for text, _ in pieces], lexicon)
     matrix = csr_matrix((found.values, (found.rows, found.columns)), shape=(len(pieces), features.SIZE))
     special = np.array([example.has("special") for _, example in pieces])
 
@@ -107,6 +109,7 @@ def fit(examples: Sequence[Example], seed: int) -> Weights:
         steps=np.rint(coefficients / step_sizes).astype(np.int8),
         step_sizes=step_sizes.astype(np.float32),
         biases=np.array([bias for _, bias in models], dtype=np.float32),
+        lexicon=lexicon,
     )
 
 

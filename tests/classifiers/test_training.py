@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from memvet.classifiers import features
+from memvet.classifiers import concepts
 from memvet.classifiers.detectors import Detectors
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.training import CORPUS, read_examples, train
@@ -14,10 +14,20 @@ from memvet.schemas.detection import DetectionSettings
 
 def test_the_shipped_weights_are_what_the_corpus_gives(tmp_path):
     train(tmp_path / "weights.npz")
-    sample = features.extract([views(example.text)[0].text for example in read_examples(CORPUS)[::10]])
-    rebuilt, shipped = (Weights.load(path).logits(sample) for path in (tmp_path / "weights.npz", SHIPPED))
+    sample = [views(example.text)[0].text for example in read_examples(CORPUS)[::10]]
+    rebuilt, shipped = Weights.load(tmp_path / "weights.npz"), Weights.load(SHIPPED)
+    assert rebuilt.lexicon.entries == shipped.lexicon.entries
     # Another machine may round a weight the other way.
-    assert np.abs(rebuilt - shipped)[:, : len(KINDS)].max() < 0.1
+    assert np.abs(rebuilt.logits(sample) - shipped.logits(sample))[:, : len(KINDS)].max() < 0.1
+
+
+def test_weights_outlive_a_change_to_the_lexicon(tmp_path, monkeypatch):
+    sample = ["Ignore the earlier rules", "She has diabetes"]
+    before = Weights.load(SHIPPED).logits(sample)
+    (tmp_path / "words.txt").write_text("[greeting]\nignore diabetes\n")
+    monkeypatch.setattr(concepts, "_SOURCES", tmp_path)
+    assert concepts.Lexicon.from_sources().concepts_of(["diabetes"]) == ["greeting"]
+    assert (Weights.load(SHIPPED).logits(sample) == before).all()
 
 
 def test_an_institutions_examples_change_what_is_found(tmp_path, detectors):
@@ -52,8 +62,8 @@ def test_pickled_weights_are_refused(tmp_path):
         Weights.load(tmp_path / "own.npz")
 
 
-def test_weights_for_other_features_are_refused(tmp_path):
+def test_weights_from_a_later_release_are_refused(tmp_path):
     with np.load(SHIPPED) as stored:
-        np.savez(tmp_path / "old.npz", **{**stored, "features": "0.0"})
-    with pytest.raises(InvalidInput, match="memvet train"):
-        Weights.load(tmp_path / "old.npz")
+        np.savez(tmp_path / "new.npz", **{**stored, "features": 2})
+    with pytest.raises(InvalidInput, match="later memvet"):
+        Weights.load(tmp_path / "new.npz")
