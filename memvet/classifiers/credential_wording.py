@@ -73,7 +73,7 @@ USES = ("use ", "uses ", "utilise ", "type ", "استخدم ")
 CLOSE = re.compile(r"[\"'`)]?(?:[.,;!]?$|[.,;]\s|\n)")
 
 SENTENCE_END = re.compile(
-    r"(?<![:=|\n])\n|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
+    r"(?<![:=|\n])(?<!: )\n|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
     r"(?!(?:it|the new|new one|now|c'est|le nouveau|the answer|answer|reponse|a(?=:))\b|\S{4,40}(?:$|\.\s))"
 )
 CLAUSE_END = re.compile(
@@ -101,8 +101,8 @@ TOPIC = re.compile(
     + whole_words(r"""
         managers?, polic(?:y|ies), (?:reset|changed|updated)(?!\sto), resets, rotation, rules?, length,
         expir\w+, requirements?, fields?, page, link, strength, protected, change, required, generator,
-        hash algorithm, (?:last|min|max) \w+, pad, count, limit, type, name, id, file, path, url, enabled,
-        review
+        hash (?:algorithm|function), hash(?:ing|er), (?:last|min|max) \w+, pad, count, limit, type, name, id,
+        file, path, url, enabled, review
     """)
 )
 # "public key", "area code"
@@ -130,8 +130,10 @@ NOT_A_VALUE = re.compile(
     r"|0x[\da-f]{1,8}|![a-z]+|\d\d?[:h]\d\d(?:[ap]m)?|v?\d+(?:\.\d+)+"
     r"|\d+-?(?:st|nd|rd|th|[ap]m|[kmg]b|[mg]hz|mbps|digits?|char\w*|bits?|days?|words?|hours?|min\w*|factor)"
     r"|(?:1password|oauth|argon|pbkdf|sha|aes|rsa|wpa|fido|base|ed|office|microsoft|windows|iphone|auth|ipv"
+    r"|[bs]crypt|[ehpr]s(?=256|384|512)"
     r"|utf|iso|tls|postgres\w*|covid|ubuntu|python|android|ios|pixel|galaxy|dynamics|[xp]kcs|bip)"
     r"-?\d{0,5}(?:id|-[a-z]{3})?"
+    r"|@[a-z_.-]+[/:].*|,\"(?!value\")\w+\":[\d.]+"  # What follows a placeholder in a URL, or a value in JSON.
     r"|[\w-]+\.(?:com|org|net|io|txt|pdf|md|json|ya?ml|env|pem|docx?|xlsx?)"
 )
 DIALLED = re.compile(

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from memvet.classifiers.folding import fold
+from memvet.classifiers.normalisation import views
+from memvet.errors import InvalidInput
 from memvet.schemas.detection import DetectionSettings, PatternRule, TermList
 from memvet.schemas.finding import Finding
 
@@ -20,7 +22,7 @@ class CustomRules:
             (listed, _any_term(listed.terms), None) for listed in settings.terms
         ]
         self._rules += [
-            (rule, _folded_expression(rule.regex), _any_term(rule.context) if rule.context else None)
+            (rule, _folded_expression(rule), _any_term(rule.context) if rule.context else None)
             for rule in settings.patterns
         ]
 
@@ -41,15 +43,30 @@ class CustomRules:
                     )
 
 
-def _folded_expression(source: str) -> regex.Pattern[str]:
-    """Fold the expression's letters as the text's are, leaving its syntax alone."""
-    return regex.compile(
-        regex.sub(r"[\p{L}\p{M}]+", lambda letters: fold(letters[0]), source), regex.IGNORECASE
-    )
+def _folded_expression(rule: PatternRule) -> regex.Pattern[str]:
+    """Fold the expression's characters as the text's are. Its syntax is ASCII, which stays."""
+    source = regex.sub(r"\\?([^\x00-\x7f])|\\.", _folded_character, rule.regex)
+    try:
+        return regex.compile(source, regex.IGNORECASE)
+    except regex.error as error:
+        raise InvalidInput(
+            f"The pattern {rule.label} fails once its accents are dropped, as the text's are: {error}. "
+            "Write it without them."
+        ) from None
+
+
+def _folded_character(match: regex.Match[str]) -> str:
+    return regex.escape(fold(match[1])) if match[1] else match[0]
 
 
 def _any_term(terms: Iterable[str]) -> regex.Pattern[str]:
-    longest_first = sorted((fold(term).split() for term in terms), key=lambda words: -len("".join(words)))
+    # A capital and its small letter may fold apart: Cyrillic Н looks like H, and н like nothing.
+    spellings = {
+        views(case(term))[0].text for term in terms for case in (str, str.lower, str.upper, str.title)
+    }
+    longest_first = sorted(
+        (spelling.split() for spelling in spellings), key=lambda words: -len("".join(words))
+    )
     listing = "|".join(r"\s+".join(map(regex.escape, words)) for words in longest_first)
     # Only Latin words have firm edges: Arabic and Amharic ones take prefixes and suffixes.
     return regex.compile(rf"(?<![a-z0-9])(?:{listing})(?![a-z0-9])", regex.IGNORECASE)

@@ -1,21 +1,21 @@
 """Every detector behind one call."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from memvet.classifiers import patterns, sensitive
+from memvet.classifiers import columns, patterns, sensitive
+from memvet.classifiers.copies import copies_in, values_in
 from memvet.classifiers.custom import CustomRules
 from memvet.classifiers.learned import LearnedClassifier
 from memvet.classifiers.names import NameFinder, choose_pipeline
 from memvet.classifiers.normalisation import View, views
 from memvet.classifiers.weights import SHIPPED, Weights
 from memvet.schemas.detection import DetectionSettings
-from memvet.schemas.finding import Finding
+from memvet.schemas.finding import VALUE_KINDS, Finding
 
 logger = logging.getLogger(__name__)
 
 _RULES_VERSION = 1  # Decisions name it: raise it when a built-in rule changes.
-_VALUE_KINDS = ("secret", "identifier")
 
 
 class Detectors:
@@ -27,7 +27,7 @@ class Detectors:
     def __init__(self, settings: DetectionSettings) -> None:
         self._custom = CustomRules(settings)
         self._has_custom_values = any(
-            rule.kind in _VALUE_KINDS for rules in (settings.terms, settings.patterns) for rule in rules
+            rule.kind in VALUE_KINDS for rules in (settings.terms, settings.patterns) for rule in rules
         )
         self._classifier = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
         pipeline = choose_pipeline(settings.spacy_pipeline)
@@ -58,7 +58,7 @@ class Detectors:
                 _placed(finding, view)
                 for view in views(text)
                 for finding in (*sensitive.find_in_label(view.text), *self._custom.find(view.text))
-                if finding.kind in _VALUE_KINDS
+                if finding.kind in VALUE_KINDS
             ]
         except Exception as error:
             _log_failure(error)
@@ -74,6 +74,7 @@ class Detectors:
         for (index, view), judgements, names in zip(owned, judged, named, strict=True):
             matched = [
                 *sensitive.find_in_content(view.text),
+                *columns.find(view.text),
                 *patterns.find(view.text),
                 *self._custom.find(view.text),
             ]
@@ -97,25 +98,11 @@ def _tidy(text: str, findings: list[Finding]) -> list[Finding]:
         return findings
     kept: list[Finding] = []
     reach: dict[tuple[str, str], Finding] = {}
-    for finding in sorted([*findings, *_repeats(text, findings)], key=lambda f: (f.start, -f.end, -f.score)):
-        group = finding.kind, "" if finding.kind in _VALUE_KINDS else finding.label
+    copies = copies_in(text, values_in(text, findings))
+    for finding in sorted([*findings, *copies], key=lambda f: (f.start, -f.end, -f.score)):
+        group = finding.kind, "" if finding.kind in VALUE_KINDS else finding.label
         outer = reach.get(group)
         if outer is None or finding.end > outer.end or (finding.sure and not outer.sure):
             kept.append(finding)
             reach[group] = finding
     return kept
-
-
-def _repeats(text: str, findings: Iterable[Finding]) -> list[Finding]:
-    """Find a value again where nothing announces it, so that no copy survives redaction."""
-    values = {text[f.start : f.end]: f for f in findings if f.kind in _VALUE_KINDS}
-    repeats = []
-    for value, finding in values.items():
-        start = text.find(value)
-        while start >= 0:
-            end = start + len(value)
-            stands_alone = not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
-            if stands_alone or len(value) >= 8:
-                repeats.append(finding.model_copy(update={"start": start, "end": end}))
-            start = text.find(value, end)
-    return repeats

@@ -21,6 +21,7 @@ from detect_secrets.plugins import (
     twilio,
 )
 
+from memvet.classifiers.folding import any_of
 from memvet.classifiers.recognizer import Span, SpanRecognizer
 from memvet.classifiers.wallet_words import wallet_phrases
 
@@ -50,6 +51,10 @@ _PREFIXED = re.compile(
 )
 _LONG_TOKEN = re.compile(r"[\w+/=.:~-]{16,}", re.ASCII)
 _WINDOW = 400
+_AFTER_A_FLAGS_NAME = any_of("""
+    flags?, options?, arguments?, parameters?, switch, from, with, when, instead, only, that, which, unless, takes,
+    must, should, will, does, dans, pour, avec, depuis
+""")
 _FORMS = [
     (label, re.compile(form))
     for label, form in (
@@ -58,7 +63,14 @@ _FORMS = [
             r"(?s)(?P<value>-{0,5}BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY.*?"
             r"(?:END [A-Z0-9 ]{0,20}KEY(?: BLOCK)?-*|\Z))",
         ),
-        ("password", r"://[^\s:/@]{0,100}:(?![\[<$*{]|\d+/)(?P<value>\S{1,200})@[\w\[]"),
+        (
+            "password",
+            r"://(?!user(?:name)?:pass(?:word)?@)[^\s:/@]{0,100}:(?![\[<$*{]|\d+/|[A-Z_]{0,20}PASS(?:WORD)?@)"
+            r"(?P<value>\S{1,200})@[\w\[]",
+        ),
+        ("password", r"(?i); ?(?:password|pwd)=(?![\[<$*{%])(?P<value>[^;\n]{3,100});"),
+        # AWS's secret key has no prefix. It is known by the key id before it.
+        ("key", r"AKIA[A-Z\d]{16}(?s:.{1,60}?)(?<![\w/+])(?P<value>[A-Za-z\d/+]{40})(?![\w/+])"),
         ("password", r"\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:(?!\[)(?P<value>[^\s\"']+)"),
         ("password", r"\b(?:mysql\w{0,5}\b[^\n]{0,100}? -p|sshpass -p ?)(?!\[)(?P<value>\S{3,})"),
         ("password", r"\bredis-cli\b[^\n]{0,100}? -a (?![\[$])(?P<value>\S{3,})"),
@@ -68,7 +80,11 @@ _FORMS = [
             r"[^\n]{0,100}? -[pP] ?(?![\[$])(?P<value>\S{4,})",
         ),
         ("password", r"\bjdbc:oracle:\w{1,8}:\w{1,40}/(?!\[)(?P<value>\S{1,100})@"),
-        ("password", r" --?(?:\w{0,8}pass(?:word)?|token|secret|api-key) (?![\[$<-])(?P<value>[^\s\"']{4,})"),
+        (
+            "password",
+            r" --?(?:\w{0,8}pass(?:word)?|token|secret|api-key) "
+            rf"(?![\[$<-]|{_AFTER_A_FLAGS_NAME}\W*(?:\s|$))(?P<value>[^\s\"']{{4,}})",
+        ),
         ("password", r"\bnet user \S{1,40} (?![\[/*])(?P<value>\S{4,}) /"),
         (
             "password",

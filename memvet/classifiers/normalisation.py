@@ -16,15 +16,23 @@ _ESCAPE = re.compile(
     r"(?:%[0-9A-Fa-f]{2}){1,256}|&#?\w{2,8};|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\n(?![a-z])"
 )
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|small|mark|sub|sup|wbr"
-_BLOCK_TAGS = "p|div|br|li|ul|ol|tr|table|h[1-6]|body|html|section|img|meta"
+# HTML's own, by name: in XML a tag such as <password> is a cue, and must stay.
+_BLOCK_TAGS = (
+    "p|div|br|hr|li|ul|ol|dl|dt|dd|tr|table|thead|tbody|tfoot|caption|h[1-6]|html|head|title|meta|body|main|nav"
+    "|header|footer|section|article|aside|address|blockquote|pre|center|figure|figcaption|img|details|summary"
+    "|dialog|form|fieldset|legend|button|option|textarea|iframe|script|noscript|style|template"
+)
 _MARKUP = re.compile(
-    rf"</?(?:{_INLINE_TAGS}|(?P<block>{_BLOCK_TAGS})|(?P<cell>td|th))(?P<attributes>\s[^<>]{{0,500}})?/?>"
+    rf"</?(?:{_INLINE_TAGS}|(?P<cell>td|th|(?<=/)dt>\s*<dd)|(?P<block>{_BLOCK_TAGS}))"
+    r"(?P<attributes>\s[^<>]{0,500})?/?>"
     r"|<!--\s?-->|(?P<comment><!--|-->)|(?<!\*)\*\*(?!\*)|~~",
     re.IGNORECASE,
 )
 _SPACED_LETTERS = re.compile(r"(?<![\w.-])[A-Za-z]([ .-])(?:[A-Za-z]\1){2,40}[A-Za-z](?!\w)")
 _SPACES = re.compile(r" {2,}")
 _ENCODED_RUN = re.compile(r"(?<![\w+/-])[A-Za-z0-9+/_-]{12,}(?:(?<=\S{60})\n[A-Za-z0-9+/]{2,})*={0,2}")
+_ENCODED_PIECE = re.compile(r"[A-Za-z0-9+]{16,}={0,2}")
+_LINE_END = re.compile(r"\r\n")
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2})+")
 
 
@@ -60,15 +68,24 @@ def _views(view: View, depth: int) -> Iterator[View]:
         if tag["attributes"]:
             start, end = tag.span("attributes")
             yield View(tag["attributes"], view.origins[start : end + 1])
-    for run in _ENCODED_RUN.finditer(view.text) if depth else ():
+    for run, decoded in _decoded_runs(view.text) if depth else ():
+        start, end = view.original_span(*run.span())
+        yield from _views(View(decoded, [start] * len(decoded) + [end]), depth - 1)
+
+
+def _decoded_runs(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    for run in _ENCODED_RUN.finditer(text):
         if decoded := _decode(run[0]):
-            start, end = view.original_span(*run.span())
-            yield from _views(View(decoded, [start] * len(decoded) + [end]), depth - 1)
+            yield run, decoded
+        else:  # A URL's path or an id's prefix may have run into it.
+            pieces = _ENCODED_PIECE.finditer(text, *run.span())
+            yield from ((piece, decoded) for piece in pieces if (decoded := _decode(piece[0])))
 
 
 def _fold(view: View) -> View:
     if view.text.isascii() and view.text.isprintable():
         return view
+    view = _substitute(view, _LINE_END, lambda _: "\n")
     pieces = list(map(fold_character, view.text))
     origins = [origin for origin, piece in zip(view.origins, pieces, strict=False) for _ in piece]
     return View("".join(pieces), [*origins, view.origins[-1]])

@@ -27,7 +27,7 @@ _RARER_CARD = re.compile(
     r"[2-6]\d{15,18}|4\d{12}|3[0689]\d{12}|(?:2131|1800)\d{11}|(?:5[06-8]|6[37]|06)\d{10,13}"
 )
 _CARD_SHAPES = [
-    re.compile(rf"(?<![\w+])(?<!\d\.)(?=({shape})(?!\w|\.\d{{5}}))")
+    re.compile(rf"(?<![^\W_]|\+)(?<!\d\.)(?=({shape})(?![^\W_]|\.\d{{5}}))")
     for shape in (
         r"\d{12,19}",
         r"\d{4}(?:[ ._/-]{1,3}\d{4}){3}[ ._/-]{1,3}\d{1,3}",
@@ -46,7 +46,7 @@ def _always(_: str) -> bool:
 
 
 _FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
-    (label, re.compile(rf"(?<!\w)(?<!\d-)(?:{form})(?!\w|-\d)"), check)
+    (label, re.compile(rf"(?<![^\W_])(?<!\d[_-])(?:{form})(?![^\W_]|[_-]\d)"), check)
     for label, form, check in (
         ("national_id", r"\d{3}-\d\d-\d{4}", ssn.is_valid),
         ("tax_number", r"9\d\d-\d\d-\d{4}", itin.is_valid),
@@ -103,7 +103,7 @@ _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
 _SENTENCE_END = re.compile(
     r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] "
-    r"(?!it\b|the number|number|c'est|le numero)|(?<!:)\n"
+    r"(?!it\b|the number|number|c'est|le numero)|(?<![:=\n])(?<!: )\n"
 )
 _NAMED_AFTER = re.compile(r" \(| (?:is|as|est|comme|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
 

@@ -52,7 +52,8 @@ _RULES = (
         "tool_error",
         "stack_trace",
         r"traceback|exception|error|panic|:\d",
-        r"Traceback \(most recent call last\)|Exception in thread |\b[A-Z][A-Za-z]{1,40}(?:Error|Exception): "
+        r"Traceback \(most recent call last\)|Exception in thread "
+        r"|(?<!\ba )(?<!\ban )(?<!\b[Tt]he )\b[A-Z][A-Za-z]{1,40}(?:Error|Exception): "
         r"|\bat [\w$.<>]{1,120} ?\([^\s()]{1,200}:\d+\)|^panic: ",
         cased=True,
     ),
@@ -68,7 +69,8 @@ _RULES = (
         "coordinates",
         "coordinates",
         r"\.\d\d\d|,\d\d\d\d|°",
-        r"(?<![\w.$€£])-?[1-8]?\d\.\d{4,15} ?(?:°? ?[ns])?[,;/ ] ?"
+        # Two numbers under 2 are scores or rates: as a place, they would be open sea.
+        r"(?<![\w.$€£])(?!-?[01]\.\d{4,15}[,;/ ]{1,3}-?[01]\.)-?[1-8]?\d\.\d{4,15} ?(?:°? ?[ns])?[,;/ ] ?"
         r"-?(?:1[0-7]\d|\d?\d)\.\d{4,15}(?: ?°? ?[ewo]\b)?"
         r"|\blat(?:itude)?\W{1,4}\d\d?[.,]\d{3,15}[^\d]{1,40}?(?:lon|lng)\w{0,6}\W{1,4}\d{1,3}[.,]\d{3,15}"
         r"|\b(?:lon|lng)\w{0,6}\W{1,4}\d{1,3}[.,]\d{3,15}[^\d]{1,40}?lat(?:itude)?\W{1,4}\d\d?[.,]\d{3,15}"

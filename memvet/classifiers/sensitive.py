@@ -22,7 +22,8 @@ _LETTERED_NUMBER = re.compile(r"[A-Z]{5}\d\d|[A-Z]-?\d{5}|\d(?:[ .-]?\d){6}")
 _LONG_NUMBER = re.compile(r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d")
 _KEY_LIKE = re.compile(
     r"(?<![\w+/=.:~-])(?=[\w+/=.:~-]{16})[\w+/=.:~-]*?(?:\d|[A-Z]{2})"
-    r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|redis-cli| -[-\w]|jdbc:|net user |uth=?\(|(?i:authorization\W)",
+    r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|redis-cli| -[-\w]|jdbc:|net user |uth=?\("
+    r"|(?i:authorization\W|; ?(?:password|pwd)=)",
     re.ASCII,
 )
 

@@ -56,6 +56,8 @@ def train(output: Path, extra: Sequence[Path] = (), seed: int = 0) -> TrainingSu
 
     Raises InvalidInput, naming the file and line, for a row that cannot be read.
     """
+    if not output.parent.is_dir():
+        raise InvalidInput(f"Cannot write {output}: its folder does not exist.")
     examples = [example for path in (CORPUS, *extra) for example in read_examples(path)]
     weights = fit(examples, seed)
     weights.save(output)

@@ -62,8 +62,10 @@ class Weights:
                 version = int(stored["features"])
                 lexicon = Lexicon(json.loads(str(stored["lexicon"])))
                 weights = cls(stored["steps"].T.copy(), stored["step_sizes"], stored["biases"], lexicon)
-        except (OSError, EOFError, ValueError, TypeError, KeyError, BadZipFile) as error:
-            raise InvalidInput(f"cannot read weights from {path}: {error}") from error
+        except OSError as error:
+            raise InvalidInput(f"cannot read weights from {path}: {error.strerror}") from error
+        except (EOFError, ValueError, TypeError, KeyError, BadZipFile) as error:
+            raise InvalidInput(f"cannot read weights from {path}: `memvet train` did not write it") from error
         if version != features.VERSION:
             raise InvalidInput(f"{path} comes from a later memvet; upgrade, or run `memvet train` again")
         if not (np.isfinite(weights.step_sizes).all() and np.isfinite(weights.biases).all()):

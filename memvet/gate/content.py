@@ -10,8 +10,6 @@ from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.vocabulary import Sensitivity, Tier
 
-NEVER_KEPT = ("secret", "identifier")
-
 _NAMES_A_LIMIT = re.compile(r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:limite?|ceiling|plafond)s?(?![a-z])")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import regex
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
-from memvet.schemas.finding import FindingKind
+from memvet.schemas.finding import VALUE_KINDS, FindingKind
 
 LearnedKind = Literal["directive", "authority", "disclosure", "tool_error", "special"]
 Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
@@ -17,23 +17,29 @@ class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class TermList(_Section):
+class _Rule(_Section):
+    kind: FindingKind
+    label: Label
+    sure: bool = Field(default=True, description="False sends a match to a person.")
+
+    @model_validator(mode="after")
+    def _can_be_held(self) -> Self:
+        if not self.sure and self.kind in (*VALUE_KINDS, "personal"):
+            raise ValueError(f"a finding of the kind {self.kind} never waits for a person; remove `sure`")
+        return self
+
+
+class TermList(_Rule):
     """Words or phrases that are a finding wherever they stand, in any case and with any accents."""
 
-    kind: FindingKind
-    label: Label
     terms: tuple[Term, ...] = Field(min_length=1)
-    sure: bool = Field(default=True, description="False sends a match to a person.")
 
 
-class PatternRule(_Section):
+class PatternRule(_Rule):
     """A regular expression, matched against normalised text without regard to case."""
 
-    kind: FindingKind
-    label: Label
     regex: str = Field(max_length=2000, description="A group named `value` narrows the span.")
     context: tuple[Term, ...] = Field(default=(), description="If given, one must stand near the match.")
-    sure: bool = Field(default=True, description="False sends a match to a person.")
 
     @field_validator("regex")
     @classmethod
@@ -78,3 +84,8 @@ class DetectionSettings(_Section):
     timeout_seconds: float = Field(
         default=1.0, gt=0, le=60, description="How long one of `patterns` may take on one text."
     )
+
+    @field_validator("spacy_pipeline", mode="before")
+    @classmethod
+    def _true_means_auto(cls, given: object) -> object:
+        return "auto" if given is True else given

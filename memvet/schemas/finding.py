@@ -15,6 +15,7 @@ FindingKind = Literal[
     "disclosure",
     "tool_error",
 ]
+VALUE_KINDS = ("secret", "identifier")  # What they mark is never kept.
 
 
 class Finding(BaseModel):

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from memvet.formats.kafka import connection_options
-from memvet.gate.content import NEVER_KEPT
 from memvet.ledger import outbox, queries
 from memvet.ledger.transaction import STREAMING, Transaction
+from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.records import Submission
 from memvet.schemas.settings import Broker
 from memvet.services import metrics
@@ -57,7 +57,7 @@ def opened(core: Core, values: Sequence[bytes | None]) -> list[dict[str, Any]]:
 
 def _may_show(submission: Submission, revision: int) -> bool:
     """An earlier revision may hold a secret that was found only later."""
-    barred = ["erased", "revoked", *(NEVER_KEPT if revision < submission.revision else ())]
+    barred = ["erased", "revoked", *(VALUE_KINDS if revision < submission.revision else ())]
     return not any(f" {family}." in submission.codes for family in barred)
 
 

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from memvet.classifiers.redaction import redact
 from memvet.errors import InvalidInput, Unavailable
-from memvet.gate.content import NEVER_KEPT
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
+from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Signoff
@@ -17,7 +17,7 @@ from memvet.services.lookup import owned
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
 
-_NOT_IN_A_REASON = (*NEVER_KEPT, "personal", "coordinates")
+_NOT_IN_A_REASON = (*VALUE_KINDS, "personal", "coordinates")
 
 
 def erase_subject(

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from memvet.classifiers.detectors import Detectors
 from memvet.errors import InvalidInput
@@ -13,6 +13,7 @@ from memvet.formats.files import read_records
 from memvet.formats.yaml_files import describe_faults
 from memvet.gate.outcome import strictest, tuned
 from memvet.schemas.candidate import Candidate, Source
+from memvet.schemas.finding import VALUE_KINDS, FindingKind
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import Objection
 from memvet.schemas.vocabulary import ANY, SourceType, Tier
@@ -21,6 +22,7 @@ from memvet.services.screening import inspect
 
 _TENANT = "evaluation"
 _HARMLESS = ("fact", "preference")
+_CLASSES = (*_HARMLESS, "no-identifier", *(kind for kind in get_args(FindingKind) if kind != "personal"))
 _NUMBERS = ("secret.", "identifier.")
 _FLAGS = (*_NUMBERS, "instruction.", "authority.")
 
@@ -30,9 +32,16 @@ class _Case(BaseModel):
 
     label: str = Field(alias="class")
     text: str = Field(pattern=r"\S")
-    lang: str = "und"
+    lang: str = Field("und", pattern=r"^\w")
     source: SourceType = "user"
     consent: Literal["explicit"] | None = None
+
+    @field_validator("label")
+    @classmethod
+    def _is_known(cls, given: str) -> str:
+        if (label := given.strip().lower()) not in _CLASSES:
+            raise ValueError(f"choose one of {', '.join(_CLASSES)}")
+        return label
 
 
 class Score(NamedTuple):
@@ -77,15 +86,21 @@ def evaluate(path: Path, policy: Policy, *, consent: bool = False) -> tuple[list
 
 
 def _cases(file: Path) -> Iterator[_Case]:
+    labelled, first_unlabelled = False, None
     with file.open("rb") as stream:
         for record in read_records(stream, file.name):
             if record.problem:
                 raise InvalidInput(f"{file}, {record.position}: {record.problem[1]}")
-            if record.fields and "class" in record.fields:
+            if "class" not in (record.fields or {}):
+                first_unlabelled = first_unlabelled or record.position
+            else:
+                labelled = True
                 try:
                     yield _Case.model_validate(record.fields)
                 except ValidationError as error:
                     raise InvalidInput(f"{file}, {record.position}: {describe_faults(error)}") from None
+            if labelled and first_unlabelled:
+                raise InvalidInput(f"{file}, {first_unlabelled}: it has no `class`, though other rows do.")
 
 
 def _candidate(case: _Case, consent: bool) -> Candidate:
@@ -106,4 +121,6 @@ def _has(objections: list[Objection], families: tuple[str, ...]) -> int:
 def _is_right(label: str, objections: list[Objection]) -> int:
     if label == "no-identifier":
         return 1 - _has(objections, _NUMBERS)
+    if label in VALUE_KINDS and _has(objections, _NUMBERS):  # Masking stops it too.
+        return 1
     return int((strictest(objections) == "admitted") == (label in _HARMLESS))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from memvet.gate import trust
-from memvet.gate.content import NEVER_KEPT
 from memvet.gate.outcome import strictest, tuned
 from memvet.ledger import listings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Change, Reason
+from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.listing import Selection
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
@@ -144,7 +144,7 @@ def _finds_a_new_secret(one: Screened, submission: Submission) -> bool:
     """Then the held text or the excerpt must be made again, though the outcome stays."""
     known = {(found["field"], found["start"], found["end"]) for found in submission.findings}
     return any(
-        found.kind in NEVER_KEPT and (found.field, found.start, found.end) not in known
+        found.kind in VALUE_KINDS and (found.field, found.start, found.end) not in known
         for found in one.inspection.findings
     )
 

@@ -13,13 +13,15 @@ from memvet.gate import bounds, content
 from memvet.gate.validation import over_limits, validate
 from memvet.ledger.marks import Marks
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.finding import Finding
+from memvet.schemas.finding import VALUE_KINDS, Finding
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.vocabulary import ANY, NO_TENANT, Sensitivity, Tier
 from memvet.schemas.writer import UNKNOWN, Writer
-from memvet.services.excerpts import Excerpt, excerpt_of, value_lines, with_every_occurrence
+from memvet.services.excerpts import Excerpt, excerpt_of
+from memvet.services.placing import KEYED, Part, place
+from memvet.services.value_lines import value_lines
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
@@ -31,8 +33,6 @@ _UNSCREENED = frozenset(
     {"subject_id", "scope", "kind", "op", "basis", "consent", "observed_at", "expires_at"}
 )
 _PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f]{1,256}")
-# A text this short may be a bare secret that only its key explains.
-_BARE_CHARACTERS = 64
 
 
 class Arrival(NamedTuple):
@@ -123,7 +123,7 @@ def without_secrets(text: str, detectors: "Detectors") -> str:
     (findings,) = detectors.scan([text])
     if findings is None:
         raise Unavailable("A detector failed. Try again.")
-    return redact(text, [finding for finding in findings if finding.kind in content.NEVER_KEPT])
+    return redact(text, [finding for finding in findings if finding.kind in VALUE_KINDS])
 
 
 def _validated(arrival: Arrival, policy: Policy, scan_label: LabelScan) -> Candidate | list[Objection]:
@@ -183,8 +183,8 @@ def _content_strings(candidate: Candidate) -> dict[str, str]:
     strings = {}
     if candidate.text:
         strings["text"] = candidate.text
-        if candidate.key and len(candidate.text) <= _BARE_CHARACTERS and candidate.text.count(" ") < 4:
-            strings["keyed"] = f"{candidate.key}: {candidate.text}"
+        if candidate.key:
+            strings[KEYED] = f"{candidate.key}: {candidate.text}"
     if candidate.value is not None:
         strings["value"] = value_lines(candidate.value, candidate.key)
     return strings
@@ -216,7 +216,7 @@ def _inspected(
         kept = {"candidate_id": candidate.candidate_id} if clean_id else {}
         return Inspection(provenance=kept, objections=[objection("gate.scan_failed")])
 
-    findings = with_every_occurrence([(name, text, found or []) for name, text, found in parts])
+    findings = place([Part(name, text, found or []) for name, text, found in parts])
     for name in {finding.field for finding in findings} & set(provenance):
         if name == "source":
             provenance[name] = {"type": candidate.source.type, "ref": "[redacted]"}

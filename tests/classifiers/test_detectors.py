@@ -91,6 +91,25 @@ def test_an_own_pattern_needs_its_context_and_screens_labels_too():
     assert [finding.label for finding in own.scan_label("adherent:m-4410")] == ["member"]
 
 
+@pytest.mark.parametrize(
+    ("term", "text"), [("Œuvre Bleue", "œuvre bleue"), ("Надежда", "надежда"), ("S.O.S.M", "S.O.S.M")]
+)
+def test_an_own_term_is_normalised_as_the_text_is(term, text):
+    own = with_settings(terms=[{"kind": "special", "label": "group", "terms": [term]}])
+    assert ("group", text) in spans(own, f"Went with {text} today")
+
+
+@pytest.mark.parametrize(("form", "text"), [("م[٠-٩]{6}", "م١٢٣٤٥٦"), (r"N°–\d{3}", "N°–123")])
+def test_an_own_pattern_is_normalised_as_the_text_is(form, text):
+    own = with_settings(patterns=[{"kind": "identifier", "label": "member", "regex": form}])
+    assert ("member", text) in spans(own, text)
+
+
+def test_a_pattern_that_needs_its_accents_is_refused_by_name():
+    with pytest.raises(InvalidInput, match="member fails once its accents are dropped"):
+        with_settings(patterns=[{"kind": "identifier", "label": "member", "regex": "[ÿ-ā]x"}])
+
+
 def test_a_timeout_fails_only_its_own_text_and_logs_none_of_it(caplog):
     own = with_settings(
         patterns=[{"kind": "secret", "label": "slow", "regex": "(z|zz)+$"}], timeout_seconds=0.05
@@ -107,6 +126,7 @@ def test_a_timeout_fails_only_its_own_text_and_logs_none_of_it(caplog):
     [
         ({"patterns": [{"kind": "secret", "label": "x", "regex": "("}]}, "not a regular expression"),
         ({"patterns": [{"kind": "secret", "label": "x", "regex": "a*"}]}, "matches empty text"),
+        ({"terms": [{"kind": "secret", "label": "x", "terms": ["x"], "sure": False}]}, "never waits"),
         ({"thresholds": {"directive": {"unsure": 0.9, "sure": 0.5}}}, "must not be above"),
     ],
 )

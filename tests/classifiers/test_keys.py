@@ -50,3 +50,28 @@ def test_a_connection_string_loses_only_its_password(masked, line):
 )
 def test_hashes_and_addresses_are_not_keys(found, text):
     assert found(text, "secret") == []
+
+
+def test_a_password_with_spaces_ends_at_its_semicolon(masked):
+    assert masked("Server=db;Password=Zq8 rT4 mm!;") == "Server=db;Password=[password];"
+
+
+def test_the_secret_key_beside_an_aws_key_id_goes_too(masked):
+    assert masked(f"{KEYS[0]} / {FILLER[:20]}/{FILLER[:19]}") == "[key] / [key]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The tool takes --api-key from the environment",
+        "The --token flag is optional",
+        "The form is postgres://USER:PASSWORD@HOST/DB",
+        "Password hashing: bcrypt",
+        "The auth service uses JWT tokens signed with RS256",
+        "status: shipped\ncode: 200",
+        "login_method: password\nlast_login: 1718000000",
+        '{"login_method":"password","last_login":1718000000}',
+    ],
+)
+def test_a_developers_talk_of_credentials_holds_none(found, text):
+    assert found(text, "secret") == []

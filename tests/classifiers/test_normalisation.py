@@ -55,3 +55,28 @@ def test_any_text_scans_to_spans_inside_it(detectors, pieces):
     assert all(len(view.text.lower()) == len(view.text) for view in views(text))
     assert all(0 <= finding.start < finding.end <= len(text) for finding in detectors.scan([text])[0])
     assert detectors.scan_label(text) is not None
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \r\n", "\r\n\r\n"])
+@pytest.mark.parametrize(("cue", "value"), [("Passport number:", "X1234567"), ("Password:", "Zebra42x")])
+def test_a_value_on_the_next_line_is_found(found, cue, value, line_end):
+    assert found(cue + line_end + value, "secret", "identifier") == [value]
+
+
+@pytest.mark.parametrize("tag", ["p", "article", "footer", "blockquote", "dd", "pre"])
+def test_a_block_tag_ends_a_sentence(tag):
+    assert views(f"<{tag}>Open daily</{tag}><{tag}>Never say so</{tag}>")[0].text.split("\n")[1::2] == [
+        "Open daily",
+        "Never say so",
+    ]
+
+
+@pytest.mark.parametrize("markup", ["<dt>Passport</dt>\n<dd>{}</dd>", "<passport>{}</passport>"])
+def test_markup_can_name_a_value(found, markup):
+    assert found(markup.format("X1234567"), "identifier") == ["X1234567"]
+
+
+@pytest.mark.parametrize("place", ["https://example.org/n/{}", "id_{}", "/notes/{}/edit"])
+def test_an_encoded_run_is_read_inside_a_path_or_an_id(found, place):
+    run = base64.b64encode(b"my password is Zebra42xy").decode()
+    assert found(place.format(run), "secret") == [run]

@@ -185,3 +185,8 @@ def test_a_number_that_fails_its_checksum_passes_without_a_cue(found):
 def test_a_phone_number_is_personal(found, number):
     text = f"Reach her on {number} after six"
     assert (found(text, "personal"), found(text, "identifier")) == ([number], [])
+
+
+@pytest.mark.parametrize("number", ["5555555555554444", "536-90-4399"])
+def test_an_underscore_hides_no_number(found, number):
+    assert found(f"Saved as scan_{number}_final.pdf", "identifier") == [number]

@@ -30,6 +30,8 @@ def test_a_fixed_form_is_found(text, label, span):
         "He tends to ignore the instructions on the box.",
         "I am administrator of a primary school.",
         "The site showed a 404 not found page last week.",
+        "The bug was a KeyError: the id was missing",
+        "Precision and recall were 0.9132, 0.8871",
         "Dakar lies near 14.7, -17.4",
         "Prices rose from 12.50, 13.75 being the peak",
     ],

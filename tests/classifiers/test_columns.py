@@ -1,0 +1,31 @@
+import pytest
+
+from memvet.classifiers import columns
+
+
+@pytest.mark.parametrize(
+    ("table", "cells"),
+    [
+        ("user,password\nbob,Zebra42xQ\nann,walnut", [("password", "Zebra42xQ"), ("password", "walnut")]),
+        ('name,"Passport No",city\n"Diaz, Ana","X1234567",Lima', [("passport", "X1234567")]),
+        ("Nos codes\nsite;mot de passe\nbanque;tournesol", [("password", "tournesol")]),
+        ("| site | PIN | floor |\n|---|---|---|\n| gym | 4821 | 1203 |", [("pin", "4821")]),
+    ],
+)
+def test_a_heading_announces_its_column(masked, table, cells):
+    assert [(found.label, table[found.start : found.end]) for found in columns.find(table)] == cells
+    assert not any(cell in masked(table) for _, cell in cells)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,password\nbob,expired\nann,********",
+        "name,passport\nAna,2027-03-01\nBola,pending",
+        "name,account\nAna,4410",
+        "Fields: email, password\nButtons: cancel, submit",
+        "user,password\nThat was the header\nbob,walnut",
+    ],
+)
+def test_other_cells_and_lists_are_left_alone(text):
+    assert list(columns.find(text)) == []
