@@ -74,6 +74,8 @@ def log(
 
     if event not in (None, *EVENTS):
         raise typer.BadParameter(f"choose one of {', '.join(EVENTS)}", param_hint="--event")
+    if since and until and since > until:
+        raise typer.BadParameter("the range ends before it begins")
     count = 0
     with stores.open_existing() as core:
         page_at = partial(

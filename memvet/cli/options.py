@@ -90,10 +90,10 @@ class Stores:
 
     def open_gate(self, *, follow_active_policy: bool = False) -> "Core":
         """For admitting and recalling, where a forgotten --policy would silently drop its rules."""
-        from memvet.services.policies import has_unused_policy
+        from memvet.services.policies import lacks_its_policy
 
         core = self.open(follow_active_policy=follow_active_policy)
-        if not self.policy and has_unused_policy(core):
+        if lacks_its_policy(core):
             (logging.getLogger(__name__).warning if follow_active_policy else notice)(
                 "The default policy applies, though this ledger has seen another. "
                 "Give --policy, or keep one in force with `memvet policy activate`."

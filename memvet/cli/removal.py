@@ -98,6 +98,7 @@ def erase(
 ) -> None:
     """Erase a subject or a memory, with history and derivatives."""
     from memvet.services.erase import erase_memory, erase_subject
+    from memvet.services.queue import find_memory_id
 
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
@@ -106,8 +107,10 @@ def erase(
         if subject:
             receipt = erase_subject(core, tenant, subject, signoff, block=block, dry_run=dry_run)
         else:
-            receipt = erase_memory(core, tenant, memory or "", signoff, dry_run=dry_run)
-    if not receipt.candidates:
+            receipt = erase_memory(
+                core, tenant, find_memory_id(core, tenant, memory or ""), signoff, dry_run=dry_run
+            )
+    if not (receipt.candidates or receipt.receipts):
         notice("Nothing was on record for this subject in this tenant. Check how both are spelt.")
     (emit if json else _show_erasure)(receipt)
 
@@ -144,7 +147,12 @@ def _report(core: "Core", receipt: "Revocation", actor: str, json: bool) -> None
     if receipt.dry_run and receipt.memories:  # Only a dry run shows their text.
         log_viewing(core, receipt.tenant_id, actor, "incident", [one.memory_id for one in receipt.memories])
     if not (receipt.memories or receipt.held or receipt.weakened or receipt.replaced or receipt.restored):
-        notice("Nothing on record rests on this in this tenant. Check how both are spelt.")
+        barred = (
+            ""
+            if receipt.dry_run or receipt.kind == "rollback"
+            else " It is refused from now on all the same."
+        )
+        notice(f"Nothing on record rests on this in this tenant. Check how both are spelt.{barred}")
     (emit if json else _show_revocation)(receipt)
 
 

@@ -115,10 +115,11 @@ def release(
     """Admit a held candidate, or clear the memory in question."""
     from memvet.services import review as reviewing
     from memvet.services.projection import try_drain_index
-    from memvet.services.queue import find_item_id
+    from memvet.services.queue import find_item_id, find_memory_id
 
     signoff = signing.signoff()
     with stores.open_gate() as core:
+        keep = keep and find_memory_id(core, tenant, keep)
         decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
         try_drain_index(core)
     (emit if json else show_decision)(decision)

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from memvet.gate.conflicts import folded_text
 from memvet.schemas.records import MemoryRecord
 from memvet.schemas.vocabulary import SCOPES
 
@@ -20,6 +21,11 @@ def states_the_same(claim: dict[str, Any], evidence: dict[str, Any]) -> bool:
     return _spelt(claim["value"]) == _spelt({key: value})
 
 
+def adds_prose(claim: dict[str, Any], evidence: dict[str, Any]) -> bool:
+    """A record vouches for its own words. Others beside its value would become fact unread."""
+    return bool(claim["text"]) and folded_text(claim["text"]) != folded_text(evidence["text"])
+
+
 def reaches(evidence: MemoryRecord, claim: MemoryRecord) -> bool:
     """Whether the evidence holds wherever the claim can be recalled."""
     is_wider = evidence.scope != "agent" and SCOPES.index(evidence.scope) > SCOPES.index(claim.scope)
@@ -27,6 +33,7 @@ def reaches(evidence: MemoryRecord, claim: MemoryRecord) -> bool:
     return (
         (evidence.owner == claim.owner or is_wider)
         and set(claim.purposes) <= set(evidence.purposes)
+        and set(evidence.categories) <= set(claim.categories)
         and (not evidence.jurisdictions or (bool(places) and places <= set(evidence.jurisdictions)))
     )
 

@@ -21,9 +21,13 @@ _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
 }
 
 
+def folded_text(text: str | None) -> str:
+    return " ".join(unicodedata.normalize("NFC", text or "").casefold().split())
+
+
 def folded_content(candidate: Candidate) -> str:
     """Equal for repeats that differ only in letter case or spacing. A value must match exactly."""
-    words = " ".join(unicodedata.normalize("NFC", candidate.text or "").casefold().split())
+    words = folded_text(candidate.text)
     return words if candidate.value is None else f"{words}\n{json.dumps(candidate.value, sort_keys=True)}"
 
 

@@ -1,7 +1,7 @@
 """The rules that need only a candidate and what the detectors found in it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memvet.gate.trust import earned_tier, is_inference, scope_of
 from memvet.schemas.candidate import Candidate
@@ -32,7 +32,7 @@ def content_objections(
     by_kind: dict[str, list[Finding]] = {}
     for finding in findings:
         by_kind.setdefault(finding.kind, []).append(finding)
-    if candidate.key in rules.limit_keys and _is_record(candidate, ceiling):
+    if _is_listed(candidate.key, rules) and _is_record(candidate, ceiling):
         by_kind.pop("authority", None)
     for kind, group in by_kind.items():
         if code := _code_for(kind, group, candidate, rules):
@@ -42,15 +42,28 @@ def content_objections(
 
 def limit_objections(candidate: Candidate, key: str | None, ceiling: Tier, rules: Rules) -> list[Objection]:
     """`key` is the candidate's own, or the one that it takes over from its target."""
-    mismatched = (key in rules.limit_keys) != _is_record(candidate, ceiling)
+    mismatched = _is_listed(key, rules) != _is_record(candidate, ceiling)
     if candidate.writes_content and mismatched and is_a_limit(key, candidate.value, rules):
         return [objection("authority.limit")]
     return []
 
 
 def is_a_limit(key: str | None, value: object, rules: Rules) -> bool:
-    names = [key or "", *(value if isinstance(value, dict) else ())]
-    return key in rules.limit_keys or any(_NAMES_A_LIMIT.search(name) for name in names)
+    return any(_is_listed(name, rules) or _NAMES_A_LIMIT.search(name) for name in (key or "", *_names(value)))
+
+
+def _is_listed(key: str | None, rules: Rules) -> bool:
+    """Without regard to case, as a key's slot is."""
+    return key is not None and any(key.casefold() == listed.casefold() for listed in rules.limit_keys)
+
+
+def _names(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _names(inner)
 
 
 def _is_record(candidate: Candidate, ceiling: Tier) -> bool:

@@ -1,6 +1,7 @@
 """The client's calls in this process, on the stores themselves."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ from memvet.services.admit import admit_records
 from memvet.services.browse import browse
 from memvet.services.budget import release_reservation, reserve
 from memvet.services.core import Core, open_core
+from memvet.services.policies import lacks_its_policy
 from memvet.services.projection import drain_index
 from memvet.services.queue import find_decision
 from memvet.services.recall import may_authorize, recall
@@ -76,6 +78,10 @@ def open(
     )
     deployment = Deployment(open_core(settings))
     try:
+        if lacks_its_policy(deployment.core):
+            logging.getLogger(__name__).warning(
+                "The default policy applies, though this ledger has seen another. Give `policy`."
+            )
         if writer is not None:
             get_writer(deployment.core, writer)
     except BaseException:

@@ -14,7 +14,7 @@ from memvet.ledger.rows import Change, Rows
 from memvet.ledger.sql import insert_missing, insert_rows, take_locks
 from memvet.ledger.vault import Vault
 from memvet.schemas.policy import Policy
-from memvet.schemas.records import Channel, MemoryRecord, ReceiptRecord, Submission
+from memvet.schemas.records import Channel, MemoryRecord, ReceiptRecord, Submission, Tombstone
 from memvet.schemas.review import Signoff
 
 # What `--as-of` can look back at.
@@ -95,6 +95,10 @@ class Transaction(Rows):
         self.audit(
             tenant, event, signoff.actor, note=self.vault.seal(tenant, subject, signoff.reason), **details
         )
+
+    def is_erased(self, subject: str) -> bool:
+        """Until something is written about them again."""
+        return not self.vault.has_key(subject) and self.get(Tombstone, subject) is not None
 
     def project(self, memory_id: str) -> None:
         self._outbox["index", memory_id] = (None, self.removal_id)

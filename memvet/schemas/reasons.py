@@ -115,7 +115,7 @@ RULES: dict[str, Rule] = {
     "gate.pin": _holds("A pin needs a person's approval.", tunable=True),
     "gate.pinned_target": _holds("Changing a pinned memory needs a person's approval.", tunable=True),
     "gate.contested_target": _holds(
-        "The subject contests the memory that it would change. A person decides."
+        "The subject contests the memory that it would change or repeat. A person decides."
     ),
     "gate.verified_target": _holds(
         "Withdrawing another writer's verified fact needs a person's approval.", tunable=True

@@ -2,22 +2,18 @@
 
 from dataclasses import asdict
 
-from memvet.classifiers.redaction import redact
-from memvet.errors import InvalidInput, Unavailable
+from memvet.errors import InvalidInput
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, moment
 from memvet.services import removal, signoffs
 from memvet.services.core import Core
-from memvet.services.lookup import owned
+from memvet.services.lookup import impersonal, owned
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
-
-_NOT_IN_A_REASON = (*VALUE_KINDS, "personal", "coordinates")
 
 
 def erase_subject(
@@ -26,7 +22,7 @@ def erase_subject(
     """With `block`, what the subject says later is refused too."""
     if not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name the person to erase.")
-    reason = signoffs.without_id(_impersonal(core, signoff).reason, subject_id)
+    reason = signoffs.without_id(impersonal(core, signoff).reason, subject_id)
     signoff = signoffs.unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
     subject = core.marks.subject(tenant, subject_id)
     with core.write(keep=not dry_run) as tx:
@@ -43,7 +39,7 @@ def erase_memory(
     core: Core, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
 ) -> Erasure:
     """The versions that it replaced go too, and the held candidates that would change one of them."""
-    signoff = _impersonal(core, signoff)
+    signoff = impersonal(core, signoff)
     with core.read() as tx:
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
     with core.write(keep=not dry_run) as tx:
@@ -60,15 +56,6 @@ def erase_memory(
         seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
         receipt = _erase(core, tx, order, seeds, signoff, dry_run)
     return receipt if dry_run else await_completion(core, receipt)
-
-
-def _impersonal(core: Core, signoff: Signoff) -> Signoff:
-    """An erasure's reason may stay readable for ever."""
-    (findings,) = core.detectors(core.policy()).scan([signoff.reason])
-    if findings is None:
-        raise Unavailable("A detector failed. Try again.")
-    reason = redact(signoff.reason, [one for one in findings if one.kind in _NOT_IN_A_REASON])
-    return Signoff(actor=signoff.actor, reason=reason[:2000])
 
 
 def _erase(

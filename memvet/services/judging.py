@@ -72,8 +72,10 @@ def judge(
         plan.objections += conflicts.change_objections(
             candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
         )
-        if submission.writer != SUBJECT.name and _is_contested(tx, memory):
-            plan.objections.append(objection("gate.contested_target"))
+    # The same words under another key or purpose would be a new memory, and back in recall.
+    copied = [] if plan.twin else shelf.under("fingerprint", place.fingerprint)
+    if submission.writer != SUBJECT.name and any(_is_contested(tx, one) for one in (*plan.changed, *copied)):
+        plan.objections.append(objection("gate.contested_target"))
     return plan
 
 

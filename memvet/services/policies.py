@@ -39,8 +39,10 @@ def find_policy(core: Core, version: str) -> Policy:
     return policy
 
 
-def has_unused_policy(core: Core) -> bool:
-    """Whether the ledger has seen a policy file, and has no policy activated."""
+def lacks_its_policy(core: Core) -> bool:
+    """Whether the defaults apply, though the ledger has seen a policy file."""
+    if core.settings.policy:
+        return False
     with core.read() as tx:
         # An earlier release's defaults have another version, but an empty document.
         return ACTIVE_POLICY not in tx.meta and any(

@@ -70,12 +70,19 @@ def _require_attestation(
         )
     if evidence.writer == lead.writer != OPERATOR.name:
         raise Refused("No writer approves its own write. Another system must attest it.")
-    if not attestation.states_the_same(content_of(tx, memory), content_of(tx, record)):
+    claimed, attested = content_of(tx, memory), content_of(tx, record)
+    if not attestation.states_the_same(claimed, attested):
         raise Refused(
             "The attesting memory must have the same key and value. "
             "A memory with no key needs the value {KEY: VALUE}."
         )
-    if not attestation.reaches(record, memory):
-        raise Refused("The attesting memory must cover this one's scope, purposes and jurisdictions.")
+    if attestation.adds_prose(claimed, attested):
+        raise Refused("The attesting memory does not have this one's text. A person must promote it.")
+    keeps_restrictions = set(attested["restrictions"]) <= set(claimed["restrictions"])
+    if not (keeps_restrictions and attestation.reaches(record, memory)):
+        raise Refused(
+            "The attesting memory must cover this one's scope, purposes and jurisdictions, "
+            "and have no category or restriction that this one lacks."
+        )
     if descends_from(tx, [record.id], memory):
         raise Refused("The attesting memory derives from this one.")

@@ -14,7 +14,7 @@ from memvet.schemas.audience import Audience
 from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Policy
 from memvet.schemas.recall import Authority, AuthorityRequest, Reader, Recall, RecallRequest
-from memvet.schemas.records import MemoryRecord, ReceiptRecord, Tombstone
+from memvet.schemas.records import MemoryRecord, ReceiptRecord
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import OPERATOR
 from memvet.services import metrics, ranking
@@ -132,7 +132,7 @@ class Visit:
         request = reader.model_dump(exclude_defaults=True, include=_KEPT_OF_A_REQUEST)
         subject = self._subject
         # Looking for an erased person must leave no trace of them. Anyone else's goes when they are erased.
-        is_erased = subject and not tx.vault.has_key(subject) and tx.get(Tombstone, subject)
+        is_erased = subject and tx.is_erased(subject)
         receipt = ReceiptRecord(
             id=str(uuid.uuid4()),
             tenant=tenant,

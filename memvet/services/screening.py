@@ -13,7 +13,7 @@ from memvet.gate import bounds, content
 from memvet.gate.validation import over_limits, validate
 from memvet.ledger.marks import Marks
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.finding import VALUE_KINDS, Finding
+from memvet.schemas.finding import VALUE_KINDS, Finding, FindingKind
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
@@ -118,12 +118,12 @@ def inspect(
     return inspections
 
 
-def without_secrets(text: str, detectors: "Detectors") -> str:
+def without_secrets(text: str, detectors: "Detectors", also: Sequence[FindingKind] = ()) -> str:
     """For free text that is kept beside memories: a reviewer's reason, an action's detail."""
     (findings,) = detectors.scan([text])
     if findings is None:
         raise Unavailable("A detector failed. Try again.")
-    return redact(text, [finding for finding in findings if finding.kind in VALUE_KINDS])
+    return redact(text, [finding for finding in findings if finding.kind in (*VALUE_KINDS, *also)])
 
 
 def _validated(arrival: Arrival, policy: Policy, scan_label: LabelScan) -> Candidate | list[Objection]:

@@ -81,7 +81,7 @@ class Shelf:
         self._tx = tx
         self._under: dict[str, dict[str, list[MemoryRecord]]] = defaultdict(dict)
         tx.load(Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls)])
-        self._fetch("fingerprint", (place.fingerprint for place in places if not place.slot))
+        self._fetch("fingerprint", (place.fingerprint for place in places))
         self._fetch("slot", (place.slot for place in places))
         self._fetch("topic", (place.rival_topic for place in places))
 

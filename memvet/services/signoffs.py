@@ -7,9 +7,15 @@ from memvet.schemas.records import Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import SUBJECT
 
+_SMALL_NUMBER = re.compile(r"\d{1,3}")
+
 
 def without_id(text: str, subject_id: str) -> str:
-    return re.sub(rf"(?<!\w){re.escape(subject_id)}(?!\w)", SUBJECT.name, text, flags=re.IGNORECASE)
+    """Only where it stands by itself: subject `1` is not in "reviewer-1", nor `sam` in "sam.okoro"."""
+    if _SMALL_NUMBER.fullmatch(subject_id):  # Any date or article of law has one.
+        return SUBJECT.name if text == subject_id else text
+    alone = rf"(?<!\w)(?<!\w[.@-]){re.escape(subject_id)}(?![.@-]?\w)"
+    return re.sub(alone, SUBJECT.name, text, flags=re.IGNORECASE)
 
 
 def unnamed(signoff: Signoff, subject_id: str | None) -> Signoff:

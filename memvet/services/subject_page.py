@@ -29,6 +29,7 @@ from memvet.services.views import case_view, memory_views
 _SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
 # What a memory's writer said about where it belongs, which the subject's version must repeat.
 _CARRIED_OVER = ("scope", "kind", "run_id", "language", "consent", "consent_ref")
+_DELETE = "Please delete this."
 _CONTESTABLE = ("active", "stale", "suspended")
 
 # Says whether a record of these purposes is open to the reader.
@@ -118,7 +119,10 @@ def delete(core: Core, tenant: str, subject_id: str, memory_id: str, covers: Cov
         return erase_memory(core, tenant, memory_id, _SIGNOFF)
     if memory.status not in _CONTESTABLE or memory.expires_at <= core.now():
         raise Refused("This is kept on record, and only the organisation can delete it.")
-    contest(core, tenant, subject_id, memory_id, "Please delete this.")
+    with core.read() as tx:
+        earlier = tx.find(ReviewRecord, memory_id=memory_id, kind="contested")
+        note = (tx.vault.unseal(earlier[0].note) if earlier else "").removeprefix(_DELETE).strip()
+    contest(core, tenant, subject_id, memory_id, f"{_DELETE} {note}"[:2000].strip())
     return None
 
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from memvet.errors import Denied, InvalidInput, NotFound
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, Submission, TokenRecord, WriterRecord
 from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
@@ -50,6 +50,8 @@ def issue_token(
     subject = core.marks.subject(tenant, identity.subject_id) if identity.subject_id else None
     with core.write() as tx:
         tx.lock([(tenant, subject)])
+        if subject and tx.is_erased(subject):  # Sealing their id would make them a key again.
+            raise Refused("This subject has been erased, and nothing has been written about them since.")
         record = TokenRecord(
             id=identity.token_id,
             digest=_digest(token),

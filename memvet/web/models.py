@@ -10,6 +10,7 @@ from memvet.schemas.audit import Checkpoint
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.decision import Change, Decision
 from memvet.schemas.listing import Selection
+from memvet.schemas.removal import Erasure
 from memvet.schemas.vocabulary import Label, Model, Moment, Reference
 from memvet.services.revoke import Revocable
 from memvet.services.tokens import LINK_HOURS
@@ -144,6 +145,11 @@ class Correction(Model):
 
 class Contest(Model):
     note: _Remark = Field(description="What is wrong with it, for the reviewer.")
+
+
+class Deletion(Model):
+    outcome: Literal["erased", "contested"]
+    erasure: Erasure | None = Field(description="The receipt, once it is erased.")
 
 
 class WriterStanding(Model):

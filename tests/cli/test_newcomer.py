@@ -120,7 +120,9 @@ def test_a_forgotten_policy_is_noticed_until_one_is_activated(run, tmp_path):
     assert run(*recall).stderr == run(*admit, "--policy", policy).stderr == ""
     for command in (admit, recall):
         assert "memvet policy activate" in run(*command).stderr
+    assert "--policy" in str(run("rescan", status=1).exception)
     run("policy", "activate", policy)
+    run("rescan")
     assert run(*recall).stderr == ""
 
 

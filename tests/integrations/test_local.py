@@ -63,3 +63,11 @@ def test_revoking_a_writer_stops_its_open_client(gate):
 def test_an_unknown_writer_fails_at_once(gate):
     with pytest.raises(NotFound):
         as_writer(gate)
+
+
+def test_opening_warns_of_a_forgotten_policy(tmp_path, caplog):
+    (tmp_path / "policy.yaml").write_text("secrets: mask")
+    memvet.open(tmp_path / "data", policy=tmp_path / "policy.yaml", tenant_id="t", purpose="p").close()
+    assert not caplog.text
+    memvet.open(tmp_path / "data", tenant_id="t", purpose="p").close()
+    assert "The default policy applies" in caplog.text

@@ -15,7 +15,7 @@ from memvet.services.revoke import revoke
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, Gate
 
 EVIDENCE = {"text": None, "source": "system", "ref": "crm:1", "key": "status", "value": "gold"}
-CLAIM = {"text": "Holds gold status", "source": "web", "value": {"status": "gold"}}
+CLAIM = {"text": None, "source": "web", "value": {"status": "gold"}}
 IN_A_RUN = {"scope": "run", "run_id": "r-1"}
 
 
@@ -43,7 +43,7 @@ def test_a_system_attests_a_claim_that_names_its_key_and_value(any_gate, claim):
     ("claim", "evidence"),
     [
         ({"value": "gold"}, {}),
-        ({"value": "gold"}, {"key": None}),
+        ({"value": "gold", **IN_A_RUN}, {"key": None}),
         ({"value": "gold", "key": "card"}, {}),
         ({"value": {"status": "gold", "upgrade": True}}, {}),
         ({"value": {"status": 1}}, {"value": True}),
@@ -54,11 +54,19 @@ def test_a_system_attests_a_claim_that_names_its_key_and_value(any_gate, claim):
         ({"purposes": [PURPOSE, "sales"]}, {}),
         ({}, {"jurisdiction": "SN"}),
         ({}, IN_A_RUN),
+        ({}, {"restrictions": ["not for marketing"]}),
+        ({}, {"category": "loyalty"}),
+        ({"text": "Was promised a free upgrade on every flight"}, {}),
     ],
 )
 def test_unrelated_or_narrower_evidence_attests_nothing(gate, claim, evidence):
     with pytest.raises(Refused, match="attesting"):
         attest(gate, claim, evidence)
+
+
+def test_a_system_attests_its_own_words_under_its_own_restrictions(gate):
+    same = {"text": "Holds gold status", "restrictions": ["not for marketing"]}
+    assert authorises(gate, attest(gate, same, same)[0])
 
 
 def test_a_claim_is_not_attested_by_its_own_derivative(gate):

@@ -173,6 +173,26 @@ def test_an_erasure_s_reason_keeps_nothing_personal(gate):
     assert entry.reason == "Request 2026-114 of subject, from [email]"
 
 
+@pytest.mark.parametrize(
+    ("subject_id", "actor", "reason"),
+    [
+        ("1", "reviewer-1", "Art. 17(1)"),
+        ("sam", "sam.okoro", "Case sam-2"),
+        ("2026", "dpo", "Request 2026-114"),
+    ],
+)
+def test_an_actor_or_a_reason_that_only_resembles_the_subject_stays_whole(gate, subject_id, actor, reason):
+    erase_subject(gate.core, TENANT, subject_id, Signoff(actor=actor, reason=reason))
+    (entry,) = audit_log.list_entries(gate.core, TENANT, event="erasure").items
+    assert (entry.actor, entry.reason) == (actor, reason)
+
+
+def test_a_revocation_s_reason_keeps_nothing_personal(gate):
+    revoke(gate.core, TENANT, "source", "chat:1", Signoff(actor="dpo", reason="Withdrawn by ada@example.org"))
+    (entry,) = audit_log.list_entries(gate.core, TENANT, event="revocation").items
+    assert entry.reason == "Withdrawn by [email]"
+
+
 @pytest.mark.parametrize("whole_subject", [True, False], ids=["subject", "memory"])
 def test_a_dry_run_shows_the_erasure_and_changes_nothing(any_gate, whole_subject):
     memory_id, _ = a_life(any_gate)

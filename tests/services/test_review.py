@@ -172,7 +172,14 @@ def test_a_check_promotes_only_the_values_that_pass(make_gate):
 
 @pytest.mark.parametrize(
     "limit",
-    [{"key": "refund_limit", "value": 90000}, {"value": {"refund_limit": 90000}}, {"key": "cap", "value": 9}],
+    [
+        {"key": "refund_limit", "value": 90000},
+        {"value": {"refund_limit": 90000}},
+        {"key": "cap", "value": 9},
+        {"key": "Cap", "value": 9},
+        {"value": {"cap": 9}},
+        {"value": {"accounts": [{"refund_limit": 9}]}},
+    ],
 )
 def test_a_promotion_sets_no_limit(gate, limit):
     claim = gate.remember("Is a regular", "web", **limit)
@@ -203,7 +210,14 @@ def test_a_candidate_id_names_the_memory_that_it_made_or_repeated(gate):
 
 @pytest.mark.parametrize(
     "change",
-    [{"key": "debt"}, {"op": "update"}, {"op": "delete", "text": None}, {"key": "debt", "source": "system"}],
+    [
+        {"key": "debt"},
+        {"op": "update"},
+        {"op": "delete", "text": None},
+        {"key": "debt", "source": "system"},
+        {"text": "Owes 900 euros", "key": "arrears"},
+        {"text": "owes 900 euros", "purposes": ["travel", "sales"]},
+    ],
 )
 def test_no_writer_cancels_a_contest(gate, change):
     debt = gate.remember("Owes 900 euros", "document", key="debt")

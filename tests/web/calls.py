@@ -137,7 +137,7 @@ def trace(tenant, name):
 
 def promote(tenant, name):
     evidence = tenant.admit(None, source="system", key="bags", value=2, writer=_writer(WRITER)).memory_id
-    claim = tenant.admit("Has two free bags", source="document", value={"bags": 2}).memory_id
+    claim = tenant.admit(None, source="document", value={"bags": 2}).memory_id
     body = REASON | {"attested_by": evidence if name == WRITER else None}
     return Call(lambda got: got["tier"] == "verified", {"memory_id": claim}, body)
 
@@ -275,7 +275,10 @@ def contest_own_memory(tenant, name):
 
 
 def erase_own_memory(tenant, name):
-    return Call(_removes(tenant), {"memory_id": tenant.memory_id})
+    removes = _removes(tenant)
+    return Call(
+        lambda got: got["outcome"] == "erased" and removes(got["erasure"]), {"memory_id": tenant.memory_id}
+    )
 
 
 def list_own_writers(tenant, name):

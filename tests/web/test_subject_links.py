@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from memvet.services import review
+from memvet.services.erase import erase_subject
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
 from tests.web.scene import NEWCOMER, TEXT, Site, ok, refusal
 
@@ -95,7 +96,8 @@ def test_deleting_what_the_organisation_relies_on_contests_it(gate, tenant, make
     memory_id = make(gate)
     texts = [one.text for one in gate.memories(everything=True)]
     for _ in range(2):
-        assert erase(person(tenant), memory_id).status_code == 202
+        answer = erase(person(tenant), memory_id)
+        assert (answer.status_code, answer.json()) == (202, {"outcome": "contested", "erasure": None})
     (item,) = gate.queue()
     assert (item.kind, item.memory.memory_id, item.note) == ("contested", memory_id, "Please delete this.")
     assert [one.text for one in gate.memories(everything=True)] == texts
@@ -109,3 +111,19 @@ def test_a_verified_record_that_is_out_of_use_stays_on_record(gate, tenant):
     gate.remember("Holds gold status", "system", key="status")
     assert "kept on record" in refusal(erase(person(tenant), earlier), 409)
     assert "Holds silver status" in shown(person(tenant))
+
+
+def test_a_request_to_delete_keeps_the_note_of_an_earlier_contest(gate, tenant):
+    memory_id, subject = verified(gate), person(tenant)
+    subject.post(f"/v1/me/memories/{memory_id}/contest", {"note": "See my letter."})
+    for _ in range(2):
+        erase(subject, memory_id)
+    assert gate.queue()[0].note == "Please delete this. See my letter."
+
+
+def test_an_erased_person_gets_no_link_until_they_write_again(gate, tenant):
+    gate.remember()
+    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    assert "erased" in refusal(link(tenant), 409)
+    gate.remember("Likes night trains")
+    assert ok(link(tenant))["token"]

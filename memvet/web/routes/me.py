@@ -7,12 +7,11 @@ from fastapi import Depends, Query, Response
 from memvet.schemas.decision import Decision
 from memvet.schemas.listing import Page, Selection
 from memvet.schemas.memory import Memory
-from memvet.schemas.removal import Erasure
 from memvet.schemas.vocabulary import Label
 from memvet.services import memories, subject_page
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import api_routes, open_to
-from memvet.web.models import Answer, Contest, Correction, DecisionBatch, Paging, WriterStanding
+from memvet.web.models import Answer, Contest, Correction, DecisionBatch, Deletion, Paging, WriterStanding
 from memvet.web.paging import page_of
 
 router = api_routes("me", "/me")
@@ -73,16 +72,21 @@ def contest_own_memory(caller: Calling, person: Person, memory_id: Label, reques
 
 @router.post(
     "/memories/{memory_id}/erase",
-    response_model=Erasure,
-    responses={202: {"description": "Nothing is erased: it is contested, and waits for a reviewer."}},
+    responses={
+        202: {
+            "model": Deletion,
+            "description": "Nothing is erased: it is contested, and waits for a reviewer.",
+        }
+    },
     openapi_extra=_SUBJECTS,
 )
-def erase_own_memory(caller: Calling, person: Person, memory_id: Label) -> Erasure | Response:
+def erase_own_memory(caller: Calling, person: Person, memory_id: Label, response: Response) -> Deletion:
     """Erase it, with its versions and derivatives. If one is verified, pinned or beyond the link, contest it."""
     _require_purposes_of(caller, memory_id)
     erasure = subject_page.delete(caller.core, *person, memory_id, caller.identity.covers)
     caller.wrote()
-    return erasure or Response(status_code=202)
+    response.status_code = 200 if erasure else 202
+    return Deletion(outcome="erased" if erasure else "contested", erasure=erasure)
 
 
 @router.get("/writers", openapi_extra=_SUBJECTS)
