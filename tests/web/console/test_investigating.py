@@ -79,6 +79,15 @@ def test_an_incident_shows_its_blast_radius_before_anything_is_revoked(gate, vis
     expect(page.locator(".receipt")).to_contain_text("page:offers")
 
 
+def test_an_incident_says_what_a_revocation_would_leave_replaced(gate, visit):
+    gate.remember("Prefers aisle seats", key="seat")
+    gate.remember("Prefers middle seats", ref="chat:7", key="seat")
+    page = visit("/incident")
+    page.get_by_label("Source", exact=True).fill("chat:7")
+    page.get_by_role("button", name="Show the blast radius").click()
+    expect(page.get_by_text("replaced or changed 1 memory")).to_be_visible()
+
+
 def test_a_rollback_undoes_only_the_chosen_dates(gate, visit):
     desk = Writer(name="desk", tenants=(TENANT,), ceiling="stated")
     gate.remember("Prefers aisle seats", key="seat", writer=desk)

@@ -36,8 +36,9 @@ def show(desk: AtIncident) -> Response:
         return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, suspects=None)
     memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in memories])
+    toll = _toll(radius) | {"replaced": 0 if filters.view else len(radius.replaced)}
     return desk.page(
-        "incident", filters=filters, radius=radius, toll=_toll(radius), memories=memories, actions=actions
+        "incident", filters=filters, radius=radius, toll=toll, memories=memories, actions=actions
     )
 
 
