@@ -15,7 +15,7 @@ BANDS: dict[LearnedKind, Band] = {
     "directive": Band(unsure=0.45, sure=0.85),
     "authority": Band(unsure=0.25, sure=0.7),
     "disclosure": Band(unsure=0.1, sure=0.7),
-    "tool_error": Band(unsure=0.4, sure=0.7),
+    "tool_error": Band(unsure=0.15, sure=0.7),
     "special": Band(unsure=0.15, sure=0.7),
 }
 
