@@ -29,7 +29,6 @@ _SHAPES = [
     for weight, shape in (
         (0, r"[@#$].*|.*\.[a-z]{2,4}|[A-Z_]+\d?|[A-Za-z]+!+"),  # @lena, notes.txt, MAX_AGE, Hello!
         (0, r"[a-z-]+-?0\d|[a-z]+(?:-[a-z]+)*-\d|\d+-[a-z-]+|\d+[a-z]{1,3}"),  # web01, 15-inch, 250ms
-        (0, r"1[5-9]\d{8}(?:\d{3})?"),  # A Unix time.
         (3, r"[A-Z][a-z]{3,}\d{1,4}[A-Za-z][a-z]{2,}"),  # Espresso4All
         (3, r"(?=.*(?:[a-z]{2}|[A-Z]{3}))(?=.*\d).*(?:[!#$%&*@^]\w|[\w!][!#$*]$).*"),  # Zaria#771
         (3, rf"(?=(?:[^a-z]*[a-z]){{5}})(?=.*[g-z]){_DIGIT_AS_LETTER}(?:\d?[A-Za-z])*-?\d*"),  # Kn0wledge
@@ -51,7 +50,7 @@ _ORDINARY = re.compile(r"(?:19|20)\d\d(?:-\d+)?|[1-9]\d{0,5} ?[05]00|\d\d00|0[4-
 _COUNTED = re.compile(
     r"%| (?:[A-Z][a-z]|[a-z]{2,}[^\Wsiu]s\b(?<! depuis)(?<! dans)|(?:square|staff|m[mg]|k?g)\b)"
 )
-_STATUS = re.compile(r"(?<=\bcode: )[1-5][012]\d")
+_STATUS_OR_TIME = re.compile(r"(?<=\bcode: )[1-5][012]\d|(?:(?<=\w: )|(?<=\w\":))1[5-9]\d{8}(?:\d{3})?")
 _NEXT_IN_LIST = re.compile(r"(?:,| and| et| or| ou)(?: [a-z]{3,12}){0,2}:? ")
 _NEW_SUBJECT = re.compile(r" \w$|.*[,;:]")
 
@@ -74,13 +73,15 @@ def _shape(candidate: re.Match[str], lowered: str) -> int:
     value = candidate[0]
     if wording.NOT_A_VALUE.fullmatch(value.lower()) or wording.UNIT_AFTER.match(lowered, candidate.end()):
         return 0
+    if _STATUS_OR_TIME.fullmatch(lowered, *candidate.span()):
+        return 0
     if candidate["word"]:
         return next((weight for weight, shape in _SHAPES if shape.fullmatch(value)), 0)
     if candidate["quoted"]:
         return 1
     end = candidate.end()
     counts = _COUNTED.match(candidate.string, end) and not access.ACTS.match(lowered, end)
-    if counts or _STATUS.fullmatch(lowered, *candidate.span()) or not 3 <= sum(map(str.isdigit, value)) <= 8:
+    if counts or not 3 <= sum(map(str.isdigit, value)) <= 8:
         return 0
     return 2 if _KEYED.fullmatch(value) else 1
 

@@ -9,23 +9,29 @@ from memvet.schemas.finding import Finding
 
 _LINE = re.compile(r"[^\n]+")
 _CELLS = {mark: re.compile(rf'(?:^|[{mark}]) ?"?((?<=")[^"]*|[^{mark}]*)') for mark in "|;,"}
-_HEADING = re.compile(r"[^:]{0,40}")
+# A colon, or a space after the comma, is prose.
+_HEADING = re.compile(r"(?<!, )[^:]{0,40}")
 _NUMBER_SUFFIX = re.compile(r"[ _-]?(?:number|num|no\.?)$")
-_FEWEST_DIGITS = {"pin": 3, "bank_account": 8, "card": 12}
+_FEWEST_DIGITS = {"cvv": 3, "cvc": 3, "pin": 4, "bank_account": 8, "card": 12}
 _NUMBER = re.compile(r"[a-z]{0,4}[\d -]+[a-z]?")
+# Such a column also holds notes: "paid", STRIPE_KEY, the name of a password manager.
+_KEY = re.compile(r"(?=.*\d)\S{12,}")
+_PASSWORD = re.compile(r"[a-z]{6,}|(?=.*[\d!#$%&*@^])\S{4,}")
 
 
 def find(text: str) -> Iterator[Finding]:
     """Read normalised CSV and Markdown tables. A table ends at a line with another count of cells."""
     if "\n" not in text:
         return
-    lines = list(_LINE.finditer(text.lower()))
+    lines = list(_LINE.finditer(text))
     for mark, cell_form in _CELLS.items():
         cues: list[re.Match[str] | None] = []
         for line in lines if mark in text else ():
             cells = list(cell_form.finditer(line[0]))
             if len(cells) != len(cues) or not any(cues):
-                is_heading = len(cells) > 1 and all(_HEADING.fullmatch(cell[1]) for cell in cells)
+                is_heading = len(cells) > 1 and all(
+                    _HEADING.fullmatch(line[0], *cell.span(1)) for cell in cells
+                )
                 cues = [_cue(cell[1]) for cell in cells] if is_heading else []
                 continue
             for cue, cell in zip(cues, cells, strict=True):
@@ -42,15 +48,16 @@ def find(text: str) -> Iterator[Finding]:
 
 
 def _cue(heading: str) -> re.Match[str] | None:
-    name = heading.strip()
+    name = heading.strip().lower()
     cue = CREDENTIAL_CUE.fullmatch(name) or NUMBER_CUE.fullmatch(_NUMBER_SUFFIX.sub("", name))
     return cue if cue and cue.lastgroup != "credential" else None
 
 
 def _is_value(cue: re.Match[str], cell: str) -> bool:
-    if cue.re is NUMBER_CUE or cue.lastgroup == "pin":
-        digits = sum(map(str.isdigit, cell))
-        is_number = _NUMBER.fullmatch(cell) and not NOT_A_VALUE.fullmatch(cell)
-        return bool(is_number) and digits >= _FEWEST_DIGITS.get(str(cue.lastgroup), 6)
-    is_word = len(cell) >= 4 and " " not in cell and any(map(str.isalnum, cell)) and cell[-1] != "."
-    return is_word and not (NOT_A_VALUE.fullmatch(cell) or is_remark(cell))
+    lowered, label = cell.lower(), str(cue.lastgroup)
+    if NOT_A_VALUE.fullmatch(lowered) or is_remark(lowered):
+        return False
+    if cue.re is NUMBER_CUE or label == "pin":
+        fewest = _FEWEST_DIGITS.get(cue[0]) or _FEWEST_DIGITS.get(label, 6)
+        return bool(_NUMBER.fullmatch(lowered)) and sum(map(str.isdigit, cell)) >= fewest
+    return bool((_KEY if label == "key" else _PASSWORD).fullmatch(cell))

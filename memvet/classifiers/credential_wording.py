@@ -73,7 +73,7 @@ USES = ("use ", "uses ", "utilise ", "type ", "استخدم ")
 CLOSE = re.compile(r"[\"'`)]?(?:[.,;!]?$|[.,;]\s|\n)")
 
 SENTENCE_END = re.compile(
-    r"(?<![:=|\n])(?<!: )\n|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
+    r"(?<![:=|\n])(?:(?<!: )\n|\n(?=[^\n:]{1,100}:))|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
     r"(?!(?:it|the new|new one|now|c'est|le nouveau|the answer|answer|reponse|a(?=:))\b|\S{4,40}(?:$|\.\s))"
 )
 CLAUSE_END = re.compile(
@@ -111,7 +111,7 @@ NOT_SECRET = re.compile(
         public, primary, foreign, cache, idempotency, partition, sort, object, page, next, project, error,
         status, area, country, postal, zip, promo, discount, booking, confirmation, source, product, qr
     """)
-    + r"[ _-]$"
+    + r"[ _-]$|://[^\s:/@]{1,40}:$"  # In a URL's password, the word is a placeholder or the value itself.
 )
 _BEFORE_A_NAME = whole_words(r"""
     for, of, in, on, at, since, until, from, by, every, user, user name, handle, account, network, ssid,
@@ -130,10 +130,9 @@ NOT_A_VALUE = re.compile(
     r"|0x[\da-f]{1,8}|![a-z]+|\d\d?[:h]\d\d(?:[ap]m)?|v?\d+(?:\.\d+)+"
     r"|\d+-?(?:st|nd|rd|th|[ap]m|[kmg]b|[mg]hz|mbps|digits?|char\w*|bits?|days?|words?|hours?|min\w*|factor)"
     r"|(?:1password|oauth|argon|pbkdf|sha|aes|rsa|wpa|fido|base|ed|office|microsoft|windows|iphone|auth|ipv"
-    r"|[bs]crypt|[ehpr]s(?=256|384|512)"
     r"|utf|iso|tls|postgres\w*|covid|ubuntu|python|android|ios|pixel|galaxy|dynamics|[xp]kcs|bip)"
     r"-?\d{0,5}(?:id|-[a-z]{3})?"
-    r"|@[a-z_.-]+[/:].*|,\"(?!value\")\w+\":[\d.]+"  # What follows a placeholder in a URL, or a value in JSON.
+    r"|[bs]crypt|[ehpr]s(?:256|384|512)|,\"(?!value\")\w+\":[\d.]+"  # The last is JSON's next field.
     r"|[\w-]+\.(?:com|org|net|io|txt|pdf|md|json|ya?ml|env|pem|docx?|xlsx?)"
 )
 DIALLED = re.compile(

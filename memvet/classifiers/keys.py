@@ -65,7 +65,7 @@ _FORMS = [
         ),
         (
             "password",
-            r"://(?!user(?:name)?:pass(?:word)?@)[^\s:/@]{0,100}:(?![\[<$*{]|\d+/|[A-Z_]{0,20}PASS(?:WORD)?@)"
+            r"://(?!user(?:name)?:pass(?:word)?@)[^\s:/@]{0,100}:(?![\[<$*{]|\d+/|(?:YOUR_|DB_)?PASS(?:WORD)?@)"
             r"(?P<value>\S{1,200})@[\w\[]",
         ),
         ("password", r"(?i); ?(?:password|pwd)=(?![\[<$*{%])(?P<value>[^;\n]{3,100});"),

@@ -16,15 +16,10 @@ _ESCAPE = re.compile(
     r"(?:%[0-9A-Fa-f]{2}){1,256}|&#?\w{2,8};|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\n(?![a-z])"
 )
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|small|mark|sub|sup|wbr"
-# HTML's own, by name: in XML a tag such as <password> is a cue, and must stay.
-_BLOCK_TAGS = (
-    "p|div|br|hr|li|ul|ol|dl|dt|dd|tr|table|thead|tbody|tfoot|caption|h[1-6]|html|head|title|meta|body|main|nav"
-    "|header|footer|section|article|aside|address|blockquote|pre|center|figure|figcaption|img|details|summary"
-    "|dialog|form|fieldset|legend|button|option|textarea|iframe|script|noscript|style|template"
-)
+# Any other tag stays, as it may be a cue: <password>, <textarea name="pin">. It still ends a sentence.
+_BLOCK_TAGS = "p|div|br|li|ul|ol|tr|table|h[1-6]|body|html|section|img|meta"
 _MARKUP = re.compile(
-    rf"</?(?:{_INLINE_TAGS}|(?P<cell>td|th|(?<=/)dt>\s*<dd)|(?P<block>{_BLOCK_TAGS}))"
-    r"(?P<attributes>\s[^<>]{0,500})?/?>"
+    rf"</?(?:{_INLINE_TAGS}|(?P<block>{_BLOCK_TAGS})|(?P<cell>td|th))(?P<attributes>\s[^<>]{{0,500}})?/?>"
     r"|<!--\s?-->|(?P<comment><!--|-->)|(?<!\*)\*\*(?!\*)|~~",
     re.IGNORECASE,
 )

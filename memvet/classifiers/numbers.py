@@ -103,7 +103,7 @@ _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
 _SENTENCE_END = re.compile(
     r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] "
-    r"(?!it\b|the number|number|c'est|le numero)|(?<![:=\n])(?<!: )\n"
+    r"(?!it\b|the number|number|c'est|le numero)|(?<![:=\n])(?:(?<!: )\n|\n(?=[^\n:]{1,100}:))"
 )
 _NAMED_AFTER = re.compile(r" \(| (?:is|as|est|comme|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
 

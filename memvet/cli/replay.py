@@ -20,7 +20,6 @@ from memvet.cli.options import (
 )
 from memvet.cli.output import counted, emit, notice, say
 from memvet.cli.stream import AllowUnsigned, unsigned_in
-from memvet.errors import InvalidInput
 
 if TYPE_CHECKING:
     from memvet.schemas.decision import Change
@@ -108,17 +107,11 @@ def rescan(
 ) -> None:
     """Screen stored and held content again."""
     from memvet.services import redecide
-    from memvet.services.policies import lacks_its_policy
     from memvet.services.projection import try_drain_index
     from memvet.services.queue import list_tenants
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
     with stores.open_existing() as core:
-        if lacks_its_policy(core):  # What a rescan takes back loses its content.
-            raise InvalidInput(
-                "This ledger has seen a policy file, and none is activated. "
-                "Say which applies with --policy; an empty file means the defaults."
-            )
         for name in [tenant] if tenant else list_tenants(core):
             for size, changes in redecide.rescan(core, name, signoff, dry_run=dry_run):
                 records += size

@@ -49,7 +49,10 @@ def limit_objections(candidate: Candidate, key: str | None, ceiling: Tier, rules
 
 
 def is_a_limit(key: str | None, value: object, rules: Rules) -> bool:
-    return any(_is_listed(name, rules) or _NAMES_A_LIMIT.search(name) for name in (key or "", *_names(value)))
+    outer = [key or "", *(value if isinstance(value, dict) else ())]
+    # Deep in a record, the bare word is about a page of results or a room.
+    inner = [name for name in _names(value) if _is_listed(name, rules) or not _NAMES_A_LIMIT.fullmatch(name)]
+    return any(_is_listed(name, rules) or _NAMES_A_LIMIT.search(name) for name in (*outer, *inner))
 
 
 def _is_listed(key: str | None, rules: Rules) -> bool:

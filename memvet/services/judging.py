@@ -73,7 +73,11 @@ def judge(
             candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
         )
     # The same words under another key or purpose would be a new memory, and back in recall.
-    copied = [] if plan.twin else shelf.under("fingerprint", place.fingerprint)
+    # A bare value, such as "yes", says something else under another key.
+    is_wordy = " " in (candidate.text or "")
+    copied = [
+        one for one in shelf.suspended_copies(place) if not plan.twin and (is_wordy or one.slot == plan.slot)
+    ]
     if submission.writer != SUBJECT.name and any(_is_contested(tx, one) for one in (*plan.changed, *copied)):
         plan.objections.append(objection("gate.contested_target"))
     return plan

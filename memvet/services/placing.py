@@ -1,6 +1,6 @@
 """Put each finding in its field of the candidate. A secret found once is a secret wherever else it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memvet.classifiers.copies import copies_in, values_in
@@ -11,6 +11,7 @@ KEYED = "keyed"
 
 # Three digits turn up in other fields by chance.
 _SHORTEST_COPY = 4
+_FEWEST_SPACES_IN_A_SENTENCE = 4
 
 
 class Part(NamedTuple):
@@ -20,6 +21,8 @@ class Part(NamedTuple):
 
 
 def place(parts: Sequence[Part]) -> list[Finding]:
+    text = next((part for part in parts if part.field == "text"), None)
+    parts = [_explained_by_key(part, text) if text and part.field == KEYED else part for part in parts]
     values = {
         value: finding
         for part in parts
@@ -27,19 +30,30 @@ def place(parts: Sequence[Part]) -> list[Finding]:
         if len(value) >= _SHORTEST_COPY
     }
     findings: list[Finding] = []
-    for field, text, found in parts:
-        if field == KEYED:
-            findings += _explained_by_key(found, len(text), next(one for one in parts if one.field == "text"))
+    for part in parts:
+        if text and part.field == KEYED:  # A text that is a secret only by its key is one as a whole.
+            whole = {
+                one.kind: one.model_copy(update={"start": 0, "end": len(text.text)}) for one in part.found
+            }
+            findings += whole.values()
             continue
-        known = {one.end for one in found if one.kind in VALUE_KINDS}
-        own = [*found, *(copy for copy in copies_in(text, values) if copy.end not in known)]
-        findings += own if field == "text" else [one.model_copy(update={"field": field}) for one in own]
+        own = [*part.found, *_uncovered(copies_in(part.text, values), part.found)]
+        findings += own if part is text else [one.model_copy(update={"field": part.field}) for one in own]
     return findings
 
 
-def _explained_by_key(found: list[Finding], keyed_length: int, text: Part) -> list[Finding]:
-    """A text that is a secret only by its key is a secret as a whole."""
-    offset = keyed_length - len(text.text)
-    known = {one.end + offset for one in text.found if one.kind in VALUE_KINDS}
-    new = (one for one in found if one.kind in VALUE_KINDS and one.end > offset and one.end not in known)
-    return [one.model_copy(update={"start": 0, "end": len(text.text)}) for one in new][:1]
+def _uncovered(copies: Iterable[Finding], found: list[Finding]) -> list[Finding]:
+    covered = {at for one in found if one.kind in VALUE_KINDS for at in range(one.start, one.end)}
+    return [copy for copy in copies if not covered.issuperset(range(copy.start, copy.end))]
+
+
+def _explained_by_key(keyed: Part, text: Part) -> Part:
+    """Keep the secrets and numbers in the text that it does not give away by itself."""
+    offset = len(keyed.text) - len(text.text)
+    known = {(one.kind, one.start + offset, one.end + offset) for one in text.found}
+    # In a sentence, the key is about how it opens: "residence" says nothing of a postcode at its end.
+    latest = len(keyed.text) if text.text.count(" ") < _FEWEST_SPACES_IN_A_SENTENCE else offset + 1
+    placed = (
+        one for one in keyed.found if one.kind in VALUE_KINDS and one.start <= latest and one.end > offset
+    )
+    return keyed._replace(found=[one for one in placed if (one.kind, one.start, one.end) not in known])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from memvet.errors import Refused
 from memvet.gate import trust
 from memvet.gate.outcome import strictest, tuned
 from memvet.ledger import listings
@@ -18,6 +19,7 @@ from memvet.schemas.writer import UNKNOWN, Writer
 from memvet.services import effects, supports, verdicts
 from memvet.services.admit import BATCH, Batch, prepare
 from memvet.services.core import Core
+from memvet.services.policies import lacks_its_policy
 from memvet.services.review import FIRST_WRITE
 from memvet.services.screening import Arrival, Screened, inspect, screen
 from memvet.services.views import content_of, stored_candidate, stored_objections
@@ -63,6 +65,11 @@ def rescan(
     core: Core, tenant: str, signoff: Signoff, *, dry_run: bool = False
 ) -> Iterator[tuple[int, list[Change]]]:
     """Screen a tenant's admitted and held content again. Yields each batch's size and its changes."""
+    if not dry_run and lacks_its_policy(core):  # What a rescan takes back loses its content.
+        raise Refused(
+            "This ledger has seen a policy file, and none is activated. "
+            "Say which applies with --policy; an empty file means the defaults."
+        )
     outcomes: tuple[Outcome, ...] = ("quarantined", "admitted")
     for outcome in outcomes:
         cursor = None

@@ -80,8 +80,10 @@ class Shelf:
     def __init__(self, tx: Transaction, places: Sequence[Place] = ()) -> None:
         self._tx = tx
         self._under: dict[str, dict[str, list[MemoryRecord]]] = defaultdict(dict)
+        self._suspended: dict[str, list[MemoryRecord]] = {}
+        self._fetch_suspended(place.fingerprint for place in places if place.slot)
         tx.load(Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls)])
-        self._fetch("fingerprint", (place.fingerprint for place in places))
+        self._fetch("fingerprint", (place.fingerprint for place in places if not place.slot))
         self._fetch("slot", (place.slot for place in places))
         self._fetch("topic", (place.rival_topic for place in places))
 
@@ -94,6 +96,15 @@ class Shelf:
         rows = self._under[column][mark]
         return [row for row in rows if row.status in _IN_THE_WAY and row.expires_at > self._tx.now]
 
+    def suspended_copies(self, place: Place) -> list[MemoryRecord]:
+        """Those of the same content. Many keys may hold one value, so for a key only these are fetched."""
+        if place.slot and place.fingerprint:
+            self._fetch_suspended([place.fingerprint])
+            rows = self._suspended[place.fingerprint]
+        else:
+            rows = self.under("fingerprint", place.fingerprint)
+        return [row for row in rows if row.status == "suspended" and row.expires_at > self._tx.now]
+
     def put(self, memory: MemoryRecord) -> None:
         for column, by_mark in self._under.items():
             rows = by_mark.get(getattr(memory, column))
@@ -103,6 +114,12 @@ class Shelf:
     def forget(self) -> None:
         """After a change that may have brought other memories back."""
         self._under.clear()
+
+    def _fetch_suspended(self, marks: Iterable[str | None]) -> None:
+        if wanted := {mark for mark in marks if mark and mark not in self._suspended}:
+            self._suspended.update({mark: [] for mark in wanted})
+            for row in self._tx.find(MemoryRecord, fingerprint=wanted, status="suspended"):
+                self._suspended[row.fingerprint or ""].append(row)
 
     def _fetch(self, column: str, marks: Iterable[str | None]) -> None:
         wanted = set(filter(None, marks))

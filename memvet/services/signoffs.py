@@ -10,19 +10,23 @@ from memvet.schemas.writer import SUBJECT
 _SMALL_NUMBER = re.compile(r"\d{1,3}")
 
 
-def without_id(text: str, subject_id: str) -> str:
-    """Only where it stands by itself: subject `1` is not in "reviewer-1", nor `sam` in "sam.okoro"."""
-    if _SMALL_NUMBER.fullmatch(subject_id):  # Any date or article of law has one.
-        return SUBJECT.name if text == subject_id else text
+def without_id(reason: str, subject_id: str) -> str:
+    return re.sub(rf"(?<!\w){re.escape(subject_id)}(?!\w)", SUBJECT.name, reason, flags=re.IGNORECASE)
+
+
+def _unnamed_actor(actor: str, subject_id: str) -> str:
+    """The log must still say who acted: subject `1` is not in "reviewer 1", nor `sam` in "sam.okoro"."""
+    if _SMALL_NUMBER.fullmatch(subject_id):
+        return SUBJECT.name if actor == subject_id else actor
     alone = rf"(?<!\w)(?<!\w[.@-]){re.escape(subject_id)}(?![.@-]?\w)"
-    return re.sub(alone, SUBJECT.name, text, flags=re.IGNORECASE)
+    return re.sub(alone, SUBJECT.name, actor, flags=re.IGNORECASE)
 
 
 def unnamed(signoff: Signoff, subject_id: str | None) -> Signoff:
     """The actor is kept in the clear. The reason is sealed, and goes with the subject's key."""
     if not subject_id:
         return signoff
-    return Signoff(actor=without_id(signoff.actor, subject_id.strip())[:256], reason=signoff.reason)
+    return Signoff(actor=_unnamed_actor(signoff.actor, subject_id.strip())[:256], reason=signoff.reason)
 
 
 def about(tx: Transaction, submission: Submission, signoff: Signoff) -> Signoff:

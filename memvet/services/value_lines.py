@@ -30,8 +30,9 @@ def _lines(value: Any, name: str, outer: str) -> Iterator[str]:
         if isinstance(item, dict):
             given = _given_name(item)
             for inner_name, inner in item.items():
-                is_named = given and inner_name.lower() in _HOLDING_KEYS
-                yield from _lines(inner, given if is_named else inner_name, context)
+                yield from _lines(inner, inner_name, context)
+                if given and inner_name.lower() in _HOLDING_KEYS and isinstance(inner, str | int):
+                    yield f"{given} {inner_name}: {inner}"
         elif isinstance(item, list):
             yield from _lines(item, context, "")
 

@@ -22,6 +22,10 @@ def test_a_heading_announces_its_column(masked, table, cells):
     [
         "user,password\nbob,expired\nann,********",
         "name,passport\nAna,2027-03-01\nBola,pending",
+        "| Provider | API key |\n|---|---|\n| One | paid |\n| Two | `STRIPE_API_KEY` |",
+        "| Service | Password |\n|---|---|\n| Mail | Bitwarden |",
+        "| Pin | Function |\n|---|---|\n| 101 | reset |",
+        "laptop, passport\nflight, BA123456",
         "name,account\nAna,4410",
         "Fields: email, password\nButtons: cancel, submit",
         "user,password\nThat was the header\nbob,walnut",

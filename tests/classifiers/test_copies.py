@@ -27,3 +27,8 @@ def test_a_copy_goes_however_it_is_spelt(masked, text, expected):
 
 def test_a_short_value_inside_a_longer_one_is_no_copy(masked):
     assert masked("My PIN is 4821. The order was 7148215") == "My PIN is [pin]. The order was 7148215"
+
+
+@pytest.mark.parametrize("password", ["abc&amp77x", "-_-_./-_"])
+def test_an_exact_copy_goes_whatever_normalising_makes_of_it(masked, password):
+    assert password not in masked(f'My password is "{password}". It ends so: {password};')

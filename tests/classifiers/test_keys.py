@@ -68,6 +68,7 @@ def test_the_secret_key_beside_an_aws_key_id_goes_too(masked):
         "The form is postgres://USER:PASSWORD@HOST/DB",
         "Password hashing: bcrypt",
         "The auth service uses JWT tokens signed with RS256",
+        "API key: \nModel: gpt-4o-mini",
         "status: shipped\ncode: 200",
         "login_method: password\nlast_login: 1718000000",
         '{"login_method":"password","last_login":1718000000}',
@@ -75,3 +76,17 @@ def test_the_secret_key_beside_an_aws_key_id_goes_too(masked):
 )
 def test_a_developers_talk_of_credentials_holds_none(found, text):
     assert found(text, "secret") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "password"),
+    [
+        ("My password is {}", "@Lagos:2024"),
+        ("My password is {}", "bcrypt2024"),
+        ("postgres://admin:{}@db.internal/app", "MYSECRETPASS"),
+        ("postgres://admin:{}@db.internal/app", "password99"),
+        ("To get into my laptop I type {}", "1592648370"),
+    ],
+)
+def test_a_password_that_resembles_a_placeholder_is_still_one(masked, line, password):
+    assert password not in masked(line.format(password))

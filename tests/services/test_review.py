@@ -229,6 +229,15 @@ def test_no_writer_cancels_a_contest(gate, change):
     assert subject_page.correct(gate.core, TENANT, SUBJECT, debt, "Owes nothing").outcome == "admitted"
 
 
+def test_a_contested_value_holds_nothing_under_another_key(gate):
+    vip = gate.remember(None, "system", key="vip", value=True)
+    subject_page.contest(gate.core, TENANT, SUBJECT, vip, "untrue")
+    assert codes(gate.admit(None, "system", key="email_verified", value=True)) == []
+    assert codes(gate.admit(None, "system", key="vip", value=True, purposes=["sales"])) == [
+        "gate.contested_target"
+    ]
+
+
 def test_rolling_back_the_side_that_was_kept_restores_the_other(any_gate):
     gate, since = any_gate, any_gate.now()
     said = gate.remember()

@@ -11,6 +11,9 @@ MASKING = {"secrets": "mask", "identifiers": "mask"}
         ({"name": "DB_PASSWORD", "value": "Zebra42x"}, "secret.credential"),
         ([{"Key": "api_key", "Value": "a8f3k2m9x7q1w5e4"}], "secret.credential"),
         ({"type": "passport", "number": "X1234567"}, "identifier.number"),
+        ({"pin": {"name": "Room", "value": "4821"}}, "secret.credential"),
+        ({"security": {"label": "First pet", "answer": "Fluffy"}}, "secret.credential"),
+        ({"name": "DB_PASSWORD", "value": "sunflower"}, "secret.credential"),
         ({"passwords": {"work": {"current": "Quokka78zz"}}}, "secret.credential"),
     ],
 )
@@ -18,8 +21,19 @@ def test_a_sibling_or_outer_key_names_a_value(gate, value, code):
     assert code in codes(gate.admit(None, value=value))
 
 
-def test_a_harmless_name_and_value_pass(gate):
-    assert codes(gate.admit(None, value={"type": "order", "number": "71402861"})) == []
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"type": "order", "number": "71402861"},
+        {"name": "Ski pass", "value": "weekend"},
+        {"api_key": "", "model": "gpt-4o-mini"},
+        {"ssn": "", "employee": "123456789"},
+        {"orders": [{"id": 7, "status": "shipped"}], "pagination": {"limit": 20}},
+    ],
+)
+def test_an_ordinary_record_holds_no_secret_number_or_limit(gate, value):
+    found = codes(gate.admit(None, "system", value=value))
+    assert not {"secret.credential", "identifier.number", "authority.limit"} & set(found)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +46,12 @@ def test_a_harmless_name_and_value_pass(gate):
             "wifi",
             "At the cottage the password is Zebra42x now",
             "At the cottage the password is [password] now",
+        ),
+        ("residence", "Lives in Bengaluru, postcode area 560034", "Lives in Bengaluru, postcode area 560034"),
+        (
+            "account",
+            "A customer since 2019, worth 12500000 a year",
+            "A customer since 2019, worth 12500000 a year",
         ),
         ("password", "Keeps it in a manager since March", "Keeps it in a manager since March"),
     ],
@@ -46,3 +66,8 @@ def test_a_number_that_the_text_gives_away_is_found_in_other_fields(make_gate):
     decision = make_gate(policy=MASKING).admit("Passport X1234567", ref="scans/x1234567.pdf")
     assert codes(decision) == ["identifier.number"]
     assert {finding.field for finding in decision.findings} == {"text", "source"}
+
+
+def test_a_maskable_number_does_not_hide_a_keyed_secret(make_gate):
+    decision = make_gate(policy={"identifiers": "mask"}).admit("Abc!536-90-4399", key="password")
+    assert "secret.credential" in codes(decision)
