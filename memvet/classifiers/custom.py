@@ -11,6 +11,8 @@ from memvet.schemas.detection import DetectionSettings, PatternRule, TermList
 from memvet.schemas.finding import Finding
 
 _CONTEXT_REACH = 80
+# Only Latin words have firm edges: Arabic and Amharic ones take prefixes and suffixes.
+_EDGE = r"(?:(?<![a-z0-9])|(?![a-z0-9]))"
 
 
 class CustomRules:
@@ -68,5 +70,4 @@ def _any_term(terms: Iterable[str]) -> regex.Pattern[str]:
         (spelling.split() for spelling in spellings), key=lambda words: -len("".join(words))
     )
     listing = "|".join(r"\s+".join(map(regex.escape, words)) for words in longest_first)
-    # Only Latin words have firm edges: Arabic and Amharic ones take prefixes and suffixes.
-    return regex.compile(rf"(?<![a-z0-9])(?:{listing})(?![a-z0-9])", regex.IGNORECASE)
+    return regex.compile(f"{_EDGE}(?:{listing}){_EDGE}", regex.IGNORECASE)

@@ -21,7 +21,7 @@ from memvet.schemas.vocabulary import ANY, NO_TENANT, Sensitivity, Tier
 from memvet.schemas.writer import UNKNOWN, Writer
 from memvet.services.excerpts import Excerpt, excerpt_of
 from memvet.services.placing import KEYED, Part, place
-from memvet.services.value_lines import value_lines
+from memvet.services.value_lines import is_mistaken_field, value_lines
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
@@ -217,6 +217,9 @@ def _inspected(
         return Inspection(provenance=kept, objections=[objection("gate.scan_failed")])
 
     findings = place([Part(name, text, found or []) for name, text, found in parts])
+    findings = [
+        one for one in findings if one.field != "value" or not is_mistaken_field(one, strings["value"])
+    ]
     for name in {finding.field for finding in findings} & set(provenance):
         if name == "source":
             provenance[name] = {"type": candidate.source.type, "ref": "[redacted]"}

@@ -5,15 +5,26 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from memvet.schemas.finding import Finding
+
 _CONTEXT_CHARACTERS = 48
 _LONG_ID = re.compile(r"[0-9A-Fa-f-]{32,}")
 # Forms and environments spell a key as data: {"name": "DB_PASSWORD", "value": "…"}.
 _NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "kind"})
 _HOLDING_KEYS = frozenset({"value", "val", "number", "answer"})
+_TERSE_FIELD = re.compile(r"[^\W_]{1,16}(?:[ _-][^\W_]{1,16}){0,2}: (?=.{0,20}$)\S*(?: \S+)?")
 
 
 def value_lines(value: Any, key: str | None) -> str:
     return "\n".join(_lines(value, key or "", ""))
+
+
+def is_mistaken_field(finding: Finding, lines: str) -> bool:
+    """`display theme: dark` has the shape of an order, but too few words to be one."""
+    is_guessed_order = (finding.kind, finding.detector) == ("directive", "classifier")
+    return is_guessed_order and all(
+        map(_TERSE_FIELD.fullmatch, lines[finding.start : finding.end].split("\n"))
+    )
 
 
 def _lines(value: Any, name: str, outer: str) -> Iterator[str]:
@@ -22,10 +33,12 @@ def _lines(value: Any, name: str, outer: str) -> Iterator[str]:
     scalars = [
         one if isinstance(one, str) else json.dumps(one) for one in items if not isinstance(one, dict | list)
     ]
-    if scalars or label:
-        yield f"{label}: {', '.join(scalars)}" if label and scalars else label or ", ".join(scalars)
     # Cut, or one long key over many items would multiply the text. Half an id would look like a number.
     context = _LONG_ID.sub("", label)[-_CONTEXT_CHARACTERS:]
+    if scalars:
+        yield f"{label}: {', '.join(scalars)}" if label else ", ".join(scalars)
+    elif label and (label != context or not any(items)):  # Otherwise it opens the lines inside it.
+        yield label
     for item in items:
         if isinstance(item, dict):
             given = _given_name(item)

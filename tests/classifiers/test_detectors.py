@@ -83,6 +83,11 @@ def test_own_terms_match_through_case_and_accents():
     assert "clan" not in dict(spans(own, "The clan ebenezer met"))
 
 
+def test_an_own_term_that_ends_in_a_symbol_may_touch_a_word():
+    own = with_settings(terms=[{"kind": "directive", "label": "markup", "terms": ["<script>"]}])
+    assert ("markup", "<script>") in spans(own, "A page<script>x()")
+
+
 def test_an_own_pattern_needs_its_context_and_screens_labels_too():
     rule = {"kind": "identifier", "label": "member", "regex": r"M-(?P<value>\d{4})", "context": ["adhérent"]}
     own = with_settings(patterns=[rule])
