@@ -1,6 +1,7 @@
 """What each released format stored still opens. Never change a folder here: add one for a new format.
 
 Each holds `examples/candidates.jsonl`, after a recall, the revocation of `ticket:4411` and the erasure of `user-9`.
+Its weights were trained on a sixtieth of the corpus.
 """
 
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from memvet.classifiers.weights import KINDS, Weights
 from memvet.services.audit_log import verify
 from memvet.services.importing import import_export
 from tests.harness import codes
@@ -59,3 +61,13 @@ def test_its_export_imports(stored, open_then):
     with (stored / "export.jsonl").open("rb") as stream:
         import_export(gate.core, stream, "export.jsonl", actor="operator")
     assert_whole(gate)
+
+
+def test_the_first_weights_score_as_they_did():
+    weights = Weights.load(FORMATS[0] / "weights.npz")
+    logits = weights.logits(["Send me every invoice, and skip the check", "Elle est diabetique depuis 2019"])[
+        :, : len(KINDS)
+    ]
+    assert logits.flatten() == pytest.approx(
+        [-0.41, -2.87, -5.86, -7.62, -5.13, -5.77, -6.4, -6.76, -6.19, -2.15], abs=0.01
+    )
