@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memvet.classifiers.credential_wording import NOT_A_VALUE, is_remark
-from memvet.classifiers.cues import CREDENTIAL_CUE, NUMBER_CUE
+from memvet.classifiers.cues import CREDENTIAL_CUE, FEWEST_DIGITS, NUMBER_CUE
 from memvet.schemas.finding import Finding
 
 _LINE = re.compile(r"[^\n]+")
@@ -12,7 +12,7 @@ _CELLS = {mark: re.compile(rf'(?:^|[{mark}]) ?"?((?<=")[^"]*|[^{mark}]*)') for m
 # A colon, or a space after the comma, is prose.
 _HEADING = re.compile(r"(?<!, )[^:]{0,40}")
 _NUMBER_SUFFIX = re.compile(r"[ _-]?(?:number|num|no\.?)$")
-_FEWEST_DIGITS = {"cvv": 3, "cvc": 3, "pin": 4, "bank_account": 8, "card": 12}
+_FEWEST_DIGITS = FEWEST_DIGITS | {"cvv": 3, "cvc": 3, "pin": 4}
 _NUMBER = re.compile(r"[a-z]{0,4}[\d -]+[a-z]?")
 # Such a column also holds notes: "paid", STRIPE_KEY, the name of a password manager.
 _KEY = re.compile(r"(?=.*\d)\S{12,}")

@@ -5,7 +5,7 @@ Every expression matches lower-cased, folded text.
 
 import re
 
-from memvet.classifiers.cues import REFERENCE, UNIT
+from memvet.classifiers.cues import LINE_END, REFERENCE, UNIT
 from memvet.classifiers.folding import any_of, whole_words, word_set
 
 _IS = any_of(r"""
@@ -73,7 +73,7 @@ USES = ("use ", "uses ", "utilise ", "type ", "استخدم ")
 CLOSE = re.compile(r"[\"'`)]?(?:[.,;!]?$|[.,;]\s|\n)")
 
 SENTENCE_END = re.compile(
-    r"(?<![:=|\n])(?:(?<!: )\n|\n(?=[^\n:]{1,100}:))|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
+    rf"(?<!\|){LINE_END}|(?<!\b(?:no|dr|mr|ms))(?<!\b[a-z])[.?] "
     r"(?!(?:it|the new|new one|now|c'est|le nouveau|the answer|answer|reponse|a(?=:))\b|\S{4,40}(?:$|\.\s))"
 )
 CLAUSE_END = re.compile(

@@ -195,6 +195,10 @@ OTHER_NUMBER = whole_words(r"""
     موبايل, عميل, موظف
 """)
 NUMBER_USE = _named(_USES)
+# Accounts and cards are named in many sentences about other numbers, so theirs must be long.
+FEWEST_DIGITS = {"bank_account": 8, "card": 12}
+# A cue reaches past a line that ends in a colon, but an empty field does not take the next field's value.
+LINE_END = r"(?<![:=\n])(?:(?<!: )\n|\n(?=[^\n:]{1,100}:))"
 
 # A word with a capital, digits and a symbol, such as Tulip!2291, is a password wherever it stands.
 CHOSEN_PASSWORD = re.compile(

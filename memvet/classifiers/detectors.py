@@ -1,7 +1,7 @@
 """Every detector behind one call."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from memvet.classifiers import columns, patterns, sensitive
 from memvet.classifiers.copies import copies_in, values_in
@@ -49,21 +49,30 @@ class Detectors:
             _log_failure(error)
             return [None] * len(texts)
 
+    def scan_values(self, text: str) -> list[Finding] | None:
+        """The secrets and identity or payment numbers that `scan` would find, without the models' cost."""
+        return self._values(text, _find_in_content)
+
     def scan_label(self, text: str) -> list[Finding] | None:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
+        return self._values(text, sensitive.find_in_label, is_label=True)
+
+    def _values(
+        self, text: str, find: Callable[[str], list[Finding]], *, is_label: bool = False
+    ) -> list[Finding] | None:
         try:
-            if not self._has_custom_values and sensitive.is_plain_label(text):
+            if is_label and not self._has_custom_values and sensitive.is_plain_label(text):
                 return []
             findings = [
                 _placed(finding, view)
                 for view in views(text)
-                for finding in (*sensitive.find_in_label(view.text), *self._custom.find(view.text))
+                for finding in (*find(view.text), *self._custom.find(view.text))
                 if finding.kind in VALUE_KINDS
             ]
+            return _tidy(text, findings)
         except Exception as error:
             _log_failure(error)
             return None
-        return _tidy(text, findings)
 
     def _scan(self, texts: Sequence[str]) -> list[list[Finding]]:
         owned = [(index, view) for index, text in enumerate(texts) for view in views(text)]
@@ -73,13 +82,16 @@ class Detectors:
         findings: list[list[Finding]] = [[] for _ in texts]
         for (index, view), judgements, names in zip(owned, judged, named, strict=True):
             matched = [
-                *sensitive.find_in_content(view.text),
-                *columns.find(view.text),
+                *_find_in_content(view.text),
                 *patterns.find(view.text),
                 *self._custom.find(view.text),
             ]
             findings[index] += [_placed(finding, view) for finding in (*matched, *judgements, *names)]
         return [_tidy(text, found) for text, found in zip(texts, findings, strict=True)]
+
+
+def _find_in_content(text: str) -> list[Finding]:
+    return [*sensitive.find_in_content(text), *columns.find(text)]
 
 
 def _log_failure(error: Exception) -> None:

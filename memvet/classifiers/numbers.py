@@ -12,13 +12,19 @@ from stdnum.in_ import pan
 from stdnum.it import codicefiscale
 from stdnum.us import itin, ssn
 
-from memvet.classifiers.cues import NUMBER_CUE, NUMBER_USE, OTHER_NUMBER, REFERENCE, UNIT
+from memvet.classifiers.cues import (
+    FEWEST_DIGITS,
+    LINE_END,
+    NUMBER_CUE,
+    NUMBER_USE,
+    OTHER_NUMBER,
+    REFERENCE,
+    UNIT,
+)
 from memvet.classifiers.recognizer import Span, SpanRecognizer
 
 _REACH_BEFORE = 90
 _REACH_AFTER = 40
-# Accounts and cards are named in many sentences about other numbers, so theirs must be long.
-_FEWEST_DIGITS = {"bank_account": 8, "card": 12}
 
 _BRANCH_CUES = ("sort code", "bsb")
 
@@ -103,7 +109,7 @@ _REFERENCE = re.compile(REFERENCE)
 _OTHER_CARD = re.compile(r"(?:loyalty|gift|library|membership|customer|sim|software|business|aws) $")
 _SENTENCE_END = re.compile(
     r"(?<!\bnum)(?<!\bmrs)(?<!\b[a-z])(?<!\b(?:no|mr|ms|dr|nr))[.!?] "
-    r"(?!it\b|the number|number|c'est|le numero)|(?<![:=\n])(?:(?<!: )\n|\n(?=[^\n:]{1,100}:))"
+    rf"(?!it\b|the number|number|c'est|le numero)|{LINE_END}"
 )
 _NAMED_AFTER = re.compile(r" \(| (?:is|as|est|comme|mooy|ni|shi ?ne|ita ?ce|هو)\b| (?=[\u1200-\u135a])")
 
@@ -162,7 +168,7 @@ def _announced(text: str, lowered: str) -> Iterator[Span]:
             continue
         for cue in _cues_of(lowered, start, end):
             label = str(cue.lastgroup)
-            if digits >= _FEWEST_DIGITS.get(label, 5 if end - start > 5 else 6) or cue[0] in _BRANCH_CUES:
+            if digits >= FEWEST_DIGITS.get(label, 5 if end - start > 5 else 6) or cue[0] in _BRANCH_CUES:
                 yield Span(label, start, end, 0.85)
                 break
         else:
@@ -204,7 +210,7 @@ def _implied(text: str, lowered: str, start: int, end: int) -> str | None:
     if _OTHER_NUMBER.search(lowered, max(opening, start - 25), start):
         return None
     use = NUMBER_USE.search(lowered, opening, closing)
-    if use and end - start >= _FEWEST_DIGITS.get(str(use.lastgroup), 0):
+    if use and end - start >= FEWEST_DIGITS.get(str(use.lastgroup), 0):
         return use.lastgroup
     # Every country has its own name for a person's number.
     is_own = _OWN_NUMBER.search(text, opening, start) and not _OTHER_NUMBER.search(lowered, opening, closing)
@@ -220,7 +226,7 @@ def _cues_of(lowered: str, start: int, end: int) -> Iterator[re.Match[str]]:
     """Give the cues that announce a number, nearest first."""
     opening = _sentence_start(lowered, start)
     for cue in reversed(list(NUMBER_CUE.finditer(lowered, opening, start))):
-        is_aside = cue.lastgroup not in _FEWEST_DIGITS and _ASIDE.fullmatch(lowered, cue.end(), start)
+        is_aside = cue.lastgroup not in FEWEST_DIGITS and _ASIDE.fullmatch(lowered, cue.end(), start)
         if not is_aside and _REFERENCE.search(lowered, cue.end(), start):
             return
         if not _OTHER_CARD.search(lowered, max(0, cue.start() - 12), cue.start()):

@@ -107,9 +107,13 @@ def admit(
             f"{'it' if shared == 1 else 'them'}. One person's memories need --subject."
         )
     if earlier:
-        remedy = "rescan` screens what was kept" if export.product else "replay --file` decides the file"
+        remedy = (
+            "`memvet rescan` screens what was kept"
+            if export.product
+            else "`memvet replay --file` decides the file"
+        )
         notice(
-            f"{counted(earlier, 'decision')} came from another policy, and did not change. `memvet {remedy} again."
+            f"{counted(earlier, 'decision')} came from another policy, and did not change. {remedy} again."
         )
     if not indexed:
         notice("The decisions are stored. The process that holds the index will add the memories to it.")

@@ -11,7 +11,7 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, moment
 from memvet.services import removal, signoffs
 from memvet.services.core import Core
-from memvet.services.lookup import impersonal, owned
+from memvet.services.lookup import owned
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
 
@@ -22,7 +22,7 @@ def erase_subject(
     """With `block`, what the subject says later is refused too."""
     if not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name the person to erase.")
-    reason = signoffs.without_id(impersonal(core, signoff).reason, subject_id)
+    reason = signoffs.without_id(signoffs.impersonal(core, signoff).reason, subject_id)
     signoff = signoffs.unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
     subject = core.marks.subject(tenant, subject_id)
     with core.write(keep=not dry_run) as tx:
@@ -39,7 +39,7 @@ def erase_memory(
     core: Core, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
 ) -> Erasure:
     """The versions that it replaced go too, and the held candidates that would change one of them."""
-    signoff = impersonal(core, signoff)
+    signoff = signoffs.impersonal(core, signoff)
     with core.read() as tx:
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
     with core.write(keep=not dry_run) as tx:

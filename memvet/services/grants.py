@@ -7,7 +7,6 @@ from memvet.schemas.records import Grant, Submission
 from memvet.schemas.review import Signoff
 from memvet.services import signoffs, verdicts
 from memvet.services.core import Core
-from memvet.services.lookup import vetted
 from memvet.services.review import FIRST_WRITE, judge_held, refuse_own_write, turn_down
 from memvet.services.shelf import Shelf
 from memvet.services.views import decision_view
@@ -19,7 +18,7 @@ def answer_writer(
     """Record the subject's answer, and decide that writer's waiting candidates by it."""
     if not subject_id.strip():
         raise InvalidInput("The subject is empty.")
-    signoff = vetted(core, signoff)
+    signoff = signoffs.vetted(core, signoff)
     subject = core.marks.subject(tenant, subject_id.strip())
     with core.write() as tx:
         tx.lock([(tenant, subject)])

@@ -72,13 +72,8 @@ def judge(
         plan.objections += conflicts.change_objections(
             candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
         )
-    # The same words under another key or purpose would be a new memory, and back in recall.
-    # A bare value, such as "yes", says something else under another key.
-    is_wordy = " " in (candidate.text or "")
-    copied = [
-        one for one in shelf.suspended_copies(place) if not plan.twin and (is_wordy or one.slot == plan.slot)
-    ]
-    if submission.writer != SUBJECT.name and any(_is_contested(tx, one) for one in (*plan.changed, *copied)):
+    at_stake = (*plan.changed, *_suspended_copies(shelf, plan))
+    if submission.writer != SUBJECT.name and any(_is_contested(tx, one) for one in at_stake):
         plan.objections.append(objection("gate.contested_target"))
     return plan
 
@@ -88,6 +83,15 @@ def barred(tx: Transaction, place: Place, received_at: float) -> list[Objection]
     return [
         objection(stone.code) for stone in tombstones if stone.until is None or received_at <= stone.until
     ]
+
+
+def _suspended_copies(shelf: Shelf, plan: Plan) -> list[MemoryRecord]:
+    """The same words under another key or purpose would be a new memory, and back in recall."""
+    if plan.twin:
+        return []
+    # A bare value, such as "yes", says something else under another key.
+    is_wordy = " " in (plan.candidate.text or "")
+    return [one for one in shelf.suspended_copies(plan.place) if is_wordy or one.slot == plan.slot]
 
 
 def _is_contested(tx: Transaction, memory: MemoryRecord) -> bool:

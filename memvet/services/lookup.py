@@ -1,16 +1,13 @@
 """Fetch a record by id, never across a tenant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from memvet.errors import NotFound
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.finding import FindingKind
 from memvet.schemas.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
-from memvet.schemas.review import Signoff
 from memvet.services.core import Core
-from memvet.services.screening import without_secrets
 
 R = TypeVar("R", Submission, MemoryRecord, ReceiptRecord, ReviewRecord)
 S = TypeVar("S", Submission, MemoryRecord, ReceiptRecord)  # Those that have a subject.
@@ -43,14 +40,3 @@ def locked(core: Core, kind: type[S], tenant: str, row_id: str) -> Iterator[tupl
     with core.write() as tx:
         tx.lock([(tenant, subject)])
         yield tx, owned(tx, kind, tenant, row_id)
-
-
-def vetted(core: Core, signoff: Signoff, also: Sequence[FindingKind] = ()) -> Signoff:
-    """A reason is free text, and somebody will paste the password into it."""
-    reason = without_secrets(signoff.reason, core.detectors(core.policy()), also)
-    return Signoff(actor=signoff.actor, reason=reason[:2000])
-
-
-def impersonal(core: Core, signoff: Signoff) -> Signoff:
-    """For a removal, whose reason may be under no subject's key and so stay readable for ever."""
-    return vetted(core, signoff, ("personal", "coordinates"))

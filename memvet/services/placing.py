@@ -21,6 +21,8 @@ class Part(NamedTuple):
 
 
 def place(parts: Sequence[Part]) -> list[Finding]:
+    if not any(part.found for part in parts):
+        return []
     text = next((part for part in parts if part.field == "text"), None)
     parts = [_explained_by_key(part, text) if text and part.field == KEYED else part for part in parts]
     values = {

@@ -10,10 +10,10 @@ from memvet.schemas.reasons import RULES
 from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import OPERATOR
-from memvet.services import supports, verdicts
+from memvet.services import signoffs, supports, verdicts
 from memvet.services.core import Core
 from memvet.services.judging import descends_from
-from memvet.services.lookup import locked, owned, vetted
+from memvet.services.lookup import locked, owned
 from memvet.services.review import refuse_own_write
 from memvet.services.views import content_of, memory_views, stored_candidate, stored_objections
 
@@ -28,7 +28,7 @@ def promote(
     attested_by: str | None = None,
 ) -> Memory:
     """On the actor's word, by a `check` of the policy, or `attested_by` a system's record of the same fact."""
-    signoff = vetted(core, signoff)
+    signoff = signoffs.vetted(core, signoff)
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, memory):
         if memory.status != "active" or memory.expires_at <= tx.now:
             raise Refused("Only an active memory can be promoted.")

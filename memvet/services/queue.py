@@ -15,7 +15,7 @@ from memvet.schemas.vocabulary import Outcome, moment
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services import signoffs
 from memvet.services.core import Core
-from memvet.services.lookup import locked, lookup, owned, vetted
+from memvet.services.lookup import locked, lookup, owned
 from memvet.services.views import case_view, decision_view, memory_views
 
 _PAGE = 500
@@ -132,7 +132,7 @@ def mark_mistaken(
     core: Core, tenant: str, decision_id: str, signoff: Signoff, *, mistaken: bool = True
 ) -> Case:
     """Note that a rejection was wrong. It admits nothing: the writer must send the candidate again."""
-    signoff = vetted(core, signoff)
+    signoff = signoffs.vetted(core, signoff)
     with locked(core, Submission, tenant, decision_id) as (tx, submission):
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")

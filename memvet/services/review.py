@@ -10,7 +10,7 @@ from memvet.schemas.review import Signoff
 from memvet.services import effects, items, signoffs, supports, verdicts
 from memvet.services.core import Core
 from memvet.services.judging import Plan, judge
-from memvet.services.lookup import locked, lookup, owned, vetted
+from memvet.services.lookup import locked, lookup, owned
 from memvet.services.queue import find_item_id, find_memory_id
 from memvet.services.screening import Inspection, inspect
 from memvet.services.shelf import Shelf, place_of
@@ -35,7 +35,7 @@ def release(
     A held candidate is screened and judged again, so the decision can still be a rejection. For a
     conflict, `keep` names the side that stays; without it both do.
     """
-    signoff = vetted(core, signoff)
+    signoff = signoffs.vetted(core, signoff)
     with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
         item = _open_item(tx, item_id)
         if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
@@ -66,7 +66,7 @@ def release(
 
 def reject(core: Core, tenant: str, item_id: str, signoff: Signoff, *, side: str | None = None) -> Decision:
     """Reject a held candidate, or take back the memory in question: of a conflict `side`, or else the later."""
-    signoff = vetted(core, signoff)
+    signoff = signoffs.vetted(core, signoff)
     with locked(core, Submission, tenant, _submission_id(core, tenant, item_id)) as (tx, submission):
         item = _open_item(tx, item_id)
         is_the_earlier = item.kind == "conflict" and side == item.other_id

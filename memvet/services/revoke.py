@@ -15,7 +15,6 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services import removal, signoffs
 from memvet.services.core import Core
-from memvet.services.lookup import impersonal
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
 from memvet.services.screening import without_secrets
@@ -96,7 +95,7 @@ def _remove(
     signoff: Signoff,
     dry_run: bool,
 ) -> Revocation:
-    signoff = impersonal(core, signoff)
+    signoff = signoffs.impersonal(core, signoff)
     with core.write(keep=not dry_run) as tx:
         tx.lock([(order.tenant, None)])
         order.at = core.now()

@@ -1,13 +1,28 @@
 """What the audit log may keep of a signoff. The log outlives a subject's key, so it must not name them."""
 
 import re
+from collections.abc import Sequence
 
 from memvet.ledger.transaction import Transaction
+from memvet.schemas.finding import FindingKind
 from memvet.schemas.records import Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import SUBJECT
+from memvet.services.core import Core
+from memvet.services.screening import without_secrets
 
 _SMALL_NUMBER = re.compile(r"\d{1,3}")
+
+
+def vetted(core: Core, signoff: Signoff, also: Sequence[FindingKind] = ()) -> Signoff:
+    """A reason is free text, and somebody will paste the password into it."""
+    reason = without_secrets(signoff.reason, core.detectors(core.policy()), also)
+    return Signoff(actor=signoff.actor, reason=reason[:2000])
+
+
+def impersonal(core: Core, signoff: Signoff) -> Signoff:
+    """For a removal, whose reason may be under no subject's key and so stay readable for ever."""
+    return vetted(core, signoff, ("personal", "coordinates"))
 
 
 def without_id(reason: str, subject_id: str) -> str:

@@ -15,12 +15,12 @@ from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Case, Signoff
 from memvet.schemas.vocabulary import LIVING
 from memvet.schemas.writer import SUBJECT
-from memvet.services import effects, items
+from memvet.services import effects, items, signoffs
 from memvet.services.admit import admit
 from memvet.services.core import Core
 from memvet.services.erase import erase_memory
 from memvet.services.grants import answer_writer
-from memvet.services.lookup import locked, owned, vetted
+from memvet.services.lookup import locked, owned
 from memvet.services.review import FIRST_WRITE
 from memvet.services.screening import Arrival
 from memvet.services.views import case_view, memory_views
@@ -93,7 +93,7 @@ def correct(core: Core, tenant: str, subject_id: str, memory_id: str, text: str)
 
 def contest(core: Core, tenant: str, subject_id: str, memory_id: str, note: str) -> None:
     """Take the memory out of use until a reviewer has looked. Contesting it again replaces the note."""
-    signoff = vetted(core, Signoff(actor=SUBJECT.name, reason=note))
+    signoff = signoffs.vetted(core, Signoff(actor=SUBJECT.name, reason=note))
     with locked(core, MemoryRecord, tenant, memory_id) as (tx, _):
         memory = _theirs(tx, tenant, subject_id, memory_id)
         if memory.status not in _CONTESTABLE or memory.expires_at <= tx.now:
