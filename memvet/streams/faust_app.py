@@ -14,6 +14,7 @@ from memvet.schemas.settings import Broker
 from memvet.services import metrics
 from memvet.services.admit import BATCH
 from memvet.streams.header_names import tolerate_any_header_name
+from memvet.streams.offset_gaps import commit_past_gaps
 from memvet.streams.topics import CANDIDATES
 
 _create_worker_consumer = AIOKafkaConsumerThread._create_worker_consumer
@@ -44,6 +45,7 @@ def build_app(
     )
     candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
     app.agent(candidates, name="gate")(consume)
+    commit_past_gaps(app.consumer)
     return app
 
 
