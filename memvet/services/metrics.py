@@ -22,7 +22,7 @@ DELAY = Histogram(
     "memvet_decision_delay_seconds", "From receipt to decision.", buckets=_SECONDS, registry=REGISTRY
 )
 RETRIES = Counter("memvet_retries", "Steps repeated because a store was down.", ["step"], registry=REGISTRY)
-LAG = Gauge("memvet_lag_records", "Candidates not yet decided.", ["partition"], registry=REGISTRY)
+LAG = Gauge("memvet_lag_records", "Offsets not yet committed.", ["partition"], registry=REGISTRY)
 LEDGER_UP = Gauge("memvet_ledger_up", "Whether the ledger answered this scrape.", registry=REGISTRY)
 OUTBOX = Gauge("memvet_outbox_depth", "Changes not yet projected.", ["channel"], registry=REGISTRY)
 QUEUE = Gauge("memvet_queue_items", "Items waiting for a reviewer.", registry=REGISTRY)

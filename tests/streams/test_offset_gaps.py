@@ -1,0 +1,30 @@
+import asyncio
+from types import SimpleNamespace
+
+import faust
+import pytest
+from faust.types import TP
+
+from memvet.streams.offset_gaps import commit_past_gaps
+
+PARTITION = TP("candidates", 0)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "gaps"),
+    [([0, 4], [(1, 4)]), ([0, 1], []), ([10_000_000], [])],
+    ids=["markers after offset 0", "no gap", "a group reset to 0 on a log that starts later"],
+)
+def test_only_offsets_between_two_delivered_records_are_kept_as_a_gap(offsets, gaps):
+    """Faust holds a number for every offset of a gap, so an aged-out log must not become one."""
+
+    async def deliver():
+        consumer = faust.App("gaps", loop=asyncio.get_running_loop(), web_enabled=False).consumer
+        consumer.callback = lambda _: asyncio.sleep(0)
+        commit_past_gaps(consumer)
+        consumer._read_offset[PARTITION] = 0
+        for offset in offsets:
+            await consumer.callback(SimpleNamespace(tp=PARTITION, offset=offset))
+        return [(gap.begin, gap.end) for gap in consumer._gap[PARTITION]]
+
+    assert asyncio.run(deliver()) == gaps
