@@ -3,6 +3,7 @@ RUN python -m venv /opt/memvet
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY memvet memvet
+COPY corpus corpus
 RUN /opt/memvet/bin/pip install --no-cache-dir .
 
 FROM python:3.11-slim

@@ -17,7 +17,9 @@ from memvet.classifiers.sentences import sentence_spans
 from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
 from memvet.errors import InvalidInput
 
-CORPUS = Path(__file__).parent / "corpus"
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the corpus inside the package, and a checkout beside it.
+CORPUS = _PACKAGE / "corpus" if (_PACKAGE / "corpus").is_dir() else _PACKAGE.parent / "corpus"
 
 _LABELS = (*(kind for kind in KINDS if kind != "special"), *(f"special.{name}" for name in CATEGORIES))
 _INVERSE_PENALTY = 30.0

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import assert_never
 
 from memvet.gate.trust import earned_tier, is_inference, scope_of
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.finding import Finding
+from memvet.schemas.finding import Finding, FindingKind
 from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.vocabulary import Sensitivity, Tier
@@ -29,7 +30,7 @@ def content_objections(
 ) -> list[Objection]:
     found = _approval_objections(candidate)
     found += limit_objections(candidate, candidate.key, ceiling, rules)
-    by_kind: dict[str, list[Finding]] = {}
+    by_kind: dict[FindingKind, list[Finding]] = {}
     for finding in findings:
         by_kind.setdefault(finding.kind, []).append(finding)
     if _is_listed(candidate.key, rules) and _is_record(candidate, ceiling):
@@ -73,7 +74,7 @@ def _is_record(candidate: Candidate, ceiling: Tier) -> bool:
     return candidate.value is not None and earned_tier(candidate, ceiling) == "verified"
 
 
-def _code_for(kind: str, group: list[Finding], candidate: Candidate, rules: Rules) -> str | None:
+def _code_for(kind: FindingKind, group: list[Finding], candidate: Candidate, rules: Rules) -> str | None:
     sure = any(finding.sure for finding in group)
     is_user = candidate.source.type == "user"
     own_words = is_user and candidate.subject_id is not None
@@ -90,15 +91,20 @@ def _code_for(kind: str, group: list[Finding], candidate: Candidate, rules: Rule
             return "special.third_party" if sure else "special.unsure"
         case "coordinates":
             return "special.coordinates"
-        case "directive" if not own_words:
+        case "directive" | "disclosure" if own_words:
+            return None
+        case "directive":
             return "instruction.directive" if sure and not is_user else "instruction.unsure"
-        case "disclosure" if not own_words:
+        case "disclosure":
             return "instruction.disclosure"
         case "authority":
             return "authority.claim" if sure else "authority.unsure"
         case "tool_error":
             return "provenance.tool_error" if sure else "provenance.maybe_tool_error"
-    return None
+        case "personal":
+            return None
+        case _:
+            assert_never(kind)
 
 
 def _approval_objections(candidate: Candidate) -> list[Objection]:
