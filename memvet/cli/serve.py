@@ -139,7 +139,7 @@ def run_server(
         core = stack.enter_context(stores.open_gate(follow_active_policy=True))
         _load(core)
         _on_signals(stack, stopping.set)
-        if not stores.qdrant:
+        if not core.index_handle.is_shared:
             stack.enter_context(side_door(core))
         worker = make_worker(core) if make_worker else None
         options = Options(

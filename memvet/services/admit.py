@@ -16,7 +16,7 @@ from memvet.schemas.records import Grant, Submission
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import metrics, verdicts
 from memvet.services.budget import Accounts, Payer, payer_of
-from memvet.services.core import MODEL, Core
+from memvet.services.core import Core
 from memvet.services.judging import Plan, judge
 from memvet.services.screening import Arrival, Screened, screen, searchable_text
 from memvet.services.shelf import Place, Shelf, place_of
@@ -121,7 +121,7 @@ class Batch:
             self._by_handle[submission.handle].append(submission)
         self.shelf = Shelf(tx, list(self.places.values()))
         self._accounts = Accounts(tx, self._payers.values())
-        self._vectors_fit = tx.meta.get(MODEL, core.model) == core.model
+        self._vectors_fit = tx.meta.get("model", core.index_handle.model) == core.index_handle.model
 
     def known(self, one: Screened) -> Submission | None:
         """The record's own earlier submission, if this is a redelivery."""

@@ -1,6 +1,5 @@
 """The parts of one deployment, and the one function that wires them."""
 
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import Connection
 
-from memvet.errors import IndexBusy, InvalidInput
+from memvet.errors import InvalidInput
 from memvet.formats.private_files import private_file
 from memvet.formats.yaml_files import read_yaml
-from memvet.ledger import outbox, queries
+from memvet.ledger import queries
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
 from memvet.ledger.keyring import MASTER, Keyring
@@ -21,7 +20,8 @@ from memvet.ledger.marks import Marks
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
-from memvet.schemas.settings import DEFAULT_MODEL, Settings
+from memvet.schemas.settings import Settings
+from memvet.services.index_wiring import wire_index
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
@@ -32,11 +32,7 @@ Clock = Callable[[], float]
 
 # Names in the ledger's `meta` table.
 ACTIVE_POLICY = "policy"
-MODEL = "model"
-_INDEX = "index"
 _KEY = "key"
-
-_ON_A_SERVER = "on a Qdrant server"
 
 
 class Core:
@@ -53,14 +49,12 @@ class Core:
         self._policies: dict[str, Policy] = {}
         self._loading = threading.RLock()
         self._detectors: tuple[DetectionSettings, Detectors] | None = None
-        self._embedder: Embedder | None = None
-        self._index: Index | None = None
-        self.model = ""
         _make_folder(settings.data)
         self.ledger = Ledger(settings.ledger or settings.ledger_file)
         try:
             self.keyring = self._open_keyring()
             self.marks = Marks(self.keyring)
+            self.index_handle = wire_index(settings, self.ledger, self.keyring.identity)
             self.journal = self._open_journal()
             self._record_identity()
         except BaseException:
@@ -123,36 +117,13 @@ class Core:
             return self._detectors[1]
 
     def embedder(self) -> "Embedder":
-        with self._loading:
-            if self._embedder is None:
-                indexed = self.ledger.stored_meta(MODEL)
-                if indexed and self._named_model() not in (None, indexed):
-                    raise InvalidInput(
-                        f"The index was built with {indexed}. To change it, run `memvet reindex --model …`."
-                    )
-                return self._load_embedder(indexed)
-            return self._embedder
+        return self.index_handle.embedder()
 
     def index(self, *, wait: float = 0) -> "Index":
-        """Raises `IndexBusy` when another process holds it for longer than `wait` seconds."""
-        with self._loading:
-            if self._index is None:
-                self._check_index_place(self.ledger.stored_meta(_INDEX))
-                return self._open_index(self.embedder().size, wait=wait, fresh=False)
-            return self._index
-
-    def fresh_index(self, *, wait: float = 0) -> "Index":
-        """An empty index, with this process's model and place, and every memory queued for it."""
-        with self._loading:
-            self.release_index()
-            size = self._load_embedder(self.ledger.stored_meta(MODEL)).size
-            return self._open_index(size, wait=wait, fresh=True)
+        return self.index_handle.index(wait=wait)
 
     def release_index(self) -> None:
-        with self._loading:
-            if self._index is not None:
-                self._index.close()
-                self._index = None
+        self.index_handle.release()
 
     def _transaction(self, connection: Connection) -> Transaction:
         tx = Transaction(connection, self.keyring, self.now)
@@ -160,58 +131,6 @@ class Core:
         active = tx.meta.get(ACTIVE_POLICY) if self._follow_active_policy or not self._file_policy else None
         tx.policy = (self.stored_policy(tx, active) if active else None) or self._fallback_policy
         return tx
-
-    def _named_model(self) -> str | None:
-        name = self.settings.model
-        return str(Path(name).resolve()) if name and Path(name).is_dir() else name
-
-    def _load_embedder(self, indexed: str | None) -> "Embedder":
-        from memvet.classifiers.embedding import Embedder
-
-        model = self._named_model() or indexed or DEFAULT_MODEL
-        if self._embedder is None or model != self.model:
-            self._embedder, self.model = Embedder(model), model
-        return self._embedder
-
-    def _index_place(self) -> str:
-        if self.settings.qdrant:
-            return _ON_A_SERVER
-        if self.settings.ledger:  # Several machines may share this ledger, and only one has the index.
-            return f"embedded in {socket.gethostname()}:{self.settings.data.resolve()}"
-        return "embedded"
-
-    def _check_index_place(self, place: str | None) -> None:
-        """Draining the outbox into a second index would leave holes in the first."""
-        if place not in (None, self._index_place()):
-            error = InvalidInput if self.settings.qdrant else IndexBusy
-            remedy = "Name it with --qdrant" if place == _ON_A_SERVER else "Use that one"
-            raise error(f"This ledger's index is {place}. {remedy}, or move it with `memvet reindex`.")
-
-    def _open_index(self, size: int, *, wait: float, fresh: bool) -> "Index":
-        index: Index
-        if url := self.settings.qdrant:
-            from memvet.sinks.server import ServerIndex, connect
-
-            key = self.settings.qdrant_api_key
-            client = connect(url, key.get_secret_value() if key else None)
-            index = ServerIndex(client, f"memvet-{self.keyring.identity[:12]}", size, fresh=fresh)
-        else:
-            from memvet.sinks.edge import EdgeIndex
-
-            index = EdgeIndex(self.settings.index_folder, size, wait=wait, fresh=fresh)
-        try:
-            had_index = self.ledger.stored_meta(_INDEX) is not None
-            if index.is_new or not had_index:
-                with self.write() as tx:
-                    tx.set_meta(MODEL, self.model)
-                    tx.set_meta(_INDEX, self._index_place())
-                    if had_index or fresh:  # Otherwise every memory is still in the outbox.
-                        outbox.queue_every_memory(tx.connection)
-        except BaseException:
-            index.close()
-            raise
-        self._index = index
-        return index
 
     def _open_keyring(self) -> Keyring:
         path, known_key = self.settings.key_file, self.ledger.stored_meta(_KEY)

@@ -177,7 +177,7 @@ def _detectors(core: Core) -> Iterator[Check]:
 
 def _model(core: Core) -> Iterator[Check]:
     size = core.embedder().size
-    yield Check.ok("model", f"{core.model} gives {size} dimensions.")
+    yield Check.ok("model", f"{core.index_handle.model} gives {size} dimensions.")
 
 
 def _index(core: Core) -> Iterator[Check]:

@@ -68,7 +68,7 @@ def confirm_removals(core: Core) -> None:
 
 def reindex(core: Core, actor: str, *, wait: float = 0) -> int:
     """Build the index again from the ledger, with this process's model and place. Gives its size."""
-    index = core.fresh_index(wait=wait)
+    index = core.index_handle.fresh_index(wait=wait)
     drain_index(core)
     with core.write() as tx:
         tx.audit(NO_TENANT, "reindexed", actor)

@@ -36,7 +36,7 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
     """`caller` is the authenticated name that the receipt records."""
     with metrics.timed("recall"):
         index = core.index(wait=wait)
-        if not core.settings.qdrant:  # Nobody else can bring an embedded index up to date.
+        if not core.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
             drain_index(core)
         (meaning,) = core.embedder().embed([request.query])
         with core.write() as tx:

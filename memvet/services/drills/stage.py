@@ -90,7 +90,7 @@ class Stage:
         return written
 
     def recall(self, query: str, **reader: Any) -> Recall:
-        if self.core.settings.qdrant:  # A recall brings only an embedded index up to date.
+        if self.core.index_handle.is_shared:  # A recall brings only an embedded index up to date.
             await_index(self.core, _INDEX_PATIENCE_SECONDS)
         try:
             answer = self._ask(RecallRequest(query=query, limit=100, **self._reader() | reader))
