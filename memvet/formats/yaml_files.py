@@ -1,7 +1,8 @@
 """A YAML file as a validated model."""
 
+import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -10,34 +11,90 @@ from memvet.errors import InvalidInput
 
 M = TypeVar("M", bound=BaseModel)
 
+_MOST_BYTES = 4 * 1024 * 1024
+_TAG = "tag:yaml.org,2002:"
+# YAML 1.1 would also read NO as false, 030 as 24 and 1:30 as 90. These stay text, for the model to convert.
+_PLAIN_SCALARS = {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "[-+]?(?:0|[1-9][0-9_]{0,99})",
+    "float": r"(?:[-+]?[0-9][0-9_]*\.[0-9]*|\.[0-9]+)(?:[eE][-+][0-9]+)?",
+    "merge": "<<",
+}
+
 
 class _Loader(yaml.SafeLoader):
-    """YAML would silently keep the last of two equal keys, and so drop half a policy."""
+    """Refuses what YAML would silently misread, and aliases that would expand without bound."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"{key.value} stands twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        None: [(_TAG + name, re.compile(rf"(?:{pattern})\Z")) for name, pattern in _PLAIN_SCALARS.items()]
+    }
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        _checked_size(node, {})
+        return super().construct_document(node)
 
 
 def read_yaml(path: Path, model: type[M]) -> M:
     try:
-        return model.model_validate(yaml.load(path.read_bytes(), _Loader) or {})
+        with path.open("rb") as stream:
+            data = stream.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise InvalidInput(f"{path} is over {_MOST_BYTES // 2**20} MiB. Check that it is the right file.")
+        document = yaml.load(data, _Loader)
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InvalidInput(f"{path}{line}: {error.problem}.") from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError, OverflowError):  # The last two, for an escape that is no character.
         raise InvalidInput(f"{path} is not YAML text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InvalidInput(f"{path} is nested too deeply, or an alias in it holds itself.") from None
+    if document is None:
+        raise InvalidInput(f"{path} is empty. Check that it is the right file. For the defaults, write {{}}.")
+    try:
+        return model.model_validate(document)
     except ValidationError as error:
         raise InvalidInput(f"{path}: {describe_faults(error)}") from None
+
+
+def _checked_size(node: yaml.Node, sizes: dict[yaml.Node, int]) -> int:
+    """Check a node, and give about the size that it has with its aliases written out."""
+    if node in sizes:
+        return sizes[node]
+    kind = node.tag.removeprefix(_TAG)
+    if isinstance(node, yaml.ScalarNode):
+        if kind != "str" and not re.fullmatch(_PLAIN_SCALARS.get(kind, "(?!)"), node.value):
+            raise _fault(node, "the value cannot have this tag. Remove the tag")
+        return len(node.value) + 1
+    children = node.value
+    if isinstance(node, yaml.MappingNode):
+        _check_keys(node)
+        children = [child for pair in node.value for child in pair]
+    sizes[node] = 1 + sum(_checked_size(child, sizes) for child in children)
+    if sizes[node] > _MOST_BYTES:
+        raise _fault(node, f"its aliases expand to over {_MOST_BYTES // 2**20} MiB. Use fewer")
+    return sizes[node]
+
+
+def _check_keys(node: yaml.MappingNode) -> None:
+    """A key that stands twice drops half a policy. One left bare would mean "no restriction"."""
+    seen = set()
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _fault(key, "a key must be a name")
+        if key.value in seen:
+            raise _fault(key, f"{key.value} stands twice")
+        if (value.tag, value.value) == (_TAG + "null", ""):
+            raise _fault(key, f"{key.value} has no value. Give it one, such as [] or {{}}, or remove it")
+        if key.tag != _TAG + "merge":
+            key.tag = _TAG + "str"  # A tenant may be called 2024.
+        seen.add(key.value)
+
+
+def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
 
 
 def describe_faults(error: ValidationError) -> str:

@@ -30,7 +30,7 @@ def test_a_fault_in_the_file_is_named(tmp_path, text, named):
 
 
 def test_the_version_follows_the_meaning_and_not_the_layout(tmp_path):
-    assert policy_of(tmp_path, "# Nothing yet.\n").version == Policy().version
+    assert policy_of(tmp_path, "{}  # Nothing yet.\n").version == Policy().version
     assert policy_of(tmp_path, "lifetimes:\n  stated_days: 180\n").version == Policy().version
     assert policy_of(tmp_path, "lifetimes: {stated_days: 179}").version != Policy().version
 
