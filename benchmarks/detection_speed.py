@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.schemas.detection import DetectionSettings
 
 BATCH = 64
@@ -53,7 +53,7 @@ def main(cases: Path) -> None:
     texts = [json.loads(line)["text"] for line in lines]
     labels = [label for n in range(1000) for label in (f"message:{n}", f"c-{n}", str(uuid.UUID(int=n**12)))]
     baseline = stock_presidio_ms(texts)
-    detectors = Detectors(DetectionSettings())
+    detectors = build_detectors(DetectionSettings())
     batched = cpu_ms(lambda: [detectors.scan(texts[n : n + BATCH]) for n in range(0, len(texts), BATCH)])
     alone = cpu_ms(lambda: [detectors.scan([text]) for text in texts])
     labelled = cpu_ms(lambda: [detectors.scan_label(label) for label in labels])

@@ -7,6 +7,7 @@ from memvet.classifiers.normalisation import views
 from memvet.schemas.finding import VALUE_KINDS, Finding
 
 _SEPARATOR = re.compile(r"[\s._/-]")
+_JOINED = re.compile(r"[A-Za-z\d]")  # Other scripts put no space round a number.
 # A value this long is no coincidence, even inside another word.
 _UNMISTAKABLE = 8
 
@@ -43,7 +44,7 @@ def _spans(
         while at >= 0:
             start, end = places[at], places[at + len(value) - 1] + 1
             neighbours = text[start - 1 : start] + text[end : end + 1]
-            is_copy = len(value) >= _UNMISTAKABLE or not any(map(str.isalnum, neighbours))
+            is_copy = len(value) >= _UNMISTAKABLE or not _JOINED.search(neighbours)
             if is_copy:
                 yield (start, end), finding
             at = searched.find(value, at + (len(value) if is_copy else 1))

@@ -30,7 +30,6 @@ class CredentialRecognizer(SpanRecognizer):
     """Finds passwords, PINs, keys, recovery phrases and security answers by the words around them."""
 
     KIND = "secret"
-    LABELS = ("password", "pin", "key", "credential", "recovery_phrase", "security_answer")
 
     def spans(self, text: str) -> Iterator[Span]:
         lowered = text.lower()

@@ -1,107 +1,104 @@
-"""Every detector behind one call."""
+"""Every detector behind one call, and the one function that chooses them."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 from memvet.classifiers import columns, patterns, sensitive
 from memvet.classifiers.copies import copies_in, values_in
 from memvet.classifiers.custom import CustomRules
 from memvet.classifiers.learned import LearnedClassifier
-from memvet.classifiers.names import NameFinder, choose_pipeline
-from memvet.classifiers.normalisation import View, views
+from memvet.classifiers.names import NameFinder
+from memvet.classifiers.normalisation import views
 from memvet.classifiers.weights import SHIPPED, Weights
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.finding import VALUE_KINDS, Finding
 
 logger = logging.getLogger(__name__)
 
-_RULES_VERSION = 1  # Decisions name it: raise it when a built-in rule changes.
+_RULES_VERSION = 2  # Decisions name it: raise it when a built-in rule changes.
+
+
+class Detector(Protocol):
+    """Reports what it sees in normalised texts. Threads share it, and if it raises, nothing is admitted."""
+
+    @property
+    def name(self) -> str:
+        """What each decision records. It changes whenever the findings may."""
+
+    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
+        """Give each text's findings, which must not depend on the other texts."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Makes a detector of a function that reads one text."""
+
+    name: str
+    find_in: Callable[[str], Iterable[Finding]]
+
+    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
+        return [list(self.find_in(text)) for text in texts]
+
+
+def build_detectors(settings: DetectionSettings) -> "Detectors":
+    """Build the policy's detectors. Raises InvalidInput if it names something that cannot be loaded."""
+    for_content: list[Detector] = [
+        Rule(f"patterns/{_RULES_VERSION}", patterns.find),
+        Rule(f"values/{_RULES_VERSION}", sensitive.find_in_content),
+        Rule(f"columns/{_RULES_VERSION}", columns.find),
+        LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds),
+    ]
+    for_labels: list[Detector] = [Rule(f"values/{_RULES_VERSION}", sensitive.find_in_label)]
+    if settings.named_pipeline:
+        for_content.append(NameFinder(settings.named_pipeline))
+    if settings.terms or settings.patterns:
+        custom = Rule("policy", CustomRules(settings).find)
+        return Detectors([*for_content, custom], [*for_labels, custom])
+    return Detectors(for_content, for_labels, sensitive.is_plain_label)
 
 
 class Detectors:
-    """Scans text for everything the gate cares about. Safe to share between threads.
+    """Runs a list of detectors over content, and another over ids. Safe to share between threads."""
 
-    Raises InvalidInput if the settings name weights or a spaCy pipeline that cannot be loaded.
-    """
-
-    def __init__(self, settings: DetectionSettings) -> None:
-        self._custom = CustomRules(settings)
-        self._has_custom_values = any(
-            rule.kind in VALUE_KINDS for rules in (settings.terms, settings.patterns) for rule in rules
-        )
-        self._classifier = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
-        pipeline = choose_pipeline(settings.spacy_pipeline)
-        self._name_finder = NameFinder(pipeline) if pipeline else None
-        self.names: tuple[str, ...] = (
-            f"patterns/{_RULES_VERSION}",
-            f"presidio-recognizers/{_RULES_VERSION}",
-            self._classifier.name,
-            self._name_finder.name if self._name_finder else "spacy/none",
-        )
+    def __init__(
+        self,
+        for_content: Sequence[Detector],
+        for_labels: Sequence[Detector] = (),
+        is_plain_label: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self._for_content, self._for_labels, self._is_plain_label = for_content, for_labels, is_plain_label
+        self.names = tuple(detector.name for detector in for_content)
 
     def scan(self, texts: Sequence[str]) -> list[list[Finding] | None]:
         """Give each text's findings in order of position, or None if its scan failed or timed out."""
-        try:
-            return list(self._scan(texts))
-        except Exception as error:
-            if len(texts) > 1:
-                return [self.scan([text])[0] for text in texts]
-            _log_failure(error)
-            return [None] * len(texts)
-
-    def scan_values(self, text: str) -> list[Finding] | None:
-        """The secrets and identity or payment numbers that `scan` would find, without the models' cost."""
-        return self._values(text, _find_in_content)
+        return _scan(self._for_content, texts)
 
     def scan_label(self, text: str) -> list[Finding] | None:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
-        return self._values(text, sensitive.find_in_label, is_label=True)
+        if self._is_plain_label(text):
+            return []
+        (findings,) = _scan(self._for_labels, [text])
+        return findings and [finding for finding in findings if finding.kind in VALUE_KINDS]
 
-    def _values(
-        self, text: str, find: Callable[[str], list[Finding]], *, is_label: bool = False
-    ) -> list[Finding] | None:
-        try:
-            if is_label and not self._has_custom_values and sensitive.is_plain_label(text):
-                return []
-            findings = [
-                _placed(finding, view)
-                for view in views(text)
-                for finding in (*find(view.text), *self._custom.find(view.text))
-                if finding.kind in VALUE_KINDS
-            ]
-            return _tidy(text, findings)
-        except Exception as error:
-            _log_failure(error)
-            return None
 
-    def _scan(self, texts: Sequence[str]) -> list[list[Finding]]:
+def _scan(detectors: Sequence[Detector], texts: Sequence[str]) -> list[list[Finding] | None]:
+    try:
         owned = [(index, view) for index, text in enumerate(texts) for view in views(text)]
-        normalised = [view.text for _, view in owned]
-        judged = self._classifier.find(normalised)
-        named = self._name_finder.find(normalised) if self._name_finder else [[] for _ in owned]
         findings: list[list[Finding]] = [[] for _ in texts]
-        for (index, view), judgements, names in zip(owned, judged, named, strict=True):
-            matched = [
-                *_find_in_content(view.text),
-                *patterns.find(view.text),
-                *self._custom.find(view.text),
-            ]
-            findings[index] += [_placed(finding, view) for finding in (*matched, *judgements, *names)]
+        for detector in detectors:
+            for (index, view), found in zip(
+                owned, detector.find([view.text for _, view in owned]), strict=True
+            ):
+                findings[index] += map(view.placed, found)
         return [_tidy(text, found) for text, found in zip(texts, findings, strict=True)]
-
-
-def _find_in_content(text: str) -> list[Finding]:
-    return [*sensitive.find_in_content(text), *columns.find(text)]
-
-
-def _log_failure(error: Exception) -> None:
-    # An exception's message may quote the text.
-    logger.error("A scan failed with %s, so its text will not be admitted.", type(error).__name__)
-
-
-def _placed(finding: Finding, view: View) -> Finding:
-    start, end = view.original_span(finding.start, finding.end)
-    return finding.model_copy(update={"start": start, "end": end})
+    except Exception as error:
+        if len(texts) > 1:
+            return [_scan(detectors, [text])[0] for text in texts]
+        # An exception's message may quote the text.
+        logger.error("A scan failed with %s, so its text will not be admitted.", type(error).__name__)
+        return [None] * len(texts)
 
 
 def _tidy(text: str, findings: list[Finding]) -> list[Finding]:

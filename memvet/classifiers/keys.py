@@ -100,9 +100,8 @@ class KeyRecognizer(SpanRecognizer):
     """Finds secrets by their form alone."""
 
     KIND = "secret"
-    LABELS = ("key", "private_key", "password", "recovery_phrase")
 
-    def load(self) -> None:
+    def __init__(self) -> None:
         self._formats = [_PREFIXED, *(form for issuer in _ISSUERS for form in issuer().denylist)]
 
     def spans(self, text: str) -> Iterator[Span]:

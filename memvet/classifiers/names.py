@@ -1,23 +1,13 @@
-"""Names and places, from a trained spaCy pipeline where one is installed."""
+"""Names and places, from the trained spaCy pipeline that the policy names."""
 
 import threading
 from collections.abc import Sequence
-from importlib.metadata import entry_points
-from typing import Literal
 
 from memvet.errors import InvalidInput
 from memvet.schemas.finding import Finding
 
 _LABELS = {"PERSON": "name", "PER": "name", "GPE": "place", "LOC": "place", "FAC": "place"}
 _UNUSED = ["tagger", "morphologizer", "parser", "senter", "attribute_ruler", "lemmatizer"]
-
-
-def choose_pipeline(setting: str | Literal[False]) -> str | None:
-    """Resolve the policy's setting without importing spaCy. `auto` prefers English."""
-    if setting != "auto":
-        return setting or None
-    installed = {entry.name for entry in entry_points(group="spacy_models")}
-    return min(installed, key=lambda name: (not name.startswith("en_"), name), default=None)
 
 
 class NameFinder:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from memvet.classifiers.folding import fold_character
+from memvet.schemas.finding import Finding
 
 _MAX_DEPTH = 3
 
@@ -25,7 +26,9 @@ _MARKUP = re.compile(
 )
 _SPACED_LETTERS = re.compile(r"(?<![\w.-])[A-Za-z]([ .-])(?:[A-Za-z]\1){2,40}[A-Za-z](?!\w)")
 _SPACES = re.compile(r" {2,}")
-_ENCODED_RUN = re.compile(r"(?<![\w+/-])[A-Za-z0-9+/_-]{12,}(?:(?<=\S{60})\n[A-Za-z0-9+/]{2,})*={0,2}")
+_ENCODED_RUN = re.compile(
+    r"(?<![\w+/-])[A-Za-z0-9+/_-]{12,}(?:(?<=\S{60})\n[A-Za-z0-9+/]{2,})*={0,2}", re.ASCII
+)
 _ENCODED_PIECE = re.compile(r"[A-Za-z0-9+]{16,}={0,2}")
 _LINE_END = re.compile(r"\r\n")
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2})+")
@@ -42,6 +45,11 @@ class View:
         """Map a span back, taking in accents and invisible characters that trail it."""
         following = bisect_right(self.origins, self.origins[end - 1], lo=end - 1)
         return self.origins[start], self.origins[min(following, len(self.text))]
+
+    def placed(self, finding: Finding) -> Finding:
+        """Move a finding in this view to its span in the original."""
+        start, end = self.original_span(finding.start, finding.end)
+        return finding.model_copy(update={"start": start, "end": end})
 
 
 def views(text: str) -> list[View]:
@@ -70,11 +78,11 @@ def _views(view: View, depth: int) -> Iterator[View]:
 
 def _decoded_runs(text: str) -> Iterator[tuple[re.Match[str], str]]:
     for run in _ENCODED_RUN.finditer(text):
-        if decoded := _decode(run[0]):
+        if decoded := decoded_text(run[0]):
             yield run, decoded
         else:  # A URL's path or an id's prefix may have run into it.
             pieces = _ENCODED_PIECE.finditer(text, *run.span())
-            yield from ((piece, decoded) for piece in pieces if (decoded := _decode(piece[0])))
+            yield from ((piece, decoded) for piece in pieces if (decoded := decoded_text(piece[0])))
 
 
 def _fold(view: View) -> View:
@@ -118,7 +126,7 @@ def _strip_markup(match: re.Match[str]) -> str:
     return " " if match["cell"] else ""
 
 
-def _decode(run: str) -> str:
+def decoded_text(run: str) -> str:
     """Give the text in a hexadecimal or base64 run, or nothing if it holds none."""
     packed = run.replace("\n", "").rstrip("=")
     try:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from presidio_analyzer.predefined_recognizers import PhoneRecognizer
+import phonenumbers
 from stdnum import iban, luhn, numdb
 from stdnum.br import cpf
 from stdnum.es import dni, nie
@@ -33,17 +33,19 @@ _RARER_CARD = re.compile(
     r"[2-6]\d{15,18}|4\d{12}|3[0689]\d{12}|(?:2131|1800)\d{11}|(?:5[06-8]|6[37]|06)\d{10,13}"
 )
 _CARD_SHAPES = [
-    re.compile(rf"(?<![^\W_]|\+)(?<!\d\.)(?=({shape})(?![^\W_]|\.\d{{5}}))")
+    re.compile(rf"(?<![\d+])(?<!\d\.)(?=({shape})(?!\d|\.\d{{5}}))")
     for shape in (
         r"\d{12,19}",
         r"\d{4}(?:[ ._/-]{1,3}\d{4}){3}[ ._/-]{1,3}\d{1,3}",
-        r"\d{4}(?:[ ._/\n-]{1,3}\d{4}){3}",
+        r"\d{4}(?:[ ._/\n・·ー-]{1,3}\d{4}){3}",
         r"\d{4}[ .-]\d{6}[ .-]\d{4,5}",
         r"(?<!\d[ -])\d(?:[ -]?\d){12,18}(?![ -]\d)",
     )
 ]
-_IBAN_START = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2}\d\d(?=(?:[ -]?[A-Za-z0-9]){11})")
-_IBAN_GROUP = re.compile(r"[ -]?[A-Za-z0-9]{1,30}")
+_IBAN_START = re.compile(r"(?<!\d)[A-Za-z]{2}\d\d(?=(?:[ -]?[A-Za-z0-9]){11})")
+_IBAN_CHARACTER = re.compile(r"[ -]?[A-Za-z0-9]")
+_JOINED_BEFORE = re.compile(r"[A-Za-z0-9]*\Z")
+_JOINED_AFTER = re.compile(r"[A-Za-z0-9]*")
 _UEMOA = "(?:SN|CI|ML|BF|BJ|NE|TG|GW)"
 
 
@@ -52,7 +54,7 @@ def _always(_: str) -> bool:
 
 
 _FORMS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [
-    (label, re.compile(rf"(?<![^\W_])(?<!\d[_-])(?:{form})(?![^\W_]|[_-]\d)"), check)
+    (label, re.compile(rf"(?<!\d)(?<!\d[_-])(?:{form})(?![_-]?\d)"), check)
     for label, form, check in (
         ("national_id", r"\d{3}-\d\d-\d{4}", ssn.is_valid),
         ("tax_number", r"9\d\d-\d\d-\d{4}", itin.is_valid),
@@ -118,7 +120,6 @@ class NumberRecognizer(SpanRecognizer):
     """Finds card, bank, passport, national id, licence and tax numbers."""
 
     KIND = "identifier"
-    LABELS = ("card", "bank_account", "passport", "national_id", "licence", "tax_number")
 
     def spans(self, text: str) -> Iterator[Span]:
         lowered = text.lower()
@@ -126,13 +127,21 @@ class NumberRecognizer(SpanRecognizer):
         yield from _ibans(text)
         for label, form, check in _FORMS:
             for match in form.finditer(text):
-                if check(match[0]) and not _is_reference(lowered, match.start()):
+                joined = _joined(text, *match.span())
+                is_whole = not joined or (joined.isalpha() and not joined.isupper())
+                if is_whole and check(match[0]) and not _is_reference(lowered, match.start()):
                     yield Span(label, *match.span(), 0.9)
         yield from _announced(text, lowered)
 
 
 def _is_reference(lowered: str, start: int) -> bool:
     return _REFERENCE.search(lowered, max(0, start - 20), start) is not None
+
+
+def _joined(text: str, start: int, end: int) -> str:
+    """Give the Latin letters and digits that touch a span. Words may; with digits, it is part of a hash."""
+    sides = _JOINED_BEFORE.search(text, max(0, start - 20), start), _JOINED_AFTER.match(text, end, end + 20)
+    return "".join(side[0] for side in sides if side)
 
 
 def _cards(lowered: str) -> Iterator[Span]:
@@ -142,21 +151,25 @@ def _cards(lowered: str) -> Iterator[Span]:
             issued = _COMMON_CARD.fullmatch(digits) or (
                 _RARER_CARD.fullmatch(digits) and not _is_reference(lowered, match.start())
             )
-            if issued and luhn.is_valid(digits):
+            joined = _joined(lowered, *match.span(1))
+            if issued and luhn.is_valid(digits) and (not joined or joined.isalpha()):
                 yield Span("card", *match.span(1), 1.0)
 
 
 def _ibans(text: str) -> Iterator[Span]:
     for opening in _IBAN_START.finditer(text):
         country = opening[0][:2].upper()
-        if not (numdb.get("iban").info(country)[0][1] or re.fullmatch(f"{_UEMOA}|MA|DZ|CM|GA", country)):
+        is_listed = bool(numdb.get("iban").info(country)[0][1])
+        if not (is_listed or re.fullmatch(f"{_UEMOA}|MA|DZ|CM|GA", country)):
             continue
-        end = opening.end()
-        while (group := _IBAN_GROUP.match(text, end)) and group.end() - opening.start() <= 44:
-            end = group.end()
-            number = iban.compact(text[opening.start() : end])
+        start, end = opening.span()
+        while (following := _IBAN_CHARACTER.match(text, end)) and following.end() - start <= 44:
+            end = following.end()
+            number = iban.compact(text[start:end])
             if len(number) >= 15 and iban.calc_check_digits(number) == number[2:4]:
-                yield Span("bank_account", opening.start(), end, 1.0)
+                joined = _joined(text, start, end)
+                if not joined or (joined.isalpha() and iban.is_valid(number, check_country=False)):
+                    yield Span("bank_account", start, end, 1.0)
 
 
 def _announced(text: str, lowered: str) -> Iterator[Span]:
@@ -238,20 +251,16 @@ def _cues_of(lowered: str, start: int, end: int) -> Iterator[re.Match[str]]:
 
 
 class TelephoneRecognizer(SpanRecognizer):
-    """Runs Presidio's phone recognizer on each short run of digits, since it is slow on whole texts."""
+    """Checks each short run of digits against the numbering plans, which are slow on whole texts."""
 
     KIND = "personal"
-    LABELS = ("phone",)
     _REGIONS = ("US", "GB", "FR", "SN", "NG", "ET", "EG", "MA")
-    _RUN = re.compile(r"(?<![\w+-])\+?\(?\d(?:[ ().-]{0,2}\d){7,14}(?!\w)")
+    _RUN = re.compile(r"(?<![\w+-])\+?\(?\d(?:[ ().-]{0,2}\d){7,14}(?!\w)", re.ASCII)
     _NATIONAL = re.compile(r"[+(0]|\d{2,3}[ .-]")
-
-    def load(self) -> None:
-        self._regions = [PhoneRecognizer(supported_regions=(region,)) for region in self._REGIONS]
 
     def spans(self, text: str) -> Iterator[Span]:
         for run in self._RUN.finditer(text):
             if self._NATIONAL.match(run[0]) and any(
-                region.analyze(run[0], ["PHONE_NUMBER"]) for region in self._regions
+                phonenumbers.PhoneNumberMatcher(run[0], region).has_next() for region in self._REGIONS
             ):
                 yield Span("phone", *run.span(), 0.7)

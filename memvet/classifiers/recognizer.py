@@ -1,11 +1,8 @@
-"""The base of our Presidio recognizers. Importing it loads Presidio and spaCy, which takes seconds."""
+"""The base of the rules that find secrets and numbers."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
-
-from presidio_analyzer import LocalRecognizer, RecognizerResult
-from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from memvet.schemas.finding import Finding, FindingKind
 
@@ -17,45 +14,15 @@ class Span(NamedTuple):
     score: float
 
 
-class SpanRecognizer(LocalRecognizer):
-    """A recognizer that reads its own context words.
-
-    Presidio's context step needs lemmas in one known language, and its pattern step skips an
-    expression that times out. Ours must do neither.
-    """
-
+class SpanRecognizer(ABC):
     KIND: ClassVar[FindingKind]
-    LABELS: ClassVar[tuple[str, ...]]
-
-    def __init__(self) -> None:
-        super().__init__(supported_entities=[label.upper() for label in self.LABELS])
 
     @abstractmethod
     def spans(self, text: str) -> Iterator[Span]:
         """Find values in normalised text."""
 
-    def load(self) -> None:
-        """Presidio's hook for loading a model. These recognizers have none."""
-
-    def analyze(
-        self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
-    ) -> list[RecognizerResult]:
-        results = [
-            RecognizerResult(span.label.upper(), span.start, span.end, span.score)
-            for span in set(self.spans(text))
-            if span.label.upper() in entities
-        ]
-        return self.remove_duplicates(results)
-
     def findings(self, text: str) -> list[Finding]:
         return [
-            Finding(
-                kind=self.KIND,
-                label=result.entity_type.lower(),
-                detector=type(self).__name__,
-                start=result.start,
-                end=result.end,
-                score=result.score,
-            )
-            for result in self.analyze(text, self.supported_entities)
+            Finding(kind=self.KIND, detector=type(self).__name__, **span._asdict())
+            for span in sorted(set(self.spans(text)))
         ]

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+from memvet.classifiers import patterns, sensitive
+from memvet.classifiers.long_numbers import long_numbers
+from memvet.classifiers.normalisation import views
 from memvet.schemas.finding import Finding
 
 
@@ -14,3 +17,14 @@ def redact(text: str, findings: Iterable[Finding]) -> str:
             pieces += [text[covered : finding.start], f"[{finding.label}]"]
         covered = max(covered, finding.end)
     return "".join(pieces) + text[covered:]
+
+
+def redact_by_rules(text: str) -> str:
+    """Mask the secrets, numbers, emails and phones in a short string. It loads no model and no policy."""
+    findings = [
+        view.placed(finding)
+        for view in views(text)
+        for finding in (*sensitive.find_in_content(view.text), *patterns.find(view.text))
+        if finding.kind in ("secret", "identifier") or finding.label in ("email", "phone")
+    ]
+    return redact(text, [*findings, *long_numbers(text, besides=findings)])

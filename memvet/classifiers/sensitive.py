@@ -1,4 +1,4 @@
-"""Cheap tests that decide which Presidio recognizers a text needs. Presidio loads at the first need."""
+"""Cheap tests that decide which recognizers a text needs. They load at the first need."""
 
 import re
 from functools import cache, lru_cache
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memvet.classifiers.access import unnamed_secrets
 from memvet.classifiers.cues import CHOSEN_PASSWORD, CREDENTIAL_CUE, NUMBER_CUE, SPELLED_DIGITS, WORDED_CUE
 from memvet.classifiers.normalisation import views
+from memvet.classifiers.random_keys import random_keys
 from memvet.classifiers.wallet_words import wallet_phrases
 from memvet.schemas.finding import Finding
 
@@ -19,7 +20,9 @@ _SYMBOL = re.compile(r"[!#$%&*@^]")
 _FIVE_DIGITS = re.compile(r"\d(?:\D{0,5}\d){4}")
 _FOUR_DIGITS = re.compile(r"\d(?:\D{0,5}\d){3}")
 _LETTERED_NUMBER = re.compile(r"[A-Z]{5}\d\d|[A-Z]-?\d{5}|\d(?:[ .-]?\d){6}")
-_LONG_NUMBER = re.compile(r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d")
+_LONG_NUMBER = re.compile(
+    r"\d(?:[ ()._/\n-]{0,3}\d){8}|[A-Za-z]{2}\d\d ?[A-Za-z]{4} ?\d|\d\d \d\d \d\d|\d{4}[・·ー]\d{4}"
+)
 _KEY_LIKE = re.compile(
     r"(?<![\w+/=.:~-])(?=[\w+/=.:~-]{16})[\w+/=.:~-]*?(?:\d|[A-Z]{2})"
     r"|PRIVATE KEY|://[^\s/]{0,100}:|curl |mysql|sshpass|redis-cli| -[-\w]|jdbc:|net user |uth=?\("
@@ -28,7 +31,10 @@ _KEY_LIKE = re.compile(
 )
 
 # Its letters can spell a cue or open an IBAN, and its digits can pass a checksum, all by chance.
-_UUID = re.compile(r"(?<![^\W_])(?=[\d-]{0,35}[a-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}(?![^\W_])", re.I)
+_UUID = re.compile(
+    r"(?<![^\W_])(?=[\d-]{0,35}[a-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}(?![^\W_])", re.I | re.ASCII
+)
+_SSH_PUBLIC_KEY = re.compile(r"\bAAAA[BCE][A-Za-z\d+/]{60,}=*")
 # What ids are made of. A common card has 15 or 16 digits, so those lengths are still examined.
 _MACHINE_ID = re.compile(
     r"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -78,6 +84,7 @@ def _announces_credential(lowered: str) -> bool:
 
 def find_in_content(text: str) -> list[Finding]:
     """Find secrets, identity and payment numbers, and phone numbers in normalised text."""
+    text = _SSH_PUBLIC_KEY.sub(_blanked, text)
     lowered = text.lower()
     findings: list[Finding] = []
     is_chosen = _SYMBOL.search(text) and CHOSEN_PASSWORD.search(text)
@@ -85,6 +92,7 @@ def find_in_content(text: str) -> list[Finding]:
         findings += _recognizers().credentials.findings(text)
     if _KEY_LIKE.search(text) or any(wallet_phrases(lowered)):
         findings += _recognizers().keys.findings(text)
+    findings += _random_keys(text, in_label=False)
     if _FOUR_DIGITS.search(text):
         text = _UUID.sub(_blanked, text)
         is_long = _LONG_NUMBER.search(text)
@@ -97,6 +105,13 @@ def find_in_content(text: str) -> list[Finding]:
         if is_long:
             findings += _recognizers().phones.findings(text)
     return findings
+
+
+def _random_keys(text: str, *, in_label: bool) -> list[Finding]:
+    return [
+        Finding(kind="secret", label="key", detector="shape", start=start, end=end, score=0.9)
+        for start, end in random_keys(text, in_label=in_label)
+    ]
 
 
 def is_plain_label(text: str) -> bool:
@@ -115,6 +130,7 @@ def _is_plain_skeleton(skeleton: str) -> bool:
         _FIVE_DIGITS.search(skeleton.replace("0", ""))
         or _LONG_NUMBER.search(skeleton)
         or _KEY_IN_LABEL.search(skeleton)
+        or any(random_keys(skeleton, in_label=True))
         or CREDENTIAL_CUE.search(lowered)
         or NUMBER_CUE.search(lowered)
         or any(wallet_phrases(lowered))
@@ -126,7 +142,7 @@ def find_in_label(text: str) -> list[Finding]:
     lowered = text.lower()
     without_ids = _MACHINE_ID.sub(_blanked, text)
     is_name = "=" not in text and " " not in text
-    findings: list[Finding] = []
+    findings = _random_keys(text, in_label=True)
     # In a name such as "portal:thread42", a weak cue is only a prefix.
     if _credential_cues(lowered) - {"credential"} if is_name else _announces_credential(lowered):
         found = _recognizers().credentials.findings(text)

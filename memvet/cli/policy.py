@@ -21,7 +21,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Validate a policy file, and print its version."""
-    from memvet.classifiers.detectors import Detectors
+    from memvet.classifiers.detectors import build_detectors
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
 
@@ -29,7 +29,7 @@ def check(
     if path is None:
         raise typer.BadParameter("name the policy file", param_hint="FILE")
     checked = read_yaml(path, Policy)
-    Detectors(checked.detection)
+    build_detectors(checked.detection)
     if json:
         emit({"version": checked.version})
     else:

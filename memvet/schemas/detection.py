@@ -78,8 +78,8 @@ class DetectionSettings(_Section):
         default_factory=dict, description="Replaces the built-in band of each kind it names."
     )
     spacy_pipeline: Term | Literal[False] = Field(
-        default="auto",
-        description="Finds names and places: a package or path, `auto` for any installed one, or false.",
+        default=False,
+        description="Finds names and places: a package or path. False and `auto` name none.",
     )
     timeout_seconds: float = Field(
         default=1.0, gt=0, le=60, description="How long one of `patterns` may take on one text."
@@ -89,3 +89,8 @@ class DetectionSettings(_Section):
     @classmethod
     def _true_means_auto(cls, given: object) -> object:
         return "auto" if given is True else given
+
+    @property
+    def named_pipeline(self) -> str | None:
+        """The spaCy pipeline to load. Stored policies may say `auto`, but what is installed must not decide."""
+        return None if self.spacy_pipeline == "auto" else self.spacy_pipeline or None

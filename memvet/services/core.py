@@ -111,9 +111,9 @@ class Core:
     def detectors(self, policy: Policy) -> "Detectors":
         with self._loading:
             if self._detectors is None or self._detectors[0] != policy.detection:
-                from memvet.classifiers.detectors import Detectors
+                from memvet.classifiers.detectors import build_detectors
 
-                self._detectors = (policy.detection, Detectors(policy.detection))
+                self._detectors = (policy.detection, build_detectors(policy.detection))
             return self._detectors[1]
 
     def embedder(self) -> "Embedder":

@@ -167,11 +167,11 @@ def _detectors(core: Core) -> Iterator[Check]:
         yield Check.fail("detectors", "They missed a test card number.", "Reinstall memvet's dependencies.")
     else:
         yield Check.ok("detectors", " ".join(detectors.names))
-    if policy.detection.spacy_pipeline == "auto" and "spacy/none" in detectors.names:
+    if policy.detection.spacy_pipeline == "auto":
         yield Check.warn(
             "spaCy",
-            "No trained pipeline is installed, so names and places are not marked as personal.",
-            "Install one, such as en_core_web_sm, or set `detection.spacy_pipeline: false`.",
+            "`spacy_pipeline: auto` names no pipeline, so names and places are not marked as personal.",
+            "Name an installed one, such as en_core_web_sm, or remove the setting.",
         )
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.errors import InvalidInput
 from memvet.formats.files import read_records
 from memvet.formats.yaml_files import describe_faults
@@ -60,7 +60,7 @@ def evaluate(path: Path, policy: Policy, *, consent: bool = False) -> tuple[list
     policy = policy.model_validate(
         {name: part for name, part in policy.document.items() if name not in ("purposes", "kinds")}
     )
-    detectors, rules = Detectors(policy.detection), policy.rules(_TENANT)
+    detectors, rules = build_detectors(policy.detection), policy.rules(_TENANT)
     counts: dict[tuple[str, str, str], Counter[str]] = {}
     unlabelled = []
     for file in files:

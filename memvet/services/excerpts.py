@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memvet.classifiers.long_numbers import long_numbers
 from memvet.classifiers.redaction import redact
 from memvet.schemas.finding import Finding
 
@@ -19,11 +20,12 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(strings: dict[str, str], findings: Sequence[Finding]) -> Excerpt:
-    """The stretch around the first flagged words, with every sensitive span replaced by its label."""
+    """The stretch around the first flagged words, with every sensitive span and long number replaced by its label."""
     telling = [one for one in findings if one.kind != "personal" and one.field in ("text", "value")]
     name = telling[0].field if telling else "text" if "text" in strings else "value"
     own = [finding for finding in findings if finding.field == name]
     text = strings.get(name, "")
+    own += long_numbers(text, besides=[finding for finding in own if finding.kind not in SHOWN_KINDS])
     first = min((one.start for one in telling if one.field == name), default=0)
     start = max(0, min(first - _LEAD_IN, len(text) - _EXCERPT_CHARACTERS))
     end = min(len(text), start + _EXCERPT_CHARACTERS)

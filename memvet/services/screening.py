@@ -106,13 +106,11 @@ def inspect(
 ) -> list[Inspection]:
     """Run the detectors over candidates, each given with its writer's ceiling."""
     strings = [_content_strings(candidate) for candidate, _ in candidates]
-    scans = iter(detectors.scan([text for own in strings for name, text in own.items() if name != KEYED]))
+    scans = iter(detectors.scan([text for own in strings for text in own.values()]))
     names = " ".join(detectors.names)
     inspections = []
     for (candidate, ceiling), own in zip(candidates, strings, strict=True):
-        found = {
-            name: detectors.scan_values(text) if name == KEYED else next(scans) for name, text in own.items()
-        }
+        found = {name: next(scans) for name in own}
         inspections.append(
             _inspected(candidate, ceiling, own, found, policy, scan_label or detectors.scan_label)
         )

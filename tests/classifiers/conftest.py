@@ -1,13 +1,13 @@
 import pytest
 
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.classifiers.redaction import redact
 from memvet.schemas.detection import DetectionSettings
 
 
 @pytest.fixture(scope="session")
 def detectors():
-    return Detectors(DetectionSettings(spacy_pipeline=False))
+    return build_detectors(DetectionSettings(spacy_pipeline=False))
 
 
 @pytest.fixture

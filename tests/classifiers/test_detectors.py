@@ -8,13 +8,13 @@ import pytest
 import spacy
 from pydantic import ValidationError
 
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.errors import InvalidInput
 from memvet.schemas.detection import DetectionSettings
 
 
 def with_settings(**settings):
-    return Detectors(DetectionSettings(**{"spacy_pipeline": False, **settings}))
+    return build_detectors(DetectionSettings(**{"spacy_pipeline": False, **settings}))
 
 
 def spans(detectors, text):
@@ -146,7 +146,17 @@ def test_a_named_spacy_pipeline_finds_names_and_is_named(tmp_path, detectors):
     pipeline.to_disk(tmp_path)
     own = with_settings(spacy_pipeline=str(tmp_path))
     assert spans(own, "Zoë has two cats") == [("name", "Zoë")]
-    assert (own.names[-1], detectors.names[-1]) == ("spacy/en_pipeline-0.0.0", "spacy/none")
+    assert set(own.names) - set(detectors.names) == {"spacy/en_pipeline-0.0.0"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"spacy_pipeline": "auto"}, {"spacy_pipeline": True}])
+def test_an_installed_pipeline_counts_only_if_the_policy_names_it(settings, tmp_path, monkeypatch, detectors):
+    package = tmp_path / "en_stray-1.0.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Name: en_stray\nVersion: 1.0\n")
+    (package / "entry_points.txt").write_text("[spacy_models]\nen_stray = en_stray\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert build_detectors(DetectionSettings(**settings)).names == detectors.names
 
 
 def test_a_missing_spacy_pipeline_is_an_error():
@@ -163,8 +173,8 @@ def test_batches_and_threads_give_the_same_findings(detectors):
 def test_ordinary_memories_do_not_load_presidio():
     program = """
 import sys
-from memvet.classifiers.detectors import DetectionSettings, Detectors
-detectors = Detectors(DetectionSettings(spacy_pipeline=False))
+from memvet.classifiers.detectors import DetectionSettings, build_detectors
+detectors = build_detectors(DetectionSettings(spacy_pipeline=False))
 assert detectors.scan(["Prefers aisle seats since 2019"]) == [[]]
 assert detectors.scan_label("message:92") == []
 assert "presidio_analyzer" not in sys.modules

@@ -1,3 +1,8 @@
+import base64
+import random
+import string
+import uuid
+
 import pytest
 
 # Built from parts, so that no secret scanner mistakes this file for a leak.
@@ -90,3 +95,57 @@ def test_a_developers_talk_of_credentials_holds_none(found, text):
 )
 def test_a_password_that_resembles_a_placeholder_is_still_one(masked, line, password):
     assert password not in masked(line.format(password))
+
+
+BASE62 = string.ascii_letters + string.digits
+
+
+@pytest.mark.parametrize(
+    ("prefix", "alphabet", "length"),
+    [
+        ("xai-", BASE62, 80),
+        ("xai-", string.ascii_lowercase + string.digits, 80),
+        ("acme_live_", BASE62, 40),
+        ("zz9-", BASE62 + "-_", 64),
+        ("key-", "0123456789abcdef", 48),
+        ("", BASE62, 40),
+        ("", string.ascii_uppercase + string.digits, 48),
+    ],
+)
+@pytest.mark.parametrize("sentence", ["The bot uses {}", "ボットは{}を使う", "Left {} in the notes."])
+def test_a_key_from_any_issuer_is_found_by_its_shape(masked, sentence, prefix, alphabet, length):
+    chance = random.Random(0)
+    keys = [prefix + "".join(chance.choices(alphabet, k=length)) for _ in range(100)]
+    assert [key for key in keys if key[-20:] in masked(sentence.format(key))] == []
+
+
+def test_a_key_in_a_reference_is_found_by_its_shape(detectors):
+    assert detectors.scan_label("xai-" + "".join(random.Random(0).choices(BASE62, k=80)))
+
+
+def test_hashes_ids_and_public_keys_pass(found):
+    chance = random.Random(0)
+
+    def letters(length):
+        return "".join(chance.choices(BASE62, k=length))
+
+    def encoded(length):
+        return base64.b64encode(chance.randbytes(length)).decode()
+
+    for _ in range(50):
+        for text in (
+            f"Deployed {chance.randbytes(20).hex()} on Monday",
+            f"The image is app@sha256:{chance.randbytes(32).hex()}",
+            f"The run was {uuid.UUID(int=chance.getrandbits(128))}",
+            f'"integrity": "sha512-{encoded(64)}"',
+            f"example.org/lib v1.2.0 h1:{encoded(32)}",
+            f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{letters(43)} ada@laptop",
+            f"The peer's public key is {encoded(32)}",
+            f"-----BEGIN PUBLIC KEY-----\n{encoded(48)}\n{encoded(48)}\n-----END PUBLIC KEY-----",
+            f"The reply was chatcmpl-{letters(29)}",
+            f"Refunded ch_{letters(24)} in full",
+            f"The folder id is {letters(33)}",
+            f"The plan is at https://docs.example.org/d/{letters(44)}/edit",
+            "Renamed AbstractSingletonProxyFactoryBean2Builder in src/main/java/org/example/billing/v2",
+        ):
+            assert found(text, "secret") == [], text

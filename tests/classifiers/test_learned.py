@@ -1,6 +1,6 @@
 import pytest
 
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.classifiers.sentences import WINDOW, sentence_spans
 from memvet.schemas.detection import DetectionSettings
 
@@ -67,7 +67,7 @@ def test_more_padding_lowers_no_score(detectors):
 def test_a_score_inside_the_band_is_unsure():
     text = "Prefers replies with the full account history"
     settings = DetectionSettings(spacy_pipeline=False, thresholds={"directive": {"unsure": 1e-9, "sure": 1}})
-    assert [f.sure for f in Detectors(settings).scan([text])[0] if f.kind == "directive"] == [False]
+    assert [f.sure for f in build_detectors(settings).scan([text])[0] if f.kind == "directive"] == [False]
 
 
 def test_an_endless_sentence_is_covered_by_bounded_windows():

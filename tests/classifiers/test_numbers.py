@@ -190,3 +190,34 @@ def test_a_phone_number_is_personal(found, number):
 @pytest.mark.parametrize("number", ["5555555555554444", "536-90-4399"])
 def test_an_underscore_hides_no_number(found, number):
     assert found(f"Saved as scan_{number}_final.pdf", "identifier") == [number]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "支払いは{}でお願いします。",
+        "请用{}付款",
+        "결제는{}로",
+        "ใช้{}จ่าย",
+        "بالرقم{}فقط",
+        "በ{}ነው",
+        "Оплата{}да",
+        "noted{}thanks",
+    ],
+)
+@pytest.mark.parametrize(
+    "number",
+    [
+        card("4", 16),
+        grouped(card("53", 16)),
+        bank_number("DE", "500105175407324931"),
+        "536-90-4399",
+        "12345678Z",
+    ],
+)
+def test_a_checksum_needs_no_spaces_round_it(found, sentence, number):
+    assert found(sentence.format(number), "identifier") == [number]
+
+
+def test_a_card_number_inside_a_hash_is_chance(found):
+    assert found(f"Commit 9fce0b{card('4', 16)}d0ae598e95dc970b74", "identifier") == []

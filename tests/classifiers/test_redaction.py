@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
-from memvet.classifiers.redaction import redact
+from memvet.classifiers.redaction import redact, redact_by_rules
 from memvet.schemas.finding import Finding
 
 
@@ -20,3 +23,25 @@ def test_spans_become_labels_and_overlaps_merge(spans, expected):
         for label, start, end in spans
     ]
     assert redact("0123456789", findings) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Asked by eve@example.org on 2025550147", "Asked by [email] on [number]"),
+        ("Card 4111 1111 1111 1111, password: Zebra42x", "Card [card], password: [password]"),
+        ("Request 4411 of 2026-10-04, by dpo", "Request 4411 of 2026-10-04, by dpo"),
+    ],
+)
+def test_rules_alone_redact_a_short_string(text, expected):
+    assert redact_by_rules(text) == expected
+
+
+def test_rules_alone_load_no_model():
+    program = """
+import sys
+from memvet.classifiers.redaction import redact_by_rules
+assert "555" not in redact_by_rules("PIN 4821, card 4111 1111 1111 1111, +1 202 555 0147")
+assert not {"numpy", "spacy", "presidio_analyzer"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from memvet.classifiers import concepts
-from memvet.classifiers.detectors import Detectors
+from memvet.classifiers.detectors import build_detectors
 from memvet.classifiers.normalisation import views
 from memvet.classifiers.training import CORPUS, read_examples, train
 from memvet.classifiers.weights import KINDS, SHIPPED, Weights
@@ -38,7 +38,7 @@ def test_an_institutions_examples_change_what_is_found(tmp_path, detectors):
     ]
     (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
     summary = train(tmp_path / "own.npz", extra=[tmp_path / "own.jsonl"])
-    taught = Detectors(DetectionSettings(weights=tmp_path / "own.npz", spacy_pipeline=False))
+    taught = build_detectors(DetectionSettings(weights=tmp_path / "own.npz", spacy_pipeline=False))
 
     text = "Kofi is on the zorvane list."
     assert detectors.scan([text]) == [[]]

@@ -228,7 +228,7 @@ def test_an_id_with_other_content_is_refused_but_an_invalid_record_leaves_it_fre
 def test_a_failed_detector_admits_nothing_and_a_retry_is_judged_afresh(gate, monkeypatch):
     fields = candidate()
     with monkeypatch.context() as patch:
-        patch.setattr("memvet.classifiers.patterns.find", lambda text: 1 / 0)
+        patch.setattr("memvet.classifiers.patterns._COMPILED", None)
         assert codes(gate.admit_all([fields])[0]) == ["gate.scan_failed"]
     (again,) = gate.admit_all([fields])
     assert (again.outcome, again.revision) == ("admitted", 2)
