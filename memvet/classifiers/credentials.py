@@ -23,6 +23,7 @@ _RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=(?:[^a-z]*[a-z]){4}).*[a-z0-9]{16}")
 _WORD_AND_DIGITS = re.compile(r"[a-z]{4,}_?\d{1,4}[a-z]*")
 _GROUPED_KEY = re.compile(r"[A-Z0-9]{4}(?: [A-Z0-9]{4}){3,15}\b|[a-z0-9]{4}(?: [a-z0-9]{4}){7}\b")
 _SHORT_GROUPS = re.compile(r"[a-z\d]{4}(?:,? (?=[a-z]{0,3}\d)[a-z\d]{4}\b){1,20}")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[a-z]+\d")
 _PIN = re.compile(r"(?!(?:19|20)\d\d$)\d{4,8}")
 
 
@@ -35,6 +36,8 @@ class CredentialRecognizer(SpanRecognizer):
         lowered = text.lower()
         named: set[int] = set()
         for cue in CREDENTIAL_CUE.finditer(lowered):
+            if _BETWEEN_DIGITS.match(lowered, cue.start()) and len(cue[0]) < 5:
+                continue  # Random letters spell "pw" now and then.
             # A cue inside a long value would only find that value again, at a cost that squares.
             if cue.start() not in named:
                 for span in _Mention(text, lowered, cue).values():
