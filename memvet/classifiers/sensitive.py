@@ -35,7 +35,7 @@ _UUID = re.compile(
     r"(?<![^\W_])(?=[\d-]{0,35}[a-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}(?![^\W_])", re.I | re.ASCII
 )
 _PUBLIC_KEY_OR_DIGEST = re.compile(
-    r"\b(?:AAAA[BCE]|h1:|(?i:public key(?: is|:) |sha\d{1,3})[:-])[A-Za-z\d+/]{27,}=*"
+    r"\b(?:AAAA[BCE]|h1:|(?i:public key(?: is|:) )|(?i:sha\d{1,3})[:-])[A-Za-z\d+/]{27,}=*"
 )
 # What ids are made of. A common card has 15 or 16 digits, so those lengths are still examined.
 _MACHINE_ID = re.compile(
