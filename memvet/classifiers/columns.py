@@ -1,10 +1,12 @@
 """Secrets and numbers in a pasted table, where only a column's heading says what its cells are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from memvet.classifiers.credential_wording import NOT_A_VALUE, is_remark
 from memvet.classifiers.cues import CREDENTIAL_CUE, FEWEST_DIGITS, NUMBER_CUE
+from memvet.classifiers.fields import Field
+from memvet.classifiers.normalisation import views
 from memvet.schemas.finding import Finding
 
 _LINE = re.compile(r"[^\n]+")
@@ -17,6 +19,16 @@ _NUMBER = re.compile(r"[a-z]{0,4}[\d -]+[a-z]?")
 # Such a column also holds notes: "paid", STRIPE_KEY, the name of a password manager.
 _KEY = re.compile(r"(?=.*\d)\S{12,}")
 _PASSWORD = re.compile(r"[a-z]{6,}|(?=.*[\d!#$%&*@^])\S{4,}")
+
+
+class Columns:
+    name = "columns/2"
+
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        return [
+            [view.placed(found) for view in views(field.text) for found in find(view.text)]
+            for field in fields
+        ]
 
 
 def find(text: str) -> Iterator[Finding]:

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 from memvet.classifiers import columns, patterns, sensitive
 from memvet.classifiers.copies import copies_in, values_in
 from memvet.classifiers.custom import CustomRules
+from memvet.classifiers.fields import Field
 from memvet.classifiers.learned import LearnedClassifier
 from memvet.classifiers.names import NameFinder
-from memvet.classifiers.normalisation import views
 from memvet.classifiers.weights import SHIPPED, Weights
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.finding import VALUE_KINDS, Finding
@@ -21,38 +22,55 @@ _RULES_VERSION = 2  # Decisions name it: raise it when a built-in rule changes.
 
 
 class Detector(Protocol):
-    """Reports what it sees in normalised texts. Threads share it, and if it raises, nothing is admitted."""
+    """Reports what it sees in candidates' fields. Threads share it, and if it raises, nothing is admitted."""
 
     @property
     def name(self) -> str:
         """What each decision records. It changes whenever the findings may."""
 
-    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
-        """Give each text's findings, which must not depend on the other texts."""
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        """Give each field's findings, with spans in its text. They must not depend on the other fields."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Makes a detector of a function that reads one text."""
+    """Makes a detector of a function that reads one normalised text."""
 
     name: str
     find_in: Callable[[str], Iterable[Finding]]
 
-    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
-        return [list(self.find_in(text)) for text in texts]
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        return [
+            [view.placed(finding) for view in field.lines for finding in self.find_in(view.text)]
+            for field in fields
+        ]
+
+
+@dataclass(frozen=True)
+class Batched:
+    """Makes a detector of a function that reads many normalised texts at once."""
+
+    name: str
+    find_in: Callable[[Sequence[str]], list[list[Finding]]]
+
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        found = iter(self.find_in([view.text for field in fields for view in field.lines]))
+        return [[view.placed(finding) for view in field.lines for finding in next(found)] for field in fields]
 
 
 def build_detectors(settings: DetectionSettings) -> "Detectors":
     """Build the policy's detectors. Raises InvalidInput if it names something that cannot be loaded."""
+    learned = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
     for_content: list[Detector] = [
         Rule(f"patterns/{_RULES_VERSION}", patterns.find),
         Rule(f"values/{_RULES_VERSION}", sensitive.find_in_content),
-        Rule(f"columns/{_RULES_VERSION}", columns.find),
-        LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds),
+        columns.Columns(),
+        Batched(learned.name, learned.find),
     ]
     for_labels: list[Detector] = [Rule(f"values/{_RULES_VERSION}", sensitive.find_in_label)]
     if settings.named_pipeline:
-        for_content.append(NameFinder(settings.named_pipeline))
+        names = NameFinder(settings.named_pipeline)
+        for_content.append(Batched(names.name, names.find))
     if settings.terms or settings.patterns:
         custom = Rule("policy", CustomRules(settings).find)
         return Detectors([*for_content, custom], [*for_labels, custom])
@@ -71,34 +89,28 @@ class Detectors:
         self._for_content, self._for_labels, self._is_plain_label = for_content, for_labels, is_plain_label
         self.names = tuple(detector.name for detector in for_content)
 
-    def scan(self, texts: Sequence[str]) -> list[list[Finding] | None]:
+    def scan(self, texts: Sequence[str | Field]) -> list[list[Finding] | None]:
         """Give each text's findings in order of position, or None if its scan failed or timed out."""
-        return _scan(self._for_content, texts)
+        return _scan(self._for_content, [Field(text) if isinstance(text, str) else text for text in texts])
 
     def scan_label(self, text: str) -> list[Finding] | None:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
         if self._is_plain_label(text):
             return []
-        (findings,) = _scan(self._for_labels, [text])
+        (findings,) = _scan(self._for_labels, [Field(text)])
         return findings and [finding for finding in findings if finding.kind in VALUE_KINDS]
 
 
-def _scan(detectors: Sequence[Detector], texts: Sequence[str]) -> list[list[Finding] | None]:
+def _scan(detectors: Sequence[Detector], fields: Sequence[Field]) -> list[list[Finding] | None]:
     try:
-        owned = [(index, view) for index, text in enumerate(texts) for view in views(text)]
-        findings: list[list[Finding]] = [[] for _ in texts]
-        for detector in detectors:
-            for (index, view), found in zip(
-                owned, detector.find([view.text for _, view in owned]), strict=True
-            ):
-                findings[index] += map(view.placed, found)
-        return [_tidy(text, found) for text, found in zip(texts, findings, strict=True)]
+        found = zip(fields, *(detector.find(fields) for detector in detectors), strict=True)
+        return [_tidy(field.text, list(chain(*findings))) for field, *findings in found]
     except Exception as error:
-        if len(texts) > 1:
-            return [_scan(detectors, [text])[0] for text in texts]
+        if len(fields) > 1:
+            return [_scan(detectors, [field])[0] for field in fields]
         # An exception's message may quote the text.
         logger.error("A scan failed with %s, so its text will not be admitted.", type(error).__name__)
-        return [None] * len(texts)
+        return [None] * len(fields)
 
 
 def _tidy(text: str, findings: list[Finding]) -> list[Finding]:

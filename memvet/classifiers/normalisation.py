@@ -41,6 +41,13 @@ class View:
     text: str
     origins: Sequence[int]
 
+    @classmethod
+    def of(cls, text: str) -> "View":
+        return cls(text, range(len(text) + 1))
+
+    def cut(self, start: int, end: int) -> "View":
+        return View(self.text[start:end], self.origins[start : end + 1])
+
     def original_span(self, start: int, end: int) -> tuple[int, int]:
         """Map a span back, taking in accents and invisible characters that trail it."""
         following = bisect_right(self.origins, self.origins[end - 1], lo=end - 1)
@@ -54,23 +61,39 @@ class View:
 
 def views(text: str) -> list[View]:
     """Give the normalised text, then whatever tag attributes and encoded runs in it say."""
-    return list(_views(View(text, range(len(text) + 1)), _MAX_DEPTH))
+    return views_of(View.of(text))
+
+
+def views_of(view: View) -> list[View]:
+    """Like `views`, for a part of a text."""
+    return list(_views(view, _MAX_DEPTH))
+
+
+def joined(pieces: Sequence[tuple[View, str]]) -> View:
+    """Join views that follow one another, each but the last with its separator after it."""
+    last = pieces[-1][0]
+    if len(pieces) == 1:
+        return last
+    origins: list[int] = []
+    for view, separator in pieces[:-1]:
+        origins += [*view.origins[:-1], *[view.origins[-1]] * len(separator)]
+    text = "".join(view.text + separator for view, separator in pieces[:-1])
+    return View(text + last.text, [*origins, *last.origins])
 
 
 def _views(view: View, depth: int) -> Iterator[View]:
     view = _fold(view)
     for _ in range(_MAX_DEPTH):
-        unescaped = _substitute(view, _ESCAPE, _unescape)
+        unescaped = substitute(view, _ESCAPE, _unescape)
         if unescaped is view:
             break
         view = _fold(unescaped)
-    visible = _substitute(view, _MARKUP, _strip_markup)
-    visible = _substitute(visible, _SPACED_LETTERS, lambda match: match[0][::2])
-    yield _substitute(visible, _SPACES, lambda _: " ")
+    visible = substitute(view, _MARKUP, _strip_markup)
+    visible = substitute(visible, _SPACED_LETTERS, lambda match: match[0][::2])
+    yield substitute(visible, _SPACES, lambda _: " ")
     for tag in _MARKUP.finditer(view.text) if "<" in view.text else ():
         if tag["attributes"]:
-            start, end = tag.span("attributes")
-            yield View(tag["attributes"], view.origins[start : end + 1])
+            yield view.cut(*tag.span("attributes"))
     for run, decoded in _decoded_runs(view.text) if depth else ():
         start, end = view.original_span(*run.span())
         yield from _views(View(decoded, [start] * len(decoded) + [end]), depth - 1)
@@ -88,13 +111,14 @@ def _decoded_runs(text: str) -> Iterator[tuple[re.Match[str], str]]:
 def _fold(view: View) -> View:
     if view.text.isascii() and view.text.isprintable():
         return view
-    view = _substitute(view, _LINE_END, lambda _: "\n")
+    view = substitute(view, _LINE_END, lambda _: "\n")
     pieces = list(map(fold_character, view.text))
     origins = [origin for origin, piece in zip(view.origins, pieces, strict=False) for _ in piece]
     return View("".join(pieces), [*origins, view.origins[-1]])
 
 
-def _substitute(view: View, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> View:
+def substitute(view: View, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]) -> View:
+    """Replace each match, keeping track of origins."""
     pieces: list[str] = []
     origins: list[int] = []
     position = 0
