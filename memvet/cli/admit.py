@@ -6,17 +6,26 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import tee
 from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
 import typer
 
-from memvet.cli.options import DryRun, InputFile, Json, Stores, command, input_stream, label_option
-from memvet.cli.output import counted, emit, notice, say
+from memvet.cli.options import (
+    DryRun,
+    FileFormat,
+    InputFile,
+    Json,
+    Stores,
+    command,
+    input_stream,
+    label_option,
+)
+from memvet.cli.output import counted, day, emit, notice, say
 
 if TYPE_CHECKING:
-    from memvet.formats.exports import Exported
+    from memvet.formats.exports import Export
+    from memvet.formats.files import Format
     from memvet.schemas.decision import Decision
     from memvet.services.core import Core
 
@@ -36,7 +45,7 @@ _OTHER = "Other faults"
 
 
 @dataclass(frozen=True)
-class Export:
+class Origin:
     product: Annotated[
         Literal["mem0", "mcp"] | None,
         typer.Option("--from", help="Read mem0's `get_all` output, or the MCP memory server's memory.jsonl."),
@@ -45,55 +54,76 @@ class Export:
     purpose: Annotated[
         list[str] | None, typer.Option(help="With --from: what they may be recalled for. Repeat it for more.")
     ] = None
-    subject: Annotated[str | None, label_option("With --from: whose the records are that name nobody.")] = (
+    subject: Annotated[str | None, label_option("With --from: whose the records are that name no user.")] = (
         None
     )
 
-    def reader(self, file: str) -> Callable[[BinaryIO], Iterator["Exported"]]:
-        from memvet.formats.exports import Destination, Exported
-        from memvet.formats.files import read_records
+    shared: Annotated[
+        bool,
+        typer.Option(
+            "--shared", help="With --from: those that name no user are their run's, agent's or tenant's."
+        ),
+    ] = False
+
+    def reader(self, file: str, file_format: "Format | None") -> Callable[[BinaryIO], "Export"]:
+        from memvet.formats.exports import Destination, Export, Exported
+        from memvet.formats.files import read_records, rereadable
         from memvet.formats.mcp_export import read_mcp
         from memvet.formats.mem0_export import read_mem0
         from memvet.schemas.recall import Reader
 
         if self.product is None:
-            if self.tenant or self.purpose or self.subject:
+            if self.tenant or self.purpose or self.subject or self.shared:
                 raise typer.BadParameter(
-                    "--tenant, --purpose and --subject need it; a candidate names its own",
+                    "--tenant, --purpose, --subject and --shared need it; a candidate names its own",
                     param_hint="--from",
                 )
-            return lambda stream: map(Exported, read_records(stream, file))
+            return lambda stream: Export(map(Exported, read_records(stream, file, file_format)))
         if not (self.tenant and self.purpose):
             raise typer.BadParameter("an export needs both", param_hint="--tenant and --purpose")
+        if self.subject and self.shared:
+            raise typer.BadParameter("give one of them", param_hint="--subject and --shared")
+        if file_format:
+            raise typer.BadParameter("--from names the format", param_hint="--format")
         for purpose in self.purpose:  # One usage error, in place of a rejection for every record.
             Reader(tenant_id=self.tenant, purpose=purpose, subject_id=self.subject)
-        destination = Destination(self.tenant, tuple(self.purpose), self.subject)
-        return partial(read_mem0 if self.product == "mem0" else read_mcp, destination=destination)
+        destination = Destination(self.tenant, tuple(self.purpose), self.subject, self.shared)
+        read = read_mem0 if self.product == "mem0" else read_mcp
+        return lambda stream: read(rereadable(stream), destination)
 
 
 @command(app)
 def admit(
-    file: InputFile, export: Export, stores: Stores, dry_run: DryRun = False, json: Json = False
+    file: InputFile,
+    origin: Origin,
+    stores: Stores,
+    file_format: FileFormat = None,
+    dry_run: DryRun = False,
+    json: Json = False,
 ) -> None:
     """Run a file of candidates through the gate."""
     from memvet.services.admit import admit_records
     from memvet.services.projection import try_drain_index
     from memvet.services.sweep import sweep
 
-    read = export.reader(file)
-    summary = _Audit() if export.product else _Summary()
+    read = origin.reader(file, file_format)
+    summary = _Audit() if origin.product else _Summary()
     with input_stream(file) as stream, stores.open_gate() as core, _progress(stream) as advance:
         indexed, shared, earlier, version = True, 0, 0, core.policy().version
-        ahead, behind = tee(read(stream))
-        for decisions in admit_records(core, (one.record for one in ahead), dry_run=dry_run):
+        export, by_file = read(stream), False
+        warnings = [*export.warnings, *_secrets_around(core, export)]
+        ahead, behind = tee(export.records)
+        for decisions in admit_records(core, (exported.record for exported in ahead), dry_run=dry_run):
             for decision, (record, name) in zip(decisions, behind, strict=False):
                 shown = _harmless(core, name) if name and (json or decision.reasons) else None
                 if not json:
                     summary.add(decision, shown)
                 else:
-                    emit(dict(decision, record=shown) if export.product else decision)
+                    emit(dict(decision, record=shown) if origin.product else decision)
                 earlier += decision.policy_version != version
-                shared += decision.outcome == "admitted" and (record.fields or {}).get("scope") == "tenant"
+                if origin.product and decision.outcome == "admitted" and record.fields:
+                    by_file |= record.fields["source"]["ref"] == export.source_ref
+                    shared += record.fields.get("scope") == "tenant"
             indexed = dry_run or try_drain_index(core)
             advance(len(decisions))
         if not dry_run:
@@ -101,15 +131,19 @@ def admit(
             try_drain_index(core)
     if not json:
         summary.show(dry_run)
-    if export.product and shared:
+        if by_file and not dry_run:
+            say(f"The file's source is {export.source_ref}, for `memvet revoke --source`.")
+    for warning in warnings:
+        notice(warning)
+    if shared:
         notice(
             f"{counted(shared, 'record')} named nobody, so the whole tenant {'could' if dry_run else 'can'} recall "
-            f"{'it' if shared == 1 else 'them'}. One person's memories need --subject."
+            f"{'it' if shared == 1 else 'them'}."
         )
     if earlier:
         remedy = (
             "`memvet rescan` screens what was kept"
-            if export.product
+            if origin.product
             else "`memvet replay --file` decides the file"
         )
         notice(
@@ -117,6 +151,16 @@ def admit(
         )
     if not indexed:
         notice("The decisions are stored. The process that holds the index will add the memories to it.")
+
+
+def _secrets_around(core: "Core", export: "Export") -> set[str]:
+    from memvet.services.imported import scan_unkept
+
+    return {
+        f"Outside the records, {fault.code}: {fault.message}"
+        for wrapper in export.wrappers
+        for fault in scan_unkept(wrapper, core.detectors(core.policy()))[1]
+    }
 
 
 def _harmless(core: "Core", name: str) -> str:
@@ -132,11 +176,16 @@ class _Summary:
         self._tiers: Counter[str] = Counter()
         self._codes: Counter[str] = Counter()
         self._listed: list[Decision] = []
+        self._superseded = 0
+        self._expiries: dict[str, set[str]] = defaultdict(set)  # The days, by tier.
 
     def add(self, decision: "Decision", name: str | None) -> None:
         self._outcomes[decision.outcome] += 1
         if decision.outcome == "admitted":
             self._tiers[str(decision.tier)] += 1
+            self._superseded += len(decision.supersedes)
+            if decision.expires_at:
+                self._expiries[str(decision.tier)].add(day(decision.expires_at))
         else:
             self._note(decision, name)
 
@@ -148,6 +197,16 @@ class _Summary:
             f"{f' ({tiers})' if tiers else ''}, {self._outcomes['quarantined']:,} quarantined, "
             f"{self._outcomes['rejected']:,} rejected.{' Dry run: nothing was stored.' if dry_run else ''}"
         )
+        would = "would " if dry_run else ""
+        if self._superseded:
+            replaced = counted(self._superseded, "earlier memory", "earlier memories")
+            say(f"They {'would supersede' if dry_run else 'superseded'} {replaced}.")
+        for tier, days in self._expiries.items():
+            when = f"on {min(days)}" if len(days) == 1 else f"between {min(days)} and {max(days)}"
+            if tier == "claim":
+                say(f"The claims {would}expire {when}, unless a person promotes them.")
+            else:
+                say(f"The {tier} memories {would}expire {when}.")
 
     def _note(self, decision: "Decision", name: str | None) -> None:
         self._codes.update({reason.code for reason in decision.reasons})

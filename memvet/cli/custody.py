@@ -5,7 +5,6 @@ import stat
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
@@ -76,11 +75,12 @@ def import_(
     json: Json = False,
 ) -> None:
     """Restore an export. What was revoked or erased since stays gone."""
+    from memvet.formats.files import rereadable
     from memvet.services.importing import import_export
     from memvet.services.projection import try_drain_index
 
     with input_stream(file) as stream, stores.open() as core:
-        seekable = stream if file != "-" and stream.seekable() else BytesIO(stream.read())
+        seekable = rereadable(stream)
         name = "The input" if file == "-" else file
         result = import_export(core, seekable, name, actor=actor, dry_run=dry_run)
         if not dry_run:

@@ -63,6 +63,10 @@ Since = Annotated[datetime | None, moment_option("From this date or time on.")]
 Until = Annotated[datetime | None, moment_option("Up to this time, or the end of this day.", day_ends=True)]
 Actor = Annotated[str, label_option("Who answers for this, for the audit log.", envvar="MEMVET_ACTOR")]
 InputFile = Annotated[str, typer.Argument(help="JSON Lines, a JSON array or CSV; `-` for standard input.")]
+FileFormat = Annotated[
+    Literal["jsonl", "json", "csv"] | None,
+    typer.Option("--format", help="The file's format. Default: by its name and first line."),
+]
 
 
 @dataclass(frozen=True)

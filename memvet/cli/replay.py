@@ -8,6 +8,7 @@ import typer
 
 from memvet.cli.options import (
     DryRun,
+    FileFormat,
     Json,
     Kafka,
     Signing,
@@ -22,6 +23,7 @@ from memvet.cli.output import counted, emit, notice, say
 from memvet.cli.stream import AllowUnsigned, unsigned_in
 
 if TYPE_CHECKING:
+    from memvet.formats.files import Format
     from memvet.schemas.decision import Change
     from memvet.schemas.review import Signoff
     from memvet.services.core import Core
@@ -35,6 +37,7 @@ def replay(
     signing: Signing,
     stores: Stores,
     file: Annotated[str | None, typer.Option(help="A file that was admitted, in place of the topic.")] = None,
+    file_format: FileFormat = None,
     since: Since = None,
     until: Until = None,
     partition: Annotated[int | None, typer.Option(min=0, help="Only this partition.")] = None,
@@ -63,7 +66,7 @@ def replay(
         options: dict[str, Any] = {"gaps_only": gaps_only, "dry_run": dry_run}
         if file:
             result = replaying.Replayed(
-                _replay_file(core, file, signoff, report, only_version=version, **options)
+                _replay_file(core, file, file_format, signoff, report, only_version=version, **options)
             )
         else:
             wanted = replaying.Range(since, until, partition, from_offset, to_offset, version)
@@ -83,14 +86,23 @@ def replay(
     report.finish(asdict(result))
 
 
-def _replay_file(core: "Core", file: str, signoff: "Signoff", report: "_Report", **options: Any) -> int:
+def _replay_file(
+    core: "Core",
+    file: str,
+    file_format: "Format | None",
+    signoff: "Signoff",
+    report: "_Report",
+    **options: Any,
+) -> int:
     from memvet.formats.files import read_records
     from memvet.services.admit import arrivals_of
     from memvet.services.redecide import replay_batch
 
     records = 0
     with input_stream(file) as stream:
-        for arrivals in arrivals_of(core, read_records(stream, file), dry_run=options["dry_run"]):
+        for arrivals in arrivals_of(
+            core, read_records(stream, file, file_format), dry_run=options["dry_run"]
+        ):
             records += len(arrivals)
             for change in replay_batch(core, arrivals, signoff, **options):
                 report.add(change)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvet.cli.options import Actor, InputFile, Json, Kafka, Stores, command, input_stream
+from memvet.cli.options import Actor, FileFormat, InputFile, Json, Kafka, Stores, command, input_stream
 from memvet.cli.output import content_line, counted, emit, notice, say
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def publish(
         Path | None,
         typer.Option(envvar="MEMVET_KEY", help="A writer's private key. Default: the operator's."),
     ] = None,
+    file_format: FileFormat = None,
     json: Json = False,
 ) -> None:
     """Sign a file's candidates and send them to Kafka."""
@@ -70,7 +71,9 @@ def publish(
 
     with input_stream(file) as stream:
         count = asyncio.run(
-            publishing.publish(broker, signer, read_records(stream, file), policy.retention, report)
+            publishing.publish(
+                broker, signer, read_records(stream, file, file_format), policy.retention, report
+            )
         )
     if json:
         emit({"published": count, "rejected": rejected})

@@ -20,6 +20,7 @@ _LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _FRACTION = re.compile(r"([0-9]{1,3}(?:[.,][0-9]+)?|[.,][0-9]+)\s*(%?)")
 _JSON_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|Infinity)|NaN")
 _LOCAL_NUMBER = re.compile(r"[+-]?(?:\d[\d.\s]*,[\d.,]+|\d{1,3}(?:\s\d{3})+(?:\.\d+)?)")
+_DOTTED_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
 
 
 def column_name(heading: str) -> str:
@@ -27,7 +28,7 @@ def column_name(heading: str) -> str:
     return _WORD_BREAK.sub("_", heading.lstrip("\ufeff").strip()).lower()
 
 
-def row_fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
+def row_fields(columns: list[str], cells: list[str], separator: str) -> dict[str, Any]:
     """Empty cells are left out. Unknown columns are kept, for validation to name."""
     fields: dict[str, Any] = {}
     for number, (column, padded) in enumerate(zip_longest(columns[: len(cells)], cells), 1):
@@ -39,6 +40,13 @@ def row_fields(columns: list[str], cells: list[str]) -> dict[str, Any]:
             raise Unreadable(
                 "invalid.row",
                 f"Cell {number} has no column name. Name its column, or quote cells that hold the separator.",
+            )
+        # Where the comma is the decimal mark, spreadsheets separate cells with something else.
+        if column == "value" and separator != "," and _DOTTED_THOUSANDS.fullmatch(cell):
+            raise Unreadable(
+                "invalid.number",
+                "Column value: the number is ambiguous, as its dot may group thousands or begin decimals. "
+                "Write it without the dot, or with more or fewer than three decimals.",
             )
         try:
             fields[column] = _CONVERTERS.get(column, str)(cell)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from memvet.errors import InvalidInput
+from memvet.formats.csv_blanks import MARKERS, without_markers
 from memvet.formats.csv_cells import CORE_COLUMNS, column_name, row_fields
 from memvet.formats.records import (
     HOLDS_NUL,
@@ -17,6 +18,7 @@ from memvet.formats.records import (
     original_bytes,
 )
 from memvet.schemas.raw import MAX_RECORD_BYTES, RawRecord
+from memvet.schemas.vocabulary import SOURCE_TYPES
 
 _HEADER_WITHIN_LINES = 50
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])', re.IGNORECASE)
@@ -47,8 +49,9 @@ def _find_header(pieces: Iterator[Piece], name: str) -> tuple[str, list[str]]:
                 _check_header(text, columns, f"{name}, line {line}")
                 return separator, columns
     raise InvalidInput(
-        f"{name} is not JSON, and has no CSV header in its first {_HEADER_WITHIN_LINES} lines. "
-        "Start it with the column names, such as: tenant_id,subject_id,text,purposes,source.type,source.ref"
+        f"{name} has no CSV header in its first {_HEADER_WITHIN_LINES} lines. "
+        "If it is JSON, give --format. Otherwise start it with the column names, "
+        "such as: tenant_id,subject_id,text,purposes,source.type,source.ref"
     )
 
 
@@ -82,8 +85,8 @@ def _rows(pieces: Iterator[Piece], separator: str, columns: list[str]) -> Iterat
                 first = taken[-1]
                 continue
         else:
-            if any(map(str.strip, cells)) and not _repeats_header(cells, columns):
-                yield _record(cells, columns, position, taken)
+            if set(map(str.strip, cells)) - MARKERS - {""} and not _repeats_header(cells, columns):
+                yield _record(cells, columns, separator, taken)
         first = next(pieces, None)
 
 
@@ -101,7 +104,7 @@ def _skip_oversized(taken: list[Piece], pieces: Iterator[Piece]) -> RawRecord:
     """Pass the whole row: lines inside a quoted cell are someone's text, and must not become rows."""
     buffer, quotes, last = RecordBuffer(), 0, taken[-1].line
     for count, piece in enumerate(chain(taken, pieces), 1):
-        buffer.add(piece.text)
+        buffer.add(*piece)
         quotes += piece.text.count('"')
         last = piece.line
         if count >= len(taken) and quotes % 2 == 0 and piece.text.endswith("\n"):
@@ -117,16 +120,36 @@ def _repeats_header(cells: list[str], columns: list[str]) -> bool:
     )
 
 
-def _record(cells: list[str], columns: list[str], position: str, taken: list[Piece]) -> RawRecord:
+def _record(cells: list[str], columns: list[str], separator: str, taken: list[Piece]) -> RawRecord:
+    position = f"line {taken[0].line}"
     try:
         for piece in taken:
             if _UNDECODED.search(piece.text):
                 raise Unreadable("invalid.encoding", NOT_UTF8)
             if "\0" in piece.text:
                 raise Unreadable("invalid.encoding", HOLDS_NUL)
-        return RawRecord(position, row_fields(columns, cells))
+        if len(taken) > 1 and sum(_is_row(piece.text, separator, columns) for piece in taken) > 1:
+            # Neither reading is safe: one mixes people's rows, the other lets a text forge rows.
+            raise Unreadable(
+                "invalid.row",
+                f"A quote runs on to line {taken[-1].line}, over lines that look like rows of their own. "
+                "None of them was read. Remove the stray quotes or, if it is one text, send it as JSON.",
+            )
+        if not MARKERS.isdisjoint(map(str.strip, cells)):
+            cells = without_markers(columns, cells, "".join(piece.text for piece in taken))
+        return RawRecord(position, row_fields(columns, cells, separator))
     except Unreadable as problem:
         return problem.record(position, _row_bytes(taken))
+
+
+def _is_row(line: str, separator: str, columns: list[str]) -> bool:
+    """Whether a line, without its quotes, has a source type in its place, counted from either end."""
+    cells = line.replace('"', "").split(separator)
+    if "source_type" not in columns:
+        return False
+    at = columns.index("source_type")
+    places = [at, at - len(columns)] if len(cells) >= len(columns) else [at]
+    return at < len(cells) and any(cells[place].strip().lower() in SOURCE_TYPES for place in places)
 
 
 def _row_bytes(taken: list[Piece]) -> bytes:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from memvet.errors import InvalidInput
+from memvet.formats.files import MIB
 from memvet.formats.yaml_files import describe_faults
 from memvet.schemas.export import FORMAT, EndLine, HeaderLine, RecordLine
 
@@ -19,6 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 _MODELS: dict[str, type[RecordLine]] = {one.model_fields["type"].default: one for one in get_args(RecordLine)}
 _ORDER = list(_MODELS)
 _LONGEST_HEADER = 8192
+_LONGEST_LINE = 64 * MIB  # A removal lists all that it bars.
 _NEWLINE = b"\n"
 _AGAIN = "Nothing was imported. Use an intact copy, or export again."
 
@@ -58,7 +60,7 @@ class ExportReader:
         self._stream.seek(self._start)
         checksum, stage = hashlib.sha256(_canonical(self._first)), 0
         counts = Counter(dict.fromkeys(_ORDER, 0))
-        for number, raw in enumerate(self._stream, 2):
+        for number, raw in enumerate(self._lines(), 2):
             fields = self._parsed(raw, number)
             kind = fields.get("type")
             if kind == "end":
@@ -75,10 +77,16 @@ class ExportReader:
     def fault(self, problem: str) -> InvalidInput:
         return InvalidInput(f"{self._name} is damaged: {problem}. {_AGAIN}")
 
+    def _lines(self) -> Iterator[bytes]:
+        while line := self._stream.readline(_LONGEST_LINE + 1):
+            if len(line) > _LONGEST_LINE:
+                raise self.fault(f"a line is over {_LONGEST_LINE // MIB} MiB")
+            yield line
+
     def _check_end(self, end: EndLine, sha256: str, counts: Counter[str]) -> None:
         if (end.sha256, end.counts) != (sha256, dict(counts)) or self.sha256 not in ("", sha256):
             raise self.fault("a line was edited, added or removed, so the checksum differs")
-        if any(line.strip() for line in self._stream):
+        if any(line.strip() for line in self._lines()):
             raise self.fault("something follows its end line")
         self.sha256 = sha256
 

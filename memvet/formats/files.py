@@ -3,37 +3,76 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import PurePath
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from memvet.errors import InvalidInput
 from memvet.formats.csv_rows import read_rows
-from memvet.formats.json_items import read_items, read_lines
-from memvet.formats.records import Piece, parse_record
+from memvet.formats.json_items import UnclosedArray, split_items, split_lines
+from memvet.formats.records import Piece, Unreadable
 from memvet.schemas.raw import MAX_RECORD_BYTES, RawRecord
 
-__all__ = ["parse_record", "read_records"]
+Format = Literal["jsonl", "json", "csv"]
 
+MIB = 1024 * 1024
+MOST_PIPED_BYTES = 256 * MIB
 _PIECE_CHARACTERS = 2 * MAX_RECORD_BYTES
-_CSV_SUFFIXES = {".csv", ".tsv"}
-_LINES_SUFFIXES = {".jsonl", ".ndjson"}
-_ARRAY_OF_OBJECTS = re.compile(r"\[\s*(\{|\]|$)")
+_OPENS_ITEMS = re.compile(r"\[\s*(\{|\]|$)|\{$")
 
 
-def read_records(stream: BinaryIO, name: str) -> Iterator[RawRecord]:
+def read_records(stream: BinaryIO, name: str, file_format: Format | None = None) -> Iterator[RawRecord]:
     """Yield a file's records in order, in constant memory, and leave `stream` open.
 
     `name` is the file's name, or "-" for standard input. A bad record comes with its problem, and the
     rest follow. A file that cannot be read at all raises `InvalidInput` before the first record.
     """
+    name = "Standard input" if name == "-" else name
+    with text_pieces(stream, name) as (first, pieces):
+        # A pipe's second line may be yet to come, so it is awaited only where the first says too little.
+        head = [] if first.startswith("{") else list(islice(pieces, 2))
+        second, pieces = head[-1].text if head else "", chain(head, pieces)
+        match first and (file_format or _format_of(PurePath(name).suffix.lower(), first, second)):
+            case "csv":
+                yield from read_rows(pieces, name)
+            case "jsonl":
+                yield from (line.parse(f"line {line.line}") for line in split_lines(pieces))
+            case "json":
+                yield from _read_items(pieces)
+
+
+@contextmanager
+def text_pieces(stream: BinaryIO, name: str) -> Iterator[tuple[str, Iterator[Piece]]]:
+    """Give a file's first line that is not blank, and its text from there on. `stream` stays open."""
     # Bytes that are not UTF-8 pass through as surrogates, so that they spoil only their own record.
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
     try:
-        yield from _read(_pieces(text), "Standard input" if name == "-" else name)
+        pieces = _pieces(text)
+        first = next((piece for piece in pieces if not piece.text.isspace()), Piece(1, ""))
+        if "\0" in first.text and '{"' not in first.text[:8]:
+            raise InvalidInput(
+                f"{name} is not UTF-8 text: it may be UTF-16, a workbook or an archive. Save it as UTF-8."
+            )
+        yield first.text.strip(), chain([first], pieces)
     finally:
         if not text.closed:
             text.detach()
+
+
+def rereadable(stream: BinaryIO) -> BinaryIO:
+    """Make a stream that can be read twice. A pipe is held in memory, so that no copy reaches the disk."""
+    if stream.seekable() and stream.tell() == 0:
+        return stream
+    held = io.BytesIO()
+    while chunk := stream.read(MIB):
+        held.write(chunk)
+        if held.tell() > MOST_PIPED_BYTES:
+            raise InvalidInput(
+                f"A pipe may bring {MOST_PIPED_BYTES // MIB} MiB at most. Name a file instead."
+            )
+    held.seek(0)
+    return held
 
 
 def _pieces(text: io.TextIOWrapper) -> Iterator[Piece]:
@@ -43,40 +82,22 @@ def _pieces(text: io.TextIOWrapper) -> Iterator[Piece]:
         line += piece.endswith("\n")
 
 
-def _read(pieces: Iterator[Piece], name: str) -> Iterator[RawRecord]:
-    """Pick the reader from the name and the first two lines. One broken line must not mislead it."""
-    head: list[Piece] = []
+def _format_of(suffix: str, first: str, second: str) -> Format:
+    """Choose by the name and the first two lines, of which one may be broken."""
+    if suffix in (".csv", ".tsv"):
+        return "csv"
+    if _OPENS_ITEMS.match(first) or (suffix == ".json" and not (first[0] == "{" and first[-1] == "}")):
+        return "json"
+    if suffix in (".jsonl", ".ndjson") or first.startswith("{") or second.startswith('{"'):
+        return "jsonl"
+    return "json" if first.startswith("[") else "csv"
 
-    def peek() -> str:
-        for piece in pieces:
-            # Blank lines matter only inside a CSV cell, which cannot open before the header ends.
-            if piece.text.strip():
-                head.append(piece)
-                return piece.text.strip()
-        return ""
 
-    suffix = PurePath(name).suffix.lower()
-    first = peek()
-    if not first:
-        return iter(())
-    if suffix not in _CSV_SUFFIXES and first.startswith('{"') and first.endswith("}"):
-        return read_lines(chain(head, pieces))  # At once, for a pipe whose second line is yet to come.
-    second = peek()
-    everything = chain(head, pieces)
-
-    if "\0" in first and not second.startswith('{"'):
-        raise InvalidInput(
-            f"{name} is not UTF-8 text: it may be UTF-16, a workbook or an archive. "
-            "Save it as JSON Lines or CSV, in UTF-8."
-        )
-    if suffix in _CSV_SUFFIXES:
-        return read_rows(everything, name)
-    if _ARRAY_OF_OBJECTS.match(first) or (first.startswith("[") and suffix not in _LINES_SUFFIXES):
-        return read_items(everything)
-    if first.startswith("{") and head[0].text.endswith("\n") and second.startswith(('"', "}")):
-        return read_items(everything)
-    if suffix not in _LINES_SUFFIXES and second == "[":  # Under a comment or a code fence.
-        return read_items(everything)
-    if suffix in {".json", *_LINES_SUFFIXES} or first.startswith("{") or second.startswith('{"'):
-        return read_lines(everything)
-    return read_rows(everything, name)
+def _read_items(pieces: Iterator[Piece]) -> Iterator[RawRecord]:
+    number = 0
+    try:
+        for number, item in enumerate(split_items(pieces), 1):
+            yield item.parse(f"item {number}")
+    except UnclosedArray:
+        message = "The array has no closing bracket. Check whether the file was cut short."
+        yield Unreadable("invalid.json", message).record(f"item {number + 1}", b"")

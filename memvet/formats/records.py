@@ -76,23 +76,26 @@ def original_bytes(text: str) -> bytes:
 class RecordBuffer:
     """Collects a record piece by piece. Past the size limit it keeps only the running hash."""
 
-    def __init__(self) -> None:
-        self._data = bytearray()
+    def __init__(self, most_bytes: int = MAX_RECORD_BYTES) -> None:
+        self.line = 0  # Where it starts.
+        self.data = bytearray()
+        self._most_bytes = most_bytes
         self._hash = sha256()
 
     def __bool__(self) -> bool:
-        return bool(self._data)
+        return bool(self.data)
 
-    def add(self, text: str) -> None:
+    def add(self, line: int, text: str) -> None:
+        self.line = self.line if self else line
         data = original_bytes(text)
         self._hash.update(data)
-        if len(self._data) <= MAX_RECORD_BYTES:
-            self._data += data
+        if len(self.data) <= self._most_bytes:
+            self.data += data
 
     def parse(self, position: str) -> RawRecord:
-        if len(self._data) > MAX_RECORD_BYTES:
+        if len(self.data) > MAX_RECORD_BYTES:
             return self.too_large(position)
-        return parse_record(bytes(self._data), position)
+        return parse_record(bytes(self.data), position)
 
     def too_large(self, position: str, message: str = TOO_LARGE) -> RawRecord:
         return RawRecord(position, None, ("invalid.too_large", message), self._hash.digest())

@@ -20,6 +20,7 @@ from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.vocabulary import ANY, NO_TENANT, Sensitivity, Tier
 from memvet.schemas.writer import UNKNOWN, Writer
 from memvet.services.excerpts import Excerpt, excerpt_of
+from memvet.services.imported import with_import_faults
 from memvet.services.placing import KEYED, Part, place
 from memvet.services.value_lines import is_mistaken_field, value_lines
 
@@ -90,7 +91,7 @@ def screen(
         inspection.provenance.setdefault("candidate_id", one.digest)
         if scan_label(candidate.tenant_id) != []:
             one.tenant, inspection.candidate = NO_TENANT, None
-    return results
+    return [with_import_faults(screened, detectors, marks) for screened in results]
 
 
 def candidate_digest(candidate: Candidate, marks: Marks) -> str:

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from memvet.cli.main import app
 from memvet.services.erase import erase_subject
-from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, json_lines, write_lines
+from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
 
 MEM0, MCP = ROOT / "examples/mem0.json", ROOT / "examples/memory.jsonl"
 
@@ -82,8 +82,54 @@ def test_importing_twice_adds_nothing_and_revives_nobody(gate, admit):
     assert gate.memories() == []
 
 
-def test_records_that_name_nobody_are_shared_and_it_says_so(admit):
-    result = admit(MCP, "mcp", "--dry-run", "--json")
+def test_a_typescript_record_is_its_user_s_and_expires(gate, admit, tmp_path):
+    record = {"id": "1", "memory": "Is saving for a flat in Graz", "userId": "u1"}
+    file = write_lines(tmp_path / "all.json", [[record | {"expirationDate": "2025-01-01"}]])
+    assert "invalid.expired" in admit(file, "mem0").stdout
+    report = admit(write_lines(file, [[record]]), "mem0").stdout
+    (memory,) = gate.memories()
+    assert memory.subject_id == "u1"
+    assert f"The claims expire on {memory.expires_at:%Y-%m-%d}" in report
+
+
+def test_records_that_name_nobody_are_audited_and_refused_until_told_whose(gate, admit):
+    report = admit(MCP, "mcp").stdout
+    assert "Secrets: 1" in report and "Directives: 1" in report and "--subject, or give --shared" in report
+    assert gate.memories() == []
+    admit(MCP, "mcp", "--shared")
+    assert [memory.scope for memory in gate.memories()] == ["tenant"] * 4
+
+
+def test_a_secret_in_a_field_that_is_not_imported_is_reported_and_not_kept(gate, admit, tmp_path):
+    plain = {"id": "m1", "memory": "Likes soup", "user_id": SUBJECT, "score": 0.4532015112830366}
+    plain |= {"hash": "9b1f3c7e5a2d48c6b0e7f1a3d5c92e84", "categories": ["food"], "embedding": [0.25] * 9000}
+    leaky = {"results": [plain | {"input": {"password": "Tr4vel!2026x"}}], "card": "4111 1111 1111 1111"}
+    result = admit(write_lines(tmp_path / "all.json", [leaky]), "mem0")
+    assert "Secrets: 1\n  item 1 [m1]: rejected" in result.stdout and "identifier.number" in result.stderr
+    assert "Tr4vel" not in result.output and gate.files_holding("Tr4vel") == gate.memories() == []
+    assert "1 admitted" in admit(write_lines(tmp_path / "all.json", [plain]), "mem0").stdout
+
+
+def test_two_files_of_one_name_are_two_sources(gate, admit, tmp_path):
+    for task in ("Task 1", "Task 2"):
+        entity = {"name": task, "entityType": "task", "observations": [f"{task} is done"]}
+        report = admit(write_lines(tmp_path / "memory.json", [entity]), "mcp", "--subject", SUBJECT).stdout
+        (memory,) = [memory for memory in gate.memories() if task in memory.text]
+        assert memory.source.ref in report
+    assert len({memory.source.ref for memory in gate.memories()}) == 2
+
+
+def test_a_summary_counts_what_the_file_superseded(gate, tmp_path):
+    seats = [candidate(f"Prefers {seat} seats", key="seat") for seat in ("aisle", "window", "front")]
+    file = write_lines(tmp_path / "seats.txt", seats)
+    result = CliRunner().invoke(
+        app, ["admit", str(file), "--format", "jsonl", "--data", str(gate.settings.data)]
+    )
+    assert "They superseded 2 earlier memories.\nThe stated memories expire on" in result.stdout
+
+
+def test_shared_records_are_counted(admit):
+    result = admit(MCP, "mcp", "--dry-run", "--json", "--shared")
     assert "4 records named nobody" in result.stderr
     assert [one["record"] for one in json_lines(result.stdout)][-2:] == ["Booking_notes", "Amara → Northstar"]
 

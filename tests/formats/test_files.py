@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memvet.errors import InvalidInput
-from memvet.formats.files import parse_record, read_records
+from memvet.formats.files import read_records
+from memvet.formats.records import parse_record
 from memvet.schemas.raw import MAX_RECORD_BYTES
 
 SECRET = "X1234567"
@@ -295,7 +296,7 @@ def test_a_cell_becomes_the_value_that_json_would_carry(column, cell, expected):
         ("observed_at", "46085", "invalid.date", "Write it like"),
         ("value", "1,234", "invalid.number", "ambiguous"),
         ("value", "1\u00a0200.5", "invalid.number", "ambiguous"),
-        ("value", "NaN", "invalid.json", "finite"),
+        ("value", "-Infinity", "invalid.json", "finite"),
         ("value", f'{{"{SECRET}": }}', "invalid.json", "character 14"),
         ("value", "[" * 16 + "]" * 16, "invalid.too_deep", "Flatten"),
         ("purposes", r'["\ud800"]', "invalid.encoding", "surrogate"),
@@ -306,7 +307,76 @@ def test_a_doubtful_cell_is_refused_by_column_and_never_guessed(column, cell, co
     assert found == code
     assert message.startswith(f"Column {column}:")
     assert advice in message
-    assert cell not in message.replace("NaN", "")
+    assert cell not in message
+
+
+def saved(rows, blank, quoting=csv.QUOTE_MINIMAL):
+    table = io.StringIO()
+    csv.writer(table, quoting=quoting).writerows([[cell or blank for cell in row] for row in rows])
+    return table.getvalue()
+
+
+SPARSE = [
+    [*HEADER.split(","), "subject_id", "key", "value", "expires_at", "confidence"],
+    [*ROW.split(","), "user-4", "", "", "", ""],
+    ["northstar", "", "search", "system", "crm:1", "", "seats", "12", "", "1"],
+    [""] * 10,
+]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("blank", ["NA", "NULL", r"\N", "#N/A", "None", "nan", "<NA>"])
+def test_a_word_for_an_empty_cell_reads_as_an_empty_cell(blank, quoting):
+    clean = read(saved(SPARSE, ""))
+    assert [record.problem for record in clean] == [None, None]
+    assert read(saved(SPARSE, blank, quoting)) == clean
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ('"t","a ""b"", c",NA,NA,NA', {"text": 'a "b", c'}),
+        ('"t", "None",NA,"NA",NA', {"text": "None", "jurisdiction": ["NA"]}),
+        ("t,None,,NA,None", {"text": "None", "jurisdiction": ["NA"], "value": "None"}),
+        ("t,Na,Null,NULL,NULL", {"text": "Na", "key": "Null"}),
+        ("t,Hello,NA,NA,1", "jurisdiction: NA is ambiguous"),
+        ("t,Hello,allergy,DE,None", "value: None is ambiguous"),
+    ],
+)
+def test_such_a_word_is_data_only_where_its_row_shows_that(row, expected):
+    (record,) = read(f"tenant_id,text,key,jurisdiction,value\n{row}")
+    if isinstance(expected, str):
+        assert expected in record.problem[1]
+    else:
+        assert record.fields == {"tenant_id": "t", **expected}
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_dot_that_may_group_thousands_is_not_read_as_a_decimal_point(separator):
+    cells = ["12.500", "-1.250.000", "12.5", "0.500", "1234.500"]
+    records = read(f"tenant_id{separator}value\n" + "\n".join(f"t{separator}{cell}" for cell in cells))
+    assert [record.problem[0] for record in records[:2]] == ["invalid.number"] * 2
+    assert [record.fields["value"] for record in records[2:]] == [12.5, 0.5, 1234.5]
+    assert read_cell("value", "12.500").fields["value"] == 12.5
+
+
+@pytest.mark.parametrize("between", [0, 2])
+@pytest.mark.parametrize("last", ['t,Has a 27",a,user,m', 't,Has, of late, a 27",a,web,m', 't,Tea,a",user,m'])
+def test_two_stray_quotes_do_not_put_rows_into_a_text(last, between):
+    rows = [HEADER, 't,"Likes tea,a,user,m', *[ROW] * between, last, ROW]
+    swallowing, following = read("\n".join(rows))
+    assert f"runs on to line {3 + between}" in swallowing.problem[1]
+    assert following.fields == CANDIDATE
+
+
+def test_a_text_of_several_lines_may_hold_separators():
+    text = "Packs tea, soap, maps, socks, pens\nAsks by email, web, phone, post, fax"
+    assert read(f'{HEADER}\nt,"{text}",a,user,m')[0].fields["text"] == text
+
+
+def test_a_given_format_overrules_the_name_and_the_first_line():
+    stream = io.BytesIO(f"Exported in March\n{LINE}".encode())
+    assert [record.fields for record in read_records(stream, "in.csv", "jsonl")] == [None, CANDIDATE]
 
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
