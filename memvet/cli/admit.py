@@ -170,19 +170,26 @@ def _harmless(core: "Core", name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
+def _is_remembered(decision: "Decision") -> bool:
+    """A redelivery is answered with its first decision, though that memory may have ended since."""
+    has_ended = any(reason.code == "conflict.ended_since" for reason in decision.reasons)
+    return decision.outcome == "admitted" and not has_ended
+
+
 class _Summary:
     def __init__(self) -> None:
         self._outcomes: Counter[str] = Counter()
         self._tiers: Counter[str] = Counter()
         self._codes: Counter[str] = Counter()
         self._listed: list[Decision] = []
-        self._superseded = 0
+        self._unlisted = self._superseded = 0
         self._expiries: dict[str, set[str]] = defaultdict(set)  # The days, by tier.
 
     def add(self, decision: "Decision", name: str | None) -> None:
         self._outcomes[decision.outcome] += 1
         if decision.outcome == "admitted":
             self._tiers[str(decision.tier)] += 1
+        if _is_remembered(decision):
             self._superseded += len(decision.supersedes)
             if decision.expires_at:
                 self._expiries[str(decision.tier)].add(day(decision.expires_at))
@@ -212,14 +219,16 @@ class _Summary:
         self._codes.update({reason.code for reason in decision.reasons})
         if len(self._listed) < _MOST_LISTED:
             self._listed.append(decision)
+        else:
+            self._unlisted += 1
 
     def _show_noted(self) -> None:
         for decision in self._listed:
             say(f"{decision.position}: {decision.outcome}")
             for reason in decision.reasons:
                 say(f"  {reason.code}: {reason.message}")
-        if unlisted := self._outcomes.total() - self._outcomes["admitted"] - len(self._listed):
-            say(f"… and {unlisted:,} more, which --json shows. By reason, in all:")
+        if self._unlisted:
+            say(f"… and {self._unlisted:,} more, which --json shows. By reason, in all:")
             for code, count in self._codes.most_common():
                 say(f"  {count:>7,}  {code}")
         if self._listed:
@@ -238,7 +247,7 @@ class _Audit(_Summary):
         super().add(decision, name)
         # A secret that the policy would mask still sits in the other store.
         families = {reason.code.partition(".")[0] for reason in decision.reasons}
-        if decision.outcome == "admitted" and not families.isdisjoint(_HEADINGS):
+        if _is_remembered(decision) and not families.isdisjoint(_HEADINGS):
             self._note(decision, name)
 
     def _note(self, decision: "Decision", name: str | None) -> None:
