@@ -158,8 +158,8 @@ def _secrets_around(core: "Core", export: "Export") -> set[str]:
 
     return {
         f"Outside the records, {fault.code}: {fault.message}"
-        for wrapper in export.wrappers
-        for fault in scan_unkept(wrapper, core.detectors(core.policy()))[1]
+        for _, faults in scan_unkept(export.wrappers, core.detectors(core.policy()))
+        for fault in faults
     }
 
 

@@ -72,8 +72,8 @@ def _records(position: str, text: str, item: Any, destination: Destination, ref:
             yield Exported(destination.record(place, ref, rest, text=statement, subject_id=subject_id), name)
             rest = {}  # Scanned once, with the first.
         else:
-            problem = Unreadable("invalid.field", "The observation is empty, or is not a string.")
-            yield Exported(unreadable(place, ref, problem), name)
+            empty = Unreadable("invalid.field", "The observation is empty, or is not a string.")
+            yield Exported(unreadable(place, ref, empty), name)
 
 
 def _statements(rest: dict[str, Any], position: str) -> tuple[str, Iterator[tuple[str, str | None]]]:

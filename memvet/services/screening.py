@@ -91,7 +91,7 @@ def screen(
         inspection.provenance.setdefault("candidate_id", one.digest)
         if scan_label(candidate.tenant_id) != []:
             one.tenant, inspection.candidate = NO_TENANT, None
-    return [with_import_faults(screened, detectors, marks) for screened in results]
+    return with_import_faults(results, detectors, marks)
 
 
 def candidate_digest(candidate: Candidate, marks: Marks) -> str:
