@@ -103,7 +103,7 @@ def admit(
 ) -> None:
     """Run a file of candidates through the gate."""
     from memvet.services.admit import admit_records
-    from memvet.services.projection import try_drain_index
+    from memvet.services.after_commit import update_index
     from memvet.services.sweep import sweep
 
     read = origin.reader(file, file_format)
@@ -124,11 +124,11 @@ def admit(
                 if origin.product and decision.outcome == "admitted" and record.fields:
                     by_file |= record.fields["source"]["ref"] == export.source_ref
                     shared += record.fields.get("scope") == "tenant"
-            indexed = dry_run or try_drain_index(core)
+            indexed = dry_run or update_index(core)
             advance(len(decisions))
         if not dry_run:
             sweep(core, most_rounds=1)  # An embedded store may have no worker to do it.
-            try_drain_index(core)
+            update_index(core)
     if not json:
         summary.show(dry_run)
         if by_file and not dry_run:

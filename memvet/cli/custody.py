@@ -39,6 +39,9 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new file. Default: standard output.")
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="With --subject, include what the policy keeps for a role.")
+    ] = False,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -51,7 +54,11 @@ def export(
     if output:
         _require_new(output)
     with stores.open_existing() as core:
-        lines = export_lines(core, tenant, subject, actor=actor)
+        lines = export_lines(core, tenant, subject, actor=actor, everything=everything)
+        if lines.left_out:
+            notice(
+                f"Left out, as the policy keeps them for a role: {_listed(lines.left_out)}. --all includes them."
+            )
         if output is None:
             _keep_standard_output_private()
             for line in lines:
@@ -61,7 +68,7 @@ def export(
             for line in lines:
                 stream.write(to_json(line).decode() + "\n")
     if json:
-        emit({"file": output, "counts": line["counts"], "sha256": line["sha256"]})
+        emit({"file": output, "counts": line["counts"], "sha256": line["sha256"], "left_out": lines.left_out})
     else:
         say(f"Wrote {_listed(line['counts'])} to {output}. Its checksum is {line['sha256']}.")
 
@@ -76,15 +83,15 @@ def import_(
 ) -> None:
     """Restore an export. What was revoked or erased since stays gone."""
     from memvet.formats.files import rereadable
+    from memvet.services.after_commit import update_index
     from memvet.services.importing import import_export
-    from memvet.services.projection import try_drain_index
 
     with input_stream(file) as stream, stores.open() as core:
         seekable = rereadable(stream)
         name = "The input" if file == "-" else file
         result = import_export(core, seekable, name, actor=actor, dry_run=dry_run)
         if not dry_run:
-            try_drain_index(core)
+            update_index(core)
     if json:
         emit(result)
     else:

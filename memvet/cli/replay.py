@@ -52,8 +52,8 @@ def replay(
     """Decide a range of the candidates topic, or a file, again."""
     import asyncio
 
+    from memvet.services.after_commit import update_index
     from memvet.services.policies import find_policy
-    from memvet.services.projection import try_drain_index
     from memvet.streams import replay as replaying
 
     if file and any(bound is not None for bound in (since, until, partition, from_offset, to_offset)):
@@ -76,7 +76,7 @@ def replay(
             )
         if not dry_run:
             core.ledger.scrub()
-            try_drain_index(core)
+            update_index(core)
     for number, offset in result.aged_out.items():
         notice(
             f"Partition {number}: offsets below {offset} have aged out. `memvet rescan` covers what was kept."
@@ -119,7 +119,7 @@ def rescan(
 ) -> None:
     """Screen stored and held content again."""
     from memvet.services import redecide
-    from memvet.services.projection import try_drain_index
+    from memvet.services.after_commit import update_index
     from memvet.services.queue import list_tenants
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
@@ -131,7 +131,7 @@ def rescan(
                     report.add(change)
         if not dry_run:
             core.ledger.scrub()
-            try_drain_index(core)
+            update_index(core)
     report.finish({"records": records})
 
 

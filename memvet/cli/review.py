@@ -114,14 +114,14 @@ def release(
 ) -> None:
     """Admit a held candidate, or clear the memory in question."""
     from memvet.services import review as reviewing
-    from memvet.services.projection import try_drain_index
+    from memvet.services.after_commit import update_index
     from memvet.services.queue import find_item_id, find_memory_id
 
     signoff = signing.signoff()
     with stores.open_gate() as core:
         keep = keep and find_memory_id(core, tenant, keep)
         decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
-        try_drain_index(core)
+        update_index(core)
     (emit if json else show_decision)(decision)
     if decision.outcome != "admitted":
         raise Refused("It was not released: checked again, it is rejected.")
@@ -131,12 +131,12 @@ def release(
 def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
     """Reject a held candidate, or take back the memory in question."""
     from memvet.services import review as reviewing
-    from memvet.services.projection import try_drain_index
+    from memvet.services.after_commit import update_index
 
     signoff = signing.signoff()
     with stores.open() as core:
         decision = reviewing.reject_named(core, tenant, item, signoff)
-        try_drain_index(core)
+        update_index(core)
     (emit if json else show_decision)(decision)
 
 
@@ -154,15 +154,19 @@ def promote(
 ) -> None:
     """Raise a memory to the verified tier."""
     from memvet.services import promote as promoting
-    from memvet.services.projection import try_drain_index
+    from memvet.services.after_commit import update_index
+    from memvet.services.audit_log import log_viewing
+    from memvet.services.memories import get_memory
     from memvet.services.queue import find_memory_id
 
     signoff = signing.signoff()
     with stores.open_gate() as core:
         memory_id = find_memory_id(core, tenant, memory_id)
         attested_by = attested_by and find_memory_id(core, tenant, attested_by)
+        # First, since nothing may fail after the commit.
+        log_viewing(core, tenant, signoff.actor, "memories", [get_memory(core, tenant, memory_id).memory_id])
         memory = promoting.promote(core, tenant, memory_id, signoff, check=check, attested_by=attested_by)
-        try_drain_index(core)
+        update_index(core)
     (emit if json else show_memory)(memory)
 
 

@@ -117,13 +117,13 @@ def answer(
     json: Json = False,
 ) -> None:
     """Record a subject's answer to a writer that is new to them."""
+    from memvet.services.after_commit import update_index
     from memvet.services.grants import answer_writer
-    from memvet.services.projection import try_drain_index
 
     signoff = signing.signoff()
     with stores.open() as core:
         decisions = answer_writer(core, tenant, subject, name, signoff, allowed=allow)
-        try_drain_index(core)
+        update_index(core)
     if json:
         for decision in decisions:
             emit(decision)

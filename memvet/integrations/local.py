@@ -5,13 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any, TypeVar
 
 from memvet.client import AsyncClient, Client
 from memvet.client.fields import checked
-from memvet.errors import Denied, InvalidInput, NotFound, Unavailable
+from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
@@ -30,11 +30,11 @@ from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.actions import record_action
 from memvet.services.admit import admit_records
+from memvet.services.after_commit import update_index
 from memvet.services.browse import browse
 from memvet.services.budget import release_reservation, reserve
 from memvet.services.core import Core, open_core
 from memvet.services.policies import lacks_its_policy
-from memvet.services.projection import drain_index
 from memvet.services.queue import find_decision
 from memvet.services.recall import may_authorize, recall
 from memvet.services.running_server import recall_through_server
@@ -144,8 +144,7 @@ class LocalTransport:
     async def submit(self, candidate: dict[str, Any]) -> Decision:
         def admit(core: Core, writer: Writer) -> Decision:
             ((decision,),) = admit_records(core, [RawRecord("call", candidate)], writer)
-            with suppress(Unavailable):  # The decision stands, and the outbox keeps the rest.
-                drain_index(core)
+            update_index(core)
             return decision
 
         return await self._run(admit, candidate["tenant_id"])

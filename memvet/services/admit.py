@@ -12,11 +12,12 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import Grant, Submission
+from memvet.schemas.records import Submission
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import metrics, verdicts
 from memvet.services.budget import Accounts, Payer, payer_of
 from memvet.services.core import Core
+from memvet.services.grants import grant_objections
 from memvet.services.judging import Plan, judge
 from memvet.services.screening import Arrival, Screened, screen, searchable_text
 from memvet.services.shelf import Place, Shelf, place_of
@@ -152,9 +153,9 @@ class Batch:
         if any(other.holds_id and other is not submission for other in self._by_handle[one.handle]):
             objections.append(objection("invalid.id_reused"))
         if one.arrival.writer.ask_subject and plan.place.subject:
-            grant = self._tx.get(Grant, self._tx.marks.grant(plan.place.subject, submission.writer))
-            if not (grant and grant.allowed):
-                objections.append(objection("auth.subject_refused" if grant else "gate.first_write"))
+            objections += grant_objections(
+                self._tx, plan.place.subject, submission.writer, candidate.purposes
+            )
         return plan, tuned(objections, self._tx.policy.rules(one.tenant, candidate.category))
 
     def conclude(

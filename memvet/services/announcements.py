@@ -1,4 +1,7 @@
-"""Drain the outbox into the outgoing topics, and open their sealed records for the operator."""
+"""Drain the outbox into the outgoing topics, and open their sealed records for the operator.
+
+No erasure reaches a topic, so what stands there in the clear says neither whom it is about nor what was found.
+"""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -10,6 +13,7 @@ from memvet.formats.kafka import connection_options
 from memvet.ledger import outbox, queries
 from memvet.ledger.transaction import STREAMING, Transaction
 from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.reasons import RULES
 from memvet.schemas.records import Submission
 from memvet.schemas.settings import Broker
 from memvet.services import metrics
@@ -18,6 +22,7 @@ from memvet.services.views import decision_fields
 from memvet.sinks.topics import Outgoing, TopicSink
 
 _CLAIM = 1024
+_DETAILS = ("reasons", "findings", "sensitivity")
 
 
 class Announcer:
@@ -43,16 +48,30 @@ class Announcer:
 
 
 def opened(core: Core, values: Sequence[bytes | None]) -> list[dict[str, Any]]:
-    """Outgoing records with `sealed` turned into `content`, which is null once revoked or erased."""
+    """Outgoing records with `sealed` turned into `content`, which is null once revoked or erased.
+
+    A decision that is still current gets its findings, labels and sensitivity back, from the ledger.
+    """
     records = [_parsed(value) for value in values]
+    decisions = [_decision_in(record) for record in records]
     with core.read() as tx:
-        for record in records:
+        submissions = tx.load(Submission, filter(None, (fields.get("decision_id") for fields in decisions)))
+        for record, decision in zip(records, decisions, strict=True):
+            submission = submissions.get(decision.get("decision_id", ""))
+            if submission and submission.revision == decision.get("revision"):
+                current = decision_fields(submission, None)
+                decision.update({name: current[name] for name in _DETAILS})
             if "sealed" in record:
                 sealed = record.pop("sealed")
-                submission = tx.get(Submission, record["decision"]["decision_id"])
-                is_kept = submission and _may_show(submission, record["decision"]["revision"])
+                is_kept = submission and _may_show(submission, decision["revision"])
                 record["content"] = tx.vault.unseal(base64.b64decode(sealed)) if sealed and is_kept else None
     return records
+
+
+def _decision_in(record: dict[str, Any]) -> dict[str, Any]:
+    """Empty for a record that memvet did not write."""
+    decision = record.get("decision", record)
+    return decision if isinstance(decision, dict) and isinstance(decision.get("decision_id"), str) else {}
 
 
 def _may_show(submission: Submission, revision: int) -> bool:
@@ -68,6 +87,24 @@ def _parsed(value: bytes | None) -> dict[str, Any]:
         return {"unreadable": True}
 
 
+def _in_the_clear(decision: dict[str, Any]) -> dict[str, Any]:
+    """The decision without what the detectors found."""
+    return decision | {
+        "reasons": [reason | {"message": _general_message(**reason)} for reason in decision["reasons"]],
+        "findings": [],
+        "sensitivity": "none" if decision["sensitivity"] == "none" else "personal",
+    }
+
+
+def _general_message(code: str, message: str) -> str:
+    """The message without the labels of findings, or a field's name that the writer made up."""
+    if code == "invalid.unknown_field":
+        return "It has a field that a candidate does not have. Ask for the decision by its id to see which."
+    if code in RULES and "{labels}" in (template := RULES[code].message):
+        return template.replace(" ({labels})", "")
+    return message
+
+
 def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
     submissions = tx.load(Submission, [item.record_id for item in items])
     statuses = queries.statuses(tx, [one.memory_id for one in submissions.values() if one.memory_id])
@@ -76,8 +113,9 @@ def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
         if (submission := submissions.get(item.record_id)) is None:
             continue
         provenance = tx.vault.unseal(submission.provenance) or {}
-        decision = decision_fields(submission, provenance.get("candidate_id"))
-        key = f"{submission.tenant}/{submission.subject or ''}".encode()
+        decision = _in_the_clear(decision_fields(submission, provenance.get("candidate_id")))
+        # It keeps a memory's events in order. A subject's pseudonym would tie all their records together.
+        key = f"{submission.tenant}/{submission.memory_id or submission.id}".encode()
         status = statuses.get(submission.memory_id or "")
         # Even a rejection names the memory that it took away, so that an agent can drop its copy.
         about = {"memory_id": submission.memory_id if status else None, "memory_status": status}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -25,8 +25,10 @@ from memvet.schemas.records import (
 )
 from memvet.schemas.vocabulary import LIVING, NO_TENANT, moment
 from memvet.services.core import Core
+from memvet.services.export_filter import without_withheld
 from memvet.services.screening import candidate_digest
 from memvet.services.views import content_of
+from memvet.services.withholding import Withheld, kept_for_roles, withheld_records
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -34,10 +36,21 @@ M = TypeVar("M", bound=BaseModel)
 _NOT_FOR_A_SUBJECT = ("detection", "budgets", "checks", "limit_keys")
 
 
+@dataclass(frozen=True)
+class Export:
+    """The lines of an export, as JSON objects. They can be read once."""
+
+    lines: Iterator[dict[str, Any]]
+    left_out: dict[str, int]  # The records that are kept for a role, by the type of line.
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return self.lines
+
+
 def export_lines(
-    core: Core, tenant_id: str, subject_id: str | None = None, *, actor: str
-) -> Iterator[dict[str, Any]]:
-    """The lines of an export, as JSON objects, all from one moment of the ledger.
+    core: Core, tenant_id: str, subject_id: str | None = None, *, actor: str, everything: bool = False
+) -> Export:
+    """Export one moment of the ledger. A subject's leaves out what is kept for a role, unless `everything`.
 
     The call itself checks the arguments and writes the audit entry, so that an export which is broken off
     is on record too. Raises `NotFound` for a tenant with no records. An unknown subject's export is empty.
@@ -50,8 +63,21 @@ def export_lines(
             raise NotFound("This ledger has no records of this tenant.")
         # Asking about an unknown or erased person must leave no trace of them.
         known = subject if subject and tx.vault.has_key(subject) else None
-        tx.audit(tenant_id, "exported", actor, of="subject" if subject else "tenant", subject=known)
-    return _lines(core, tenant_id, subject_id, subject)
+        left_out = _withheld(core, tx, tenant_id, subject, everything).counts()
+        details: dict[str, Any] = {"of": "subject" if subject else "tenant", "subject": known}
+        if left_out:
+            details["left_out"] = left_out
+        if subject and everything:
+            details["all"] = True
+        tx.audit(tenant_id, "exported", actor, **details)
+    return Export(_lines(core, tenant_id, subject_id, subject, everything), left_out)
+
+
+def count_left_out(core: Core, tenant_id: str, subject_id: str) -> int:
+    """How many records the subject's export would leave out."""
+    with core.read() as tx:
+        subject = tx.marks.subject(tenant_id, subject_id)
+        return sum(_withheld(core, tx, tenant_id, subject, everything=False).counts().values())
 
 
 def sent_digest(
@@ -67,7 +93,15 @@ def sent_digest(
         return None
 
 
-def _lines(core: Core, tenant: str, subject_id: str | None, subject: str | None) -> Iterator[dict[str, Any]]:
+def _withheld(core: Core, tx: Transaction, tenant: str, subject: str | None, everything: bool) -> Withheld:
+    if subject is None or everything:
+        return Withheld()
+    return withheld_records(tx, subject, kept_for_roles(core, tx, tenant, subject))
+
+
+def _lines(
+    core: Core, tenant: str, subject_id: str | None, subject: str | None, everything: bool
+) -> Iterator[dict[str, Any]]:
     with core.read() as tx:
         header = export.HeaderLine(
             tenant_id=tenant,
@@ -75,7 +109,10 @@ def _lines(core: Core, tenant: str, subject_id: str | None, subject: str | None)
             exported_at=moment(tx.now),
             key_identity=core.keyring.identity,
         )
-        yield from checksummed(header, _records(core, tx, tenant, subject))
+        records = _records(core, tx, tenant, subject)
+        if subject and (withheld := _withheld(core, tx, tenant, subject, everything)).kept:
+            records = without_withheld(tx, subject, withheld, records)
+        yield from checksummed(header, records)
 
 
 def _records(core: Core, tx: Transaction, tenant: str, subject: str | None) -> Iterator[export.RecordLine]:

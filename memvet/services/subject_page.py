@@ -3,9 +3,10 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memvet.errors import Denied, NotFound, Refused
+from memvet.errors import NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
@@ -13,17 +14,19 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.records import Grant, MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Case, Signoff
-from memvet.schemas.vocabulary import LIVING
+from memvet.schemas.token import Identity
+from memvet.schemas.vocabulary import ANY, LIVING
 from memvet.schemas.writer import SUBJECT
 from memvet.services import effects, items, signoffs
 from memvet.services.admit import admit
 from memvet.services.core import Core
 from memvet.services.erase import erase_memory
-from memvet.services.grants import answer_writer
+from memvet.services.grants import answer_writer, answers, parse_grantee
 from memvet.services.lookup import locked, owned
 from memvet.services.review import FIRST_WRITE
 from memvet.services.screening import Arrival
 from memvet.services.views import case_view, memory_views
+from memvet.services.withholding import Withheld, kept_for_roles, withheld_records
 
 # The audit log outlives the subject's key, so it never has their name.
 _SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
@@ -47,20 +50,27 @@ class Dossier(NamedTuple):
     rejected: int
 
 
-def dossier(core: Core, tenant: str, subject_id: str, covers: Covers = lambda _: True) -> Dossier:
+def dossier(core: Core, tenant: str, subject_id: str, link: Identity | None = None) -> Dossier:
+    """What the subject's link may show or, with none, all that an operator may see."""
     subject = core.marks.subject(tenant, subject_id)
+    covers: Covers = link.covers if link else lambda _: True
     with core.read() as tx:
+        withheld = _withheld_from_links(core, tx, tenant, subject) if link else Withheld()
         records = [
-            one
-            for one in tx.find(MemoryRecord, subject=subject)
-            if one.status != "erased" and covers(one.purposes)
+            row
+            for row in tx.find(MemoryRecord, subject=subject)
+            if row.status != "erased" and covers(row.purposes) and row.id not in withheld.memories
         ]
         memories = memory_views(tx, sorted(records, key=lambda one: -one.created_at))
-        writes = sorted(tx.find(Submission, subject=subject), key=lambda one: one.received_at)
+        writes = [
+            row
+            for row in sorted(tx.find(Submission, subject=subject), key=lambda row: row.received_at)
+            if covers(row.purposes) and row.id not in withheld.decisions
+        ]
         held: list[Case] = []
         asking: dict[str, list[Case]] = defaultdict(list)
         for one in writes:
-            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now and covers(one.purposes):
+            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now:
                 (asking[one.writer] if f" {FIRST_WRITE} " in one.codes else held).append(case_view(tx, one))
         contests = tx.find(ReviewRecord, memory_id=[one.id for one in records], kind="contested")
         return Dossier(
@@ -70,11 +80,26 @@ def dossier(core: Core, tenant: str, subject_id: str, covers: Covers = lambda _:
             ],
             held=held,
             asking=dict(asking),
-            answered={grant.writer: grant.allowed for grant in tx.find(Grant, subject=subject)},
+            answered=_answered(tx, subject, writes, link, withheld),
             confirmed={one.memory_id for one in writes if one.memory_id and one.writer == SUBJECT.name},
             contested={item.memory_id for item in contests if item.memory_id},
             rejected=sum(one.outcome == "rejected" and one.provenance is not None for one in writes),
         )
+
+
+def withheld_memory_ids(core: Core, tenant: str, subject_id: str) -> frozenset[str]:
+    """The memories that no link shows."""
+    with core.read() as tx:
+        return _withheld_from_links(core, tx, tenant, tx.marks.subject(tenant, subject_id)).memories
+
+
+def require_shown(core: Core, link: Identity, memory_id: str) -> None:
+    """A link acts only on what it shows."""
+    tenant = link.tenants[0]
+    with core.read() as tx:
+        link.require_purposes(owned(tx, MemoryRecord, tenant, memory_id).purposes)
+    if memory_id in withheld_memory_ids(core, tenant, link.subject_id or ""):
+        raise NotFound("This tenant has no such memory.")
 
 
 def confirm(core: Core, tenant: str, subject_id: str, memory_id: str) -> Decision:
@@ -126,21 +151,37 @@ def delete(core: Core, tenant: str, subject_id: str, memory_id: str, covers: Cov
     return None
 
 
-def answer(
-    core: Core, tenant: str, subject_id: str, writer: str, covers: Covers, *, allowed: bool
-) -> list[Decision]:
-    """Allow or refuse a writer that has asked, or change an earlier answer. It holds for every purpose."""
-    known = dossier(core, tenant, subject_id)
-    asking = known.asking.get(writer, [])
-    seen = {case.decision.decision_id for case in asking if covers(case.purposes)}
-    if not seen and writer not in known.answered:
-        raise (
-            Denied("The token is not for this purpose.")
-            if asking
-            else NotFound("No writer of this name has asked.")
-        )
-    decisions = answer_writer(core, tenant, subject_id, writer, _SIGNOFF, allowed=allowed)
-    return [one for one in decisions if one.decision_id in seen]
+def answer(core: Core, link: Identity, writer: str, *, allowed: bool) -> list[Decision]:
+    """Allow or refuse a writer that has asked, or change an earlier answer, for the link's purposes alone."""
+    tenant, subject_id = link.tenants[0], link.subject_id or ""
+    known = dossier(core, tenant, subject_id, link)
+    seen = {case.decision.decision_id for case in known.asking.get(writer, [])}
+    if not seen and writer not in known.answered:  # The same for one that the link leaves out.
+        raise NotFound("No writer of this name has asked.")
+    decisions = answer_writer(
+        core, tenant, subject_id, writer, _SIGNOFF, allowed=allowed, purposes=link.purposes
+    )
+    return [decision for decision in decisions if decision.decision_id in seen]
+
+
+def _withheld_from_links(core: Core, tx: Transaction, tenant: str, subject: str) -> Withheld:
+    """By category and kind. A link's purposes are its issuer's choice."""
+    kept = replace(kept_for_roles(core, tx, tenant, subject), purposes=frozenset())
+    return withheld_records(tx, subject, kept)
+
+
+def _answered(
+    tx: Transaction, subject: str, writes: list[Submission], link: Identity | None, withheld: Withheld
+) -> dict[str, bool]:
+    """Whether each writer may write for any of the link's purposes. A writer's name can give a purpose away."""
+    grantees = [parse_grantee(grant.writer) for grant in tx.find(Grant, subject=subject)]
+    writers, purposes = {writer for writer, _ in grantees}, {ANY, *(purpose for _, purpose in grantees)}
+    if link and not link.has_every_purpose:
+        purposes = set(link.purposes)
+    if withheld.kept or ANY not in purposes:
+        writers &= {write.writer for write in writes}
+    given = {writer: answers(tx, subject, writer, purposes) for writer in sorted(writers)}
+    return {writer: True in said for writer, said in given.items() if said != {None}}
 
 
 def _theirs(tx: Transaction, tenant: str, subject_id: str, memory_id: str) -> MemoryRecord:

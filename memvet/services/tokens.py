@@ -12,6 +12,7 @@ from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.core import Core
+from memvet.services.withholding import kept_for_roles
 from memvet.services.writers import get_writer
 
 LINK_HOURS = 7 * 24
@@ -75,12 +76,11 @@ def link_purposes(core: Core, tenant: str, subject_id: str) -> dict[str, bool]:
     subject = core.marks.subject(tenant, subject_id)
     with core.read() as tx:
         listed = tx.policy.rules(tenant).purposes or {}
+        kept = kept_for_roles(core, tx, tenant, subject).purposes
         used = {name for one in tx.find(MemoryRecord, subject=subject) for name in one.purposes}
         held = tx.find(Submission, subject=subject, outcome="quarantined")
         used.update(name for one in held for name in one.purposes)
-    return {
-        name: name not in listed or listed[name].roles is None for name in sorted({*listed, *used} - {ANY})
-    }
+    return {name: name not in kept for name in sorted({*listed, *used} - {ANY})}
 
 
 def issue_link(

@@ -1,19 +1,18 @@
 """A request's authenticated caller, as the routes use it."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Request
 from pydantic import ValidationError
 
-from memvet.errors import Denied, Unavailable
+from memvet.errors import Denied
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import Identity
 from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.after_commit import update_index
 from memvet.services.audit_log import log_viewing
 from memvet.services.core import Core
-from memvet.services.projection import try_drain_index
 from memvet.services.writers import get_writer
 
 
@@ -40,8 +39,7 @@ class Caller:
 
     def wrote(self) -> None:
         """The ledger has committed, so an index that is down must not make the request look failed."""
-        with suppress(Unavailable):
-            try_drain_index(self.core)
+        update_index(self.core)
 
 
 async def _caller(request: Request) -> Caller:

@@ -135,6 +135,10 @@ class AboutSubject(Model):
     subject_id: Label
 
 
+class SubjectExportRequest(AboutSubject):
+    all: StrictBool = Field(default=False, description="Include what the policy keeps for a role.")
+
+
 class ErasureRequest(Reasoned, AboutSubject):
     block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 

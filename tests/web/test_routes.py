@@ -143,6 +143,9 @@ def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
             assert is_out_of_bounds(response)
         elif route.name.startswith("list_") and not route.needs_every_purpose:
             assert ok(response)["items"] == []
+        elif route.name == "answer_own_writer":  # A 403 would say that this writer has asked.
+            refusal(response, 404)
+            assert audit_head(tenant) == before
         else:
             assert "purpose" in refusal(response, 403)
             assert audit_head(tenant) == before

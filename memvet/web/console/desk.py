@@ -75,7 +75,7 @@ class Desk(Visit):
     def viewed(self, record_ids: list[str]) -> None:
         """Call it before showing content: if the log cannot be written, nothing is shown."""
         if record_ids:
-            log_viewing(self.core, self.tenant, self.name, self.section, record_ids)
+            log_viewing(self.core, self.tenant, self.name, self.section, list(dict.fromkeys(record_ids)))
 
     def ticket(self, value: object, use: str = "name") -> str:
         return tickets.seal_ticket(self.core, f"{use} {self.tenant}", value)

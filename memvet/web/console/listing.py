@@ -9,6 +9,7 @@ from fastapi import Response
 from memvet.formats.spreadsheet import csv_lines
 from memvet.schemas.listing import Page, every_item
 from memvet.schemas.review import Case, ReviewItem
+from memvet.services.audit_log import ids_shown_in
 from memvet.web.console.desk import Desk
 from memvet.web.console.text import spelt
 
@@ -38,10 +39,14 @@ def purposes_shown(case: Case) -> list[str]:
     return [*case.purposes, *(purpose for side in sides if side for purpose in side.purposes)]
 
 
+def _ids_shown(case: Case) -> list[str]:
+    return ids_shown_in(case) if isinstance(case, ReviewItem) else [case.decision.decision_id]
+
+
 def shown(desk: Desk, page: Page[C]) -> Page[C]:
     """The part of a page that the token covers. Showing it is audited."""
     cases = [case for case in page.items if desk.covers(purposes_shown(case))]
-    desk.viewed([case.decision.decision_id for case in cases])
+    desk.viewed([record_id for case in cases for record_id in _ids_shown(case)])
     return page.model_copy(update={"items": cases})
 
 

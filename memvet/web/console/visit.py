@@ -132,9 +132,12 @@ class Visit:
             lines, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
         )
 
-    def download_export(self, tenant: str, subject_id: str, actor: str) -> Response:
+    def download_export(
+        self, tenant: str, subject_id: str, actor: str, *, everything: bool = False
+    ) -> Response:
         """Read whole first, so that a slow download holds no transaction open."""
-        lines = [f"{text.spelt(line)}\n" for line in export_lines(self.core, tenant, subject_id, actor=actor)]
+        export = export_lines(self.core, tenant, subject_id, actor=actor, everything=everything)
+        lines = [f"{text.spelt(line)}\n" for line in export]
         return self.download("memvet-export.jsonl", "application/x-ndjson", lines)
 
     def set_cookie(self, response: Response, name: str, value: str, **more: Any) -> None:

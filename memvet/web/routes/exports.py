@@ -8,10 +8,10 @@ from pydantic_core import to_json
 
 from memvet.schemas.token import Role
 from memvet.schemas.vocabulary import TenantId
-from memvet.services.export import export_lines
-from memvet.web.caller import Caller, Calling
+from memvet.services.export import Export, export_lines
+from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
-from memvet.web.models import AboutSubject
+from memvet.web.models import SubjectExportRequest
 from memvet.web.routes.me import Person
 
 router = api_routes("exports")
@@ -30,24 +30,27 @@ def _export_for(role: Role) -> dict[str, Any]:
 @router.post(f"{IN_TENANT}/export", **_export_for("operator"))
 def export_tenant(caller: Calling, tenant: TenantId) -> Response:
     """The tenant's records, provenance, policies and deletion history."""
-    return _export(caller, tenant, None)
+    return _download(export_lines(caller.core, tenant, actor=caller.identity.name))
 
 
 @router.post(f"{IN_TENANT}/subjects/export", **_export_for("operator"))
-def export_subject(caller: Calling, tenant: TenantId, request: AboutSubject) -> Response:
-    """One person's records, fit to give to them."""
-    return _export(caller, tenant, request.subject_id)
+def export_subject(caller: Calling, tenant: TenantId, request: SubjectExportRequest) -> Response:
+    """One person's records, fit to give to them. `Memvet-Left-Out` counts those that are kept for a role."""
+    export = export_lines(
+        caller.core, tenant, request.subject_id, actor=caller.identity.name, everything=request.all
+    )
+    return _download(export, {"Memvet-Left-Out": str(sum(export.left_out.values()))})
 
 
 @router.post("/me/export", **_export_for("subject"))
 def export_own_records(caller: Calling, person: Person) -> Response:
-    """The subject's own records."""
-    return _export(caller, *person)
+    """The subject's own records, without what the policy keeps for a role."""
+    return _download(export_lines(caller.core, *person, actor=caller.identity.name))
 
 
-def _export(caller: Caller, tenant: str, subject_id: str | None) -> Response:
+def _download(export: Export, headers: dict[str, str] | None = None) -> Response:
     """Read whole first: a slow download must not hold a transaction, which would delay every erasure."""
     body = BytesIO()
-    for line in export_lines(caller.core, tenant, subject_id, actor=caller.identity.name):
+    for line in export:
         body.write(to_json(line) + b"\n")
-    return Response(body.getvalue(), media_type=_JSON_LINES)
+    return Response(body.getvalue(), headers=headers, media_type=_JSON_LINES)

@@ -9,7 +9,7 @@ from memvet.schemas.listing import Page, Selection
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import Label
 from memvet.services import memories, subject_page
-from memvet.web.caller import Caller, Calling
+from memvet.web.caller import Calling
 from memvet.web.guard import api_routes, open_to
 from memvet.web.models import Answer, Contest, Correction, DecisionBatch, Deletion, Paging, WriterStanding
 from memvet.web.paging import page_of
@@ -26,18 +26,18 @@ async def _person(caller: Calling) -> tuple[str, str]:
 Person = Annotated[tuple[str, str], Depends(_person)]
 
 
-def _require_purposes_of(caller: Caller, memory_id: str) -> None:
-    memory = memories.get_memory(caller.core, caller.identity.tenants[0], memory_id)
-    caller.identity.require_purposes(memory.purposes)
-
-
 @router.get("/memories", openapi_extra=_SUBJECTS)
 def list_own_memories(caller: Calling, person: Person, paging: Annotated[Paging, Query()]) -> Page[Memory]:
     """All that is on record about the subject for the link's purposes, in any status, oldest first."""
     tenant, subject_id = person
     theirs = Selection(tenant_id=tenant, subject_id=subject_id)
     page = memories.list_memories(caller.core, theirs, paging.cursor, paging.limit, everything=True)
-    shown = [memory for memory in page.items if caller.identity.covers(memory.purposes)]
+    withheld = subject_page.withheld_memory_ids(caller.core, *person)
+    shown = [
+        memory
+        for memory in page.items
+        if caller.identity.covers(memory.purposes) and memory.memory_id not in withheld
+    ]
     caller.viewed(tenant, "subjects", (memory.memory_id for memory in shown))
     return Page(items=shown, next_cursor=page.next_cursor)
 
@@ -45,7 +45,7 @@ def list_own_memories(caller: Calling, person: Person, paging: Annotated[Paging,
 @router.post("/memories/{memory_id}/confirm", openapi_extra=_SUBJECTS)
 def confirm_own_memory(caller: Calling, person: Person, memory_id: Label) -> Decision:
     """Say it oneself, which is one more support for it."""
-    _require_purposes_of(caller, memory_id)
+    subject_page.require_shown(caller.core, caller.identity, memory_id)
     decision = subject_page.confirm(caller.core, *person, memory_id)
     caller.wrote()
     return decision
@@ -54,7 +54,7 @@ def confirm_own_memory(caller: Calling, person: Person, memory_id: Label) -> Dec
 @router.post("/memories/{memory_id}/correct", openapi_extra=_SUBJECTS)
 def correct_own_memory(caller: Calling, person: Person, memory_id: Label, request: Correction) -> Decision:
     """Replace its text. The new words pass the gate, so they may be held or rejected."""
-    _require_purposes_of(caller, memory_id)
+    subject_page.require_shown(caller.core, caller.identity, memory_id)
     decision = subject_page.correct(caller.core, *person, memory_id, request.text)
     caller.wrote()
     return decision
@@ -65,7 +65,7 @@ def correct_own_memory(caller: Calling, person: Person, memory_id: Label, reques
 )
 def contest_own_memory(caller: Calling, person: Person, memory_id: Label, request: Contest) -> None:
     """Take it out of use until a reviewer has looked."""
-    _require_purposes_of(caller, memory_id)
+    subject_page.require_shown(caller.core, caller.identity, memory_id)
     subject_page.contest(caller.core, *person, memory_id, request.note)
     caller.wrote()
 
@@ -82,7 +82,7 @@ def contest_own_memory(caller: Calling, person: Person, memory_id: Label, reques
 )
 def erase_own_memory(caller: Calling, person: Person, memory_id: Label, response: Response) -> Deletion:
     """Erase it, with its versions and derivatives. If one is verified, pinned or beyond the link, contest it."""
-    _require_purposes_of(caller, memory_id)
+    subject_page.require_shown(caller.core, caller.identity, memory_id)
     erasure = subject_page.delete(caller.core, *person, memory_id, caller.identity.covers)
     caller.wrote()
     response.status_code = 200 if erasure else 202
@@ -94,7 +94,7 @@ def list_own_writers(
     caller: Calling, person: Person, paging: Annotated[Paging, Query()]
 ) -> Page[WriterStanding]:
     """The writers that have asked to write about the subject, by name."""
-    found = subject_page.dossier(caller.core, *person, caller.identity.covers)
+    found = subject_page.dossier(caller.core, *person, caller.identity)
     standings = {
         name: WriterStanding(
             writer=name, allowed=found.answered.get(name), waiting=len(found.asking.get(name, ()))
@@ -105,10 +105,8 @@ def list_own_writers(
 
 
 @router.post("/writers", openapi_extra=_SUBJECTS)
-def answer_own_writer(caller: Calling, person: Person, request: Answer) -> DecisionBatch:
-    """Allow or refuse a writer that has asked, and decide its waiting candidates by that."""
-    decisions = subject_page.answer(
-        caller.core, *person, request.writer, caller.identity.covers, allowed=request.allowed
-    )
+def answer_own_writer(caller: Calling, request: Answer) -> DecisionBatch:
+    """Allow or refuse a writer for the link's purposes, and decide its waiting candidates by that."""
+    decisions = subject_page.answer(caller.core, caller.identity, request.writer, allowed=request.allowed)
     caller.wrote()
     return DecisionBatch(decisions=decisions)

@@ -11,6 +11,7 @@ from memvet.schemas.trace import Trace
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services import memories
 from memvet.services import promote as promoting
+from memvet.web import traces
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
 from memvet.web.models import MemoryFilters, PromotionRequest
@@ -47,20 +48,11 @@ def get_memory(caller: Calling, tenant: TenantId, memory_id: Label) -> Memory:
 @router.get("/memories/{memory_id}/trace", openapi_extra=open_to(*REVIEWERS))
 def trace(caller: Calling, tenant: TenantId, memory_id: Label) -> Trace:
     """A memory's writes, versions and lineage, and the recalls and actions that it influenced."""
-    identity, whole = caller.identity, memories.trace(caller.core, tenant, memory_id)
-    identity.require_purposes(whole.memory.purposes)
-    versions, relatives = _covered(caller, whole.versions), _covered(caller, whole.relatives)
-    shown = [memory_id, *(one.memory_id for one in (*versions, *relatives))]
-    caller.viewed(tenant, "memories", shown)
-    return Trace(
-        memory=whole.memory,
-        writes=[one for one in whole.writes if identity.covers(one.purposes)],
-        states=whole.states,
-        versions=versions,
-        relatives=relatives,
-        lineage=[edge for edge in whole.lineage if edge.parent in shown and edge.child in shown],
-        recalls=[one for one in whole.recalls if identity.covers([one.purpose])],
-    )
+    whole = memories.trace(caller.core, tenant, memory_id)
+    caller.identity.require_purposes(whole.memory.purposes)
+    traced = traces.within_token(caller.identity, whole)
+    caller.viewed(tenant, "memories", traces.ids_in(traced))
+    return traced
 
 
 @router.post("/memories/{memory_id}/promote", openapi_extra=open_to("writer", *REVIEWERS))
@@ -75,11 +67,11 @@ def promote(caller: Calling, tenant: TenantId, memory_id: Label, request: Promot
         if not (is_a_system and evidence and evidence.writer == writer.name):
             raise Denied("A writer promotes only as a system of record, with its own memory in attested_by.")
     signoff = caller.signoff(request.reason)
+    caller.viewed(tenant, "memories", [memory_id])  # First, since nothing may fail after the commit.
     memory = promoting.promote(
         caller.core, tenant, memory_id, signoff, check=request.check, attested_by=request.attested_by
     )
     caller.wrote()
-    caller.viewed(tenant, "memories", [memory_id])
     return memory
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
+from memvet.errors import Unavailable
 from memvet.schemas.listing import Page
 from memvet.schemas.removal import Erasure, Removal, Revocation
 from memvet.schemas.vocabulary import Label, TenantId
@@ -94,5 +95,11 @@ def get_removal(caller: Calling, tenant: TenantId, removal_id: Label) -> Removal
 
 def _shown(caller: Caller, receipt: Revocation) -> Revocation:
     ids = [*(one.memory_id for one in receipt.memories), *(one.action_id for one in receipt.actions)]
-    caller.viewed(receipt.tenant_id, "incident", ids)
+    try:
+        caller.viewed(receipt.tenant_id, "incident", ids)
+    except Unavailable:
+        if receipt.dry_run:
+            raise
+        # The removal is committed, so it is reported, but without what cannot be audited.
+        return receipt.model_copy(update={"memories": [], "actions": []})
     return receipt

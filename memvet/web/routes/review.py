@@ -87,9 +87,8 @@ def mark_rejection(caller: Calling, tenant: TenantId, decision_id: Label, reques
     """Note that a rejection was wrong. It admits nothing."""
     caller.identity.require_purposes(queue.get_case(caller.core, tenant, decision_id).purposes)
     signoff = caller.signoff(request.reason)
-    case = queue.mark_mistaken(caller.core, tenant, decision_id, signoff, mistaken=request.mistaken)
-    caller.viewed(tenant, "rejections", [decision_id])
-    return case
+    caller.viewed(tenant, "rejections", [decision_id])  # First, since nothing may fail after the commit.
+    return queue.mark_mistaken(caller.core, tenant, decision_id, signoff, mistaken=request.mistaken)
 
 
 def _purposes(item: ReviewItem) -> list[str]:

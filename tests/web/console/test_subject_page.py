@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from memvet.schemas.writer import Writer
 from memvet.services.audit_log import list_entries
+from memvet.services.tokens import issue_token, revoke_token
 from tests.harness import SUBJECT, TENANT, codes
 
 NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
@@ -188,3 +189,42 @@ def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
         assert page.request.post(path, form={"form_key": "another"}).status == 403
     page.goto("/memories")
     expect(page.locator("h1")).to_have_text("Sign in")
+
+
+@pytest.mark.parametrize("fault", ["revoked", "expired", "unknown"])
+def test_a_dead_link_ends_the_session_of_the_link_before_it(gate, console, open_link, fault):
+    gate.remember("Prefers aisle seats")
+    theirs = {"name": "subject", "role": "subject", "tenants": [TENANT], "subject_id": "user-5"}
+    dead = issue_token(gate.core, expires_in=60, **theirs)
+    page = open_link()
+    expect(page.locator("article")).to_contain_text("Prefers aisle seats")
+    if fault == "revoked":
+        revoke_token(gate.core, dead.token_id)
+    elif fault == "expired":
+        gate.advance(hours=1)
+    page.goto(f"/me/sign-in?token={'mvt_unknown' if fault == 'unknown' else dead.token}")
+    page.locator("a[lang=fr]").click()
+    expect(page.locator("html")).to_have_attribute("lang", "fr")
+    expect(page.locator("article")).to_have_count(0)
+    assert page.goto("/me").status == 401
+
+
+def test_a_failed_sign_in_ends_the_session_before_it(visit):
+    page = visit("/queue")
+    page.goto("/sign-in?token=mvt_unknown")
+    page.goto("/queue")
+    assert page.url.endswith("/sign-in")
+
+
+def test_the_officer_is_told_what_an_export_leaves_out_and_can_include_it(gate, visit):
+    gate.activate({"purposes": {"fraud_review": {"roles": ["analyst"]}}})
+    gate.remember("Made three refund requests in a week", "agent", purposes=["fraud_review"])
+    page = visit("/subjects")
+    page.get_by_label("The person's id").fill(SUBJECT)
+    page.keyboard.press("Enter")
+    expect(page.locator(".callout")).to_contain_text("left out: 2")
+    for included in (False, True):
+        page.get_by_label("Include them").set_checked(included)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export").click()
+        assert ("refund" in download.value.path().read_text()) == included

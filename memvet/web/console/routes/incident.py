@@ -35,7 +35,7 @@ def show(desk: AtIncident) -> Response:
         notices: list[Notice] = [("failed", desk.explain(error))]
         return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, suspects=None)
     memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
-    desk.viewed([memory.memory_id for memory in memories])
+    desk.viewed([*(memory.memory_id for memory in memories), *(action.action_id for action in actions)])
     toll = _toll(radius) | {"replaced": 0 if filters.view else len(radius.replaced)}
     return desk.page(
         "incident", filters=filters, radius=radius, toll=toll, memories=memories, actions=actions

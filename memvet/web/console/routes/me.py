@@ -9,9 +9,8 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.token import Identity
 from memvet.schemas.writer import SUBJECT
 from memvet.services import subject_page
+from memvet.services.after_commit import update_index
 from memvet.services.audit_log import log_viewing
-from memvet.services.memories import get_memory
-from memvet.services.projection import try_drain_index
 from memvet.services.tokens import identify
 from memvet.web.console.text import weightiest_first
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
@@ -33,11 +32,8 @@ class OwnPage(Visit):
     def back(self) -> str:
         return _HOME
 
-    def require_purposes_of(self, memory_id: str) -> None:
-        self.identity.require_purposes(get_memory(self.core, self.tenant, memory_id).purposes)
-
     def tell(self, notice: Notice) -> Response:
-        try_drain_index(self.core)
+        update_index(self.core)
         return self.redirect(_HOME, notice)
 
     def tell_decision(self, decision: Decision, done: str) -> Response:
@@ -68,7 +64,7 @@ def sign_out(own: Own) -> Response:
 
 @router.get(_HOME)
 def show(own: Own) -> Response:
-    found = subject_page.dossier(own.core, own.tenant, own.subject_id, own.identity.covers)
+    found = subject_page.dossier(own.core, own.tenant, own.subject_id, own.identity)
     cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
     ids = [one.memory_id for one in (*found.memories, *found.earlier)]
     if ids := [*ids, *(case.decision.decision_id for case in cases)]:
@@ -78,28 +74,28 @@ def show(own: Own) -> Response:
 
 @router.post("/me/memories/{memory_id}/confirm")
 def confirm(own: Own, memory_id: str) -> Response:
-    own.require_purposes_of(memory_id)
+    subject_page.require_shown(own.core, own.identity, memory_id)
     decision = subject_page.confirm(own.core, own.tenant, own.subject_id, memory_id)
     return own.tell_decision(decision, "me.confirm.done")
 
 
 @router.post("/me/memories/{memory_id}/correct")
 def correct(own: Own, memory_id: str) -> Response:
-    own.require_purposes_of(memory_id)
+    subject_page.require_shown(own.core, own.identity, memory_id)
     decision = subject_page.correct(own.core, own.tenant, own.subject_id, memory_id, own.field("text"))
     return own.tell_decision(decision, "me.correct.done")
 
 
 @router.post("/me/memories/{memory_id}/contest")
 def contest(own: Own, memory_id: str) -> Response:
-    own.require_purposes_of(memory_id)
+    subject_page.require_shown(own.core, own.identity, memory_id)
     subject_page.contest(own.core, own.tenant, own.subject_id, memory_id, own.field("note"))
     return own.tell(("done", own.say("me.contest.done")))
 
 
 @router.post("/me/memories/{memory_id}/delete")
 def delete(own: Own, memory_id: str) -> Response:
-    own.require_purposes_of(memory_id)
+    subject_page.require_shown(own.core, own.identity, memory_id)
     erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id, own.identity.covers)
     if erasure is None:
         return own.tell(("warning", own.say("me.request.done")))
@@ -115,9 +111,7 @@ def export(own: Own) -> Response:
 @router.post("/me/writers")
 def answer(own: Own) -> Response:
     allowed = bool(own.field("allow"))
-    subject_page.answer(
-        own.core, own.tenant, own.subject_id, own.field("writer"), own.identity.covers, allowed=allowed
-    )
+    subject_page.answer(own.core, own.identity, own.field("writer"), allowed=allowed)
     return own.tell(("done", own.say("me.writers.done")))
 
 
@@ -127,7 +121,7 @@ def _identify(visit: Visit, token: str) -> Identity:
     except Denied:
         identity = None
     if identity is None or identity.subject_id is None:  # Also once the subject is erased.
-        raise Interruption(
-            visit.page("message", status=401, key="error.link", detail=None, back=None, here=_HOME)
-        )
+        response = visit.page("message", status=401, key="error.link", detail=None, back=None, here=_HOME)
+        response.delete_cookie(_COOKIE, path=_HOME)  # Or the next click would open an earlier link's page.
+        raise Interruption(response)
     return identity

@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.schemas.trace import Trace
+from memvet.services.after_commit import update_index
 from memvet.services.erase import erase_memory
 from memvet.services.memories import list_memories, trace
-from memvet.services.projection import try_drain_index
 from memvet.services.promote import promote
+from memvet.web import traces
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
@@ -37,7 +38,7 @@ def show_all(desk: AtMemories) -> Response:
 def show(desk: AtMemories, memory_id: str) -> Response:
     traced = _within_token(desk, trace(desk.core, desk.tenant, memory_id))
     family = {one.memory_id: one for one in (*traced.versions, *traced.relatives, traced.memory)}
-    desk.viewed(list(family))
+    desk.viewed(traces.ids_in(traced))
     return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
 
 
@@ -45,7 +46,7 @@ def show(desk: AtMemories, memory_id: str) -> Response:
 def promote_one(desk: AtMemories, memory_id: str) -> Response:
     desk.require_promotable(memory_id)
     promote(desk.core, desk.tenant, memory_id, desk.signoff())
-    try_drain_index(desk.core)
+    update_index(desk.core)
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
 
 
@@ -56,12 +57,7 @@ def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response
 
 def _within_token(desk: Desk, traced: Trace) -> Trace:
     desk.require_purposes(traced.memory.purposes)
-    return traced.model_copy(
-        update={
-            "versions": [one for one in traced.versions if desk.covers(one.purposes)],
-            "relatives": [
-                one for one in traced.relatives if desk.covers(one.purposes) and one.status != "erased"
-            ],
-            "recalls": [one for one in traced.recalls if desk.covers([one.purpose])],
-        }
-    )
+    shown = traces.within_token(desk.identity, traced)
+    relatives = [memory for memory in shown.relatives if memory.status != "erased"]
+    # The picture has a blank node for a relative that is not shown.
+    return shown.model_copy(update={"relatives": relatives, "lineage": traced.lineage})

@@ -8,7 +8,7 @@ from fastapi import Response
 from memvet.errors import InvalidInput, MemvetError, NotFound, Refused
 from memvet.schemas.review import ReviewItem, Signoff
 from memvet.services import review
-from memvet.services.projection import try_drain_index
+from memvet.services.after_commit import update_index
 from memvet.services.promote import promote
 from memvet.services.queue import get_item, list_queue
 from memvet.web.console import listing
@@ -51,7 +51,7 @@ def decide(desk: AtQueue) -> Response:
             results[_settle(desk, _waiting_item(desk, item_id), verdict, signoff)] += 1
         except MemvetError as error:
             results["failed", desk.explain(error)] += 1
-    try_drain_index(desk.core)
+    update_index(desk.core)
     notices: list[Notice] = [
         (
             "done" if name.startswith("done.") else "warning",

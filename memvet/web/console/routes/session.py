@@ -57,7 +57,9 @@ def _sign_in(visit: Visit, token: str) -> Response:
     try:
         identify(visit.core, token).require_role(*STAFF)
     except Denied:
-        return visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
+        response = visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
+        response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.
+        return response
     response = visit.redirect("/")
     visit.set_cookie(response, SESSION_COOKIE, token)
     return response

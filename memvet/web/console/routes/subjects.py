@@ -7,6 +7,7 @@ from fastapi import Response
 from memvet.errors import InvalidInput
 from memvet.schemas.vocabulary import ANY
 from memvet.services.erase import erase_subject
+from memvet.services.export import count_left_out
 from memvet.services.removal_receipts import list_removals
 from memvet.services.subject_page import dossier
 from memvet.services.tokens import issue_link, link_purposes
@@ -35,7 +36,8 @@ def find(desk: AtSubjects) -> Response:
 
 @router.post("/subjects/export")
 def export(desk: AtSubjects) -> Response:
-    return desk.download_export(desk.tenant, desk.redeem(desk.field("who"), "subject"), desk.name)
+    subject_id = desk.redeem(desk.field("who"), "subject")
+    return desk.download_export(desk.tenant, subject_id, desk.name, everything=bool(desk.field("all")))
 
 
 @router.post("/subjects/link")
@@ -67,5 +69,6 @@ def _found(desk: Desk, who: str, **more: object) -> Response:
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in shown])
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
+    context["left_out"] = count_left_out(desk.core, desk.tenant, subject_id)
     purposes = link_purposes(desk.core, desk.tenant, subject_id)
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)

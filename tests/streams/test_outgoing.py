@@ -1,0 +1,67 @@
+"""What the outgoing topics and the ledger say in the clear about a person."""
+
+import asyncio
+import json
+from contextlib import closing
+
+from memvet.schemas.decision import DecisionEvent, SealedRecord
+from memvet.schemas.reasons import RULES
+from memvet.services.announcements import Announcer
+from memvet.services.erase import erase_subject
+from memvet.streams.reading import reader, stretch
+from memvet.streams.topics import OUTGOING
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
+from tests.streams.fleet import Fleet
+
+ILL = "I have diabetes and carry insulin on board"
+
+
+def raw_records(broker, name):
+    async def read():
+        async with reader(broker, name) as (consumer, partitions):
+            ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+            return [record async for batch in stretch(consumer, *ends, 100) for record in batch]
+
+    return asyncio.run(read())
+
+
+def test_no_topic_names_a_category_or_ties_a_persons_records_together(tmp_path, kafka):
+    with Fleet(tmp_path, kafka.address) as fleet, closing(Announcer(fleet.gate.core, fleet.broker)) as sender:
+        gate = fleet.gate
+        sent = [
+            candidate(ILL, consent="explicit"),
+            candidate("I have asthma and use an inhaler"),
+            candidate("The customer has diabetes and takes insulin", "inference"),
+            candidate("My passport number is X1234567"),
+            candidate(health_status="poor"),
+        ]
+        decisions = gate.admit_all(sent)
+        assert [decision.outcome for decision in decisions] == ["admitted", "quarantined", *["rejected"] * 3]
+        sender.drain()
+        (held,) = fleet.topic("quarantined")
+        assert "health" in held["decision"]["reasons"][0]["message"]
+        assert held["decision"]["findings"][0]["label"] == "health"
+
+        erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+        sender.drain()
+        pseudonym, keys = gate.core.marks.subject(TENANT, SUBJECT), set()
+        for name in OUTGOING:
+            for record in raw_records(fleet.broker, name):
+                (DecisionEvent if name == "decisions" else SealedRecord).model_validate_json(record.value)
+                clear = json.dumps(json.loads(record.value) | {"sealed": None}) + record.key.decode()
+                assert [
+                    word for word in ("health", "passport", '"special"', pseudonym) if word in clear
+                ] == []
+                keys.add(record.key)
+        assert len(keys) == len(sent)
+        (held,) = fleet.topic("quarantined")
+        assert held["decision"]["reasons"][0]["code"] == "special.no_consent"
+        assert "health" not in json.dumps(held)
+        assert {decision.outcome for decision in gate.admit_all(sent)} == {"rejected"}  # Sent again.
+        assert not gate.files_holding("(health)") and not gate.files_holding('"health"')
+
+
+def test_a_message_has_its_labels_where_they_can_be_taken_out():
+    assert [
+        code for code, rule in RULES.items() if "{labels}" in rule.message.replace(" ({labels})", "")
+    ] == []
