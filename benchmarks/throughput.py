@@ -22,7 +22,7 @@ import psutil
 import qdrant_edge as edge
 
 from benchmarks.cases import candidates, rows
-from memvet.classifiers.embedding import Embedder
+from memvet.classifiers.embedding import OnnxEmbedder
 from memvet.cli.main import tune_process
 from memvet.formats.files import read_records
 from memvet.schemas.settings import DEFAULT_MODEL
@@ -45,7 +45,7 @@ def rate(count, work):
 
 
 def limit(texts):
-    embedder = Embedder(DEFAULT_MODEL)
+    embedder = OnnxEmbedder(DEFAULT_MODEL)
     return lambda batch: rate(len(batch), lambda: [embedder.embed(texts) for _ in range(PASSES)])
 
 
@@ -55,7 +55,7 @@ def stock_parts(texts, folder):
     from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
     analyzer = AnalyzerEngine(nlp_engine=NoOpNlpEngine(models=[{"lang_code": "en", "model_name": ""}]))
-    embedder = Embedder(DEFAULT_MODEL, graphs=["onnx/model.onnx"])
+    embedder = OnnxEmbedder(DEFAULT_MODEL, graphs=["onnx/model.onnx"])
     folder.mkdir()
     config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(embedder.size, edge.Distance.Cosine))
     shard, ids, some = edge.EdgeShard.create(str(folder), config), itertools.count(), texts[::STOCK_SHARE]

@@ -22,7 +22,7 @@ def _load_the_real_model_once():
     from memvet.classifiers import embedding
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(embedding, "Embedder", functools.cache(embedding.Embedder))
+        patch.setattr(embedding, "OnnxEmbedder", functools.cache(embedding.OnnxEmbedder))
         yield
 
 

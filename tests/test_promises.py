@@ -24,9 +24,9 @@ from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import audit_log, review
 from memvet.services.actions import get_receipt, record_action
 from memvet.services.erase import erase_memory, erase_subject
-from memvet.services.projection import reindex
 from memvet.services.promote import promote
 from memvet.services.redecide import replay_batch, rescan
+from memvet.services.reindex import reindex
 from memvet.services.revoke import revoke, roll_back
 from memvet.services.screening import Arrival
 from memvet.services.sweep import sweep

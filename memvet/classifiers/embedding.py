@@ -1,7 +1,9 @@
 """Sentence embeddings on ONNX Runtime."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
@@ -9,9 +11,11 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from memvet.errors import InvalidInput, Unavailable
+from memvet.schemas.settings import DEFAULT_MODEL
 
 Vectors = NDArray[np.float32]
 
+_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _TOKENIZER = "tokenizer.json"
 # The int8 file first: it is over twice as fast, and recalls as well.
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -21,19 +25,45 @@ _UNKNOWN = ("[UNK]", "<unk>")
 _TOKENS_PER_RUN = 256
 
 
-class Embedder:
-    """Mean-pooled unit vectors from a hub model or a folder with the same layout."""
+class Embedder(Protocol):
+    name: str
+    """Loads the same model again."""
+
+    digest: str
+    """Equal only for models whose vectors can be compared."""
+
+    size: int
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector a text."""
+
+    def fluency(self, text: str) -> float:
+        """The share of a text that the model can read."""
+
+
+class OnnxEmbedder:
+    """Mean-pooled unit vectors from a hub model, as NAME or NAME@REVISION, or a folder with the same layout."""
 
     def __init__(self, model: str, *, threads: int = 1, graphs: Sequence[str] = _GRAPHS) -> None:
-        self._tokenizer = Tokenizer.from_file(str(_model_file(model, [_TOKENIZER])))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        tokenizer = _model_file(model, [_TOKENIZER])
+        if Path(model).is_dir():
+            self.name = str(Path(model).resolve())
+        else:  # The hub's cache names a snapshot's folder for its commit.
+            self.name = f"{model.partition('@')[0]}@{tokenizer.parent.name}"
+        graph = _model_file(self.name, graphs)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(
-            str(_model_file(model, graphs)), options, providers=["CPUExecutionProvider"]
-        )
+        try:
+            self.digest = _digest([tokenizer, graph])
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            self._session = onnxruntime.InferenceSession(
+                str(graph), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # Neither library raises anything narrower.
+            raise InvalidInput(f"The embedding model {model} does not load: {error}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self.size: int = self._run([self._tokenizer.encode("").ids]).shape[1]
 
@@ -75,6 +105,14 @@ class Embedder:
         return unit
 
 
+def _digest(paths: Sequence[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
 def _model_file(model: str, names: Sequence[str]) -> Path:
     """The first of `names` that the folder or hub model has. A cached file costs no request."""
     if Path(model).is_dir():
@@ -90,13 +128,15 @@ def _hub_file(model: str, names: Sequence[str]) -> Path | None:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
+    repository, _, named_revision = model.partition("@")
+    revision = named_revision or _REVISIONS.get(repository)
     try:
         for name in names:
-            if isinstance(cached := try_to_load_from_cache(model, name), str):
+            if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
                 return Path(cached)
         for name in names:
             try:
-                return Path(hf_hub_download(model, name))
+                return Path(hf_hub_download(repository, name, revision=revision))
             except RemoteEntryNotFoundError:
                 continue
     except Exception as error:

@@ -1,9 +1,12 @@
 """`memvet sweep` and `memvet reindex`."""
 
+from contextlib import ExitStack, closing
+from typing import Annotated
+
 import typer
 
 from memvet.cli.options import INDEX_WAIT_SECONDS, Actor, Json, Stores, command
-from memvet.cli.output import counted, emit, say
+from memvet.cli.output import counted, emit, notice, say
 
 app = typer.Typer()
 
@@ -27,12 +30,37 @@ def sweep(stores: Stores, json: Json = False) -> None:
 
 
 @command(app)
-def reindex(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
-    """Rebuild the index from the ledger. Run it after a restore, or for another --model or --qdrant."""
-    from memvet.services import projection
+def reindex(
+    stores: Stores,
+    from_qdrant: Annotated[
+        str | None, typer.Option(help="The server that the index moves away from, to delete it there.")
+    ] = None,
+    from_qdrant_api_key: Annotated[
+        str | None, typer.Option(help="That server's key.", envvar="MEMVET_FROM_QDRANT_API_KEY")
+    ] = None,
+    leave_old_index: Annotated[
+        bool, typer.Option("--leave-old-index", help="Go on though the old index's place is gone for good.")
+    ] = False,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Build a new index beside the old one, and switch. For another --model or --qdrant, or after a loss."""
+    from memvet.services.index_wiring import server_store
+    from memvet.services.reindex import reindex as rebuild
 
-    with stores.open_existing() as core:
-        size = projection.reindex(core, actor, wait=INDEX_WAIT_SECONDS)
+    with stores.open_existing() as core, ExitStack() as stack:
+        old = []
+        if from_qdrant:
+            old = [
+                stack.enter_context(
+                    closing(server_store(from_qdrant, from_qdrant_api_key, core.keyring.identity))
+                )
+            ]
+        size = rebuild(core, actor, old_stores=old, leave_old=leave_old_index, wait=INDEX_WAIT_SECONDS)
+        if core.index_handle.state().spare:
+            notice(
+                "Another process still has the old index open, and will delete it when it next uses the index."
+            )
     if json:
         emit({"memories": size})
     else:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -44,7 +43,6 @@ from memvet.services.writers import get_writer
 R = TypeVar("R")
 
 _INDEX_WAIT_SECONDS = 10
-_IDLE_SECONDS = 0.5
 
 
 def open(
@@ -95,9 +93,6 @@ class Deployment:
 
     def __init__(self, core: Core) -> None:
         self.core = core
-        self._changing = threading.Lock()
-        self._users = 0
-        self._idle: threading.Timer | None = None
         self._next_sweep = 0.0
 
     def client(self, writer: str | None, tenant_id: str, purpose: str) -> AsyncClient:
@@ -106,35 +101,14 @@ class Deployment:
 
     @contextmanager
     def in_use(self) -> Iterator[Core]:
-        with self._changing:
-            self._users += 1
-        try:
+        with self.core.index_handle.in_use():
             if time.monotonic() >= self._next_sweep:  # An embedded store may have no worker to do it.
                 self._next_sweep = time.monotonic() + SWEEP_SECONDS
                 sweep(self.core, most_rounds=1)
             yield self.core
-        finally:
-            with self._changing:
-                self._users -= 1
-                self._cancel_timer()
-                if not self.core.settings.qdrant:
-                    self._idle = threading.Timer(_IDLE_SECONDS, self._release_index)
-                    self._idle.daemon = True
-                    self._idle.start()
 
     def close(self) -> None:
-        with self._changing:
-            self._cancel_timer()
-            self.core.close()
-
-    def _cancel_timer(self) -> None:
-        if self._idle:
-            self._idle.cancel()
-
-    def _release_index(self) -> None:
-        with self._changing:
-            if not self._users:
-                self.core.release_index()
+        self.core.close()
 
 
 class LocalTransport:

@@ -78,5 +78,10 @@ def take_locks(connection: Connection, exclusive: Iterable[str], shared: Iterabl
         connection.execute(_TAKE_LOCKS, {"keys": keys, "shared": [modes[key] for key in keys]})
 
 
+def try_lock(connection: Connection, name: str) -> bool:
+    """Take a named PostgreSQL lock until the transaction ends, unless another has it."""
+    return bool(connection.scalar(text("SELECT pg_try_advisory_xact_lock(:key)"), {"key": _lock_key(name)}))
+
+
 def _lock_key(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)

@@ -11,7 +11,7 @@ from memvet.schemas.vocabulary import Kind, Op, Outcome, Scope, Sensitivity, Sta
 
 ReviewKind = Literal["held", "conflict", "tainted", "contested"]
 RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]
-Channel = Literal["index", "topics"]
+Channel = Literal["index", "rebuild", "topics"]
 
 
 @dataclass(slots=True, eq=False)

@@ -19,6 +19,7 @@ from memvet.services.budget import Accounts, Payer, payer_of
 from memvet.services.core import Core
 from memvet.services.grants import grant_objections
 from memvet.services.judging import Plan, judge
+from memvet.services.projection import outbox_vectors
 from memvet.services.screening import Arrival, Screened, screen, searchable_text
 from memvet.services.shelf import Place, Shelf, place_of
 from memvet.services.views import decision_fields
@@ -93,8 +94,8 @@ def _embed(core: Core, policy: Policy, screened: list[Screened]) -> None:
             if strictest(tuned(one.inspection.objections, rules)) == "admitted":
                 texts[row] = searchable_text(candidate.text, candidate.value)
     if texts:
-        for row, vector in zip(texts, core.embedder().embed(list(texts.values())), strict=True):
-            screened[row].vector = vector.astype("<f4").tobytes()
+        for row, vector in zip(texts, outbox_vectors(core.embedder(), list(texts.values())), strict=True):
+            screened[row].vector = vector
 
 
 class Batch:
@@ -122,7 +123,6 @@ class Batch:
             self._by_handle[submission.handle].append(submission)
         self.shelf = Shelf(tx, list(self.places.values()))
         self._accounts = Accounts(tx, self._payers.values())
-        self._vectors_fit = tx.meta.get("model", core.index_handle.model) == core.index_handle.model
 
     def known(self, one: Screened) -> Submission | None:
         """The record's own earlier submission, if this is a redelivery."""
@@ -177,7 +177,7 @@ class Batch:
         self._keep_provenance(one, submission, plan, objections)
         verdicts.carry_out(tx, self.shelf, submission, one.inspection, plan, objections)
         verdicts.record(tx, submission, objections, event, by or submission.writer)
-        if one.vector and self._vectors_fit and submission.memory_id == submission.id:
+        if one.vector and submission.memory_id == submission.id:
             tx.vectors[submission.id] = tx.vault.seal_bytes(one.tenant, submission.subject, one.vector)
         self.decided.append(submission)
 

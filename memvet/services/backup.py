@@ -17,7 +17,8 @@ from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
 from memvet.services.core import Core, open_core
 from memvet.services.keys import rewrap_all
-from memvet.services.projection import confirm_removals, reindex
+from memvet.services.projection import confirm_removals
+from memvet.services.reindex import reindex
 from memvet.services.removal import apply_journal
 from memvet.services.sweep import sweep
 
@@ -74,7 +75,7 @@ def restore_backup(
     except Timeout:
         raise Refused("Another process is using this data folder. Stop it, and restore again.") from None
     with open_core(settings) as core:
-        size = reindex(core, actor, wait=wait)
+        size = reindex(core, actor, leave_old=True, wait=wait)
         confirm_removals(core)
     return Restored(taken_at=moment(label.taken_at), removals_applied=applied, memories=size)
 

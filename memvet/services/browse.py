@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from memvet.errors import InvalidInput
 from memvet.gate.visibility import is_visible
+from memvet.schemas.audience import Audience
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Reader, Recall
 from memvet.schemas.records import MemoryRecord
 from memvet.services.core import Core
 from memvet.services.projection import drain_index
 from memvet.services.recall import Visit
+from memvet.sinks.index import Index
+
+if TYPE_CHECKING:
+    from memvet.classifiers.embedding import Embedder
 
 
 def browse(
@@ -27,26 +33,36 @@ def browse(
     """Oldest first or, with a query, by cosine similarity. The receipt names those that `choose` keeps."""
     if reader.subject_id is None:
         raise InvalidInput("Name the subject whose memories to read.")
-    if query:
-        index = core.index(wait=wait)
+    subject_id = reader.subject_id
+
+    def read(similarities: Callable[[Audience, int], dict[str, float]]) -> Recall:
+        with core.write() as tx:
+            visit = Visit(core, tx, reader, caller)
+            subject = tx.marks.subject(reader.tenant_id, subject_id)
+            owner = tx.marks.owner("user", reader.tenant_id, subject, None, None)
+            audience = replace(visit.audience, any_of=visit.audience.any_of | {"owner": [owner]})
+            if ids is not None:
+                found = list(tx.load(MemoryRecord, ids).values())
+            elif key is not None:
+                found = tx.find(
+                    MemoryRecord, slot=tx.marks.slot(reader.tenant_id, owner, key), status="active"
+                )
+            else:
+                found = tx.find(MemoryRecord, subject=subject, status="active")
+            records = [record for record in found if is_visible(record, audience)]
+            scores = similarities(audience, len(records)) if records else {}
+            records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
+            memories = choose(visit.views(records, scores))
+            return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
+
+    def search(index: Index, embedder: "Embedder") -> Recall:
         drain_index(core)
-        (meaning,) = core.embedder().embed([query])
-    with core.write() as tx:
-        visit = Visit(core, tx, reader, caller)
-        subject = tx.marks.subject(reader.tenant_id, reader.subject_id)
-        owner = tx.marks.owner("user", reader.tenant_id, subject, None, None)
-        audience = replace(visit.audience, any_of=visit.audience.any_of | {"owner": [owner]})
-        if ids is not None:
-            found = list(tx.load(MemoryRecord, ids).values())
-        elif key is not None:
-            found = tx.find(MemoryRecord, slot=tx.marks.slot(reader.tenant_id, owner, key), status="active")
-        else:
-            found = tx.find(MemoryRecord, subject=subject, status="active")
-        records = [record for record in found if is_visible(record, audience)]
-        scores = {}
-        if query and records:
-            neighbours = index.nearest(meaning.tolist(), audience, len(records))
-            scores = {one.id: float(meaning @ one.meaning) for one in neighbours}
-        records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
-        memories = choose(visit.views(records, scores))
-        return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
+        (meaning,) = embedder.embed([query or ""])
+        return read(
+            lambda audience, limit: {
+                near.id: float(meaning @ near.meaning)
+                for near in index.nearest(meaning.tolist(), audience, limit)
+            }
+        )
+
+    return core.index_handle.search(search, wait=wait) if query else read(lambda *_: {})

@@ -1,5 +1,6 @@
 """Check a deployment's settings and stores, and say how to mend what is wrong."""
 
+import random
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -15,14 +16,19 @@ from memvet.ledger.database import Ledger
 from memvet.ledger.keyring import MASTER, Keyring
 from memvet.schemas.custody import Check, Checkup
 from memvet.schemas.policy import Policy
+from memvet.schemas.records import MemoryRecord
 from memvet.schemas.settings import Broker, Settings
 from memvet.schemas.vocabulary import HOUR
 from memvet.services.backup import STAGING, unjournalled
 from memvet.services.core import Core
 from memvet.services.doctor_servers import TopicCheck, check_kafka_security, check_qdrant, check_topics
 from memvet.services.removal import apply_journal
+from memvet.services.screening import searchable_text
+from memvet.sinks.index import Index
 
 _DEEP_OUTBOX = 1000
+_SAMPLE = 200
+_SAME = 0.9  # Cosine. A quantised model's vector varies a little with the texts embedded beside it.
 _RESTORE = "Put back the key file, ledger and journal that belong together, or run `memvet restore`."
 
 
@@ -59,10 +65,11 @@ def _examine_core(core: Core) -> Iterator[Check]:
     yield from _policy(core)
     remedy = "Install what the policy's `detection` names, or change that."
     yield from _tried("detectors", remedy, _detectors, core)
-    remedy = "Let it download once, or name a folder with --model."
+    remedy = "Let it download once, or name the folder of the index's model with --model."
     yield from (model := _tried("model", remedy, _model, core))
     if _all_pass(model):
         yield from _tried("index", "Check --qdrant and its key, or run `memvet reindex`.", _index, core)
+    yield from _tried("old index", "Check --qdrant and its key.", _old_indexes, core)
     yield from _tried("outbox", "Check the ledger.", _outbox, core)
 
 
@@ -176,8 +183,8 @@ def _detectors(core: Core) -> Iterator[Check]:
 
 
 def _model(core: Core) -> Iterator[Check]:
-    size = core.embedder().size
-    yield Check.ok("model", f"{core.index_handle.model} gives {size} dimensions.")
+    embedder = core.embedder()
+    yield Check.ok("model", f"{embedder.name} gives {embedder.size} dimensions.")
 
 
 def _index(core: Core) -> Iterator[Check]:
@@ -198,8 +205,42 @@ def _index(core: Core) -> Iterator[Check]:
     if differing:
         detail = f"It lacks {len(differing - indexed):,} of the memories, and has {len(differing & indexed):,} too many."
         yield Check.fail("index", detail, "Run `memvet reindex`.")
+    elif foreign := _foreign_vectors(core, index, indexed):
+        detail = f"Of a sample of its vectors, {foreign} are not what the model makes of their memories."
+        yield Check.fail("index", detail, "Run `memvet reindex`.")
     else:
         yield Check.ok("index", f"It agrees with the ledger. Memories: {len(indexed):,}.")
+
+
+def _foreign_vectors(core: Core, index: Index, indexed: set[str]) -> int:
+    with core.read() as tx:
+        settled = list(indexed - outbox.waiting_for_index(tx.connection))
+        sample = tx.load(MemoryRecord, random.sample(settled, min(len(settled), _SAMPLE)))
+        contents = {name: tx.vault.unseal(memory.content) for name, memory in sample.items()}
+    texts = {name: searchable_text(said["text"], said["value"]) for name, said in contents.items() if said}
+    stored = index.meanings(list(texts))
+    expected = core.embedder().embed([texts[point.id] for point in stored])
+    return sum(bool(vector @ point.meaning < _SAME) for vector, point in zip(expected, stored, strict=True))
+
+
+def _old_indexes(core: Core) -> Iterator[Check]:
+    handle = core.index_handle
+    handle.drop_leftovers()
+    with outbox.rebuild_lock(core.ledger, wait=0) as is_idle:
+        state = handle.state()
+        strays = handle.strays(state, everywhere=True)
+    if not is_idle:
+        yield Check.ok("old index", "`memvet reindex` is running.")
+    elif state.spare:
+        detail = (
+            f"`memvet reindex` left an index {state.spare}. No removal is confirmed until that is deleted."
+        )
+        yield Check.fail(
+            "old index", detail, "Run this, or `memvet reindex`, with the options that reach it."
+        )
+    elif strays:
+        detail = f"The ledger does not use {', '.join(strays)}, which may hold erased vectors."
+        yield Check.fail("old index", detail, "Run `memvet reindex`.")
 
 
 def _outbox(core: Core) -> Iterator[Check]:

@@ -1,99 +1,254 @@
-"""This process's hold on the index, and on the model that fills it."""
+"""This process's hold on the index and on its model. Both follow what the ledger records."""
 
 import threading
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
-from memvet.errors import IndexBusy, InvalidInput
+from memvet.errors import IndexBusy, InvalidInput, Unavailable
 from memvet.ledger import index_state, outbox
 from memvet.ledger.database import Ledger
+from memvet.ledger.index_state import IndexState, Location
 from memvet.schemas.settings import DEFAULT_MODEL
+from memvet.sinks.index import Index, IndexStore
 
 if TYPE_CHECKING:
     from memvet.classifiers.embedding import Embedder
-    from memvet.sinks.index import Index
 
-ON_A_SERVER = "on a Qdrant server"
+R = TypeVar("R")
+
+_IDLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Opened:
+    """An index, with the state that says which model's vectors it takes."""
+
+    index: Index
+    state: IndexState
 
 
 class IndexHandle:
-    """Safe to share between threads. The model and the index load on first use."""
+    """Safe to share between threads. The model and the index load on first use, and again after a switch."""
 
     def __init__(
         self,
         ledger: Ledger,
-        named_model: str | None,
-        place: str,
+        store: IndexStore,
+        local: IndexStore,
         load_embedder: Callable[[str], "Embedder"],
-        open_index: Callable[[int, float, bool], "Index"],
+        named_model: str | None,
     ) -> None:
-        self._ledger, self._place = ledger, place
-        is_folder = named_model and Path(named_model).is_dir()
-        self._named_model = str(Path(named_model or "").resolve()) if is_folder else named_model
-        self._load_embedder, self._open_index = load_embedder, open_index
-        self._loading = threading.RLock()
+        """`store` is where this process expects the index. `local` is the data folder's, which may be the same."""
+        self.store, self.is_shared = store, store.is_shared
+        self.load_embedder, self.named_model = load_embedder, named_model
+        self._ledger, self._local = ledger, local
+        self._stores = list(dict.fromkeys([store, local]))
+        self._loading = threading.Lock()
         self._embedder: Embedder | None = None
+        self._opening = threading.RLock()
+        self._hold: ExitStack | None = None
         self._index: Index | None = None
-        self.model = ""
-        self.is_shared = place == ON_A_SERVER
+        self._location: Location | None = None
+        self._counting = threading.Lock()
+        self._users = 0
+        self._idle: threading.Timer | None = None
 
-    def embedder(self) -> "Embedder":
+    def state(self) -> IndexState:
+        return index_state.read(self._ledger)
+
+    def embedder(self, state: IndexState | None = None) -> "Embedder":
+        """The model of the live index, or of the index that `state` describes."""
+        state = state or self.state()
         with self._loading:
-            if self._embedder is None:
-                indexed = self._ledger.stored_meta(index_state.MODEL)
-                if indexed and self._named_model not in (None, indexed):
-                    raise InvalidInput(
-                        f"The index was built with {indexed}. To change it, run `memvet reindex --model …`."
-                    )
-                return self._load(indexed)
+            if self._embedder is None or not _is_model_of(state, self._embedder):
+                self._embedder = self._load(state)
             return self._embedder
 
-    def index(self, *, wait: float = 0) -> "Index":
-        """Raises `IndexBusy` when another process holds it for longer than `wait` seconds."""
-        with self._loading:
-            if self._index is None:
-                self._check_place(self._ledger.stored_meta(index_state.PLACE))
-                return self._open(self.embedder().size, wait=wait, fresh=False)
-            return self._index
+    def index(self, *, wait: float = 0) -> Index:
+        return self.open(wait=wait).index
 
-    def fresh_index(self, *, wait: float = 0) -> "Index":
-        """An empty index, with this process's model and place, and every memory queued for it."""
-        with self._loading:
-            self.release()
-            size = self._load(self._ledger.stored_meta(index_state.MODEL)).size
-            return self._open(size, wait=wait, fresh=True)
+    def open(self, *, wait: float = 0) -> Opened:
+        """The live index. One that is missing is created, with every memory queued for it.
+
+        Raises `IndexBusy` when another process holds it for longer than `wait` seconds.
+        """
+        with self._opening:
+            while True:
+                index, state = self._open_existing(wait)
+                if index and state.digest:
+                    return Opened(index, state)
+                self._set_up(state, exists=index is not None)
+
+    def open_existing(self, *, wait: float = 0) -> Opened | None:
+        """Like `open`, but it creates nothing, and so needs no model."""
+        with self._opening:
+            index, state = self._open_existing(wait)
+            return Opened(index, state) if index else None
+
+    def search(self, read: Callable[[Index, "Embedder"], R], *, wait: float = 0) -> R:
+        """Call `read` with the live index and its model, and again if a switch took that index away meanwhile."""
+        while True:
+            opened = self.open(wait=wait)
+            try:
+                return read(opened.index, self.embedder(opened.state))
+            except Unavailable:
+                if self.state().live == opened.state.live:
+                    raise
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Soon after the last such block ends, the embedded index is let go, so that others get their turn."""
+        with self._counting:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._counting:
+                self._users -= 1
+                self._cancel_timer()
+                if not self.is_shared:
+                    self._idle = threading.Timer(_IDLE_SECONDS, self._release_if_idle)
+                    self._idle.daemon = True
+                    self._idle.start()
 
     def release(self) -> None:
-        with self._loading:
-            if self._index is not None:
-                self._index.close()
-                self._index = None
+        with self._opening:
+            self._cancel_timer()
+            self._close_index()
+            self._let_go()
+            self.store.close()
 
-    def _load(self, indexed: str | None) -> "Embedder":
-        model = self._named_model or indexed or DEFAULT_MODEL
-        if self._embedder is None or model != self.model:
-            self._embedder, self.model = self._load_embedder(model), model
-        return self._embedder
+    def reaches(self, location: Location, extra: Sequence[IndexStore] = ()) -> bool:
+        return any(_is_at(store, location) for store in (*self._stores, *extra))
 
-    def _check_place(self, place: str | None) -> None:
-        """Draining the outbox into a second index would leave holes in the first."""
-        if place not in (None, self._place):
-            error = InvalidInput if self.is_shared else IndexBusy
-            remedy = "Name it with --qdrant" if place == ON_A_SERVER else "Use that one"
-            raise error(f"This ledger's index is {place}. {remedy}, or move it with `memvet reindex`.")
+    def strays(self, state: IndexState, *, everywhere: bool = False) -> list[str]:
+        """Indexes that the ledger does not know of, in the data folder or also on the server."""
+        known = [self._live(state), *filter(None, [state.spare])]
+        return [
+            name
+            for store in (self._stores if everywhere else [self._local])
+            for name in store.others([at.generation for at in known if at.place == store.place])
+        ]
 
-    def _open(self, size: int, *, wait: float, fresh: bool) -> "Index":
-        index = self._open_index(size, wait, fresh)
-        try:
-            had_index = self._ledger.stored_meta(index_state.PLACE) is not None
-            if index.is_new or not had_index:
-                with self._ledger.writing() as connection:
-                    index_state.record(connection, self._place, self.model)
-                    if had_index or fresh:  # Otherwise every memory is still in the outbox.
-                        outbox.queue_every_memory(connection)
-        except BaseException:
+    def drop_leftovers(self) -> bool:
+        """Delete what a finished or interrupted `reindex` has left, if this process can. True if it did."""
+        state = self._follow()
+        if not (state.spare or self.strays(state)):
+            return False
+        with outbox.rebuild_lock(self._ledger, wait=0) as is_ours, suppress(IndexBusy):
+            if is_ours and (not (spare := self.state().spare) or self.reaches(spare)):
+                self.drop_all_but_live()
+                return True
+        return False
+
+    def drop_all_but_live(self, extra: Sequence[IndexStore] = ()) -> None:
+        """The caller holds the rebuild lock. Raises `IndexBusy` while a process has one of them open."""
+        state = self._follow()
+        live = self._live(state)
+        for store in (*self._stores, *extra):
+            for name in store.others([live.generation] if _is_at(store, live) else []):
+                store.drop(name)
+        if state.spare:
+            with outbox.paused(self._ledger), index_state.changing(self._ledger) as (connection, now):
+                if now.spare == state.spare:
+                    index_state.write(connection, now._replace(spare=None))
+                    outbox.end_rebuild(connection)
+
+    def _live(self, state: IndexState) -> Location:
+        """Where the live index is, or where this process would create the first."""
+        return state.live or Location(self.store.place, self.store.url, "")
+
+    def _load(self, state: IndexState) -> "Embedder":
+        # A process that began with the right --model goes along with a later switch.
+        named = self.named_model if self._embedder is None else None
+        if state.model and named in (None, state.model.rpartition("@")[0]):
+            named = state.model
+        embedder = self.load_embedder(named or DEFAULT_MODEL)
+        if not _is_model_of(state, embedder):
+            change = (
+                "Its files have changed since" if embedder.name == state.model else "This is another model"
+            )
+            raise InvalidInput(
+                f"The index was built with {state.model}. {change}. To change it, run `memvet reindex --model …`."
+            )
+        return embedder
+
+    def _follow(self) -> IndexState:
+        """Let go of an index that is no longer the live one."""
+        with self._opening:
+            state = self.state()
+            if state.live != self._location:
+                self._close_index()
+            return state
+
+    def _open_existing(self, wait: float) -> tuple[Index | None, IndexState]:
+        while True:
+            state = self._follow()
+            if self._index:
+                return self._index, state
+            if state.live and not _is_at(self.store, state.live):
+                self._let_go()
+                # Draining the outbox into a second index would leave holes in the first.
+                error = InvalidInput if self.is_shared else IndexBusy
+                remedy = (
+                    "Use that one" if state.live.place.startswith("embedded") else "Name it with --qdrant"
+                )
+                raise error(
+                    f"This ledger's index is {state.live}. {remedy}, or move it with `memvet reindex`."
+                )
+            if self._hold is None:
+                hold = ExitStack()
+                hold.enter_context(self.store.held(wait))
+                self._hold = hold
+                continue  # A switch may have come while it waited.
+            if state.live:
+                self._index, self._location = self.store.open(state.live.generation), state.live
+            return self._index, state
+
+    def _set_up(self, seen: IndexState, *, exists: bool) -> None:
+        """Record the model and create the index, unless the state has changed since it was `seen`."""
+        embedder = self.embedder(seen)
+        live = self._live(seen)._replace(url=self.store.url)
+        with index_state.changing(self._ledger) as (connection, state):
+            if state != seen:
+                return
+            index_state.write(connection, IndexState(live, embedder.name, embedder.digest, state.spare))
+            # Before the index exists, so that no crash leaves an empty one that passes for whole.
+            if seen.live and not exists:  # A ledger's first index finds every memory still in the outbox.
+                outbox.queue_every_memory(connection, "index")
+        if not exists:
+            self._index, self._location = self.store.create(live.generation, embedder.size), live
+
+    def _close_index(self) -> None:
+        index, self._index = self._index, None
+        if index:
             index.close()
-            raise
-        self._index = index
-        return index
+
+    def _let_go(self) -> None:
+        hold, self._hold = self._hold, None
+        if hold:
+            hold.close()
+
+    def _cancel_timer(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+
+    def _release_if_idle(self) -> None:
+        with self._counting:
+            if not self._users:
+                self.release()
+
+
+def _is_model_of(state: IndexState, embedder: "Embedder") -> bool:
+    if state.digest:
+        return embedder.digest == state.digest
+    return state.model in (None, embedder.name, embedder.name.rpartition("@")[0])
+
+
+def _is_at(store: IndexStore, location: Location) -> bool:
+    """One server may go by several URLs, so having the index counts too."""
+    if store.place != location.place:
+        return False
+    return location.url in (None, store.url) or store.has(location.generation)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from memvet.classifiers.sensitive import is_plain_label
 from memvet.classifiers.words import query_vector
@@ -22,6 +23,10 @@ from memvet.services.budget import payer_of, spend
 from memvet.services.core import Core
 from memvet.services.projection import drain_index
 from memvet.services.views import memory_views
+from memvet.sinks.index import Index
+
+if TYPE_CHECKING:
+    from memvet.classifiers.embedding import Embedder
 
 _LARGEST_GROUP = 8
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
@@ -34,11 +39,11 @@ _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys
 
 def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, wait: float = 0) -> Recall:
     """`caller` is the authenticated name that the receipt records."""
-    with metrics.timed("recall"):
-        index = core.index(wait=wait)
+
+    def search(index: Index, embedder: "Embedder") -> Recall:
         if not core.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
             drain_index(core)
-        (meaning,) = core.embedder().embed([request.query])
+        (meaning,) = embedder.embed([request.query])
         with core.write() as tx:
             visit = Visit(core, tx, request, caller)
             pool = max(ranking.POOL, 2 * request.limit)
@@ -47,10 +52,13 @@ def recall(core: Core, request: RecallRequest, caller: str = OPERATOR.name, *, w
             word_scores = index.matching(words, visit.audience, pool) if words and neighbours else {}
             occasions = queries.occasions(tx, [*(one.id for one in neighbours), *word_scores])
             scores = ranking.scores(
-                meaning, core.embedder().fluency(request.query), neighbours, word_scores, occasions
+                meaning, embedder.fluency(request.query), neighbours, word_scores, occasions
             )
             memories = visit.views(_chosen(tx, visit.audience, list(scores), request.limit), scores)
             return Recall(receipt_id=visit.leave_receipt(memories, "recalled"), memories=memories)
+
+    with metrics.timed("recall"):
+        return core.index_handle.search(search, wait=wait)
 
 
 def may_authorize(core: Core, request: AuthorityRequest, caller: str = OPERATOR.name) -> Authority:

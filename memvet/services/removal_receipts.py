@@ -8,7 +8,7 @@ from memvet.schemas.records import RemovalRecord
 from memvet.schemas.removal import Removal
 from memvet.schemas.vocabulary import moment, optional_moment
 from memvet.services.core import Core
-from memvet.services.projection import await_index, confirm_removals
+from memvet.services.projection import await_removals, confirm_removals
 
 R = TypeVar("R", bound=Removal)
 
@@ -33,7 +33,7 @@ def await_completion(core: Core, receipt: R) -> R:
     """The ledger has committed, so nothing of it can be recalled. A failing index only delays the rest."""
     try:
         core.ledger.scrub()
-        await_index(core, _PATIENCE_SECONDS)
+        await_removals(core, _PATIENCE_SECONDS)
         confirm_removals(core)
         state = get_removal(core, receipt.tenant_id, receipt.removal_id)
     except Unavailable:

@@ -1,56 +1,87 @@
 """The embedded index, on Qdrant Edge."""
 
+import json
+import os
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import qdrant_edge as edge
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from memvet.errors import IndexBusy, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience, Facets
 from memvet.sinks.index import MEANING, WORDS, Neighbour, Point
 
 _PAGE = 2000
-_READY = "ready"
+_MB = 1 << 20
+# Free space to leave. Edge writes through sparse mapped files, so a full disk would end the process with SIGBUS.
+_ROOM_TO_GROW = 32 * _MB
+_ROOM_TO_DELETE = 4 * _MB  # Less, so that an erasure works when writes have stopped.
 
 
 class EdgeIndex:
-    """Runs without a write-ahead log, which would keep deleted vectors, and so needs a lock of its own."""
+    """Runs without a write-ahead log, which would keep deleted vectors.
 
-    def __init__(self, folder: Path, size: int, *, wait: float = 0, fresh: bool = False) -> None:
-        self._folder = folder
-        self._size = size
+    A write that is cut short leaves vectors in the files that no point refers to, and that no delete would
+    reach. So a marker file is absent during each write, and a shard without it is copied to new files.
+    """
+
+    def __init__(self, folder: Path, size: int | None = None) -> None:
+        """With a `size`, it starts empty."""
+        self._folder, self._files, self._clean = folder, folder / "files", folder / "clean"
         self._turn = threading.Lock()
-        self._hold = FileLock(folder.with_suffix(".lock"), thread_local=False)
-        try:
-            self._hold.acquire(timeout=wait)
-        except Timeout:
-            raise IndexBusy(
-                "Another process holds the embedded index. Stop it, or give both a Qdrant server with --qdrant. "
-                "To recall beside a worker, run `memvet serve --kafka …` in its place."
-            ) from None
-        self.is_new = fresh or not (folder / _READY).exists()
-        try:
-            self._shard = self._create() if self.is_new else edge.EdgeShard.load(str(folder))
-        except Exception as error:
-            self._hold.release()
-            raise Unavailable(f"The index in {folder} does not open. Run `memvet reindex`.") from error
+        with ExitStack() as undo:
+            try:
+                self._lock = shard_lock(folder)
+                undo.callback(self._lock.release)
+                if size:
+                    self._write_anew(size, [])
+                    self._swap()
+                else:
+                    self._require_room(_ROOM_TO_DELETE)
+                    self._load()
+                undo.callback(lambda: self._shard.close())
+                self._recover()
+            except Unavailable:
+                raise
+            except OSError as error:
+                raise Unavailable(f"Cannot use the index in {folder}: {error.strerror}.") from error
+            except Exception as error:  # Edge raises nothing narrower.
+                raise Unavailable(f"The index in {folder} does not open. Run `memvet reindex`.") from error
+            undo.pop_all()
+
+    @classmethod
+    def open(cls, folder: Path) -> Self | None:
+        if (folder / "files").exists():
+            return cls(folder)
+        if folder.exists():  # An interrupted copy may hold vectors.
+            shutil.rmtree(folder)
+        return None
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
         operation = edge.UpdateOperation
-        with self._using() as shard:
+        with self._using():
+            self._recover()
+            shard = self._shard
+            held = shard.retrieve(list(deleted_ids), False, False)
+            if not (points or held):
+                return
+            self._require_room(_ROOM_TO_GROW + _bytes_of(points) if points else _ROOM_TO_DELETE)
+            self._clean.unlink()
+            _sync(self._folder)
             if points:
                 shard.update(operation.upsert_points([_point(point) for point in points]))
-            if held := [record.id for record in shard.retrieve(list(deleted_ids), False, False)]:
+            if held:
                 # A delete only marks the slot as free. Overwriting first takes the vector off the disk.
                 blank: Any = {MEANING: [0.0] * self._size}
-                shard.update(operation.update_vectors([edge.PointVectors(one, blank) for one in held]))
-                shard.update(operation.delete_points(held))
+                shard.update(operation.update_vectors([edge.PointVectors(point.id, blank) for point in held]))
+                shard.update(operation.delete_points([point.id for point in held]))
             shard.flush()
+            self._clean.touch()
 
     def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
         request = edge.QueryRequest(
@@ -71,6 +102,11 @@ class EdgeIndex:
         with self._using() as shard:
             return {str(hit.id): hit.score for hit in shard.query(request)}
 
+    def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
+        with self._using() as shard:
+            records: list[Any] = shard.retrieve(list(ids), False, [MEANING])
+        return [Neighbour(str(record.id), record.vector[MEANING]) for record in records]
+
     def ids(self) -> Iterator[str]:
         offset = None
         while True:
@@ -82,36 +118,134 @@ class EdgeIndex:
 
     def close(self) -> None:
         with self._turn:
-            if self._hold.is_locked:
-                self._shard.close()
-                self._hold.release()
+            if self._lock.is_locked:
+                try:
+                    self._shard.close()
+                finally:
+                    self._lock.release()
 
     @contextmanager
     def _using(self) -> Iterator[edge.EdgeShard]:
         with self._turn:
+            if not self._lock.is_locked:
+                raise Unavailable("The embedded index has been closed.")
             try:
                 yield self._shard
+            except Unavailable:
+                raise
             except Exception as error:  # Edge raises nothing narrower.
                 raise Unavailable(f"The embedded index failed: {error}") from error
 
-    def _create(self) -> edge.EdgeShard:
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
-        self._folder.mkdir()
-        config = edge.EdgeConfig(
-            vectors={MEANING: edge.EdgeVectorParams(self._size, edge.Distance.Dot)},
-            sparse_vectors={WORDS: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
-            max_search_threads=1,
-            wal_enabled=False,
-        )
-        shard = edge.EdgeShard.create(str(self._folder), config)
-        for name in FACETS:
-            keywords = edge.KeywordIndexParams(is_tenant=name == "tenant")
-            shard.update(edge.UpdateOperation.create_field_index(name, keywords))
-        shard.update(edge.UpdateOperation.create_field_index(EXPIRES, edge.PayloadSchemaType.Float))
-        shard.flush()
-        (self._folder / _READY).touch()
-        return shard
+    def _load(self) -> None:
+        self._shard = edge.EdgeShard.load(str(self._files))
+        config = json.loads((self._files / "edge_config.json").read_bytes())
+        self._size: int = config["vectors"][MEANING]["size"]
+
+    def _recover(self) -> None:
+        if not self._clean.exists():
+            self._write_anew(self._size, self._pages())
+            self._shard.close()
+            self._swap()
+
+    def _pages(self) -> Iterator[list[Point]]:
+        """Every whole point. One that was cut short is still in the outbox."""
+        offset = None
+        while True:
+            request = edge.ScrollRequest(offset, _PAGE, with_payload=True, with_vector=True)
+            records, offset = self._shard.scroll(request)
+            yield [point for record in records if (point := _stored_point(record))]
+            if offset is None:
+                return
+
+    def _write_anew(self, size: int, pages: Iterable[list[Point]]) -> None:
+        new = self._folder / "new"
+        _delete(new, self._folder / "old")
+        try:
+            self._require_room(_ROOM_TO_GROW)
+            with closing(_create(new, size)) as shard:
+                for points in filter(None, pages):
+                    self._require_room(_ROOM_TO_GROW + _bytes_of(points))
+                    shard.update(edge.UpdateOperation.upsert_points([_point(point) for point in points]))
+                shard.flush()
+        except BaseException:
+            _delete(new)
+            raise
+
+    def _swap(self) -> None:
+        old = self._folder / "old"
+        if self._files.exists():
+            self._files.rename(old)
+        (self._folder / "new").rename(self._files)
+        self._load()
+        _delete(old)
+        _sync(self._folder)
+        self._clean.touch()
+
+    def _require_room(self, needed: int) -> None:
+        if (free := shutil.disk_usage(self._folder).free) < needed:
+            raise Unavailable(
+                f"The disk of {self._folder} is full: the index needs {needed // _MB} MB, and {free // _MB} MB "
+                "are free. Make room and try again. What was decided is safe in the ledger."
+            )
+
+
+def shard_lock(folder: Path) -> BaseFileLock:
+    """Held while a shard is open, so that nobody deletes it meanwhile."""
+    lock = FileLock(folder / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise IndexBusy(f"Another process still has the index in {folder} open. Stop it.") from None
+    return lock
+
+
+def _create(folder: Path, size: int) -> edge.EdgeShard:
+    folder.mkdir()
+    config = edge.EdgeConfig(
+        vectors={MEANING: edge.EdgeVectorParams(size, edge.Distance.Dot)},
+        sparse_vectors={WORDS: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+        max_search_threads=1,
+        wal_enabled=False,
+    )
+    shard = edge.EdgeShard.create(str(folder), config)
+    for name in FACETS:
+        keywords = edge.KeywordIndexParams(is_tenant=name == "tenant")
+        shard.update(edge.UpdateOperation.create_field_index(name, keywords))
+    shard.update(edge.UpdateOperation.create_field_index(EXPIRES, edge.PayloadSchemaType.Float))
+    return shard
+
+
+def _delete(*folders: Path) -> None:
+    for folder in filter(Path.exists, folders):
+        shutil.rmtree(folder)
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _bytes_of(points: Sequence[Point]) -> int:
+    """An upper bound. Each point also takes a block in each payload index."""
+    return sum(4 * len(point.meaning) + 16 * len(point.words) + 4096 for point in points)
+
+
+def _stored_point(record: Any) -> Point | None:
+    facets, vectors = dict(record.payload or {}), record.vector or {}
+    if EXPIRES not in facets or MEANING not in vectors:
+        return None
+    expires_at, words = facets.pop(EXPIRES), vectors.get(WORDS)
+    return Point(
+        str(record.id),
+        vectors[MEANING],
+        dict(zip(words.indices, words.values, strict=True)) if words else {},
+        {name: [values] if isinstance(values, str) else values for name, values in facets.items()},
+        expires_at,
+    )
 
 
 def _sparse(words: dict[int, float]) -> edge.SparseVector:

@@ -1,6 +1,7 @@
 """What the services need of a vector index. `tests/sinks` holds its contract."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from memvet.schemas.audience import Audience, Facets
@@ -25,9 +26,6 @@ class Neighbour(NamedTuple):
 class Index(Protocol):
     """Holds the active memories and nothing else. A failure raises `Unavailable`."""
 
-    is_new: bool
-    """True when opening it had to create it."""
-
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
         """Upsert and delete. When it returns, both are durable."""
 
@@ -37,6 +35,39 @@ class Index(Protocol):
     def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[str, float]:
         """BM25 scores by id. Word rarity is counted within the audience, so no tenant sways another's."""
 
+    def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
+        """The stored vectors of those ids that it has."""
+
     def ids(self) -> Iterator[str]: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """May be called twice."""
+
+
+class IndexStore(Protocol):
+    """A place for one ledger's indexes, told apart by generation: the live one, and a spare during a rebuild."""
+
+    is_shared: bool
+    """Whether several processes may use an index here at once."""
+
+    place: str
+    url: str | None
+
+    def held(self, wait: float) -> AbstractContextManager[None]:
+        """The right to use the live index. Raises `IndexBusy` if another process keeps it for `wait` seconds."""
+
+    def has(self, generation: str) -> bool: ...
+
+    def open(self, generation: str) -> Index | None:
+        """None if it does not exist."""
+
+    def create(self, generation: str, size: int) -> Index: ...
+
+    def others(self, generations: Collection[str]) -> list[str]:
+        """The names of the indexes here that are of none of these generations."""
+
+    def drop(self, name: str) -> None:
+        """Delete one of `others`. Raises `IndexBusy` while a process has its files open."""
+
+    def close(self) -> None:
+        """A later call connects again."""

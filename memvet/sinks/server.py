@@ -2,44 +2,103 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from http import HTTPStatus
 from typing import Any
 
 from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
-from memvet.errors import Unavailable
+from memvet.errors import InvalidInput, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience, Facets
 from memvet.sinks.index import MEANING, WORDS, Neighbour, Point
 
 _PAGE = 2000
+_UPSERT = 64  # Of the longest texts, so many stay far below the server's 32 MiB a request.
+# An older server would silently count word rarity across tenants.
+_OLDEST_VERSION = (1, 19)
 # Weaker orderings let replicas apply an upsert after the delete that followed it.
 _ORDER = models.WriteOrdering.STRONG
+_HINTS = dict.fromkeys([401, 403], "Check MEMVET_QDRANT_API_KEY.") | {
+    404: "If it has lost its data, run `memvet reindex`.",
+    507: "It is at its memory or disk quota.",
+}
 
 
 def connect(url: str, api_key: str | None) -> QdrantClient:
-    return QdrantClient(url=url, api_key=api_key, timeout=30, check_compatibility=False)
+    # Without this, the client would send an https URL that names no port to 6333.
+    port = None if url.startswith("https://") else 6333
+    return QdrantClient(url=url, port=port, api_key=api_key, timeout=30, check_compatibility=False)
+
+
+class Server:
+    def __init__(self, client: QdrantClient) -> None:
+        self._client = client
+        with _reported():
+            version = client.info().version
+        if tuple(map(int, version.split(".")[:2])) < _OLDEST_VERSION:
+            raise InvalidInput(f"The Qdrant server is version {version}. memvet needs 1.19 or later.")
+
+    def names(self) -> list[str]:
+        with _reported():
+            return [collection.name for collection in self._client.get_collections().collections]
+
+    def has(self, collection: str) -> bool:
+        with _reported():
+            return self._client.collection_exists(collection)
+
+    def create(self, collection: str, size: int) -> "ServerIndex":
+        with _reported():
+            try:
+                self._client.create_collection(
+                    collection,
+                    vectors_config={MEANING: models.VectorParams(size=size, distance=models.Distance.DOT)},
+                    sparse_vectors_config={WORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                    # Every search is filtered, so graphs are built for each partition and never across them.
+                    hnsw_config=models.HnswConfigDiff(m=0, payload_m=16),
+                )
+            except UnexpectedResponse as error:
+                if error.status_code != HTTPStatus.CONFLICT:  # Another process was first.
+                    raise
+        return self.open(collection)
+
+    def open(self, collection: str) -> "ServerIndex":
+        """Adds the payload indexes that it lacks, as its creator may have been interrupted."""
+        schemas: dict[str, Any] = {
+            name: models.KeywordIndexParams(
+                type=models.KeywordIndexType.KEYWORD,
+                is_tenant=name == "tenant",
+                enable_hnsw=name in ("tenant", "owner"),
+            )
+            for name in FACETS
+        } | {EXPIRES: models.PayloadSchemaType.FLOAT}
+        with _reported():
+            present = self._client.get_collection(collection).payload_schema
+            for name in [name for name in schemas if name not in present]:
+                self._client.create_payload_index(collection, name, schemas[name])
+        return ServerIndex(self._client, collection)
+
+    def drop(self, collection: str) -> None:
+        with _reported():
+            self._client.delete_collection(collection)
+
+    def close(self) -> None:
+        self._client.close()
 
 
 class ServerIndex:
-    def __init__(self, client: QdrantClient, collection: str, size: int, *, fresh: bool = False) -> None:
+    def __init__(self, client: QdrantClient, collection: str) -> None:
         self._client = client
         self._collection = collection
-        with _reported():
-            if fresh:
-                client.delete_collection(collection)
-            self.is_new = not client.collection_exists(collection)
-            if self.is_new:
-                self._create(size)
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
         with _reported():
-            if points:
-                self._client.upsert(
-                    self._collection, [_point(one) for one in points], wait=True, ordering=_ORDER
-                )
-            if deleted_ids:
+            if deleted_ids:  # First, as a server at its quota still takes deletes.
                 selector = models.PointIdsList(points=list(deleted_ids))
                 self._client.delete(self._collection, selector, wait=True, ordering=_ORDER)
+            for start in range(0, len(points), _UPSERT):
+                piece = [_point(point) for point in points[start : start + _UPSERT]]
+                self._client.upsert(self._collection, piece, wait=True, ordering=_ORDER)
 
     def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
         hits = self._query(meaning, MEANING, _filter(audience), limit, with_vectors=[MEANING])
@@ -50,6 +109,11 @@ class ServerIndex:
         rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=within))
         hits = self._query(_sparse(words), WORDS, within, limit, search_params=rarity)
         return {str(hit.id): hit.score for hit in hits}
+
+    def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
+        with _reported():
+            records: list[Any] = self._client.retrieve(self._collection, ids, False, [MEANING])
+        return [Neighbour(str(record.id), record.vector[MEANING]) for record in records]
 
     def ids(self) -> Iterator[str]:
         offset = None
@@ -63,7 +127,7 @@ class ServerIndex:
                 return
 
     def close(self) -> None:
-        self._client.close()
+        """The connection is the server's."""
 
     def _query(self, vector: Any, using: str, within: models.Filter, limit: int, **options: Any) -> list[Any]:
         with _reported():
@@ -77,31 +141,16 @@ class ServerIndex:
                 **options,
             ).points
 
-    def _create(self, size: int) -> None:
-        self._client.create_collection(
-            self._collection,
-            vectors_config={MEANING: models.VectorParams(size=size, distance=models.Distance.DOT)},
-            sparse_vectors_config={WORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
-            # Every search is filtered, so graphs are built for each partition and never across them.
-            hnsw_config=models.HnswConfigDiff(m=0, payload_m=16),
-        )
-        for name in FACETS:
-            keywords = models.KeywordIndexParams(
-                type=models.KeywordIndexType.KEYWORD,
-                is_tenant=name == "tenant",
-                enable_hnsw=name in ("tenant", "owner"),
-            )
-            self._client.create_payload_index(self._collection, name, keywords)
-        self._client.create_payload_index(self._collection, EXPIRES, models.PayloadSchemaType.FLOAT)
-
 
 @contextmanager
 def _reported() -> Iterator[None]:
     try:
         yield
     except UnexpectedResponse as error:
-        hint = " Check MEMVET_QDRANT_API_KEY." if error.status_code in (401, 403) else ""
-        raise Unavailable(f"The Qdrant server answered {error.status_code}.{hint}") from error
+        hint = _HINTS.get(error.status_code or 0, "")
+        raise Unavailable(f"The Qdrant server answered {error.status_code}. {hint}".strip()) from error
+    except QdrantException as error:
+        raise Unavailable("The Qdrant server is limiting our requests.") from error
     except ApiException as error:
         raise Unavailable(f"The Qdrant server cannot be reached: {error}") from error
 

@@ -11,7 +11,7 @@ from memvet.services import backup as backups
 from memvet.services.backup import back_up, restore_backup, unjournalled
 from memvet.services.erase import erase_subject
 from memvet.services.keys import retire_master_keys, rotate_master_key
-from memvet.services.projection import reindex
+from memvet.services.reindex import reindex
 from memvet.services.removal_receipts import list_removals
 from memvet.services.revoke import revoke
 from memvet.services.tokens import issue_token, list_tokens, revoke_token

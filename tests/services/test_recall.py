@@ -6,8 +6,8 @@ from memvet.errors import InvalidInput, Refused
 from memvet.formats.prompt import render_prompt
 from memvet.schemas.recall import AuthorityRequest
 from memvet.services.actions import get_receipt
-from memvet.services.projection import reindex
 from memvet.services.recall import may_authorize
+from memvet.services.reindex import reindex
 from memvet.services.review import release
 from memvet.sinks.edge import EdgeIndex
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate

@@ -1,17 +1,22 @@
 """One contract for every index."""
 
+import struct
 import threading
 import uuid
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from qdrant_client import QdrantClient
 
-from memvet.errors import IndexBusy, Unavailable
-from memvet.schemas.audience import FACETS, Audience
+from memvet.errors import IndexBusy, InvalidInput, Unavailable
+from memvet.schemas.audience import EXPIRES, FACETS, Audience
+from memvet.sinks import server
 from memvet.sinks.edge import EdgeIndex
+from memvet.sinks.edge_store import EdgeStore
 from memvet.sinks.index import Point
-from memvet.sinks.server import ServerIndex, connect
+from memvet.sinks.server_store import ServerStore
 from tests.parts.host import free_port
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
@@ -38,28 +43,24 @@ def nearest(index, who, limit=10):
 
 
 @pytest.fixture(params=["edge", "server adapter, local mode", "server"])
-def open_index(request, tmp_path):
-    """Each call closes the index that the last one gave."""
-    url = request.getfixturevalue("qdrant_url") if request.param == "server" else None
-    collection, opened = f"test-{uuid.uuid4().hex}", []
-
-    def reopen(fresh=False):
-        if opened:
-            opened.pop().close()
-        if request.param == "edge":
-            opened.append(EdgeIndex(tmp_path / "index", SIZE, fresh=fresh))
-        else:
-            client = connect(url, None) if url else QdrantClient(path=str(tmp_path))
-            opened.append(ServerIndex(client, collection, SIZE, fresh=fresh))
-        return opened[0]
-
-    yield reopen
-    opened.pop().close()
+def store(request, tmp_path, monkeypatch):
+    if request.param == "edge":
+        store = EdgeStore(tmp_path / "index", "embedded")
+    elif request.param == "server":
+        store = ServerStore(request.getfixturevalue("qdrant_url"), None, f"test-{uuid.uuid4().hex}")
+    else:
+        monkeypatch.setattr(server, "connect", lambda *_: QdrantClient(path=str(tmp_path)))
+        store = ServerStore("http://127.0.0.1", None, "test")
+    yield store
+    for other in store.others([]):
+        store.drop(other)
+    store.close()
 
 
 @pytest.fixture
-def index(open_index):
-    return open_index()
+def index(store):
+    with closing(store.create("", SIZE)) as index:
+        yield index
 
 
 def test_the_nearest_come_first_with_their_vectors(index):
@@ -93,25 +94,70 @@ def test_a_rare_word_counts_for_more_and_another_tenant_sways_nothing(index):
     assert index.matching({7: 1.0, 8: 1.0}, audience(), 10) == pytest.approx(before)
 
 
-def test_changes_can_be_repeated_and_last_through_a_restart(open_index):
-    index = open_index()
-    assert index.is_new
-    index.apply([point(1), point(2), point(3, words=[])], [])
+def test_changes_can_be_repeated_and_last_through_a_restart(store, index):
+    index.apply([point(1), point(2), point(3, NORTH, words=[])], [])
     for _ in range(2):
         index.apply([point(1, purpose=["new"])], [name(2), name(99)])
-    index = open_index()
-    assert not index.is_new
-    assert set(index.ids()) == {name(1), name(3)}
-    assert nearest(index, audience(purpose=["usual"])) == [3]
-    assert list(open_index(fresh=True).ids()) == []
+    index.close()
+    store.close()
+    with closing(store.open("")) as index:
+        assert set(index.ids()) == {name(1), name(3)}
+        assert nearest(index, audience(purpose=["usual"])) == [3]
+        assert index.meanings([name(3), name(2)]) == [(name(3), NORTH)]
 
 
-def test_one_process_holds_the_embedded_index_at_a_time(tmp_path):
-    first = EdgeIndex(tmp_path / "index", SIZE)
-    with pytest.raises(IndexBusy, match="memvet serve"):
-        EdgeIndex(tmp_path / "index", SIZE)
-    first.close()
-    EdgeIndex(tmp_path / "index", SIZE).close()
+def test_generations_stand_side_by_side_until_one_is_dropped(store, index):
+    index.apply([point(1)], [])
+    assert store.open("-next") is None
+    with closing(store.create("-next", SIZE)) as second:
+        second.apply([point(number) for number in range(2, 202)], [])
+        index.close()
+        (old,) = store.others(["-next"])
+        store.drop(old)
+        assert (store.has(""), store.has("-next"), len(list(second.ids()))) == (False, True, 200)
+
+
+def test_one_process_holds_the_embedded_index_at_a_time_and_none_deletes_it_meanwhile(tmp_path):
+    first, second = (EdgeStore(tmp_path / "index", "embedded") for _ in range(2))
+    with first.held(0), closing(first.create("", SIZE)):
+        with pytest.raises(IndexBusy, match="memvet serve"), second.held(0):
+            pass
+        with pytest.raises(IndexBusy, match="still has"):
+            second.drop(*second.others([]))
+    with second.held(0):
+        second.open("").close()
+
+
+def test_a_failed_write_changes_no_answer_and_leaves_no_vector_that_a_delete_would_miss(tmp_path):
+    stray = [0.11, 0.22, 0.33, 0.44]
+    with closing(EdgeIndex(tmp_path, SIZE)) as index:
+        index.apply([point(1, NORTH, words=[7], purpose=["a", "b"]), point(2, words=[])], [])
+        with pytest.raises(Unavailable):
+            index.apply([point(3, stray), point(4, [1.0])], [])
+        index.apply([], [name(3)])
+        assert nearest(index, audience()) == [2, 1]
+        assert list(index.matching({7: 1.0}, audience(purpose=["b"]), 10)) == [name(1)]
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(struct.pack("<4f", *stray) in path.read_bytes() for path in files)
+
+
+def test_a_collection_that_was_half_made_or_made_by_another_is_finished(qdrant_url):
+    collection, client = f"test-{uuid.uuid4().hex}", server.connect(qdrant_url, None)
+    store = ServerStore(qdrant_url, None, collection)
+    store.create("", SIZE)
+    for reach in (lambda: store.open(""), lambda: store.create("", SIZE)):
+        client.delete_payload_index(collection, "owner")
+        reach()
+        assert set(client.get_collection(collection).payload_schema) == {*FACETS, EXPIRES}
+    store.drop(collection)
+    store.close()
+    client.close()
+
+
+def test_an_older_server_is_refused(monkeypatch):
+    monkeypatch.setattr(QdrantClient, "info", lambda _: SimpleNamespace(version="1.18.3"))
+    with pytest.raises(InvalidInput, match=r"version 1\.18\.3"):
+        server.Server(QdrantClient(":memory:"))
 
 
 @pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
@@ -123,14 +169,14 @@ def test_the_api_key_is_sent_and_a_refusal_names_its_setting():
             keys.append(self.headers["api-key"])
             self.send_error(401)
 
-    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
+    with HTTPServer(("127.0.0.1", 0), Refusing) as refusing:
+        threading.Thread(target=refusing.handle_request, daemon=True).start()
         with pytest.raises(Unavailable, match="MEMVET_QDRANT_API_KEY") as raised:
-            ServerIndex(connect(f"http://127.0.0.1:{server.server_port}", "not-this-one"), "memvet", SIZE)
+            ServerStore(f"http://127.0.0.1:{refusing.server_port}", "not-this-one", "memvet").open("")
     assert keys == ["not-this-one"]
     assert "not-this-one" not in str(raised.value)
 
 
 def test_a_server_that_is_down_is_reported_as_unavailable():
     with pytest.raises(Unavailable, match="cannot be reached"):
-        ServerIndex(connect(f"http://127.0.0.1:{free_port()}", None), "memvet", SIZE)
+        ServerStore(f"http://127.0.0.1:{free_port()}", None, "memvet").open("")

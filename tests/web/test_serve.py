@@ -15,7 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.errors import Denied, IndexBusy, InvalidInput
+from memvet.errors import Denied, InvalidInput
 from memvet.services.tokens import identify, issue_token, list_tokens
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, eventually, json_lines, write_lines
@@ -92,8 +92,8 @@ def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path
         # The link's bearer is not the writer of what the command line admitted, so may release it.
         ok(http.post(f"{IN_TENANT}/queue/{second['decision_id']}/release", json=REASON))
         assert recalled() == {TEXT, *habits}
-        with pytest.raises(IndexBusy, match="holds the embedded index"):
-            run("reindex")
+        assert run("reindex") == [{"memories": 3}]
+        assert len(list(gate.settings.index_folder.iterdir())) == 1
         assert recalled() == {TEXT, *habits}
         assert run("erase", "--subject", SUBJECT, *signed)[0]["complete"]
         assert recalled() == set() and not gate.files_holding(TEXT)
