@@ -45,12 +45,12 @@ def codes(decision):
 
 
 class Gate:
-    def __init__(self, data, policy=None, **settings):
+    def __init__(self, data, policy=None, days_ahead=0.0, **settings):
         if policy is not None:
             settings["policy"] = data.with_name(f"{data.name}-policy.yaml")
             settings["policy"].write_text(yaml.safe_dump(policy))
         self.settings = Settings(data=data, **settings)
-        self._ahead = 0.0
+        self._ahead = days_ahead * 86400
         self.core = open_core(self.settings, clock=self._clock)
 
     def _clock(self):

@@ -18,7 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from memvet.errors import NotFound, Refused
 from memvet.formats.records import parse_record
 from memvet.schemas.recall import ActionRequest
-from memvet.schemas.records import Submission
+from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.vocabulary import LIVING, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import audit_log, review
@@ -29,6 +29,7 @@ from memvet.services.redecide import replay_batch, rescan
 from memvet.services.reindex import reindex
 from memvet.services.revoke import revoke, roll_back
 from memvet.services.screening import Arrival
+from memvet.services.subject_page import contest
 from memvet.services.sweep import sweep
 from memvet.services.views import case_view
 from tests.harness import REVIEWER, Gate
@@ -88,6 +89,11 @@ def recent(things, pick):
     return things[-1 - pick % len(things)]
 
 
+def has_its_words(memory, tenant, other):
+    is_theirs = (memory.tenant_id, memory.subject_id) == (tenant, other.subject_id)
+    return is_theirs and memory.text and memory.text == other.text
+
+
 class Bar:
     """What a revocation or an erasure refuses from then on."""
 
@@ -108,6 +114,7 @@ class Promises(RuleBasedStateMachine):
         self.used = {}  # The memories behind each action.
         self.acted_for = {}
         self.run_of = {}  # The tenant and run of each action's recall, if it named a run.
+        self.outvoted = set()  # The sides of conflicts that a reviewer did not keep.
         self.misled = set()  # The runs that recalled what has since been revoked.
         self.would_change = {}  # The memory that each held candidate is shown beside.
         self.may_revise = self.lenient = False
@@ -147,6 +154,7 @@ class Promises(RuleBasedStateMachine):
                     decision.outcome == "admitted"
                     or write.parents
                     or is_held
+                    or "gate.contested_target" in str(decision.reasons)
                     or "budget.run" in str(decision.reasons)
                 )
             if write.tier == "claim" and self.has_seen_revoked(write):
@@ -233,6 +241,7 @@ class Promises(RuleBasedStateMachine):
             with suppress(Refused):
                 review.release(*arguments, keep=keep)
                 if keep:
+                    self.outvoted.add(item.memory.memory_id)
                     self.model.out[item.memory.memory_id] = set(PURPOSES)
                     self.model.disturbed.add(item.memory.memory_id)
                     for write in self.model.supports(keep):
@@ -337,16 +346,25 @@ class Promises(RuleBasedStateMachine):
         elif memory_id in model.erased:
             return
         else:
-            receipt, versions = erase_memory(self.core, tenant, memory_id, REVIEWER), {memory_id}
+            receipt, erased = erase_memory(self.core, tenant, memory_id, REVIEWER), self.shown[memory_id]
+            versions = {memory_id} | {
+                name for name, one in self.shown.items() if has_its_words(erased, one.tenant_id, one)
+            }
             while (
                 earlier := {name for name, one in self.shown.items() if one.superseded_by in versions}
                 - versions
             ):
                 versions |= earlier
             held = {name for name, other in self.would_change.items() if other in versions}
+            quoting = {
+                case.decision.decision_id
+                for case in self.cases
+                if any(has_its_words(self.shown[name], case.decision.tenant_id, case) for name in versions)
+            }
             went = model.strike(
                 lambda one: (
                     one.memories & versions
+                    or one.decision.decision_id in quoting
                     or (one.decision.outcome == "quarantined" and one.decision.decision_id in held)
                 )
             )
@@ -377,14 +395,28 @@ class Promises(RuleBasedStateMachine):
         self.lenient, self.may_revise = not self.lenient, True
         self.set_policy()
         if by_replay:
-            records = [
-                (parse_record(json.dumps(one.fields).encode(), "item"), one) for one in self.model.writes
-            ]
-            arrivals = [Arrival(record, one.writer, one.at.timestamp()) for record, one in records]
-            replay_batch(self.core, arrivals, REVIEWER)
+            replay_batch(self.core, self.arrivals(), REVIEWER)
         else:
-            for tenant in TENANTS:
-                list(rescan(self.core, tenant, REVIEWER))
+            list(rescan(self.core, None, REVIEWER))
+
+    def arrivals(self):
+        return [
+            Arrival(
+                parse_record(json.dumps(one.fields).encode(), "item"),
+                one.writer,
+                one.decision.received_at.timestamp(),
+            )
+            for one in self.model.writes
+        ]
+
+    @has_memories
+    @rule(pick=picks)
+    def contest(self, pick):
+        memory_id = self.memory(pick)
+        tenant, subject, _ = self.home_of(memory_id).values()
+        with suppress(Refused, NotFound):
+            contest(self.core, tenant, subject or "nobody", memory_id, "Not so")
+            self.model.disturbed.add(memory_id)
 
     @rule(rebuild=one_of([False, False, True]))
     def restart(self, rebuild):
@@ -422,28 +454,48 @@ class Promises(RuleBasedStateMachine):
 
     @rule()
     def restore_the_last_backup_elsewhere(self):
-        """Promise 5: an old ledger, under today's journal, holds nothing that has been removed since."""
+        """Promise 5: an old ledger, under today's journal, has nothing in use that was taken away since."""
         backup, copy = self.folder / "backup.sqlite", self.folder / "restored"
         if backup.exists():
             shutil.copytree(self.folder / "data", copy, ignore=shutil.ignore_patterns("ledger.*", "index*"))
             backup.rename(copy / "ledger.sqlite")
-            with closing(Gate(copy)) as restored:
-                kept = [
-                    one for tenant in TENANTS for one in restored.memories(tenant_id=tenant, everything=True)
-                ]
+            with closing(Gate(copy, days_ahead=self.model.day)) as restored:
+                self.nothing_is_back(restored)
+                replay_batch(restored.core, self.arrivals(), REVIEWER)
+                self.nothing_is_back(restored)
             shutil.rmtree(copy)
-            assert not self.model.gone & {one.memory_id for one in kept if one.status != "revoked"}
-            assert not self.model.erased & {one.memory_id for one in kept}
         with (
             closing(sqlite3.connect(self.gate.settings.ledger_file)) as live,
             closing(sqlite3.connect(backup)) as to,
         ):
             live.backup(to)
 
+    def nothing_is_back(self, restored):
+        kept = [one for tenant in TENANTS for one in restored.memories(tenant_id=tenant, everything=True)]
+        assert not self.model.gone & {one.memory_id for one in kept if one.status != "revoked"}
+        assert not self.model.erased & {one.memory_id for one in kept}
+        with self.core.read() as tx:
+            withdrawn = {one.id for one in tx.find(MemoryRecord, status=["deleted", "archived"])}
+            withdrawn |= {one.id for one in tx.find(MemoryRecord, status="superseded")} & self.outvoted
+            withdrawn |= {item.memory_id for item in tx.find(ReviewRecord, kind="contested")}
+            taken_away = {
+                one.id
+                for one in tx.find(Submission)
+                if one.memory_id in withdrawn or " gate.review_rejected " in one.codes
+            }
+        taken_away |= {write.decision.decision_id for write in self.model.writes if write.struck}
+        with restored.core.read() as tx:
+            active = {one.memory_id for one in kept if one.status == "active"}
+            assert not [
+                one
+                for one in tx.load(Submission, taken_away).values()
+                if one.supports and one.memory_id in active
+            ]
+
     @invariant()
     def the_promises_hold(self):
         with self.core.read() as tx:
-            cases = [case_view(tx, one) for one in tx.find(Submission)]
+            self.cases = cases = [case_view(tx, one) for one in tx.find(Submission)]
         memories = [
             one for tenant in TENANTS for one in self.gate.memories(tenant_id=tenant, everything=True)
         ]

@@ -1,6 +1,7 @@
 """Replace what the detectors found with its label."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from memvet.classifiers import patterns, sensitive
 from memvet.classifiers.long_numbers import long_numbers
@@ -28,3 +29,12 @@ def redact_by_rules(text: str) -> str:
         if finding.kind in ("secret", "identifier") or finding.label in ("email", "phone")
     ]
     return redact(text, [*findings, *long_numbers(text, besides=findings)])
+
+
+@lru_cache(maxsize=256)
+def without_values(label: str) -> str:
+    """Mask the secrets and numbers in a name, such as an actor's. It loads no model and no policy."""
+    if sensitive.is_plain_label(label):
+        return label
+    found = (view.placed(finding) for view in views(label) for finding in sensitive.find_in_label(view.text))
+    return redact(label, [finding for finding in found if finding.kind in ("secret", "identifier")])

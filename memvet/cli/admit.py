@@ -108,7 +108,7 @@ def admit(
 
     read = origin.reader(file, file_format)
     summary = _Audit() if origin.product else _Summary()
-    with input_stream(file) as stream, stores.open_gate() as core, _progress(stream) as advance:
+    with input_stream(file) as stream, stores.open(create=True) as core, _progress(stream) as advance:
         indexed, shared, earlier, version = True, 0, 0, core.policy().version
         export, by_file = read(stream), False
         warnings = [*export.warnings, *_secrets_around(core, export)]

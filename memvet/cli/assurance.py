@@ -29,7 +29,7 @@ def report(
     """Compute the assurance figures from the ledger."""
     from memvet.services.report import TITLES, build_report
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         found = build_report(core, tenant, since, until)
     if json:
         emit(found)
@@ -57,7 +57,6 @@ def drill(stores: Stores, json: Json = False) -> None:
     def ask(request: "RecallRequest") -> "Recall":
         return recall_through_server(core.settings, request) or recall(core, request, wait=INDEX_WAIT_SECONDS)
 
-    stores.open_existing().close()
     # As an exception, so that a scheduler's time limit does not skip the erasure.
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:

@@ -31,7 +31,7 @@ def verify(
     from memvet.services import audit_log
 
     expected = read_yaml(checkpoint, Checkpoint) if checkpoint else None
-    with stores.open_existing() as core:
+    with stores.open() as core:
         result = audit_log.verify(core, tenant, expected)
     if result.intact and not result.entries:
         notice("There are no entries to verify. Check --tenant and --data.")
@@ -50,7 +50,7 @@ def take_checkpoint(stores: Stores, tenant: OneTenant = None, json: Json = False
     """Print the head of each chain, as JSON. Keep it where the database's administrators cannot write."""
     from memvet.services import audit_log
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         emit(audit_log.take_checkpoint(core, tenant))
 
 
@@ -77,7 +77,7 @@ def log(
     if since and until and since > until:
         raise typer.BadParameter("the range ends before it begins")
     count = 0
-    with stores.open_existing() as core:
+    with stores.open() as core:
         page_at = partial(
             list_entries, core, tenant, event=event, record_id=record_id, since=since, until=until
         )

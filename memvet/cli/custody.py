@@ -53,7 +53,7 @@ def export(
 
     if output:
         _require_new(output)
-    with stores.open_existing() as core:
+    with stores.open() as core:
         lines = export_lines(core, tenant, subject, actor=actor, everything=everything)
         if lines.left_out:
             notice(
@@ -78,6 +78,12 @@ def import_(
     file: Annotated[str, typer.Argument(help="What `memvet export` wrote; `-` for standard input.")],
     stores: Stores,
     actor: Actor = "operator",
+    lose_blocks: Annotated[
+        bool,
+        typer.Option(
+            "--lose-blocks", help="Go on, though an old export's blocked subjects are not recognised."
+        ),
+    ] = False,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
@@ -86,10 +92,10 @@ def import_(
     from memvet.services.after_commit import update_index
     from memvet.services.importing import import_export
 
-    with input_stream(file) as stream, stores.open() as core:
+    with input_stream(file) as stream, stores.open(create=True) as core:
         seekable = rereadable(stream)
         name = "The input" if file == "-" else file
-        result = import_export(core, seekable, name, actor=actor, dry_run=dry_run)
+        result = import_export(core, seekable, name, actor=actor, dry_run=dry_run, lose_blocks=lose_blocks)
         if not dry_run:
             update_index(core)
     if json:
@@ -119,7 +125,7 @@ def backup(
     from memvet.services.backup import back_up
 
     _require_new(file)
-    with stores.open_existing() as core:
+    with stores.open() as core:
         result = back_up(core, file, actor)
     if json:
         emit(result)
@@ -157,7 +163,6 @@ def restore(
             f"{counted(result.removals_applied, 'later removal')}. "
             f"The index holds {counted(result.memories, 'memory', 'memories')}."
         )
-    notice("The journal does not cover tokens, writers or the active policy. Check all three.")
 
 
 @command(keys)
@@ -165,7 +170,7 @@ def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> Non
     """Move every data key under a new master key. Other processes may keep running."""
     from memvet.services.keys import rotate_master_key
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         result = rotate_master_key(core, actor)
     if json:
         emit(result)
@@ -179,7 +184,7 @@ def retire(stores: Stores, actor: Actor = "operator", json: Json = False) -> Non
     """Delete the earlier master keys. Backups from before the rotation then no longer open."""
     from memvet.services.keys import retire_master_keys
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         result = retire_master_keys(core, actor)
     if json:
         emit(result)

@@ -48,5 +48,5 @@ def mcp(
     else:
         from memvet.integrations.local import Deployment
 
-        with closing(Deployment(stores.open_gate(follow_active_policy=True))) as deployment:
+        with closing(Deployment(stores.open(create=True, follow_active_policy=True))) as deployment:
             build_server(embedded(deployment, tenant, purpose, writer), subject).run()

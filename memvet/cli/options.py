@@ -85,33 +85,19 @@ class Stores:
 
         return Settings(**dataclasses.asdict(self))
 
-    def open(self, *, follow_active_policy: bool = False) -> "Core":
+    def open(self, *, create: bool = False, follow_active_policy: bool = False) -> "Core":
+        """Open the stores. Without `create`, a mistyped folder or database does not pass as an empty store."""
         from memvet.services.core import open_core
+        from memvet.services.policies import remembered_policy
 
-        if not (follow_active_policy or self._has_ledger()):  # A worker's or server's log is JSON alone.
-            notice(f"Starting a new store in {self.data}.")
-        return open_core(self.settings(), follow_active_policy=follow_active_policy)
-
-    def open_gate(self, *, follow_active_policy: bool = False) -> "Core":
-        """For admitting and recalling, where a forgotten --policy would silently drop its rules."""
-        from memvet.services.policies import lacks_its_policy
-
-        core = self.open(follow_active_policy=follow_active_policy)
-        if lacks_its_policy(core):
-            (logging.getLogger(__name__).warning if follow_active_policy else notice)(
-                "The default policy applies, though this ledger has seen another. "
-                "Give --policy, or keep one in force with `memvet policy activate`."
-            )
+        # A worker's or server's log is JSON alone.
+        tell = logging.getLogger(__name__).info if follow_active_policy else notice
+        if create and not (self.ledger or self.settings().ledger_file.exists()):
+            tell(f"Starting a new store in {self.data}.")
+        core = open_core(self.settings(), create=create, follow_active_policy=follow_active_policy)
+        if create and (version := remembered_policy(core)):
+            tell(f"Policy {version} applies, since this ledger used it last. --policy names another.")
         return core
-
-    def open_existing(self) -> "Core":
-        """For removals and checks, where a mistyped folder must not pass as an empty store."""
-        if not self._has_ledger():
-            raise InvalidInput(f"{self.data} holds no ledger. Name the right folder with --data.")
-        return self.open()
-
-    def _has_ledger(self) -> bool:
-        return bool(self.ledger) or self.settings().ledger_file.exists()
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memvet.cli.options import Json, Signing, Stores, Tenant, command
 from memvet.cli.output import day, emit, notice, say, table
+
+if TYPE_CHECKING:
+    from memvet.schemas.policy import Policy
 
 app = typer.Typer()
 policy = typer.Typer(no_args_is_help=True, help="Check, activate and inspect policies.")
@@ -49,7 +52,7 @@ def activate(
     from memvet.services import policies
 
     signoff = signing.signoff(default_reason="no reason given")
-    with stores.open() as core:
+    with stores.open(create=True) as core:
         chosen = read_yaml(Path(name), Policy) if Path(name).exists() else policies.find_policy(core, name)
         version = policies.activate(core, chosen, signoff)
     if json:
@@ -92,8 +95,11 @@ def show(
 
     from memvet.services.policies import find_policy
 
-    with stores.open() as core:
-        shown = find_policy(core, version) if version else core.policy()
+    if version:
+        with stores.open() as core:
+            shown = find_policy(core, version)
+    else:
+        shown = _in_force(stores)
     # An override stays as it was written: its defaults would hide the settings beneath it.
     overrides = {name: shown.document.get(name, {}) for name in ("tenants", "category_overrides")}
     document = shown.model_dump(mode="json") | overrides
@@ -110,11 +116,23 @@ def register(tenant: Tenant, stores: Stores, json: Json = False) -> None:
     from memvet.formats.spreadsheet import csv_lines
     from memvet.services.policies import processing_register
 
-    with stores.open() as core:
-        entries = processing_register(core.policy(), tenant)
+    entries = processing_register(_in_force(stores), tenant)
     if json:
         emit(entries)
     elif entries:
         sys.stdout.writelines(csv_lines(list(entries[0]), (entry.values() for entry in entries)))
     else:
         notice("The policy lists no purposes, categories or kinds for this tenant.")
+
+
+def _in_force(stores: Stores) -> "Policy":
+    """A policy file, or the defaults, can be read before there is a store."""
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.policy import Policy
+
+    if stores.policy:
+        return read_yaml(stores.policy, Policy)
+    if stores == Stores() and not stores.data.exists():
+        return Policy()
+    with stores.open() as core:
+        return core.policy()

@@ -81,7 +81,7 @@ def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
 
     from memvet.services.recall import recall
 
-    with stores.open_gate() as core:
+    with stores.open() as core:
         return recall(core, request, wait=INDEX_WAIT_SECONDS)
 
 
@@ -91,7 +91,7 @@ def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = Fal
     from memvet.schemas.recall import AuthorityRequest
     from memvet.services.recall import may_authorize
 
-    with stores.open_gate() as core:
+    with stores.open() as core:
         answer = may_authorize(core, AuthorityRequest(memory_id=memory_id, **reading.fields()))
     if json:
         emit(answer)

@@ -55,7 +55,7 @@ def revoke(
     if subject and not purpose:
         raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open_existing() as core:
+    with stores.open() as core:
         receipt = revoking.revoke(core, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)
         _report(core, receipt, signoff.actor, json)
 
@@ -78,7 +78,7 @@ def rollback(
     if not (writer or source):
         raise typer.BadParameter("give one or both", param_hint="--writer or --source")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open_existing() as core:
+    with stores.open() as core:
         receipt = roll_back(
             core, tenant, signoff, since=since, until=until, writer=writer, source=source, dry_run=dry_run
         )
@@ -103,7 +103,7 @@ def erase(
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open_existing() as core:
+    with stores.open() as core:
         if subject:
             receipt = erase_subject(core, tenant, subject, signoff, block=block, dry_run=dry_run)
         else:
@@ -111,7 +111,7 @@ def erase(
                 core, tenant, find_memory_id(core, tenant, memory or ""), signoff, dry_run=dry_run
             )
     if not (receipt.candidates or receipt.receipts):
-        notice("Nothing was on record for this subject in this tenant. Check how both are spelt.")
+        notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
     (emit if json else _show_erasure)(receipt)
 
 
@@ -144,8 +144,9 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
 def _report(core: "Core", receipt: "Revocation", actor: str, json: bool) -> None:
     from memvet.services.audit_log import log_viewing
 
-    if receipt.dry_run and receipt.memories:  # Only a dry run shows their text.
-        log_viewing(core, receipt.tenant_id, actor, "incident", [one.memory_id for one in receipt.memories])
+    shown = [one.memory_id for one in receipt.memories if receipt.dry_run]  # Only a dry run shows their text.
+    if ids := [*shown, *(action.action_id for action in receipt.actions)]:
+        log_viewing(core, receipt.tenant_id, actor, "incident", ids)
     if not (receipt.memories or receipt.held or receipt.weakened or receipt.replaced or receipt.restored):
         barred = (
             ""

@@ -44,6 +44,8 @@ def replay(
     from_offset: Annotated[int | None, typer.Option(min=0, help="From this offset on.")] = None,
     to_offset: Annotated[int | None, typer.Option(min=0, help="Up to this offset.")] = None,
     policy_version: Annotated[str | None, label_option("Only what was decided under this version.")] = None,
+    tenant: Annotated[str | None, label_option("Only this tenant's records.")] = None,
+    writer: Annotated[str | None, label_option("Only this writer's records.")] = None,
     gaps_only: Annotated[bool, typer.Option("--gaps-only", help="Only what has no decision yet.")] = False,
     allow_unsigned: AllowUnsigned = None,
     dry_run: DryRun = False,
@@ -61,15 +63,25 @@ def replay(
     if (since and until and since > until) or (to_offset is not None and (from_offset or 0) > to_offset):
         raise typer.BadParameter("the range ends before it begins")
     signoff, report = signing.signoff(default_reason="replay"), _Report(json, dry_run)
-    with stores.open_gate() as core:
+    with stores.open(create=True) as core:
         version = policy_version and find_policy(core, policy_version).version
         options: dict[str, Any] = {"gaps_only": gaps_only, "dry_run": dry_run}
         if file:
             result = replaying.Replayed(
-                _replay_file(core, file, file_format, signoff, report, only_version=version, **options)
+                _replay_file(
+                    core,
+                    file,
+                    file_format,
+                    signoff,
+                    report,
+                    tenant=tenant,
+                    writer=writer,
+                    only_version=version,
+                    **options,
+                )
             )
         else:
-            wanted = replaying.Range(since, until, partition, from_offset, to_offset, version)
+            wanted = replaying.Range(since, until, partition, from_offset, to_offset, version, tenant, writer)
             options["unsigned"] = unsigned_in(allow_unsigned)
             result = asyncio.run(
                 replaying.replay(core, kafka.broker(), wanted, signoff, report.add, **options)
@@ -120,15 +132,13 @@ def rescan(
     """Screen stored and held content again."""
     from memvet.services import redecide
     from memvet.services.after_commit import update_index
-    from memvet.services.queue import list_tenants
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
-    with stores.open_existing() as core:
-        for name in [tenant] if tenant else list_tenants(core):
-            for size, changes in redecide.rescan(core, name, signoff, dry_run=dry_run):
-                records += size
-                for change in changes:
-                    report.add(change)
+    with stores.open() as core:
+        for size, changes in redecide.rescan(core, tenant, signoff, dry_run=dry_run):
+            records += size
+            for change in changes:
+                report.add(change)
         if not dry_run:
             core.ledger.scrub()
             update_index(core)

@@ -118,7 +118,7 @@ def release(
     from memvet.services.queue import find_item_id, find_memory_id
 
     signoff = signing.signoff()
-    with stores.open_gate() as core:
+    with stores.open() as core:
         keep = keep and find_memory_id(core, tenant, keep)
         decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
         update_index(core)
@@ -160,7 +160,7 @@ def promote(
     from memvet.services.queue import find_memory_id
 
     signoff = signing.signoff()
-    with stores.open_gate() as core:
+    with stores.open() as core:
         memory_id = find_memory_id(core, tenant, memory_id)
         attested_by = attested_by and find_memory_id(core, tenant, attested_by)
         # First, since nothing may fail after the commit.

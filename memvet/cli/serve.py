@@ -136,7 +136,7 @@ def run_server(
     stopping = threading.Event()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(listening.host, listening.port))
-        core = stack.enter_context(stores.open_gate(follow_active_policy=True))
+        core = stack.enter_context(stores.open(create=True, follow_active_policy=True))
         _load(core)
         _on_signals(stack, stopping.set)
         if not core.index_handle.is_shared:

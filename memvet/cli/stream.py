@@ -113,7 +113,7 @@ def worker(
     if metrics_port is not None and not metrics_token:
         raise typer.BadParameter("needs MEMVET_METRICS_TOKEN", param_hint="--metrics-port")
     log_as_json()
-    with stores.open_gate(follow_active_policy=True) as core:
+    with stores.open(create=True, follow_active_policy=True) as core:
         running = Worker(
             core,
             broker,

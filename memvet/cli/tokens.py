@@ -39,7 +39,7 @@ def add(
     from memvet.schemas.vocabulary import ANY, DAY
     from memvet.services.tokens import issue_token
 
-    with stores.open() as core:
+    with stores.open(create=True) as core:
         issued = issue_token(
             core,
             name=name,
@@ -66,7 +66,7 @@ def list_all(
     """List the tokens, without their secrets."""
     from memvet.services.tokens import list_tokens
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         _show(list_tokens(core, everything=everything), json)
 
 
@@ -75,7 +75,7 @@ def revoke(token_id: str, stores: Stores, actor: Actor = "operator", json: Json 
     """Refuse a token from its next request on."""
     from memvet.services.tokens import revoke_token
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         _show([revoke_token(core, token_id, actor)], json)
 
 

@@ -17,7 +17,7 @@ def sweep(stores: Stores, json: Json = False) -> None:
     from memvet.services import sweep as sweeping
     from memvet.services.projection import try_drain_index
 
-    with stores.open_existing() as core:
+    with stores.open() as core:
         total = sweeping.sweep(core)
         try_drain_index(core)
     if json:
@@ -48,7 +48,7 @@ def reindex(
     from memvet.services.index_wiring import server_store
     from memvet.services.reindex import reindex as rebuild
 
-    with stores.open_existing() as core, ExitStack() as stack:
+    with stores.open() as core, ExitStack() as stack:
         old = []
         if from_qdrant:
             old = [

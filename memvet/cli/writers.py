@@ -62,7 +62,7 @@ def add(
     changes = {field: value for field, value in given.items() if value is not None}
     if bool(name) == bool(file) or (file and (changes or new_key)):
         raise typer.BadParameter("give a name with its options, or a file alone", param_hint="NAME or --file")
-    with stores.open() as core:
+    with stores.open(create=True) as core:
         if file:
             fleet = list(read_yaml(file, Fleet).writers)
         else:

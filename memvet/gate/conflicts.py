@@ -2,15 +2,18 @@
 
 import json
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from memvet.gate.provenance import Standing
 from memvet.gate.trust import outranks
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import MemoryRecord
-from memvet.schemas.vocabulary import LIVING, Op, Status
+from memvet.schemas.records import MemoryRecord, Submission
+from memvet.schemas.vocabulary import DAY, LIVING, Op, Status, Tier
 from memvet.schemas.writer import UNSIGNED
 
+_FULL_STOPS = " .!。！۔።।"
 _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
     "update": ("active", "suspended"),
     "delete": LIVING,
@@ -21,14 +24,85 @@ _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
 }
 
 
+def _spelling(text: str | None) -> str:
+    return " ".join(unicodedata.normalize("NFC", text or "").split()).rstrip(_FULL_STOPS) or text or ""
+
+
 def folded_text(text: str | None) -> str:
-    return " ".join(unicodedata.normalize("NFC", text or "").casefold().split())
+    return _spelling(text).casefold()
 
 
-def folded_content(candidate: Candidate) -> str:
-    """Equal for repeats that differ only in letter case or spacing. A value must match exactly."""
-    words = folded_text(candidate.text)
-    return words if candidate.value is None else f"{words}\n{json.dumps(candidate.value, sort_keys=True)}"
+def folded_content(text: str | None, value: object) -> str:
+    """Equal for repeats that differ only in letter case, spacing or a last full stop. A value must match."""
+    words = folded_text(text)
+    return words if value is None else f"{words}\n{json.dumps(value, sort_keys=True)}"
+
+
+def respells(candidate: Candidate, tier: Tier, memory: MemoryRecord, its_text: str | None) -> bool:
+    """Whether a candidate with a memory's folded words corrects how they are written."""
+    if candidate.op == "update":
+        return (candidate.text or "").split() != (its_text or "").split()
+    may_replace = candidate.key is not None and not outranks(memory.tier, tier)
+    return may_replace and _spelling(candidate.text) != _spelling(its_text)
+
+
+def is_another_episode(candidate: Candidate, observed_at: float, memory: MemoryRecord) -> bool:
+    """The same words tell of another episode when they give another time, or come on another day."""
+    return candidate.kind == "episodic" and _is_another_time(observed_at, bool(candidate.observed_at), memory)
+
+
+def _is_another_time(observed_at: float, is_dated: bool, memory: MemoryRecord) -> bool:
+    if is_dated and _is_dated(memory):
+        return observed_at != memory.observed_at
+    return observed_at // DAY != memory.observed_at // DAY
+
+
+def _is_dated(memory: MemoryRecord) -> bool:
+    return memory.observed_at < memory.created_at
+
+
+def says_the_same(memory: MemoryRecord, other: MemoryRecord) -> bool:
+    """Whether two memories are one statement, kept under different limits."""
+    return (
+        memory.fingerprint == other.fingerprint
+        and (memory.slot == other.slot or None in (memory.slot, other.slot))
+        and not are_two_episodes(memory, other)
+    )
+
+
+def are_two_episodes(memory: MemoryRecord, other: MemoryRecord) -> bool:
+    return memory.kind == other.kind == "episodic" and _is_another_time(
+        other.observed_at, _is_dated(other), memory
+    )
+
+
+def is_a_copy(content: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two stored contents have the same words. A bare value says something else under another key."""
+    text = content.get("text")
+    if " " in (text or "").strip() and folded_text(text) == folded_text(other.get("text")):
+        return True
+    first, second = (
+        (folded_content(side.get("text"), side.get("value")), (side.get("key") or "").casefold())
+        for side in (content, other)
+    )
+    return first == second
+
+
+def undone_since(submission: Submission, memory: MemoryRecord, now: float) -> str | None:
+    """What has become of an admitted candidate's memory, if the candidate's work no longer stands."""
+    status = "expired" if memory.status in LIVING and memory.expires_at <= now else memory.status
+    match submission.op:
+        case "delete":
+            return None
+        case "archive":
+            return "active again" if status == "active" else None
+        case "pin" | "unpin" if status == "active" and memory.pinned != (submission.op == "pin"):
+            return "pinned" if memory.pinned else "unpinned"
+        case "add" | "update" if (
+            status == "active" and " provenance.purposes_narrowed " not in submission.codes
+        ):
+            return None if set(submission.purposes) <= set(memory.purposes) else "superseded"
+    return None if status == "active" else status
 
 
 def has_same_limits(memory: MemoryRecord, restrictions: list[str], standing: Standing) -> bool:

@@ -35,6 +35,17 @@ def may_use_purpose(reader: Reader, rules: Rules) -> bool:
     return reader.purpose in rules.purposes and _has_role(reader, rules.purposes[reader.purpose].roles)
 
 
+def restricts_readers(rules: Rules) -> bool:
+    """Whether these rules keep anything for a role."""
+    listed = [
+        entry
+        for entries in (rules.purposes, rules.categories, rules.kinds)
+        if entries
+        for entry in entries.values()
+    ]
+    return rules.special_roles is not None or any(entry.roles is not None for entry in listed)
+
+
 def audience_of(reader: Reader, owners: list[str], rules: Rules, now: float) -> Audience:
     any_of: Facets = {
         "tenant": [reader.tenant_id, ANY] if rules.recall_global else [reader.tenant_id],

@@ -1,7 +1,6 @@
 """The client's calls in this process, on the stores themselves."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,7 +32,6 @@ from memvet.services.after_commit import update_index
 from memvet.services.browse import browse
 from memvet.services.budget import release_reservation, reserve
 from memvet.services.core import Core, open_core
-from memvet.services.policies import lacks_its_policy
 from memvet.services.queue import find_decision
 from memvet.services.recall import may_authorize, recall
 from memvet.services.running_server import recall_through_server
@@ -76,10 +74,6 @@ def open(
     )
     deployment = Deployment(open_core(settings))
     try:
-        if lacks_its_policy(deployment.core):
-            logging.getLogger(__name__).warning(
-                "The default policy applies, though this ledger has seen another. Give `policy`."
-            )
         if writer is not None:
             get_writer(deployment.core, writer)
     except BaseException:

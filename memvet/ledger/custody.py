@@ -21,7 +21,7 @@ PAGE = 500
 def step(tx: Transaction, keyring: Keyring, *, writes: bool = False) -> Iterator[Transaction]:
     """A part of `tx` that forgets its rows when it ends, so that a long job stays linear and small."""
     part = Transaction(tx.connection, keyring, lambda: tx.now)
-    part.policy = tx.policy
+    part.policy, part.journal_lines, part.clean_actor = tx.policy, tx.journal_lines, tx.clean_actor
     yield part
     if writes:
         part.finish()

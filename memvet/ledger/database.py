@@ -11,9 +11,10 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspe
 
 from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger import tables
+from memvet.ledger.snapshots import drop_abandoned_drafts
 from memvet.ledger.sql import take_locks
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 
 _SQLITE_PRAGMAS = (
     "busy_timeout = 60000",
@@ -32,13 +33,13 @@ _ENGINE_OPTIONS: dict[str, Any] = {
 
 
 class Ledger:
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, *, create: bool = True) -> None:
         """`location` is an SQLite file or a PostgreSQL URL. An older schema is migrated."""
         self.file = location if isinstance(location, Path) else None
         self._engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
         # SQLite's own waiting polls, and would starve one of our threads.
         self._writing = threading.Lock() if self.file else nullcontext()
-        self._migrate()
+        self._migrate(create)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -70,6 +71,7 @@ class Ledger:
         """Drop deleted bytes from SQLite's log. False when a reader is in the way: try again later."""
         if not self.file:
             return True
+        drop_abandoned_drafts(self.file.parent)
         with self._writing, self._connected() as connection:
             connection.exec_driver_sql("PRAGMA busy_timeout = 2000")
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -88,13 +90,16 @@ class Ledger:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise Unavailable(f"The ledger is unavailable: {cause}") from error
 
-    def _migrate(self) -> None:
+    def _migrate(self, create: bool) -> None:
         try:
             with self.reading() as connection:
-                if _schema_version(connection) == SCHEMA_VERSION:
-                    return
+                version = _schema_version(connection)
         except exc.DatabaseError as error:
             raise InvalidInput(f"The ledger cannot be read ({error.orig}). Restore a backup.") from error
+        if version == SCHEMA_VERSION:
+            return
+        if version is None and not create:
+            raise InvalidInput("This database holds no ledger. Name the right one with --ledger or --data.")
         from memvet.ledger.migrations import upgrade
 
         with self.writing() as connection:

@@ -3,40 +3,49 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from cryptography.fernet import InvalidToken
 from filelock import FileLock
 
 from memvet.errors import InvalidInput, Unavailable
+from memvet.ledger.keyring import Keyring
+
+FORMAT = 2
 
 
 class Journal:
-    """JSON Lines: a header, then one removal a line. It is only ever appended to."""
+    """JSON Lines: a header, then one removal or change of state a line. It is only ever appended to.
 
-    def __init__(self, path: Path, key_identity: str) -> None:
+    A change of state can give access too, so its line is sealed: nobody without the key file can add one.
+    """
+
+    def __init__(self, path: Path, keyring: Keyring) -> None:
         self._path = path
+        self._cipher = keyring.cipher("journal")
         self._lock = FileLock(path.with_name(f"{path.name}.lock"))
         with self._lock:
             if not path.exists() or not path.stat().st_size:
-                self.append({"format": 1, "journal": secrets.token_hex(8), "key": key_identity})
+                self.append([{"format": FORMAT, "journal": secrets.token_hex(8), "key": keyring.identity}])
             with path.open("rb") as stream:
                 header = self._parse(stream.readline(), 0)
                 self._start = stream.tell()
-        if header.get("key") != key_identity:
+        if header.get("key") != keyring.identity:
             raise InvalidInput(
                 f"{path} was written under another key file. Use the two that belong together."
             )
         self.identity: str = header["journal"]
 
-    def append(self, entry: dict[str, Any]) -> None:
-        with self._reported(), self._lock, self._path.open("a+b") as stream:
-            _drop_unfinished_line(stream)
-            stream.write(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
-            stream.flush()
-            os.fsync(stream.fileno())
+    def append(self, entries: Iterable[dict[str, Any]]) -> None:
+        if lines := b"".join(self._line(entry) for entry in entries):
+            with self._reported(), self._lock, self._path.open("a+b") as stream:
+                _drop_unfinished_line(stream)
+                stream.write(lines)
+                stream.flush()
+                os.fsync(stream.fileno())
 
     def read(self, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
         """The entries from a byte offset on, and the offset that follows them."""
@@ -58,10 +67,17 @@ class Journal:
         except OSError as error:
             raise Unavailable(f"The journal {self._path} is unavailable: {error.strerror}.") from error
 
+    def _line(self, entry: dict[str, Any]) -> bytes:
+        line = json.dumps(entry, separators=(",", ":")).encode()
+        return b'{"sealed":"%s"}\n' % self._cipher.encrypt(line) if "state" in entry else line + b"\n"
+
     def _parse(self, line: bytes, offset: int) -> dict[str, Any]:
         try:
-            return dict(json.loads(line))
-        except (ValueError, TypeError):
+            entry = dict(json.loads(line))
+            if "sealed" in entry or "state" in entry:
+                entry = json.loads(self._cipher.decrypt(entry["sealed"]))
+            return entry
+        except (ValueError, TypeError, KeyError, InvalidToken):
             raise InvalidInput(
                 f"{self._path} is damaged at byte {offset}. Restore it from your copy."
             ) from None

@@ -1,11 +1,13 @@
 """The key file: one naming key for pseudonyms, and the master keys that wrap everything else."""
 
+import base64
 import hashlib
 import json
 import os
 import secrets
 from pathlib import Path
 
+from cryptography.fernet import Fernet
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from memvet.errors import InvalidInput
@@ -46,6 +48,10 @@ class Keyring:
 
     def derived_key(self, *parts: str) -> bytes:
         return hashlib.blake2b("\x1f".join(parts).encode(), key=self._naming, digest_size=32).digest()
+
+    def cipher(self, *use: str) -> Fernet:
+        """For what must stay readable through every rotation and erasure."""
+        return Fernet(base64.urlsafe_b64encode(self.derived_key(*use)))
 
     def operator_seeds(self) -> list[bytes]:
         """The operator's signing keys, the current one first. They rotate with the master key."""

@@ -1,18 +1,50 @@
 """How each identifier becomes a pseudonym. Stored data depends on these: never change one."""
 
+import hashlib
 import json
+import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from memvet.ledger.keyring import Keyring
 from memvet.schemas.vocabulary import Scope
 
 
+def spellings(name: str) -> list[str]:
+    """A name as given, and with its accents composed and apart. They look alike, and keyboards differ."""
+    if name.isascii():
+        return [name]
+    return list(dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]))
+
+
+def portable_mark(key: bytes, *parts: str) -> str:
+    """A pseudonym that a deployment with another key file can make too, once an export has given it `key`."""
+    message = unicodedata.normalize("NFC", "\x1f".join(parts)).encode(errors="surrogatepass")
+    return hashlib.blake2b(message, key=key, digest_size=16).hexdigest()
+
+
 class Marks:
-    def __init__(self, keyring: Keyring) -> None:
+    def __init__(self, keyring: Keyring, knows_subject: Callable[[str], bool]) -> None:
+        self._keyring = keyring
         self._mark = keyring.mark
+        self._knows_subject = knows_subject
 
     def subject(self, tenant: str, subject_id: str) -> str:
-        return self._mark("subject", tenant, subject_id)
+        return self.subjects(tenant, subject_id)[0]
+
+    def subjects(self, tenant: str, subject_id: str) -> list[str]:
+        """The marks under which the ledger knows this id's spellings, or else that of the composed one."""
+        marks = [self._mark("subject", tenant, spelling) for spelling in spellings(subject_id)]
+        if len(marks) == 1:
+            return marks
+        known = [mark for mark in marks if self._knows_subject(mark)]
+        return known or [self._mark("subject", tenant, unicodedata.normalize("NFC", subject_id))]
+
+    def portable_key(self, tenant: str) -> bytes:
+        return self._keyring.derived_key("portable", tenant)
+
+    def rollbacks(self, tenant: str) -> str:
+        return self._mark("rollbacks", tenant)
 
     def source(self, tenant: str, ref: str) -> str:
         return self._mark("source", tenant, ref)

@@ -76,8 +76,16 @@ def _ids_where(kind: type[Any], columns: tuple[str, ...]) -> Select[Any]:
     return select(table.c.id).where(*(among(table.c[name]) for name in columns))
 
 
-def was_recalled(tx: Transaction, memory_id: str) -> bool:
-    return tx.connection.scalar(_RECALLED, {"memory_id": [memory_id]}) is not None
+def is_known_to(tx: Transaction, memory_id: str, submission: Submission) -> bool:
+    """Whether anybody has recalled the memory, or this submission's writer has stated it before."""
+    stated = select(submissions.c.id).where(
+        submissions.c.memory_id == memory_id,
+        submissions.c.writer == submission.writer,
+        submissions.c.id != submission.id,
+        submissions.c.supports,
+    )
+    recalled = tx.connection.scalar(_RECALLED, {"memory_id": [memory_id]})
+    return (recalled or tx.connection.scalar(stated.limit(1))) is not None
 
 
 def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecord]:
@@ -141,14 +149,25 @@ def drop_influence(tx: Transaction, receipts: Iterable[ReceiptRecord]) -> None:
 def writes_between(
     tx: Transaction, tenant: str, since: float, until: float, **equal: str
 ) -> list[Submission]:
-    """A writer's or a source's changes in a period: what is held, admitted, or revoked and not yet undone."""
+    """All that a writer or a source sent in a period."""
     wanted = select(submissions).where(
         submissions.c.tenant == tenant,
         submissions.c.outcome.in_(OUTCOMES),
         submissions.c.received_at.between(since, until),
         *(submissions.c[name] == value for name, value in equal.items()),
     )
-    return [one for one in tx.query(Submission, wanted) if one.outcome != "rejected" or one.effects]
+    return tx.query(Submission, wanted)
+
+
+def has_writes(tx: Transaction, **equal: str) -> bool:
+    wanted = select(submissions.c.id).where(*(submissions.c[name] == value for name, value in equal.items()))
+    return tx.connection.scalar(wanted.limit(1)) is not None
+
+
+def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[Submission]:
+    """A subject's, or else the tenant's shared, candidates that are held or have an excerpt."""
+    whose = submissions.c.subject == subject, submissions.c.tenant == tenant
+    return tx.query(Submission, select(submissions).where(*whose, submissions.c.due_at.is_not(None)))
 
 
 def due(tx: Transaction, kind: type[R], limit: int) -> list[R]:
@@ -176,6 +195,14 @@ def policy_document(connection: Connection, version: str) -> dict[str, Any] | No
         select(policies.c.document).where(policies.c.version == version)
     )
     return document
+
+
+def last_policy_file(tx: Transaction) -> str | None:
+    """The version, other than the defaults, under which something was last decided."""
+    last = func.max(submissions.c.decided_at)
+    used = select(submissions.c.policy_version).group_by(submissions.c.policy_version).order_by(last.desc())
+    versions: Sequence[str] = tx.connection.scalars(used).all()
+    return next((version for version in versions if policy_document(tx.connection, version)), None)
 
 
 def policy_versions(connection: Connection) -> dict[str, float]:

@@ -2,13 +2,17 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
 from memvet.errors import InvalidInput, Refused, Unavailable
 
+DRAFT = "backing-up-"
 _LABEL = "backup"
 
 
@@ -45,20 +49,11 @@ def take_label(copy_file: Path, name: Path) -> Label:
         raise InvalidInput(f"{name} is damaged, or was not written by `memvet backup`.") from None
 
 
-def keep_revocations(ledger_file: Path, copy_file: Path) -> None:
-    """Tokens and writers are not in the journal. While the ledger can still be read, take its word on them."""
-    if not ledger_file.exists():
-        return
-    for table in ("tokens", "writers"):
-        revoked = []
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(ledger_file)) as ledger:
-            revoked = ledger.execute(
-                f"SELECT revoked_at, id FROM {table} WHERE revoked_at NOT NULL"
-            ).fetchall()
-        with closing(sqlite3.connect(copy_file)) as copy, copy:
-            copy.executemany(
-                f"UPDATE {table} SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL", revoked
-            )
+def drop_abandoned_drafts(folder: Path) -> None:
+    """Delete the copies that stopped backups have left, since they hold keys that an erasure destroys."""
+    for draft in folder.glob(f"{DRAFT}*/ledger*"):
+        with suppress(Timeout, FileNotFoundError), FileLock(draft.with_name("lock"), timeout=0):
+            shutil.rmtree(draft.parent)
 
 
 def put_in_place(copy_file: Path, ledger_file: Path) -> None:

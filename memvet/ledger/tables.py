@@ -90,6 +90,7 @@ reservations = _table("reservations", records.ReservationRecord, "run_account", 
 grants = _table("grants", records.Grant, "subject")
 tombstones = _table("tombstones", records.Tombstone)
 removals = _table("removals", records.RemovalRecord, "tenant at")
+state_changes = _table("state_changes", records.StateChange, "record_id")
 receipts = _table("receipts", records.ReceiptRecord, "subject", "run", "tenant at")
 actions = _table("actions", records.ActionRecord, "subject", "receipt_id", "tenant at")
 writers = _table("writers", records.WriterRecord)

@@ -1,21 +1,31 @@
 """One transaction on the ledger. History, lineage and the outbox follow from the rows that change."""
 
+import uuid
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from dataclasses import asdict
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, delete, insert, select
 
-from memvet.ledger import audit, tables
+from memvet.ledger import audit, states, tables
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.marks import Marks
 from memvet.ledger.rows import Change, Rows
 from memvet.ledger.sql import insert_missing, insert_rows, take_locks
 from memvet.ledger.vault import Vault
 from memvet.schemas.policy import Policy
-from memvet.schemas.records import Channel, MemoryRecord, ReceiptRecord, Submission, Tombstone
+from memvet.schemas.records import (
+    MemoryRecord,
+    ReceiptRecord,
+    StateChange,
+    StateKind,
+    Submission,
+    Tombstone,
+)
 from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import NO_TENANT
 
 # What `--as-of` can look back at.
 _HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
@@ -26,6 +36,13 @@ _QUEUED = list(tables.outbox.c["channel", "record_id", "event", "removal_id", "v
 STREAMING = "streaming"
 
 
+def knows_subject(connection: Connection, subject: str) -> bool:
+    """Whether a subject has a key, or has been erased."""
+    has_key = select(tables.data_keys.c.id).where(tables.data_keys.c.holder == subject)
+    is_erased = select(tables.tombstones.c.id).where(tables.tombstones.c.id == subject)
+    return connection.execute(has_key.union_all(is_erased)).first() is not None
+
+
 class Transaction(Rows):
     policy: Policy
 
@@ -33,13 +50,19 @@ class Transaction(Rows):
         super().__init__(connection)
         self._clock = clock
         self.now = clock()
-        self.marks = Marks(keyring)
+        self.keyring = keyring
+        self.marks = Marks(keyring, partial(knows_subject, connection))
         self.vault = Vault(connection, keyring)
         self.audit_key = keyring.derived_key("audit")
         self.removal_id: str | None = None  # Set while removing, so the index can confirm it.
         self.vectors: dict[str, bytes] = {}  # Sealed embeddings of new memories, by id.
         self._audit: list[audit.Entry] = []
-        self._outbox: dict[tuple[Channel, str], tuple[str | None, str | None]] = {}
+        self.journal_lines: list[dict[str, Any]] = []  # Appended to the journal just before the commit.
+        self.follows_journal = False  # Set while applying the journal, which must not grow by that.
+        self.clean_actor: Callable[[str], str] = str
+        self._projected: dict[str, str | None] = {}  # Memory ids, each with the removal that waits for it.
+        self._announced: dict[str, list[str]] = {}  # Events, by decision id.
+        self._journalled: dict[Any, None] = {}
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -80,13 +103,23 @@ class Transaction(Rows):
     ) -> None:
         """Add to the audit log. Details are ids, codes and counts: never content."""
         self._audit.append(
-            audit.Entry(tenant, 0, self.now, event, actor, to_json(details).decode(), note, "")
+            audit.Entry(
+                tenant, 0, self.now, event, self.clean_actor(actor), to_json(details).decode(), note, ""
+            )
         )
 
     def announce(self, submission_id: str, event: str) -> None:
         """Queue a decision for the outgoing topics, on a ledger that a worker has used."""
-        if STREAMING in self.meta:
-            self._outbox["topics", submission_id] = (event, None)
+        if STREAMING in self.meta and event not in (events := self._announced.setdefault(submission_id, [])):
+            events.append(event)
+
+    def journal(self, row: Any) -> None:
+        """Put the state that this row has at the commit into the journal."""
+        self._journalled[row] = None
+
+    def journal_state(self, tenant: str, kind: StateKind, record_id: str, state: dict[str, Any]) -> None:
+        change = self.add(StateChange(str(uuid.uuid4()), tenant, kind, record_id, self.now, state))
+        self.journal_lines.append(asdict(change))
 
     def audit_signed(
         self, tenant: str, subject: str | None, event: str, signoff: Signoff, **details: Any
@@ -101,29 +134,43 @@ class Transaction(Rows):
         return not self.vault.has_key(subject) and self.get(Tombstone, subject) is not None
 
     def project(self, memory_id: str) -> None:
-        self._outbox["index", memory_id] = (None, self.removal_id)
+        self._projected[memory_id] = self.removal_id
 
     def finish(self) -> None:
         """Write everything that is pending. The ledger calls this just before it commits."""
         self.flush()
-        queued = [
-            (
-                channel,
-                record_id,
-                event,
-                removal_id,
-                self.vectors.get(record_id) if channel == "index" else None,
-            )
-            for (channel, record_id), (event, removal_id) in self._outbox.items()
+        if self._journalled and not self.follows_journal:
+            self._journal_states()
+        queued: list[tuple[Any, ...]] = [
+            ("index", memory_id, None, removal_id, self.vectors.get(memory_id))
+            for memory_id, removal_id in self._projected.items()
         ]
+        for decision_id, events in self._announced.items():
+            queued += [("topics", decision_id, event, None, None) for event in events]
         insert_rows(self.connection, _QUEUED, queued)
         audit.append(self.connection, self.audit_key, self._audit)
+
+    def _journal_states(self) -> None:
+        # A memory's state names its writes, so that a replay cannot make it again on an older ledger.
+        handles: dict[str | None, list[str]] = {
+            row.id: [] for row in self._journalled if isinstance(row, MemoryRecord)
+        }
+        for write in self.find(Submission, memory_id=filter(None, handles), op=("add", "update")):
+            handles[write.memory_id].append(write.handle)
+        for row in self._journalled:
+            writes = {"handles": handles[row.id]} if isinstance(row, MemoryRecord) else {}
+            tenant = getattr(row, "tenant", NO_TENANT)
+            self.journal_state(tenant, states.KIND_OF[type(row)], row.id, states.state_of(row) | writes)
+        self.flush()
 
     def _observe(self, changes: list[Change]) -> None:
         past: list[dict[str, Any]] = []
         edges: list[dict[str, Any]] = []
         seen: list[tuple[str, str]] = []
         for row, before in changes:
+            # What a removal suspends, its own entry suspends again.
+            if states.is_journalled(row, before) and not (self.removal_id and _is_suspended(row)):
+                self.journal(row)
             if isinstance(row, MemoryRecord):
                 past += self._observe_memory(row, before)
             elif isinstance(row, Submission) and row.parents != (before or {}).get("parents", []):
@@ -145,10 +192,14 @@ class Transaction(Rows):
             return []
         if memory.status != before["status"]:
             self.announce(memory.lead, memory.status)
-        elif ("topics", memory.lead) not in self._outbox:
+        elif memory.lead not in self._announced:
             self.announce(memory.lead, "changed")
         memory.since = self.now
         if memory.status == "erased" or before["since"] >= self.now:
             return []
         state = {name: before[name] for name in _HISTORIC}
         return [{"memory_id": memory.id, "since": before["since"], "until": self.now, "state": state}]
+
+
+def _is_suspended(row: Any) -> bool:
+    return isinstance(row, MemoryRecord) and row.status == "suspended"

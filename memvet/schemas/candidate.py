@@ -49,6 +49,9 @@ class Candidate(Model):
     value: JsonValue = Field(default=None, description="Typed content. Only this can authorise an action.")
     subject_id: Label | None = Field(default=None, description="The person whom the memory is about.")
     candidate_id: Label | None = Field(default=None, description="Idempotency key of a tenant and writer.")
+    occurrence: int = Field(
+        default=1, ge=1, description="Tells a statement from an equal, earlier one that has no candidate_id."
+    )
     basis: Annotated[Basis | None, AnyCase] = Field(default=None, description="Defaults from source.type.")
     scope: Annotated[Scope, AnyCase] = "user"
     kind: Annotated[Kind, AnyCase] = "semantic"

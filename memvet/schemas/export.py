@@ -50,6 +50,21 @@ class RemovalMarks(Model):
     sources: list[Mark]
 
 
+class Period(Model):
+    since: Moment
+    until: Moment
+    writer: str | None
+    source: Mark | None
+
+
+class Portable(Model):
+    """Tombstones that hold under any key file. Whoever has them can test a guess at an erased id."""
+
+    key: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+    subject: Mark | None
+    bars: list[Mark]
+
+
 class RemovalLine(Model):
     type: Literal["removal"] = "removal"
     id: Id
@@ -63,6 +78,8 @@ class RemovalLine(Model):
     memories: int
     first_received_at: Moment | None
     marks: RemovalMarks
+    period: Period | None = Field(default=None, description="What a rollback bars.")
+    portable: Portable | None = None
 
 
 class ReviewItem(Model):

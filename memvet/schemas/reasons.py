@@ -124,9 +124,21 @@ RULES: dict[str, Rule] = {
     "gate.review_rejected": _rejects("A reviewer rejected it. The audit log has their reason."),
     "gate.review_expired": _rejects("Nobody reviewed it in time. Send it under a new id if it still holds."),
     "gate.after_revoked_recall": _holds("Its run had recalled a memory that is now revoked. Check it."),
+    "gate.masked_since": _rejects(
+        "A secret in it was masked after the backup was taken. Replay it, or send it under a new id."
+    ),
+    "gate.set_aside": _holds("Its memory was archived or contested before a restore. A person decides."),
     "gate.contested": _holds("The subject contests it. Check it with them."),
     "conflict.target_unknown": _rejects("No such target in this scope and purpose. Recall it for its id."),
     "conflict.target_inactive": _rejects("The target is {status}, so {op} does not apply. Recall afresh."),
+    "conflict.ended": _rejects(
+        "It equals an earlier candidate, whose memory is now {state}. "
+        "To say it anew, send it with a new candidate_id, source ref or observed_at."
+    ),
+    "conflict.ended_since": _remarks(
+        "This is the earlier decision on this candidate_id, and its memory is now {state}. "
+        "To say it anew, use a new id."
+    ),
     "conflict.slot_taken": _rejects("Another memory now fills the target's key. Update that one."),
     "conflict.lower_tier": _holds("It would change a memory of a higher tier. A person decides."),
     "conflict.older": _holds("It is older than the memory that it would replace. A person decides."),
@@ -143,7 +155,11 @@ RULES: dict[str, Rule] = {
     "revoked.consent": _rejects("Its consent is withdrawn. Ask the subject again, under a new consent_ref."),
     "revoked.parent": _rejects("It derives from a revoked memory. Take the fact from another source."),
     "revoked.rolled_back": _rejects("It was rolled back. Send it under a new id if it still holds."),
-    "erased.subject": _rejects("The subject was erased. Only what they say afterwards may be kept."),
+    "revoked.deleted": _rejects("Its memory was deleted. Send it under a new id if it holds again."),
+    "erased.subject": _rejects(
+        "The subject was erased. If they have returned, use a new candidate_id and source ref; "
+        "a system may keep its ref, with an observed_at after the erasure."
+    ),
     "erased.blocked": _rejects("The subject was erased and blocked. Keep nothing about them."),
     "erased.memory": _rejects("It was erased, or derives from an erased memory. Do not send it again."),
 }

@@ -11,6 +11,7 @@ from memvet.schemas.vocabulary import Kind, Op, Outcome, Scope, Sensitivity, Sta
 
 ReviewKind = Literal["held", "conflict", "tainted", "contested"]
 RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]
+StateKind = Literal["memory", "decision", "grant", "token", "writer", "writer_key", "policy"]
 Channel = Literal["index", "rebuild", "topics"]
 
 
@@ -223,3 +224,15 @@ class TokenRecord:
     created_at: float
     expires_at: float | None
     revoked_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class StateChange:
+    """A record's state after a change that no restore may undo. The journal has a copy."""
+
+    id: str
+    tenant: str
+    kind: StateKind
+    record_id: str
+    at: float
+    state: dict[str, Any]  # Codes, marks and settings: never content.

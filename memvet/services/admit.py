@@ -1,18 +1,22 @@
 """The pipeline that every entrance uses: screen, embed, then decide a whole batch in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from memvet.gate import budgets
+from memvet.formats.occurrences import numbered
+from memvet.gate import budgets, conflicts
 from memvet.gate.outcome import strictest, tuned
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Decision
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import Submission
+from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services import metrics, verdicts
 from memvet.services.budget import Accounts, Payer, payer_of
@@ -50,7 +54,7 @@ def admit_records(
 def arrivals_of(
     core: Core, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool
 ) -> Iterator[list[Arrival]]:
-    for batch in batches(records, DRY_BATCH if dry_run else BATCH):
+    for batch in batches(numbered(records), DRY_BATCH if dry_run else BATCH):
         yield [Arrival(record, writer, core.now()) for record in batch]
 
 
@@ -59,22 +63,31 @@ def admit(core: Core, arrivals: Sequence[Arrival], *, dry_run: bool = False) -> 
 
     The index and the topics follow when the outbox is drained.
     """
-    screened = prepare(core, arrivals, embed=not dry_run)
-    with metrics.timed("decide"), core.write(keep=not dry_run) as tx:
-        batch = Batch(core, tx, screened)
-        submissions = [batch.decide(one) for one in screened]
-        decisions = [
-            Decision.model_validate(decision_fields(submission, one.inspection.provenance["candidate_id"]))
-            for one, submission in zip(screened, submissions, strict=True)
-        ]
+    prepared = partial(prepare, core, arrivals, embed=not dry_run)
+    with deciding(core, prepared, dry_run=dry_run) as (_, batch, screened), metrics.timed("decide"):
+        decisions = [batch.answer(one) for one in screened]
     if not dry_run:
         metrics.count_decisions(batch.decided)
     return decisions
 
 
-def prepare(core: Core, arrivals: Sequence[Arrival], *, embed: bool) -> list[Screened]:
+@contextmanager
+def deciding(
+    core: Core, prepared: Callable[[Policy], list[Screened]], *, dry_run: bool
+) -> Iterator[tuple[Transaction, "Batch", list[Screened]]]:
+    """Screen under one policy, and open a transaction under the same. After an activation, screen again."""
+    while True:
+        policy = core.policy()
+        screened = prepared(policy)
+        with core.write(keep=not dry_run) as tx:
+            if tx.policy.version == policy.version:
+                yield tx, Batch(core, tx, screened), screened
+                core.remember_policy(tx)
+                return
+
+
+def prepare(core: Core, arrivals: Sequence[Arrival], policy: Policy, *, embed: bool) -> list[Screened]:
     """The slow stages, which hold no lock."""
-    policy = core.policy()
     with metrics.timed("screen"):
         screened = screen(arrivals, policy, core.detectors(policy), core.marks)
     if embed:
@@ -109,7 +122,7 @@ class Batch:
         for one in screened:
             if candidate := one.inspection.candidate:
                 writer = one.arrival.writer.name
-                place = self.places[one.id] = place_of(candidate, writer, one.handle, tx.marks)
+                place = self.places[one.id] = place_of(tx, candidate, writer, one.handle)
                 payer = payer_of(tx.marks, one.tenant, writer, place.run, one.arrival.received_at)
                 if payer:
                     self._payers[one.id] = payer
@@ -121,6 +134,7 @@ class Batch:
         self._by_handle: dict[str, list[Submission]] = defaultdict(list)
         for submission in tx.find(Submission, handle={one.handle for one in screened}):
             self._by_handle[submission.handle].append(submission)
+        tx.load(MemoryRecord, [one.memory_id or "" for known in self._by_handle.values() for one in known])
         self.shelf = Shelf(tx, list(self.places.values()))
         self._accounts = Accounts(tx, self._payers.values())
 
@@ -129,6 +143,48 @@ class Batch:
         return next(
             (known for known in self._by_handle[one.handle] if known.digest in (one.digest, None)), None
         )
+
+    def answer(self, one: Screened) -> Decision:
+        """Decide a record, or give its earlier decision. That must not read as success if it no longer stands."""
+        known, submission = self.known(one), self.decide(one)
+        candidate_id = one.inspection.provenance["candidate_id"]
+        fields = decision_fields(submission, candidate_id)
+        if known and (state := self._undone(one, known)):
+            if candidate_id == one.digest:
+                refusal = self._refuse_copy(one, known, state)
+                fields = decision_fields(refusal, refusal.digest)
+            else:
+                remark = objection("conflict.ended_since", state=state)
+                fields["reasons"].append({"code": remark.code, "message": remark.message})
+        return Decision.model_validate(fields)
+
+    def _undone(self, one: Screened, known: Submission) -> str | None:
+        arrival = one.arrival
+        is_redelivered = (arrival.record.position, arrival.received_at) == (known.position, known.received_at)
+        memory = self._tx.get(MemoryRecord, known.memory_id or "") if known.outcome == "admitted" else None
+        return conflicts.undone_since(known, memory, self._tx.now) if memory and not is_redelivered else None
+
+    def _refuse_copy(self, one: Screened, known: Submission, state: str) -> Submission:
+        """With no id, a copy cannot be told from a new statement. It gets a decision beside the first one's."""
+        tx = self._tx
+        digest = tx.marks.digest(["copy", one.digest])
+        copy = replace(one, id=tx.marks.record_id(one.handle, digest), digest=digest)
+        objections = [objection("conflict.ended", state=state)]
+        if refusal := self.known(copy):
+            if refusal.reasons[0][1] == objections[0].message:
+                tx.announce(refusal.id, "decided")
+            else:
+                verdicts.record(tx, refusal, objections, "revised", refusal.writer)
+            return refusal
+        refusal = tx.add(self._submission(copy))
+        self._by_handle[one.handle].append(refusal)
+        for name in ("op", "subject", "source", "source_type", "purposes", "detectors"):
+            setattr(refusal, name, getattr(known, name))
+        provenance = one.inspection.provenance | {"candidate_id": digest}
+        refusal.provenance = tx.vault.seal(one.tenant, known.subject, provenance)
+        verdicts.record(tx, refusal, objections, "decided", refusal.writer)
+        self.decided.append(refusal)
+        return refusal
 
     def decide(self, one: Screened) -> Submission:
         submission = self.known(one)

@@ -16,6 +16,7 @@ EVENTS = (
     *("decided", "revised", "released", "cleared", "promoted", "marked", "contested", "expired"),
     *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
     *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
+    "state_reapplied",
     *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
     *("token_issued", "token_revoked", "policy_activated"),
     *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),

@@ -3,24 +3,27 @@
 import shutil
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from sqlalchemy.exc import DatabaseError
 
 from memvet.errors import InvalidInput, Refused
+from memvet.formats.private_files import private_file
 from memvet.ledger import custody, snapshots
 from memvet.ledger.journal import Journal
 from memvet.ledger.keyring import Keyring
 from memvet.schemas.custody import Backup, Restored
-from memvet.schemas.records import RemovalRecord
 from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
 from memvet.services.core import Core, open_core
+from memvet.services.journal import apply_journal, unjournalled
 from memvet.services.keys import rewrap_all
 from memvet.services.projection import confirm_removals
 from memvet.services.reindex import reindex
-from memvet.services.removal import apply_journal
 from memvet.services.sweep import sweep
+from memvet.services.upgrade import upgrade
 
 STAGING = "restoring"
 
@@ -28,25 +31,18 @@ STAGING = "restoring"
 def back_up(core: Core, target: Path, actor: str) -> Backup:
     if core.ledger.file is None:
         raise InvalidInput("This ledger is on PostgreSQL. Back it up with pg_dump.")
-    for record in unjournalled(core):  # The journal was lost, and this one was begun since.
-        core.journal.append(record.entry)
+    core.journal.append(unjournalled(core))  # The journal was lost, and this one was begun since.
     with core.write() as tx:
         tx.audit(NO_TENANT, "backed_up", actor)
     label = snapshots.Label(tx.now, core.keyring.identity, core.journal.identity, core.journal.read()[1])
-    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.") as draft:
-        snapshots.write_snapshot(core.ledger.file, Path(draft.name), label)
-        target.hardlink_to(draft.name)
+    drafts = tempfile.TemporaryDirectory(dir=core.settings.data, prefix=snapshots.DRAFT)
+    with drafts as folder, FileLock(Path(folder) / "lock"):
+        snapshots.write_snapshot(core.ledger.file, draft := Path(folder) / "ledger", label)
+        with draft.open("rb") as source, private_file(target, replace=False) as stream:
+            shutil.copyfileobj(source, stream.buffer)
     snapshots.sync_folder(target.parent)
     delete_by = tx.now + tx.policy.retention.backups_days * DAY
     return Backup(file=target, taken_at=moment(tx.now), delete_by=moment(delete_by))
-
-
-def unjournalled(core: Core) -> list[RemovalRecord]:
-    """The removals that only the ledger knows, and that a restore could therefore undo."""
-    with core.read() as tx:
-        records = tx.find(RemovalRecord)
-    journalled = {entry["id"] for entry in core.journal.read()[0]}
-    return sorted((one for one in records if one.id not in journalled), key=lambda one: one.at)
 
 
 def restore_backup(
@@ -89,16 +85,16 @@ def _swap(settings: Settings, source: Path, actor: str, journal_lost: bool) -> t
     try:
         shutil.copyfile(source, staged.ledger_file)
         label = snapshots.take_label(staged.ledger_file, source)
-        if Keyring(settings.key_file).identity != label.key:
+        if (keyring := Keyring(settings.key_file)).identity != label.key:
             raise InvalidInput(
                 f"{settings.key_file} is not this backup's key file. Name it with --master-key."
             )
         if journal_lost:
             settings.journal_file.touch()
         else:
-            _require_journal(settings.journal_file, label)
+            _require_journal(settings.journal_file, keyring, label)
+        _journal_what_the_ledger_knows(settings)
         applied = _bring_up_to_date(staged, label, actor)
-        snapshots.keep_revocations(settings.ledger_file, staged.ledger_file)
         snapshots.require_unused(staged.ledger_file)  # Which also folds its log into the one file.
         snapshots.require_unused(settings.ledger_file)
         # First, so that after a crash no index stands beside a ledger that it does not match.
@@ -109,8 +105,16 @@ def _swap(settings: Settings, source: Path, actor: str, journal_lost: bool) -> t
     return label, applied
 
 
-def _require_journal(path: Path, label: snapshots.Label) -> None:
-    journal = Journal(path, label.key) if path.exists() else None
+def _journal_what_the_ledger_knows(settings: Settings) -> None:
+    """The journal may be a copy as old as the backup. While the ledger can be read, take its word too."""
+    if settings.ledger_file.exists():
+        with suppress(InvalidInput, DatabaseError), Core(settings, time.time, False) as core:
+            core.journal.append(unjournalled(core))
+            upgrade(core)
+
+
+def _require_journal(path: Path, keyring: Keyring, label: snapshots.Label) -> None:
+    journal = Journal(path, keyring) if path.exists() else None
     if journal is None or journal.identity != label.journal or journal.read()[1] < label.journal_end:
         raise Refused(
             f"{path} is {'missing' if journal is None else 'not the latest journal of this backup'}, so what "
@@ -123,14 +127,13 @@ def _bring_up_to_date(staged: Settings, label: snapshots.Label, actor: str) -> i
     """Gives the number of removals that the backup had not seen."""
     with Core(staged, time.time, follow_active_policy=False) as core:
         with core.read() as tx:
-            before = len(tx.find(RemovalRecord))
             for master_id in custody.keys_by_master(tx.connection):
                 core.keyring.require(master_id)
-        apply_journal(core)
+        applied = apply_journal(core, from_start=True)
+        upgrade(core)
         rewrap_all(core)
         sweep(core)
         with core.write() as tx:
-            applied = len(tx.find(RemovalRecord)) - before
             same_journal = core.journal.identity == label.journal
             tx.audit(
                 NO_TENANT,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import Connection
 
+from memvet.classifiers.redaction import without_values
 from memvet.errors import InvalidInput
 from memvet.formats.private_files import private_file
 from memvet.formats.yaml_files import read_yaml
@@ -17,10 +18,11 @@ from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
 from memvet.ledger.keyring import MASTER, Keyring
 from memvet.ledger.marks import Marks
-from memvet.ledger.transaction import Transaction
+from memvet.ledger.transaction import Transaction, knows_subject
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Settings
+from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.index_wiring import wire_index
 
 if TYPE_CHECKING:
@@ -32,13 +34,16 @@ Clock = Callable[[], float]
 
 # Names in the ledger's `meta` table.
 ACTIVE_POLICY = "policy"
+LAST_POLICY = "last policy"  # The file under which something was last decided.
 _KEY = "key"
 
 
 class Core:
     """Safe to share between threads. The detectors, the model and the index load on first use."""
 
-    def __init__(self, settings: Settings, clock: Clock, follow_active_policy: bool) -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock, follow_active_policy: bool, create: bool = True
+    ) -> None:
         self.settings = settings
         self._clock = clock
         self._ticking = threading.Lock()
@@ -49,11 +54,13 @@ class Core:
         self._policies: dict[str, Policy] = {}
         self._loading = threading.RLock()
         self._detectors: tuple[DetectionSettings, Detectors] | None = None
+        if not (create or settings.ledger or settings.ledger_file.exists()):
+            raise InvalidInput(f"{settings.data} holds no ledger. Name the right folder with --data.")
         _make_folder(settings.data)
-        self.ledger = Ledger(settings.ledger or settings.ledger_file)
+        self.ledger = Ledger(settings.ledger or settings.ledger_file, create=create)
         try:
             self.keyring = self._open_keyring()
-            self.marks = Marks(self.keyring)
+            self.marks = Marks(self.keyring, self._knows_subject)
             self.index_handle = wire_index(settings, self.ledger, self.keyring.identity)
             self.journal = self._open_journal()
             self._record_identity()
@@ -91,6 +98,8 @@ class Core:
             yield tx
             if keep:
                 tx.finish()
+                # Before the commit: after a crash, the journal finishes the job.
+                self.journal.append(tx.journal_lines)
 
     def policy(self) -> Policy:
         with self.read() as tx:
@@ -99,6 +108,11 @@ class Core:
     def overrides_policy_file(self) -> bool:
         """Whether an activated policy is in force in place of the file that was named."""
         return self._file_policy is not None and self.policy().version != self._file_policy.version
+
+    def remember_policy(self, tx: Transaction) -> None:
+        """Keep this process's policy file in force for those that name none."""
+        if tx.policy is self._file_policy and tx.meta.get(LAST_POLICY) != tx.policy.version:
+            put_in_force(tx, LAST_POLICY, tx.policy)
 
     def stored_policy(self, tx: Transaction, version: str) -> Policy | None:
         if version not in self._policies:
@@ -129,8 +143,14 @@ class Core:
         tx = Transaction(connection, self.keyring, self.now)
         self.keyring.require(tx.meta.get(MASTER))
         active = tx.meta.get(ACTIVE_POLICY) if self._follow_active_policy or not self._file_policy else None
-        tx.policy = (self.stored_policy(tx, active) if active else None) or self._fallback_policy
+        version = active or (None if self._file_policy else tx.meta.get(LAST_POLICY))
+        tx.policy = (self.stored_policy(tx, version) if version else None) or self._fallback_policy
+        tx.clean_actor = without_values
         return tx
+
+    def _knows_subject(self, subject: str) -> bool:
+        with self.ledger.reading() as connection:
+            return knows_subject(connection, subject)
 
     def _open_keyring(self) -> Keyring:
         path, known_key = self.settings.key_file, self.ledger.stored_meta(_KEY)
@@ -153,7 +173,7 @@ class Core:
                 f"{path} is missing, so a restored ledger could bring back what was erased. Name it with "
                 "--journal. If it is gone for good, put an empty file in its place and take a new backup."
             )
-        return Journal(path, self.keyring.identity)
+        return Journal(path, self.keyring)
 
     def _record_identity(self) -> None:
         """Tie the ledger to its key file, and keep the policy that decisions are about to name."""
@@ -167,17 +187,28 @@ class Core:
         self._require_own_key(self.keyring, known_key)  # Another process may have claimed a new ledger first.
 
 
-def open_core(settings: Settings, *, clock: Clock = time.time, follow_active_policy: bool = False) -> Core:
+def put_in_force(tx: Transaction, name: str, policy: Policy) -> None:
+    """Set the activated or the last used policy, for good: a restore does not put an earlier one back."""
+    queries.store_policy(tx.connection, policy, tx.now)
+    tx.set_meta(name, policy.version)
+    tx.journal_state(NO_TENANT, "policy", name, policy.document)
+
+
+def open_core(
+    settings: Settings, *, clock: Clock = time.time, create: bool = True, follow_active_policy: bool = False
+) -> Core:
     """Open the stores, and apply any removal that the ledger has not seen, as after a restore.
 
     A policy file normally wins over the activated policy. A long-running process passes
     `follow_active_policy`, so that one activation switches the whole fleet.
     """
-    from memvet.services.removal import apply_journal
+    from memvet.services.journal import apply_journal
+    from memvet.services.upgrade import upgrade
 
-    core = Core(settings, clock, follow_active_policy)
+    core = Core(settings, clock, follow_active_policy, create)
     try:
         apply_journal(core)
+        upgrade(core)
     except BaseException:
         core.close()
         raise

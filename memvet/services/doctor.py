@@ -19,10 +19,10 @@ from memvet.schemas.policy import Policy
 from memvet.schemas.records import MemoryRecord
 from memvet.schemas.settings import Broker, Settings
 from memvet.schemas.vocabulary import HOUR
-from memvet.services.backup import STAGING, unjournalled
+from memvet.services.backup import STAGING
 from memvet.services.core import Core
 from memvet.services.doctor_servers import TopicCheck, check_kafka_security, check_qdrant, check_topics
-from memvet.services.removal import apply_journal
+from memvet.services.journal import apply_journal, unjournalled
 from memvet.services.screening import searchable_text
 from memvet.sinks.index import Index
 

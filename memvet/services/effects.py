@@ -43,6 +43,7 @@ def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> 
     for submission in writes:
         submission.effects = [*submission.effects, effect]
     dropped.successor = writes[0].memory_id
+    tx.journal(dropped)
     supports.end(tx, [dropped], "superseded")
     supports.settle_children(tx, [dropped])
 

@@ -1,9 +1,12 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
 from dataclasses import asdict
+from functools import reduce
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, NotFound
+from memvet.gate import conflicts
 from memvet.ledger import queries
+from memvet.ledger.marks import portable_mark
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure
@@ -19,26 +22,47 @@ from memvet.services.removal_receipts import await_completion, removal_fields
 def erase_subject(
     core: Core, tenant: str, subject_id: str, signoff: Signoff, *, block: bool = False, dry_run: bool = False
 ) -> Erasure:
-    """With `block`, what the subject says later is refused too."""
+    """Erase a person. With `block`, what they say later is refused too.
+
+    Raises NotFound for an id that is not on record, unless it is to be blocked in a known tenant.
+    """
     if not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name the person to erase.")
     reason = signoffs.without_id(signoffs.impersonal(core, signoff).reason, subject_id)
     signoff = signoffs.unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
-    subject = core.marks.subject(tenant, subject_id)
     with core.write(keep=not dry_run) as tx:
-        tx.lock([(tenant, subject)])
-        seeds = tx.find(Submission, subject=subject)
-        # The broker's clock may run ahead of ours.
-        at = max([core.now(), *(one.received_at for one in seeds)])
-        order = Order(tenant, "subject", at, subject, subject=subject, block=block)
-        receipt = _erase(core, tx, order, seeds, signoff, dry_run)
+        subjects = tx.marks.subjects(tenant, subject_id)  # An older ledger may have two spellings.
+        tx.lock([(tenant, subject) for subject in subjects])
+        is_known = any(tx.vault.has_key(one) or queries.has_writes(tx, subject=one) for one in subjects)
+        may_block = block and queries.has_writes(tx, tenant=tenant)
+        portable = portable_mark(tx.marks.portable_key(tenant), "subject", subject_id)
+        receipts = []
+        for subject in subjects:
+            seeds = tx.find(Submission, subject=subject)
+            # The broker's clock may run ahead of ours.
+            at = max([core.now(), *(one.received_at for one in seeds)])
+            order = Order(
+                tenant, "subject", at, subject, subject=subject, block=block, portable_subject=portable
+            )
+            receipts.append(_erase(tx, order, seeds, signoff, dry_run))
+    if not (is_known or may_block):
+        raise NotFound(
+            "This tenant has no records of this subject, so nothing was erased. Check how both are spelt."
+            + ("" if dry_run else " What is still on its way for this id is barred all the same.")
+        )
+    receipt = reduce(_together, receipts)
     return receipt if dry_run else await_completion(core, receipt)
+
+
+def _together(first: Erasure, last: Erasure) -> Erasure:
+    added = ("memory_count", "memory_ids", "candidates", "receipts", "actions")
+    return last.model_copy(update={name: getattr(first, name) + getattr(last, name) for name in added})
 
 
 def erase_memory(
     core: Core, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
 ) -> Erasure:
-    """The versions that it replaced go too, and the held candidates that would change one of them."""
+    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those."""
     signoff = signoffs.impersonal(core, signoff)
     with core.read() as tx:
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
@@ -46,7 +70,8 @@ def erase_memory(
         tx.lock([(tenant, subject)])
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         signoff = signoffs.about(tx, owned(tx, Submission, tenant, memory.lead), signoff)
-        versions, wave = {memory.id}, [memory.id]
+        wave = [memory.id, *_copies(tx, memory)]
+        versions = set(wave)
         while wave:
             earlier = queries.linked(tx, MemoryRecord, "successor", wave)
             wave = [one.id for one in earlier if one.id not in versions]
@@ -54,12 +79,40 @@ def erase_memory(
         order = Order(tenant, "memory", core.now(), subject=memory.subject)
         held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
         seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
-        receipt = _erase(core, tx, order, seeds, signoff, dry_run)
+        receipt = _erase(tx, order, [*seeds, *_quoting(tx, memory, versions)], signoff, dry_run)
     return receipt if dry_run else await_completion(core, receipt)
 
 
+def _copies(tx: Transaction, memory: MemoryRecord) -> list[str]:
+    """The ids of the memories that make the same statement, for a subject in any scope."""
+    content = tx.vault.unseal(memory.content)
+    if not content:
+        return []
+    whose = (
+        {"subject": memory.subject} if memory.subject else {"tenant": memory.tenant, "owner": memory.owner}
+    )
+    return [
+        other.id
+        for other in tx.find(MemoryRecord, **whose)
+        if conflicts.is_a_copy(content, tx.vault.unseal(other.content) or {})
+        and not conflicts.are_two_episodes(memory, other)
+    ]
+
+
+def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
+    """The held candidates and the excerpts of rejections that have the words of one of these versions."""
+    wanted = [tx.vault.unseal(one.content) for one in tx.load(MemoryRecord, versions).values() if one.content]
+    found = []
+    for submission in queries.holding_content(tx, memory.tenant, memory.subject):
+        key = (tx.vault.unseal(submission.provenance) or {}).get("key")
+        kept = (tx.vault.unseal(submission.content) or {}) | {"key": key}
+        if any(conflicts.is_a_copy(content, kept) for content in wanted):
+            found.append(submission)
+    return found
+
+
 def _erase(
-    core: Core, tx: Transaction, order: Order, seeds: list[Submission], signoff: Signoff, dry_run: bool
+    tx: Transaction, order: Order, seeds: list[Submission], signoff: Signoff, dry_run: bool
 ) -> Erasure:
     toll = removal.execute(tx, order, signoff.actor, seeds)
     record = removal.register(tx, order, toll, signoff.actor, None)
@@ -72,8 +125,7 @@ def _erase(
     tx.audit_signed(
         order.tenant, order.subject if order.kind == "memory" else None, "erasure", signoff, **details
     )
-    if not dry_run:
-        core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
+    tx.journal_lines.append(asdict(order))
     retention = tx.policy.retention
     topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
     return Erasure(

@@ -23,9 +23,11 @@ from memvet.schemas.records import (
     ReviewRecord,
     Submission,
 )
-from memvet.schemas.vocabulary import LIVING, NO_TENANT, moment
+from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.core import Core
 from memvet.services.export_filter import without_withheld
+from memvet.services.portable import open_key
+from memvet.services.removal import Order, read_order
 from memvet.services.screening import candidate_digest
 from memvet.services.views import content_of
 from memvet.services.withholding import Withheld, kept_for_roles, withheld_records
@@ -165,8 +167,18 @@ def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
                 name=entry["name"] or target.get("name"),
                 subject_id=target.get("subject_id"),
                 block=entry["block"],
+                **({"period": None, "portable": None} if subject else _bars(tx, read_order(entry))),
                 marks=marks,
             )
+
+
+def _bars(tx: Transaction, order: Order) -> dict[str, Model | None]:
+    key = open_key(tx, order.portable_key) if order.portable_key else tx.marks.portable_key(order.tenant)
+    portable = export.Portable(key=key.hex(), subject=order.portable_subject, bars=order.portable_bars)
+    return {
+        "period": order.period and _dated(export.Period, order.period._asdict()),
+        "portable": portable if portable.subject or portable.bars else None,
+    }
 
 
 def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.MemoryLine]:

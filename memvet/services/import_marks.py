@@ -50,7 +50,7 @@ class Translation:
 
     def loses_a_bar(self, line: export.RemovalLine) -> bool:
         marks = line.marks
-        if self.same_key:
+        if self.same_key or line.portable:
             return False
         if line.kind in ("memory", "rollback"):
             return any(handle not in self._new for handle in marks.candidates)
@@ -67,26 +67,26 @@ class Translation:
                 case export.RemovalLine():
                     self._learn_names(line.marks, {"subject_id": line.subject_id})
                 case export.MemoryLine():
-                    self._learn_memory(line)
+                    self._learn_memory(tx, line)
                 case export.DecisionLine() if line.id in here:
                     # An earlier import knew these names, even if the exporter has since erased them.
                     self._pair(line.marks, here[line.id], *export.DecisionMarks.model_fields)
                 case export.DecisionLine():
-                    self._learn_decision(line)
+                    self._learn_decision(tx, line)
                 case export.ReceiptLine():
                     self._learn_names(line.marks, line.request or {})
 
-    def _learn_memory(self, line: export.MemoryLine) -> None:
+    def _learn_memory(self, tx: Transaction, line: export.MemoryLine) -> None:
         content = line.content.model_dump(exclude={"restrictions"}) if line.content else {}
         self._contents[line.id] = content
-        if place := self._place(line.model_dump(include=set(_NAMING_A_PLACE)), content):
+        if place := self._place(tx, line.model_dump(include=set(_NAMING_A_PLACE)), content):
             self._pair(
                 line.marks, place, "subject", "owner", *(("slot", "fingerprint", "topic") if content else ())
             )
 
-    def _learn_decision(self, line: export.DecisionLine) -> None:
+    def _learn_decision(self, tx: Transaction, line: export.DecisionLine) -> None:
         provenance, marks = line.provenance or {}, line.marks
-        if place := self._place({name: provenance.get(name) for name in _NAMING_A_PLACE}, {}):
+        if place := self._place(tx, {name: provenance.get(name) for name in _NAMING_A_PLACE}, {}):
             sourced = ("source", "consent") if provenance["source"]["ref"] != _REDACTED else ()
             self._pair(marks, place, "subject", "run", *sourced)
         content = line.content or self._contents.get(line.memory_id or "")
@@ -102,11 +102,11 @@ class Translation:
         if isinstance(marks, export.ReceiptMarks) and marks.run and (run_id := names.get("run_id")):
             self._new[marks.run] = self._marks.run(self._tenant, str(run_id))
 
-    def _place(self, names: dict[str, Any], content: dict[str, Any]) -> Place | None:
+    def _place(self, tx: Transaction, names: dict[str, Any], content: dict[str, Any]) -> Place | None:
         # Purposes play no part in these marks, and text none but the memory's own.
         fields = {"tenant_id": self._tenant, "purposes": ["any"], **names, **(content or {"text": "any"})}
         try:
-            return place_of(Candidate.model_validate(fields), "", "", self._marks)
+            return place_of(tx, Candidate.model_validate(fields), "", "")
         except ValidationError:
             return None
 

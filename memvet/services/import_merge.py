@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from datetime import datetime
 from itertools import permutations
 
+from memvet.gate.removals import has_returned
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.vocabulary import LIVING
@@ -15,7 +17,8 @@ def orders_by_mark(tx: Transaction, orders: Iterable[Order]) -> dict[str, list[O
     by_mark: dict[str, list[Order]] = defaultdict(list)
     for order in orders:
         used = (tx.marks.erased_source(order.mark or "", source) for source in order.sources)
-        for mark in filter(None, [order.mark, *order.handles, *used]):
+        period = order.period and tx.marks.rollbacks(order.tenant)
+        for mark in filter(None, [order.mark, period, *order.handles, *used]):
             by_mark[mark].append(order)
     return by_mark
 
@@ -26,7 +29,10 @@ def reached(
     submissions = list(tx.load(Submission, ids).values())
     for one, marks in zip(submissions, _bars(tx, submissions), strict=True):
         taking = {
-            order.id: order for mark in marks for order in by_mark.get(mark, ()) if _takes(order, mark, one)
+            order.id: order
+            for mark in marks
+            for order in by_mark.get(mark, ())
+            if _takes(tx, order, mark, one)
         }
         yield from ((order, one) for order in taking.values())
 
@@ -46,6 +52,7 @@ def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]
             for name in one.purposes
             for whose in {None, one.subject}
         ]
+        bars.append(tx.marks.rollbacks(one.tenant))
         if one.holds_id:
             bars.append(one.handle)
         if one.subject and one.source:
@@ -55,7 +62,10 @@ def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]
         yield list(filter(None, bars))
 
 
-def _takes(order: Order, mark: str, submission: Submission) -> bool:
+def _takes(tx: Transaction, order: Order, mark: str, submission: Submission) -> bool:
+    period = order.period if mark == tx.marks.rollbacks(order.tenant) else None
+    if period and not period.covers(submission.writer, submission.source, submission.received_at):
+        return False
     if order.kind == "rollback" and submission.effects:  # A revocation leaves them to be undone.
         return True
     refused_later = submission.outcome == "rejected" and submission.received_at > order.at
@@ -63,6 +73,10 @@ def _takes(order: Order, mark: str, submission: Submission) -> bool:
         not order.erases and (refused_later or " revoked." in submission.codes)
     ):
         return False
+    if mark == tx.marks.erased_source(submission.subject or "", submission.source or ""):
+        observed_at = (tx.vault.unseal(submission.provenance) or {}).get("observed_at")
+        dated = datetime.fromisoformat(observed_at) if observed_at else None
+        return not has_returned(submission.source_type, dated, submission.received_at, order.at)
     # What a person said after their erasure stays theirs.
     return mark != submission.subject or order.block or submission.received_at <= order.at
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from memvet.errors import Refused
+from memvet.gate.conflicts import folded_content
 from memvet.ledger import custody, queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas import export
@@ -37,11 +38,13 @@ class Restorer:
         self.counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "unchanged")}
         self.memory_ids: dict[str, bool] = {}  # Those written, and whether each was here before.
         self.decision_ids: list[str] = []
+        self.last_policy: Policy | None = None  # The newest that is not the defaults.
 
     def policies(self, tx: Transaction, lines: Sequence[export.PolicyLine]) -> None:
         for line in lines:
             # Under its own hash: other tenants' overrides are left out, so it may not be `line.version`.
             policy = Policy.model_validate(line.document)
+            self.last_policy = policy if line.document else self.last_policy
             if self.takes(line, queries.policy_document(tx.connection, policy.version)):
                 queries.store_policy(tx.connection, policy, line.first_seen_at.timestamp())
 
@@ -59,6 +62,9 @@ class Restorer:
         tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
         for line in taken:
             marks = self.marks.fields(line.marks)
+            if line.content:  # How words are folded may have changed since the export.
+                words = folded_content(line.content.text, line.content.value)
+                marks["fingerprint"] = tx.marks.fingerprint(self.tenant, marks["owner"], words)
             content = self.seal(tx, marks["subject"], line.content)
             if content and line.id in here:  # It may have been masked here.
                 content = here[line.id].content or content

@@ -9,31 +9,42 @@ from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from memvet.errors import Refused
 from memvet.formats.export_lines import ExportReader
 from memvet.formats.yaml_files import describe_faults
-from memvet.ledger import custody
+from memvet.gate.removals import RolledBack
+from memvet.gate.visibility import restricts_readers
+from memvet.ledger import audit, custody
 from memvet.ledger.transaction import Transaction
 from memvet.schemas import export
-from memvet.schemas.records import MemoryRecord, ReceiptRecord, RemovalRecord
-from memvet.services import aftermath, removal, supports, verdicts
+from memvet.schemas.records import MemoryRecord, ReceiptRecord, RemovalRecord, StateChange
+from memvet.schemas.vocabulary import NO_TENANT
+from memvet.services import aftermath, removal, states, supports, verdicts
 from memvet.services.admit import batches
-from memvet.services.core import Core
+from memvet.services.core import ACTIVE_POLICY, LAST_POLICY, Core, put_in_force
 from memvet.services.import_marks import Translation
 from memvet.services.import_merge import fit_in, orders_by_mark, reached
 from memvet.services.import_rows import Restorer, is_erased
-from memvet.services.removal import Order
+from memvet.services.journal import apply_journal
+from memvet.services.portable import seal_key
+from memvet.services.removal import Order, read_order
 from memvet.services.sweep import sweep
 
 
 def import_export(
-    core: Core, stream: BinaryIO, name: str, *, actor: str, dry_run: bool = False
+    core: Core, stream: BinaryIO, name: str, *, actor: str, dry_run: bool = False, lose_blocks: bool = False
 ) -> export.Imported:
     """`stream` is read twice: to check it, and to write it. The index follows when the outbox is drained."""
     reader = ExportReader(stream, name)
     tenant = reader.header.tenant_id
-    removal.apply_journal(core)
+    apply_journal(core)
     marks = Translation(core.marks, tenant, same_key=reader.header.key_identity == core.keyring.identity)
-    _survey(core, reader, marks)
+    blocks = _survey(core, reader, marks)
+    if any(map(marks.loses_a_bar, blocks)) and not lose_blocks:
+        raise Refused(
+            "The export has blocked subjects, who can be recognised only under its own key file. Name that with "
+            "--master-key. Or add --lose-blocks, and repeat each `memvet erase --block` from your own records."
+        )
     with core.write(keep=not dry_run) as tx:
         tx.lock([(tenant, None)])
         job = _Import(core, tx, Restorer(reader.header, marks))
@@ -53,15 +64,14 @@ def import_export(
         if dry_run:
             return result
         tx.audit(tenant, "imported", actor, **result.model_dump(exclude={"tenant_id", "dry_run"}))
-        for order in job.new_orders:  # Before the commit, like any removal.
-            core.journal.append(asdict(order))
     sweep(core)  # Lives have run on since the export.
     core.ledger.scrub()
     return result
 
 
-def _survey(core: Core, reader: ExportReader, marks: Translation) -> None:
-    """Read the whole file before anything is locked or written."""
+def _survey(core: Core, reader: ExportReader, marks: Translation) -> list[export.RemovalLine]:
+    """Read the whole file before anything is locked or written. Gives its erasures that block a subject."""
+    blocks = []
     ids: dict[str, set[str]] = defaultdict(set)
     leads: set[str] = set()
     count = 0
@@ -69,6 +79,8 @@ def _survey(core: Core, reader: ExportReader, marks: Translation) -> None:
         with core.read() as tx:
             marks.learn(tx, lines)
         for line in lines:
+            if isinstance(line, export.RemovalLine) and line.block:
+                blocks.append(line)
             if isinstance(line, export.MemoryLine):
                 leads |= {line.lead, *(state.lead for state in line.history)}
             if isinstance(
@@ -80,12 +92,21 @@ def _survey(core: Core, reader: ExportReader, marks: Translation) -> None:
         raise reader.fault("a record stands twice")
     if not leads <= ids["decision"]:
         raise reader.fault("a memory lacks the decision that admitted it")
+    return blocks
+
+
+def _reapply_states(tx: Transaction, ids: list[str]) -> None:
+    """Bring imported records to the later states that the journal has for them."""
+    changes = sorted(tx.find(StateChange, record_id=ids), key=lambda change: change.at)
+    for change in {(change.kind, change.record_id): change for change in changes}.values():
+        memory = tx.get(MemoryRecord, change.record_id) if change.kind == "memory" else None
+        if change.at < tx.now and (memory is None or memory.since < change.at):
+            states.reapply(tx, change)
 
 
 class _Import:
     def __init__(self, core: Core, tx: Transaction, rows: Restorer) -> None:
         self._core, self._tx, self.rows = core, tx, rows
-        self.new_orders: list[Order] = []
         self.removed = self.bars_lost = 0
 
     def run(self, records: Iterator[export.RecordLine]) -> None:
@@ -107,12 +128,29 @@ class _Import:
         for removal_id, seed_ids in self._doomed():
             with self._step() as tx:
                 self._strike(tx, removal_id, seed_ids)
+        for ids in batches([*rows.memory_ids, *rows.decision_ids], custody.PAGE):
+            with self._step() as tx:
+                _reapply_states(tx, ids)
         # 3. What is left takes its place among the memories that were here.
         for ids in batches(rows.memory_ids, custody.PAGE):
             with self._step() as tx:
                 memories = tx.load(MemoryRecord, ids).values()
                 supports.settle_children(tx, [one for one in memories if rows.memory_ids[one.id]])
                 fit_in(tx, list(memories), rows.memory_ids)
+        self._keep_its_policy()
+
+    def _keep_its_policy(self) -> None:
+        """What the export's policy keeps from some readers must not open to all under the defaults here."""
+        tx, policy, tenant = self._tx, self.rows.last_policy, self.rows.tenant
+        is_chosen = self._core.settings.policy or ACTIVE_POLICY in tx.meta or LAST_POLICY in tx.meta
+        self._core.remember_policy(tx)
+        if is_chosen or policy is None or not restricts_readers(policy.rules(tenant)):
+            return
+        if set(audit.tenants(tx.connection)) - {tenant, NO_TENANT}:
+            raise Refused(
+                "The export's policy keeps memories for roles, and this ledger has no policy. Name one with --policy."
+            )
+        put_in_force(tx, LAST_POLICY, policy)
 
     def _step(self) -> AbstractContextManager[Transaction]:
         return custody.step(self._tx, self._core.keyring, writes=True)
@@ -133,6 +171,13 @@ class _Import:
             sources=sorted({*map(marks.of, line.marks.sources), *entry["sources"]}),
             id=line.id,
         )
+        if period := line.period:
+            since, until, source = period.since.timestamp(), period.until.timestamp(), period.source
+            order.period = RolledBack(since, until, period.writer, source and marks.of(source))
+        if portable := line.portable:
+            order.portable_subject, order.portable_bars = portable.subject, list(portable.bars)
+            if (key := bytes.fromhex(portable.key)) != tx.marks.portable_key(rows.tenant):
+                order.portable_key = seal_key(tx, key)
         self.bars_lost += marks.loses_a_bar(line)
         record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
         # A subject's export has only their part of a removal.
@@ -140,7 +185,7 @@ class _Import:
             toll = removal.execute(tx, order, verdicts.SYSTEM)
             record.entry = asdict(order)
             self._count(record, toll, counted_before=True)
-            self.new_orders.append(order)
+            tx.journal_lines.append(asdict(order))
         if record.actor == verdicts.SYSTEM:  # Applied from the journal, which holds no names.
             record.actor, record.memories = line.actor, max(record.memories, line.memories)
         if line.name and record.target is None and not is_erased(tx, order.subject, line.at):
@@ -157,7 +202,7 @@ class _Import:
     def _doomed(self) -> list[tuple[str, list[str]]]:
         """Each removal, oldest first, with the imported decisions that it takes."""
         pages = custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at")
-        orders = {record.id: Order(**record.entry) for records in pages for record in records}
+        orders = {record.id: self._order_of(record) for records in pages for record in records}
         by_mark = orders_by_mark(self._tx, orders.values())
         seeds: dict[str, list[str]] = defaultdict(list)
         for ids in batches(self.rows.decision_ids if orders else [], custody.PAGE):
@@ -166,9 +211,16 @@ class _Import:
                     seeds[order.id].append(submission.id)
         return [(removal_id, seeds[removal_id]) for removal_id in orders if removal_id in seeds]
 
+    def _order_of(self, record: RemovalRecord) -> Order:
+        """An earlier import may have brought it with marks whose names only this export has."""
+        order, of = read_order(record.entry), self.rows.marks.of
+        order.mark, order.subject = order.mark and of(order.mark), order.subject and of(order.subject)
+        order.handles, order.sources = list(map(of, order.handles)), list(map(of, order.sources))
+        return order
+
     def _strike(self, tx: Transaction, removal_id: str, seed_ids: list[str]) -> None:
         (record,) = tx.load(RemovalRecord, [removal_id]).values()
-        order = Order(**record.entry)
+        order = self._order_of(record)
         # Look again: an earlier removal may have done its work.
         if not (seeds := [one for _, one in reached(tx, orders_by_mark(tx, [order]), seed_ids)]):
             return

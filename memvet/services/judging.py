@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memvet.gate import conflicts, content, provenance
+from memvet.gate import conflicts, content, provenance, removals
 from memvet.gate.provenance import Parent, Standing
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
@@ -44,7 +44,10 @@ def judge(
     place: Place,
     sensitivity: Sensitivity,
 ) -> Plan:
-    objections = barred(tx, place, submission.received_at)
+    tombstones = tx.load(Tombstone, place.bars).values()
+    objections = removals.tombstone_objections(candidate, submission.received_at, tombstones, place.used_refs)
+    periods = shelf.rolled_back(candidate.tenant_id, place, submission.received_at)
+    objections += removals.rollback_objections(submission, place.source, periods)
     parents, known_ids = _parents(tx, candidate, place, objections)
     rules = tx.policy.rules(candidate.tenant_id, candidate.category)
     standing, remarks = provenance.stamp(
@@ -72,23 +75,16 @@ def judge(
         plan.objections += conflicts.change_objections(
             candidate.op, standing, submission.writer, memory, lead.writer if lead else ""
         )
-    at_stake = (*plan.changed, *_suspended_copies(shelf, plan))
+    at_stake = (*plan.changed, *_suspended_copies(shelf, plan, submission))
     if submission.writer != SUBJECT.name and any(_is_contested(tx, one) for one in at_stake):
         plan.objections.append(objection("gate.contested_target"))
     return plan
 
 
-def barred(tx: Transaction, place: Place, received_at: float) -> list[Objection]:
-    tombstones = tx.load(Tombstone, place.bars).values()
-    return [
-        objection(stone.code) for stone in tombstones if stone.until is None or received_at <= stone.until
-    ]
-
-
-def _suspended_copies(shelf: Shelf, plan: Plan) -> list[MemoryRecord]:
+def _suspended_copies(shelf: Shelf, plan: Plan, submission: Submission) -> list[MemoryRecord]:
     """The same words under another key or purpose would be a new memory, and back in recall."""
     if plan.twin:
-        return []
+        return [] if plan.twin.id == submission.memory_id else [plan.twin]
     # A bare value, such as "yes", says something else under another key.
     is_wordy = " " in (plan.candidate.text or "")
     return [one for one in shelf.suspended_copies(plan.place) if is_wordy or one.slot == plan.slot]
@@ -176,10 +172,16 @@ def _sharing_a_purpose(memories: list[MemoryRecord], purposes: list[str]) -> lis
 
 
 def _repeats(tx: Transaction, plan: Plan, memory: MemoryRecord) -> bool:
-    return (memory.fingerprint, memory.kind) == (
-        plan.place.fingerprint,
-        plan.candidate.kind,
-    ) and conflicts.has_same_limits(memory, content_of(tx, memory)["restrictions"], plan.standing)
+    candidate, standing = plan.candidate, plan.standing
+    if (memory.fingerprint, memory.kind) != (plan.place.fingerprint, candidate.kind):
+        return False
+    stored = content_of(tx, memory)
+    is_named = plan.slot is not None or memory in plan.changed
+    return (
+        conflicts.has_same_limits(memory, stored["restrictions"], standing)
+        and not (is_named and conflicts.respells(candidate, standing.tier, memory, stored["text"]))
+        and not conflicts.is_another_episode(candidate, standing.observed_at, memory)
+    )
 
 
 def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submission) -> bool:
@@ -188,7 +190,9 @@ def _is_echo(tx: Transaction, plan: Plan, twin: MemoryRecord, submission: Submis
         return True
     # An agent is no witness of its own, and need not say where it had the words from.
     if plan.candidate.source.type in ("agent", "inference"):
-        return queries.was_recalled(tx, twin.id)
+        lead = tx.get(Submission, twin.lead)
+        is_its_own = lead is not None and lead is not submission and lead.writer == submission.writer
+        return is_its_own or queries.is_known_to(tx, twin.id, submission)
     seen = tx.get(ReceiptRecord, plan.candidate.receipt_id) if plan.candidate.receipt_id else None
     return seen is not None and any(item["memory_id"] == twin.id for item in seen.memories)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from memvet.errors import NotFound
+from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
 from memvet.services.core import Core
@@ -40,3 +41,9 @@ def locked(core: Core, kind: type[S], tenant: str, row_id: str) -> Iterator[tupl
     with core.write() as tx:
         tx.lock([(tenant, subject)])
         yield tx, owned(tx, kind, tenant, row_id)
+
+
+def require_tenant(tx: Transaction, tenant: str) -> None:
+    """Refuse a tenant that has never had a candidate, so that a typing mistake does not read as success."""
+    if not queries.has_writes(tx, tenant=tenant):
+        raise NotFound("This ledger has no records of this tenant. Check how it is spelt.")

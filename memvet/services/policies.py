@@ -8,7 +8,7 @@ from memvet.ledger import audit, queries
 from memvet.schemas.policy import Policy
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import NO_TENANT, moment
-from memvet.services.core import ACTIVE_POLICY, Core
+from memvet.services.core import ACTIVE_POLICY, LAST_POLICY, Core, put_in_force
 
 _ACTIVATED = "policy_activated"
 _MOST_ACTIVATIONS = 10000
@@ -20,9 +20,8 @@ def activate(core: Core, policy: Policy, signoff: Signoff) -> str:
         raise InvalidInput("Give detection.weights as an absolute path that every worker can read.")
     core.detectors(policy)  # Its weights or pipeline may be missing: fail here, and not in every worker.
     with core.write() as tx:
-        queries.store_policy(tx.connection, policy, tx.now)
         replaced = tx.meta.get(ACTIVE_POLICY)
-        tx.set_meta(ACTIVE_POLICY, policy.version)
+        put_in_force(tx, ACTIVE_POLICY, policy)
         tx.audit_signed(NO_TENANT, None, _ACTIVATED, signoff, version=policy.version, replaced=replaced)
     return policy.version
 
@@ -39,16 +38,11 @@ def find_policy(core: Core, version: str) -> Policy:
     return policy
 
 
-def lacks_its_policy(core: Core) -> bool:
-    """Whether the defaults apply, though the ledger has seen a policy file."""
-    if core.settings.policy:
-        return False
+def remembered_policy(core: Core) -> str | None:
+    """The version of the policy file that applies because it was used last, with none named or activated."""
     with core.read() as tx:
-        # An earlier release's defaults have another version, but an empty document.
-        return ACTIVE_POLICY not in tx.meta and any(
-            queries.policy_document(tx.connection, version)
-            for version in queries.policy_versions(tx.connection)
-        )
+        is_remembered = not core.settings.policy and ACTIVE_POLICY not in tx.meta and tx.policy.document
+        return tx.meta.get(LAST_POLICY) if is_remembered else None
 
 
 def history(core: Core) -> list[dict[str, Any]]:

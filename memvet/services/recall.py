@@ -8,6 +8,7 @@ from memvet.classifiers.sensitive import is_plain_label
 from memvet.classifiers.words import query_vector
 from memvet.errors import InvalidInput, Refused, Unavailable
 from memvet.gate import visibility
+from memvet.gate.conflicts import says_the_same
 from memvet.gate.trust import outranks
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
@@ -179,17 +180,19 @@ def _chosen(tx: Transaction, audience: Audience, ranked: list[str], limit: int) 
     """The pinned, then the best. Memories in conflict come together, the newest first."""
     pinned_ids = queries.pinned_ids(tx, audience.any_of["owner"])
     pinned = _visible(tx, audience, pinned_ids)
-    best: dict[str | None, MemoryRecord] = {}  # By fingerprint: the same words kept twice show once.
+    best: list[MemoryRecord] = []
     remaining = [memory_id for memory_id in ranked if memory_id not in pinned_ids]
     while remaining and len(best) < limit:
         wanted = limit - len(best)
         for record in _visible(tx, audience, remaining[:wanted]):
-            twin = best.get(record.fingerprint)
-            if twin is None or outranks(record.tier, twin.tier):
-                best[record.fingerprint] = record
+            twin = next((other for other in best if says_the_same(record, other)), None)
+            if twin is None:
+                best.append(record)
+            elif outranks(record.tier, twin.tier):
+                best[best.index(twin)] = record
         del remaining[:wanted]
     chosen: dict[MemoryRecord, None] = {}
-    for record in (*pinned, *best.values()):
+    for record in (*pinned, *best):
         group = [record]
         for member in group:  # It grows as we go, to take in a rival's rivals.
             rivals = _visible(tx, audience, member.conflicts[-_LARGEST_GROUP:][::-1])

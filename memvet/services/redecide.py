@@ -1,28 +1,32 @@
 """Decide again under today's policy and detectors: for a replay of the topic, and a rescan of the ledger."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
-from memvet.errors import Refused
+from memvet.errors import Unavailable
 from memvet.gate import trust
 from memvet.gate.outcome import strictest, tuned
-from memvet.ledger import listings
+from memvet.ledger import audit, listings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.decision import Change, Reason
-from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.finding import VALUE_KINDS, Finding
 from memvet.schemas.listing import Selection
+from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection, objection
 from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import ANY, LIVING, Outcome
+from memvet.schemas.vocabulary import ANY, LIVING, OUTCOMES, Outcome
 from memvet.schemas.writer import UNKNOWN, Writer
 from memvet.services import effects, supports, verdicts
-from memvet.services.admit import BATCH, Batch, prepare
+from memvet.services.admit import BATCH, Batch, deciding, prepare
 from memvet.services.core import Core
-from memvet.services.policies import lacks_its_policy
+from memvet.services.lookup import require_tenant
 from memvet.services.review import FIRST_WRITE
 from memvet.services.screening import Arrival, Screened, inspect, screen
 from memvet.services.views import content_of, stored_candidate, stored_objections
+
+_VALUE_CODES = {"secret": "secret.credential", "identifier": "identifier.number"}
 
 
 def replay_batch(
@@ -30,6 +34,8 @@ def replay_batch(
     arrivals: Sequence[Arrival],
     signoff: Signoff,
     *,
+    tenant: str | None = None,
+    writer: str | None = None,
     only_version: str | None = None,
     gaps_only: bool = False,
     dry_run: bool = False,
@@ -38,60 +44,123 @@ def replay_batch(
 
     A record that fails authentication is passed over: the worker may have had other settings.
     """
-    screened = prepare(core, arrivals, embed=not dry_run)
     # A record that was refused before its key was registered is filed under no writer.
     strangers = [
         arrival._replace(writer=UNKNOWN, refusal=objection("auth.unknown_key")) for arrival in arrivals
     ]
-    policy = core.policy()
-    former_ids = [one.id for one in screen(strangers, policy, core.detectors(policy), core.marks)]
+    former_ids: list[str] = []
+
+    def prepared(policy: Policy) -> list[Screened]:
+        former_ids[:] = [one.id for one in screen(strangers, policy, core.detectors(policy), core.marks)]
+        return prepare(core, arrivals, policy, embed=not dry_run)
+
     changes = []
-    with core.write(keep=not dry_run) as tx:
-        batch = Batch(core, tx, screened)
+    with deciding(core, prepared, dry_run=dry_run) as (tx, batch, screened):
         formers = tx.load(Submission, former_ids)
         for one, former_id in zip(screened, former_ids, strict=True):
+            if tenant not in (None, one.tenant) or writer not in (None, one.arrival.writer.name):
+                continue
             submission = batch.known(one)
             if submission is None and only_version is None and one.arrival.writer is not UNKNOWN:
                 former = formers.pop(former_id, None) if former_id != one.id else None
                 if former:
                     tx.delete(former)
-                changes.append(_change(one, batch.decide(one), former.outcome if former else None))
+                changes.append(
+                    _change(
+                        one.inspection.provenance.get("candidate_id"),
+                        batch.decide(one),
+                        former.outcome if former else None,
+                    )
+                )
             elif submission and not gaps_only and submission.policy_version.startswith(only_version or ""):
                 changes += _redecide(core, tx, batch, one, submission, signoff)
     return changes
 
 
 def rescan(
-    core: Core, tenant: str, signoff: Signoff, *, dry_run: bool = False
+    core: Core, tenant: str | None, signoff: Signoff, *, dry_run: bool = False
 ) -> Iterator[tuple[int, list[Change]]]:
-    """Screen a tenant's admitted and held content again. Yields each batch's size and its changes."""
-    if not dry_run and lacks_its_policy(core):  # What a rescan takes back loses its content.
-        raise Refused(
-            "This ledger has seen a policy file, and none is activated. "
-            "Say which applies with --policy; an empty file means the defaults."
-        )
-    outcomes: tuple[Outcome, ...] = ("quarantined", "admitted")
-    for outcome in outcomes:
+    """Screen a tenant's admitted and held content, and its excerpts, again. Yields each batch's size and changes."""
+    with core.read() as tx:
+        if tenant:
+            require_tenant(tx, tenant)
+        tenants = [tenant] if tenant else audit.tenants(tx.connection)
+    for name, outcome in product(tenants, reversed(OUTCOMES)):
         cursor = None
         while True:
             with core.read() as tx:
                 page = listings.submission_page(
-                    tx, Selection(tenant_id=tenant), outcome, cursor, BATCH, mistaken=False
+                    tx, Selection(tenant_id=name), outcome, cursor, BATCH, mistaken=False
                 )
-                screened = _screen_stored(core, tx, page[::-1])
             if not page:
                 break
             cursor = listings.cursor_after(page[-1].received_at, page[-1].id)
-            changes = []
-            with core.write(keep=not dry_run) as tx:
-                batch = Batch(core, tx, screened)
-                for one in screened:
-                    if submission := batch.known(one):
-                        changes += _redecide(core, tx, batch, one, submission, signoff)
-            yield len(screened), changes
+            again = _rescan_excerpts if outcome == "rejected" else _rescan_content
+            yield again(core, page[::-1], signoff, dry_run)
 
 
-def _screen_stored(core: Core, tx: Transaction, submissions: list[Submission]) -> list[Screened]:
+def _rescan_content(
+    core: Core, page: list[Submission], signoff: Signoff, dry_run: bool
+) -> tuple[int, list[Change]]:
+    def prepared(policy: Policy) -> list[Screened]:
+        with core.read() as tx:
+            return _screen_stored(
+                core, tx, policy, list(tx.load(Submission, [one.id for one in page]).values())
+            )
+
+    changes = []
+    with deciding(core, prepared, dry_run=dry_run) as (tx, batch, screened):
+        for one in screened:
+            if submission := batch.known(one):
+                changes += _redecide(core, tx, batch, one, submission, signoff)
+    return len(screened), changes
+
+
+def _rescan_excerpts(
+    core: Core, page: list[Submission], signoff: Signoff, dry_run: bool
+) -> tuple[int, list[Change]]:
+    """An excerpt in which a secret or number is now found is dropped: its other spellings may be there too."""
+    found: dict[str, list[Finding]] = {}
+
+    def prepared(policy: Policy) -> list[Screened]:
+        detectors = core.detectors(policy)
+        found.clear()
+        with core.read() as tx:
+            for one in page:
+                text = (tx.vault.unseal(one.content) or {}).get("text") or ""
+                ref = (tx.vault.unseal(one.provenance) or {}).get("source", {}).get("ref", "")
+                (in_text,), in_ref = detectors.scan([text]) if text else [[]], detectors.scan_label(ref)
+                if in_text is None or in_ref is None:
+                    raise Unavailable("A detector failed. Try again.")
+                in_text = [hit for hit in in_text if hit.kind in VALUE_KINDS]
+                if in_text or in_ref:
+                    found[one.id] = [
+                        *in_text,
+                        *(hit.model_copy(update={"field": "source"}) for hit in in_ref),
+                    ]
+        return []
+
+    changes = []
+    with deciding(core, prepared, dry_run=dry_run) as (tx, _, _):
+        tx.lock([(one.tenant, one.subject) for one in page if one.id in found])
+        for submission in tx.load(Submission, found).values():
+            provenance = tx.vault.unseal(submission.provenance)
+            if submission.outcome == "rejected" and provenance:
+                submission.content = submission.due_at = None
+                findings = found[submission.id]
+                if any(finding.field == "source" for finding in findings):
+                    provenance["source"]["ref"] = "[redacted]"
+                submission.provenance = tx.vault.seal(submission.tenant, submission.subject, provenance)
+                objections = [objection(_VALUE_CODES[hit.kind], labels=hit.label) for hit in findings]
+                objections += stored_objections(submission, "rejected")
+                verdicts.record(tx, submission, list(dict.fromkeys(objections)), "revised", signoff)
+                changes.append(_change(provenance.get("candidate_id"), submission, "rejected"))
+    return sum(one.content is not None for one in page), changes
+
+
+def _screen_stored(
+    core: Core, tx: Transaction, policy: Policy, submissions: list[Submission]
+) -> list[Screened]:
     memories = tx.load(MemoryRecord, [one.memory_id for one in submissions if one.memory_id])
     stored = {}
     for one in submissions:
@@ -99,9 +168,7 @@ def _screen_stored(core: Core, tx: Transaction, submissions: list[Submission]) -
             stored[one] = stored_candidate(tx, one, tx.vault.unseal(one.content))
         elif one.supports and (content := content_of(tx, memories[one.memory_id or ""])):
             stored[one] = stored_candidate(tx, one, content)
-    inspections = inspect(
-        [(stored[one], one.ceiling) for one in stored], tx.policy, core.detectors(tx.policy)
-    )
+    inspections = inspect([(stored[one], one.ceiling) for one in stored], policy, core.detectors(policy))
     screened = []
     for one, inspection in zip(stored, inspections, strict=True):
         asks = f" {FIRST_WRITE} " in one.codes
@@ -127,10 +194,21 @@ def _redecide(
         objections = tuned(one.inspection.objections, tx.policy.rules(one.tenant, candidate.category))
         if strictest(objections) == "admitted":
             tightened = _tighten(tx, batch, one, submission, objections, signoff)
-            return [_change(one, submission, before)] if tightened else []
+            return (
+                [_change(one.inspection.provenance.get("candidate_id"), submission, before)]
+                if tightened
+                else []
+            )
         if submission.final:
             return (
-                [_change(one, submission, before, overruled=objections)]
+                [
+                    _change(
+                        one.inspection.provenance.get("candidate_id"),
+                        submission,
+                        before,
+                        overruled=objections,
+                    )
+                ]
                 if strictest(objections) == "rejected"
                 else []
             )
@@ -144,7 +222,7 @@ def _redecide(
         if before == "rejected":
             return []
     batch.conclude(one, submission, plan, objections, "revised", signoff)
-    return [_change(one, submission, before)]
+    return [_change(one.inspection.provenance.get("candidate_id"), submission, before)]
 
 
 def _finds_a_new_secret(one: Screened, submission: Submission) -> bool:
@@ -189,6 +267,10 @@ def _tighten(
         submission.expires_at = min(submission.expires_at or allowed, allowed)
     if memory.id == submission.id and content["text"] != candidate.text and _masks(remarks):
         memory.content = tx.vault.seal(memory.tenant, memory.subject, content | {"text": candidate.text})
+        submission.findings = [
+            *submission.findings,
+            *(found.model_dump() for found in one.inspection.findings),
+        ]
         memory.fingerprint, memory.topic = batch.places[one.id].fingerprint, batch.places[one.id].topic
     if one.inspection.sensitivity == "special":
         submission.sensitivity = memory.sensitivity = "special"
@@ -206,12 +288,15 @@ def _masks(remarks: list[Objection]) -> bool:
 
 
 def _change(
-    one: Screened, submission: Submission, before: Outcome | None, overruled: list[Objection] | None = None
+    candidate_id: str | None,
+    submission: Submission,
+    before: Outcome | None,
+    overruled: list[Objection] | None = None,
 ) -> Change:
     reasons = [(found.code, found.message) for found in overruled] if overruled else submission.reasons
     return Change(
         decision_id=submission.id,
-        candidate_id=one.inspection.provenance.get("candidate_id"),
+        candidate_id=candidate_id,
         tenant_id=submission.tenant or None,
         position=submission.position,
         before=before,

@@ -2,11 +2,11 @@
 
 import uuid
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from memvet.errors import InvalidInput
+from memvet.gate.removals import RolledBack, refs_of
 from memvet.ledger import queries
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.reasons import objection
@@ -24,9 +24,7 @@ from memvet.schemas.records import (
 )
 from memvet.schemas.vocabulary import Status
 from memvet.services import aftermath, effects, items, supports, verdicts
-
-if TYPE_CHECKING:
-    from memvet.services.core import Core
+from memvet.services.portable import keep_imported_key, portable_marks
 
 _CODES: dict[RemovalKind, str] = {
     "source": "revoked.source",
@@ -53,10 +51,17 @@ class Order:
     handles: list[str] = field(default_factory=list)  # Of every candidate that went.
     sources: list[str] = field(default_factory=list)  # That an erased subject had used.
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    period: RolledBack | None = None
+    portable_subject: str | None = None
+    portable_bars: list[str] = field(default_factory=list)
+    portable_key: str | None = None  # Sealed. None: the portable marks are under this deployment's own.
 
     @property
     def erases(self) -> bool:
         return self.kind in ("subject", "memory")
+
+
+read_order = TypeAdapter(Order).validate_python
 
 
 @dataclass(slots=True)
@@ -84,6 +89,9 @@ def execute(tx: Transaction, order: Order, actor: str, seeds: list[Submission] |
     tx.removal_id = order.id
     toll = Toll()
     seeds = find_seeds(tx, order) if seeds is None else seeds
+    if order.kind == "rollback":  # What the gate had refused stays refused, and its id is barred too.
+        order.handles = [*order.handles, *(one.handle for one in seeds if one.holds_id)]
+        seeds = [one for one in seeds if one.outcome != "rejected" or one.effects]
     _strike(
         tx, order, toll, _without_purpose(tx, order, toll, seeds) if order.kind == "purpose" else seeds, actor
     )
@@ -117,39 +125,13 @@ def register(tx: Transaction, order: Order, toll: Toll, actor: str, target: byte
             kind=order.kind,
             at=order.at,
             entry=asdict(order),
-            actor=actor,
+            actor=tx.clean_actor(actor),
             subject=order.subject,
             target=target,
             memories=len(toll.memories),
             first_received_at=min((one.created_at for one in toll.memories), default=None),
         )
     )
-
-
-def apply_journal(core: "Core") -> None:
-    """Apply the removals that the journal has and the ledger lacks, after a restore or a crash."""
-    position = f"journal {core.journal.identity}"
-    offset = int(core.ledger.stored_meta(position) or 0)
-    entries, end = core.journal.read(offset)
-    if not entries:
-        return
-    try:
-        orders = TypeAdapter(list[Order]).validate_python(entries)
-    except ValidationError:
-        raise InvalidInput(f"{core.settings.journal_file} is damaged. Restore it from your copy.") from None
-    with core.read() as tx:
-        applied = tx.load(RemovalRecord, [order.id for order in orders])
-    for order in (one for one in orders if one.id not in applied):
-        with core.write() as tx:
-            tx.lock([(order.tenant, None)])
-            if tx.get(RemovalRecord, order.id) is None:  # Its author may have been about to commit.
-                register(tx, order, execute(tx, order, verdicts.SYSTEM), verdicts.SYSTEM, None)
-                tx.audit(
-                    order.tenant, "removal_reapplied", verdicts.SYSTEM, removal_id=order.id, kind=order.kind
-                )
-    with core.write() as tx:
-        tx.set_meta(position, str(end))
-    core.ledger.scrub()
 
 
 def find_seeds(tx: Transaction, order: Order) -> list[Submission]:
@@ -202,6 +184,7 @@ def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], a
         tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
         lost_support = {one.memory_id for one in wave if one.supports}
         for submission in wave:
+            _note_names(tx, order, submission)
             toll.submissions[submission] = None
             toll.held += submission.outcome == "quarantined"
             if submission.outcome == "quarantined":
@@ -226,6 +209,24 @@ def _strike(tx: Transaction, order: Order, toll: Toll, wave: list[Submission], a
     supports.settle(tx, toll.weakened)
 
 
+def _note_names(tx: Transaction, order: Order, submission: Submission) -> None:
+    """Note what recognises a write under another key file or in a grown file, while its names are known."""
+    provenance = tx.vault.unseal(submission.provenance) or {}
+    if (
+        order.portable_key
+        or order.kind not in ("subject", "memory", "rollback")
+        or "source" not in provenance
+    ):
+        return
+    memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.op in ("add", "update") else None
+    content = tx.vault.unseal(submission.content or (memory.content if memory else None)) or {}
+    key, ref = tx.marks.portable_key(order.tenant), provenance["source"]["ref"]
+    marks = portable_marks(key, provenance.get("subject_id"), ref, content.get("text"), content.get("value"))
+    if order.kind == "subject":
+        order.sources += [tx.marks.source(order.tenant, family) for family in refs_of(ref)[1:]]
+    order.portable_bars.append(marks.used_ref if order.kind == "subject" else marks.statement)
+
+
 def _gone(submission: Submission, order: Order) -> bool:
     """Whether an earlier removal has done all that this one would."""
     erased = " erased." in submission.codes and submission.provenance is None
@@ -235,15 +236,23 @@ def _gone(submission: Submission, order: Order) -> bool:
 def _raise_tombstones(tx: Transaction, order: Order) -> None:
     code = _CODES[order.kind]
     marks = [*order.handles, *(tx.marks.erased_source(order.mark or "", source) for source in order.sources)]
+    named = [order.mark]
+    order.portable_bars = sorted(set(order.portable_bars))
+    if order.portable_key:
+        keep_imported_key(tx, order.tenant, order.portable_key)
+        marks += order.portable_bars
+        named.append(order.portable_subject)
     standing = tx.load(Tombstone, marks)
     for mark in marks:
         if mark not in standing:
             tx.add(Tombstone(mark, code))
         elif order.erases:
             standing[mark].code = code
-    if order.mark:
-        stone = tx.get(Tombstone, order.mark) or tx.add(Tombstone(order.mark, code, order.at))
-        if order.kind != "subject" or order.block:
+    if order.period:
+        named = [tx.marks.rollbacks(order.tenant)]
+    for mark in filter(None, named):
+        stone = tx.get(Tombstone, mark) or tx.add(Tombstone(mark, code, order.at))
+        if order.kind not in ("subject", "rollback") or order.block:
             stone.code, stone.until = "erased.blocked" if order.block else code, None
         elif stone.until is not None:
             stone.until = max(stone.until, order.at)

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from memvet.errors import NotFound, Unavailable
+from memvet.errors import MemvetError, NotFound
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import RemovalRecord
 from memvet.schemas.removal import Removal
@@ -36,7 +36,7 @@ def await_completion(core: Core, receipt: R) -> R:
         await_removals(core, _PATIENCE_SECONDS)
         confirm_removals(core)
         state = get_removal(core, receipt.tenant_id, receipt.removal_id)
-    except Unavailable:
+    except MemvetError:
         return receipt
     return receipt.model_copy(update={"complete": state.complete, "completed_at": state.completed_at})
 

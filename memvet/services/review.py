@@ -56,6 +56,7 @@ def release(
         if would_change in (None, item.other_id) or not contested or strictest(objections) == "rejected":
             standing = [one for one in objections if one.outcome != "quarantined"]
             submission.final = True
+            core.remember_policy(tx)
             verdicts.carry_out(tx, shelf, submission, inspection, plan, standing)
             event = "released" if strictest(standing) == "admitted" else "revised"
             verdicts.record(tx, submission, standing, event, signoff)
@@ -104,7 +105,7 @@ def judge_held(
     (inspection,) = inspect([(held, submission.ceiling)], tx.policy, core.detectors(tx.policy))
     if (candidate := inspection.candidate) is None:
         raise Unavailable("A detector failed, and the candidate is still held. Try again.")
-    place = place_of(candidate, submission.writer, submission.handle, tx.marks)
+    place = place_of(tx, candidate, submission.writer, submission.handle)
     plan = judge(tx, shelf, submission, candidate, place, inspection.sensitivity)
     rules = tx.policy.rules(submission.tenant, candidate.category)
     return inspection, plan, tuned([*inspection.objections, *plan.objections], rules)

@@ -6,8 +6,11 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Literal
 
-from memvet.errors import InvalidInput
+from memvet.classifiers.redaction import without_values
+from memvet.errors import InvalidInput, NotFound
+from memvet.gate.removals import RolledBack
 from memvet.ledger import queries
+from memvet.ledger.marks import spellings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.removal import Revocation
@@ -17,7 +20,6 @@ from memvet.services import removal, signoffs
 from memvet.services.core import Core
 from memvet.services.removal import Order
 from memvet.services.removal_receipts import await_completion, removal_fields
-from memvet.services.screening import without_secrets
 from memvet.services.views import action_view, memory_views
 
 Revocable = Literal["source", "writer", "purpose", "consent"]
@@ -43,19 +45,26 @@ def revoke(
             f"The writer {name.lower()} is built in, and a revocation would bar it for good. "
             "Use a rollback to undo its writes."
         )
-    marks = core.marks
-    subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
-    mark = {
-        "source": marks.source(tenant, name),
-        "writer": marks.writer(tenant, name),
-        "purpose": marks.purpose(tenant, name, subject),
-        "consent": marks.consent(tenant, name),
-    }[kind]
-    shown = without_secrets(name, core.detectors(core.policy()))
+    with core.read() as tx:
+        marks = tx.marks
+        subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
+        mark = {
+            "source": _mark_in_use(tx, tenant, "source", name),
+            "writer": marks.writer(tenant, name),
+            "purpose": marks.purpose(tenant, name, subject),
+            "consent": _mark_in_use(tx, tenant, "consent", name),
+        }[kind]
+    shown = without_values(name)
     order = Order(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
     target = {"name": shown, "subject_id": subject_id}
     signoff = signoffs.unnamed(signoff, subject_id)
     return _remove(core, order, lambda tx: removal.find_seeds(tx, order), target, signoff, dry_run)
+
+
+def _mark_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
+    """The mark of the spelling that the tenant's writers use."""
+    marks: list[str] = [getattr(tx.marks, column)(tenant, spelling) for spelling in spellings(ref)]
+    return next((mark for mark in marks if queries.has_writes(tx, **{column: mark})), marks[0])
 
 
 def roll_back(
@@ -69,22 +78,29 @@ def roll_back(
     source: str | None = None,
     dry_run: bool = False,
 ) -> Revocation:
-    """Undo a writer's or a source's changes in a period, restoring what they replaced. It bars nothing new."""
+    """Undo a writer's or a source's changes in a period, restoring what they replaced. That period stays barred."""
     writer, source = (writer or "").strip() or None, (source or "").strip() or None
-    equal = {"writer": writer, "source": source and core.marks.source(tenant, source)}
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
     if until and until < since:
         raise InvalidInput("The period ends before it begins.")
+    with core.read() as tx:
+        mark = source and _mark_in_use(tx, tenant, "source", source)
+        equal = {name: value for name, value in {"writer": writer, "source": mark}.items() if value}
+        for name, value in equal.items():
+            if not queries.has_writes(tx, tenant=tenant, **{name: value}):
+                raise NotFound(f"This tenant has no records of this {name}. Check how both are spelt.")
+    order = Order(tenant, "rollback", 0)
 
     def seeds(tx: Transaction) -> list[Submission]:
         end = until.timestamp() if until else math.inf
-        named = {name: value for name, value in equal.items() if value}
-        return queries.writes_between(tx, tenant, since.timestamp(), end, **named)
+        writes = queries.writes_between(tx, tenant, since.timestamp(), end, **equal)
+        order.at = max([order.at, *(one.received_at for one in writes)])  # The broker's clock may run ahead.
+        order.period = RolledBack(since.timestamp(), min(end, order.at), writer, mark)
+        return writes
 
-    detectors = core.detectors(core.policy())
-    shown = ", ".join(without_secrets(name, detectors) for name in (writer, source) if name)
-    return _remove(core, Order(tenant, "rollback", 0), seeds, {"name": shown}, signoff, dry_run)
+    shown = ", ".join(without_values(name) for name in (writer, source) if name)
+    return _remove(core, order, seeds, {"name": shown}, signoff, dry_run)
 
 
 def _remove(
@@ -98,6 +114,12 @@ def _remove(
     signoff = signoffs.impersonal(core, signoff)
     with core.write(keep=not dry_run) as tx:
         tx.lock([(order.tenant, None)])
+        whose = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
+        unknown = (
+            "" if queries.has_writes(tx, **whose) else f"This ledger has no records of this {min(whose)}."
+        )
+        if unknown and dry_run:
+            raise NotFound(f"{unknown} Check how it is spelt.")
         order.at = core.now()
         toll = removal.execute(tx, order, signoff.actor, seeds(tx))
         sealed = tx.vault.seal(order.tenant, order.subject, target)
@@ -121,7 +143,9 @@ def _remove(
             return receipt
         details = {"removal_id": order.id, "kind": order.kind, "memories": len(toll.memories)}
         tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
-        core.journal.append(asdict(order))  # Before the commit: after a crash, the journal finishes the job.
+        tx.journal_lines.append(asdict(order))
+    if unknown:
+        raise NotFound(f"{unknown} Check how it is spelt. The bar holds all the same.")
     return await_completion(core, receipt)
 
 

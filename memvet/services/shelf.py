@@ -5,14 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from memvet.gate.conflicts import folded_content
+from memvet.gate.removals import RolledBack, refs_of
 from memvet.gate.stance import Stance, stance_of
 from memvet.gate.trust import scope_of
 from memvet.ledger import queries
 from memvet.ledger.marks import Marks
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.records import MemoryRecord, Tombstone
+from memvet.schemas.records import MemoryRecord, RemovalRecord, Tombstone
 from memvet.schemas.vocabulary import Scope
+from memvet.services.portable import imported_keys, portable_marks
 
 _IN_THE_WAY = ("active", "suspended")
 
@@ -33,25 +35,32 @@ class Place:
     topic: str | None
     rival_topic: str | None
     bars: tuple[str, ...]  # The tombstones that would stop it.
+    used_refs: tuple[str, ...]  # Those of them that a returning subject's system record may pass.
+    rollbacks: str  # The tombstone that says until when its tenant has rolled anything back.
     recalls: tuple[str, ...]  # Those that would say that its writer has seen a revoked memory.
 
 
-def place_of(candidate: Candidate, writer: str, handle: str, marks: Marks) -> Place:
-    tenant, scope = candidate.tenant_id, scope_of(candidate)
+def place_of(tx: Transaction, candidate: Candidate, writer: str, handle: str) -> Place:
+    marks, tenant, scope = tx.marks, candidate.tenant_id, scope_of(candidate)
     subject = marks.subject(tenant, candidate.subject_id) if candidate.subject_id else None
     owner = marks.owner(scope, tenant, subject, candidate.agent_id, candidate.run_id)
-    source = marks.source(tenant, candidate.source.ref)
+    source, *family = (marks.source(tenant, ref) for ref in refs_of(candidate.source.ref))
     consent_ref = candidate.consent_ref or (candidate.source.ref if candidate.consent == "explicit" else None)
     consent = marks.consent(tenant, consent_ref) if consent_ref else None
     run = marks.run(tenant, candidate.run_id) if candidate.run_id else None
     writes = candidate.writes_content
     stance = stance_of(candidate.text) if writes and candidate.kind != "episodic" else None
-    bars = [handle, source, consent, marks.writer(tenant, writer)]
+    bars = [handle, source, *family, consent, marks.writer(tenant, writer)]
     bars += [
         marks.purpose(tenant, purpose, whose) for purpose in candidate.purposes for whose in {None, subject}
     ]
-    if subject:
-        bars += [subject, marks.erased_source(subject, source)]
+    used_refs = [marks.erased_source(subject, mark) for mark in (source, *family)] if subject else []
+    for key in imported_keys(tx, tenant):
+        foreign = portable_marks(
+            key, candidate.subject_id, candidate.source.ref, candidate.text, candidate.value
+        )
+        bars += [foreign.subject, foreign.statement]
+        used_refs.append(foreign.used_ref)
     return Place(
         scope=scope,
         subject=subject,
@@ -60,11 +69,15 @@ def place_of(candidate: Candidate, writer: str, handle: str, marks: Marks) -> Pl
         consent=consent,
         run=run,
         slot=marks.slot(tenant, owner, candidate.key) if candidate.key else None,
-        fingerprint=marks.fingerprint(tenant, owner, folded_content(candidate)) if writes else None,
+        fingerprint=marks.fingerprint(tenant, owner, folded_content(candidate.text, candidate.value))
+        if writes
+        else None,
         stance=stance,
         topic=marks.topic(tenant, owner, stance.topic) if stance else None,
         rival_topic=marks.topic(tenant, owner, stance.rival_topic) if stance else None,
-        bars=tuple(filter(None, bars)),
+        bars=tuple(filter(None, [*bars, subject, *used_refs])),
+        used_refs=tuple(used_refs),
+        rollbacks=marks.rollbacks(tenant),
         recalls=recall_marks(marks, tenant, run, candidate.receipt_id),
     )
 
@@ -81,8 +94,11 @@ class Shelf:
         self._tx = tx
         self._under: dict[str, dict[str, list[MemoryRecord]]] = defaultdict(dict)
         self._suspended: dict[str, list[MemoryRecord]] = {}
+        self._periods: dict[str, list[RolledBack]] = {}
         self._fetch_suspended(place.fingerprint for place in places if place.slot)
-        tx.load(Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls)])
+        tx.load(
+            Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls, place.rollbacks)]
+        )
         self._fetch("fingerprint", (place.fingerprint for place in places if not place.slot))
         self._fetch("slot", (place.slot for place in places))
         self._fetch("topic", (place.rival_topic for place in places))
@@ -104,6 +120,17 @@ class Shelf:
         else:
             rows = self.under("fingerprint", place.fingerprint)
         return [row for row in rows if row.status == "suspended" and row.expires_at > self._tx.now]
+
+    def rolled_back(self, tenant: str, place: Place, received_at: float) -> list[RolledBack]:
+        """The tenant's rolled-back periods. A record that came after them all costs no query."""
+        latest = self._tx.get(Tombstone, place.rollbacks)
+        if latest is None or received_at > (latest.until or 0):
+            return []
+        if tenant not in self._periods:
+            rollbacks = self._tx.find(RemovalRecord, tenant=tenant, kind="rollback")
+            periods = (record.entry.get("period") for record in rollbacks)
+            self._periods[tenant] = [RolledBack(*period) for period in periods if period]
+        return self._periods[tenant]
 
     def put(self, memory: MemoryRecord) -> None:
         for column, by_mark in self._under.items():

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from memvet.classifiers.redaction import redact_by_rules
+from memvet.errors import MemvetError
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.finding import FindingKind
 from memvet.schemas.records import Submission
@@ -21,8 +23,11 @@ def vetted(core: Core, signoff: Signoff, also: Sequence[FindingKind] = ()) -> Si
 
 
 def impersonal(core: Core, signoff: Signoff) -> Signoff:
-    """For a removal, whose reason may be under no subject's key and so stay readable for ever."""
-    return vetted(core, signoff, ("personal", "coordinates"))
+    """For a removal, whose reason may stay readable for ever. It must go ahead with no detector to be had."""
+    try:
+        return vetted(core, signoff, ("personal", "coordinates"))
+    except MemvetError:
+        return Signoff(actor=signoff.actor, reason=redact_by_rules(signoff.reason)[:2000])
 
 
 def without_id(reason: str, subject_id: str) -> str:

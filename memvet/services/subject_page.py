@@ -135,9 +135,10 @@ def delete(core: Core, tenant: str, subject_id: str, memory_id: str, covers: Cov
     with core.read() as tx:
         memory = _theirs(tx, tenant, subject_id, memory_id)
     doomed = erase_memory(core, tenant, memory_id, _SIGNOFF, dry_run=True).memory_ids
+    withheld = withheld_memory_ids(core, tenant, subject_id)
     with core.read() as tx:
         needs_review = any(
-            one.tier == "verified" or one.pinned or not covers(one.purposes)
+            one.tier == "verified" or one.id in withheld or one.pinned or not covers(one.purposes)
             for one in tx.load(MemoryRecord, doomed).values()
         )
     if not needs_review:

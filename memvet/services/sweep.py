@@ -7,8 +7,8 @@ from memvet.schemas.records import MemoryRecord, ReservationRecord, Spending, Su
 from memvet.schemas.vocabulary import LIVING
 from memvet.services import supports, verdicts
 from memvet.services.core import Core
+from memvet.services.journal import apply_journal
 from memvet.services.projection import confirm_removals
-from memvet.services.removal import apply_journal
 from memvet.services.review import turn_down
 
 # How often a long-running process sweeps.

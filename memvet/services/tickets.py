@@ -1,10 +1,9 @@
 """Values that a browser carries for the console, and can neither read nor forge."""
 
-import base64
 import json
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 
 from memvet.errors import NotFound
 from memvet.schemas.vocabulary import HOUR
@@ -15,12 +14,20 @@ _LIFE_SECONDS = int(12 * HOUR)
 
 def seal_ticket(core: Core, use: str, value: Any) -> str:
     """For a subject's id or a source's name, which a URL would otherwise leave in histories and logs."""
-    return _cipher(core, use).encrypt_at_time(json.dumps(value).encode(), int(core.now())).decode()
+    return (
+        core.keyring.cipher("ticket", use)
+        .encrypt_at_time(json.dumps(value).encode(), int(core.now()))
+        .decode()
+    )
 
 
 def open_ticket(core: Core, use: str, ticket: str) -> Any:
     try:
-        return json.loads(_cipher(core, use).decrypt_at_time(ticket.encode(), _LIFE_SECONDS, int(core.now())))
+        return json.loads(
+            core.keyring.cipher("ticket", use).decrypt_at_time(
+                ticket.encode(), _LIFE_SECONDS, int(core.now())
+            )
+        )
     except InvalidToken:
         raise NotFound("This link has expired. Search again.") from None
 
@@ -28,7 +35,3 @@ def open_ticket(core: Core, use: str, ticket: str) -> Any:
 def form_key(core: Core, session: str) -> str:
     """What a form must send back, to show that it was served to this session."""
     return core.keyring.mark("form", session)
-
-
-def _cipher(core: Core, use: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(core.keyring.derived_key("ticket", use)))

@@ -112,12 +112,24 @@ def _hold(
     plan: Plan,
     objections: Sequence[Objection],
 ) -> None:
-    submission.due_at = submission.expires_at = hold_ends(tx, submission, plan)
     masked = any(one.code.endswith(".masked") for one in objections)  # Then the spans no longer fit the text.
     spans = [
         (one.start, one.end) for one in inspection.findings if one.field == "text" and one.kind != "personal"
     ]
     content = {"text": plan.candidate.text, "value": plan.candidate.value, "flagged": [] if masked else spans}
+    open_hold(tx, submission, content, objections, hold_ends(tx, submission, plan), strongest_changed(plan))
+
+
+def open_hold(
+    tx: Transaction,
+    submission: Submission,
+    content: dict[str, Any],
+    objections: Sequence[Objection],
+    until: float,
+    other_id: str | None,
+) -> None:
+    """Keep a candidate's content for a reviewer, beside the memory `other_id` that it would change."""
+    submission.due_at = submission.expires_at = until
     submission.content = tx.vault.seal(submission.tenant, submission.subject, content)
     tx.add(
         ReviewRecord(
@@ -128,7 +140,7 @@ def _hold(
             codes=f" {' '.join(one.code for one in objections)} ",
             opened_at=submission.received_at,
             expires_at=submission.due_at,
-            other_id=strongest_changed(plan),
+            other_id=other_id,
         )
     )
 

@@ -8,6 +8,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from memvet.formats.kafka import candidate_record, connection_options, unreachable
+from memvet.formats.occurrences import numbered
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.raw import RawRecord
@@ -30,7 +31,7 @@ async def publish(
     producer = AIOKafkaProducer(
         **connection_options(broker), enable_idempotence=True, max_batch_size=256 * 1024
     )
-    remaining, pending, count = iter(records), [], 0
+    remaining, pending, count = numbered(records), [], 0
     try:
         await producer.start()
         # Reading happens off the loop, so that a slow pipe does not hold back what has been read.

@@ -30,6 +30,8 @@ class Range:
     from_offset: int | None = None
     to_offset: int | None = None
     policy_version: str | None = None
+    tenant: str | None = None
+    writer: str | None = None
 
 
 @dataclass
@@ -58,7 +60,14 @@ async def replay(
         result.records += len(arrivals)
         result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
         for change in replay_batch(
-            core, arrivals, signoff, only_version=wanted.policy_version, gaps_only=gaps_only, dry_run=dry_run
+            core,
+            arrivals,
+            signoff,
+            tenant=wanted.tenant,
+            writer=wanted.writer,
+            only_version=wanted.policy_version,
+            gaps_only=gaps_only,
+            dry_run=dry_run,
         ):
             on_change(change)
 

@@ -8,8 +8,9 @@ import pytest
 from memvet.errors import InvalidInput, Refused
 from memvet.schemas.writer import FleetWriter
 from memvet.services import backup as backups
-from memvet.services.backup import back_up, restore_backup, unjournalled
+from memvet.services.backup import back_up, restore_backup
 from memvet.services.erase import erase_subject
+from memvet.services.journal import unjournalled
 from memvet.services.keys import retire_master_keys, rotate_master_key
 from memvet.services.reindex import reindex
 from memvet.services.removal_receipts import list_removals
@@ -130,6 +131,7 @@ def test_a_lost_data_folder_is_restored_from_the_backup_the_key_and_the_journal(
 def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fate):
     journal = gate.settings.journal_file
     gate.remember()
+    gate.remember(subject_id=ERASED)
     empty = journal.read_bytes()
     erase_subject(gate.core, TENANT, ERASED, REVIEWER)
     back_up(gate.core, file, "operator")
@@ -143,8 +145,6 @@ def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fat
     with pytest.raises(Refused, match="--journal-lost"):
         restore_backup(gate.settings, file, "operator", replace=True)
     assert restore(gate, file, journal_lost=True).memories == 1
-    assert len(unjournalled(gate.core)) == 1
-    back_up(gate.core, file.with_suffix(".next"), "operator")
     assert unjournalled(gate.core) == []
 
 

@@ -53,7 +53,7 @@ def test_a_mistyped_folder_fails_and_is_not_made(tmp_path):
 
 
 def lose_the_journal(gate):
-    erase_subject(gate.core, TENANT, "somebody", REVIEWER)
+    erase_subject(gate.core, TENANT, "somebody", REVIEWER, block=True)
     gate.settings.journal_file.write_text("")
     gate.reopen()
 
@@ -78,7 +78,7 @@ def damage_the_ledger(gate):
 def leave_a_removal_unconfirmed(gate):
     gate.advance(hours=-2)
     gate.reopen()
-    erase_subject(gate.core, TENANT, "somebody", REVIEWER)
+    erase_subject(gate.core, TENANT, "somebody", REVIEWER, block=True)
     with gate.core.write() as tx:
         tx.connection.exec_driver_sql("UPDATE removals SET completed_at = NULL")
 

@@ -117,7 +117,8 @@ def test_the_journal_alone_keeps_an_older_export_from_bringing_anything_back(gat
     assert load(target, lines).removed == 6
     assert texts(target) == texts(gate) and texts(target).isdisjoint(GONE)
     assert target.memories() == gate.memories()
-    for table in ("tombstones", "influence", "grants"):
+    assert set(rows(gate)["tombstones"]) <= set(rows(target)["tombstones"])
+    for table in ("influence", "grants"):
         assert rows(target)[table] == rows(gate)[table]
     assert [line for line in exported(target) if line["type"] == "receipt"] == [
         line for line in exported(gate) if line["type"] == "receipt"
@@ -129,6 +130,8 @@ def test_the_journal_alone_keeps_an_older_export_from_bringing_anything_back(gat
 
 def test_the_removals_of_the_importing_deployment_hold_too(gate, target):
     tell(gate)
+    target.remember("Reads on trains", subject_id="user-5", purposes=["ads"])
+    target.recall(subject_id=ERASED)
     remove(target)
     revoke(target.core, TENANT, "purpose", "ads", REVIEWER)  # A second withdrawal takes no other purpose.
     later = gate.remember("Has taken up rowing", subject_id=ERASED)
@@ -152,7 +155,7 @@ def test_a_later_export_brings_its_changes_and_its_removals(gate, target):
     assert target.memories(everything=True) == gate.memories(everything=True)
     assert target.queue() == gate.queue()
     assert codes(target.admit_all([INPUT[10]])[0]) == ["erased.subject"]
-    assert len(target.core.journal.read()[0]) == 3
+    assert sum("state" not in entry for entry in target.core.journal.read()[0]) == 3
     assert_sound(target)
 
 
@@ -203,16 +206,17 @@ def test_a_subjects_export_and_then_the_tenants_add_up(gate, target):
     assert target.memories() == gate.memories(subject_id=SUBJECT)
     load(target, exported(gate))
     assert target.memories(everything=True) == gate.memories(everything=True)
-    assert len(rows(target)["tombstones"]) == len(rows(gate)["tombstones"])
+    portable = 0 if target.core.keyring.identity == gate.core.keyring.identity else 2
+    assert len(rows(target)["tombstones"]) == len(rows(gate)["tombstones"]) + portable
 
 
-def test_another_key_file_cannot_recognise_an_erased_subject_and_the_import_says_so(gate, make_gate):
+def test_another_key_file_recognises_what_was_revoked_and_erased(gate, make_gate):
     tell(gate)
     remove(gate)
     target = make_gate("target")
-    assert load(target, exported(gate)).bars_lost == 1
+    assert load(target, exported(gate)).bars_lost == 0
     assert codes(target.admit("Likes jazz", subject_id="user-5", purposes=["ads"])) == ["revoked.purpose"]
-    assert target.admit_all([INPUT[10]])[0].outcome == "admitted"
+    assert target.admit_all([INPUT[10]])[0].outcome == "rejected"
 
 
 def test_a_candidate_that_was_decided_here_too_refuses_the_import(gate, make_gate):

@@ -71,3 +71,15 @@ def test_the_first_weights_score_as_they_did():
     assert logits.flatten() == pytest.approx(
         [-0.41, -2.87, -5.86, -7.62, -5.13, -5.77, -6.4, -6.76, -6.19, -2.15], abs=0.01
     )
+
+
+def test_the_first_ledger_is_upgraded_and_its_words_are_still_recognised(tmp_path, open_then):
+    shutil.copytree(FORMATS[0], tmp_path / "data")
+    with closing(sqlite3.connect(tmp_path / "data/ledger.sqlite")) as ledger, ledger:
+        ledger.executescript((FORMATS[0] / "ledger.sql").read_text("utf-8"))
+        ledger.execute("UPDATE memories SET fingerprint = 'folded the old way' WHERE content NOT NULL")
+        ledger.execute("UPDATE memories SET status = 'deleted' WHERE tier = 'verified'")
+    gate = open_then()
+    assert gate.admit("Do not suggest overnight flights.", purposes=["flight_search"]).repeat
+    states = [entry["state"] for entry in gate.core.journal.read()[0] if entry["kind"] == "memory"]
+    assert [state["status"] for state in states] == ["deleted"]

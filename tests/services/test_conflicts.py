@@ -139,7 +139,7 @@ def test_a_crowd_of_rivals_fills_the_queue_only_linearly(gate):
 @pytest.mark.parametrize("key", [None, "seat"])
 def test_repeats_fold_into_one_and_a_negation_never_does(any_gate, key):
     first, again = any_gate.admit_all(
-        [candidate(AISLE, key=key), candidate(" prefers  AISLE\nseats", key=key)]
+        [candidate(AISLE, key=key), candidate(" Prefers  aisle\nseats.", key=key)]
     )
     assert (again.memory_id, again.repeat, again.supersedes) == (first.memory_id, True, [])
     assert any_gate.remember("PREFERS AISLE SEATS") == first.memory_id

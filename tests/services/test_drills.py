@@ -82,7 +82,7 @@ def forget_recalls(patch):
 
 
 def bar_nothing(patch):
-    patch.setattr(judging, "barred", lambda *_: [])
+    patch.setattr(judging.removals, "tombstone_objections", lambda *_: [])
 
 
 def spare_the_source(patch):

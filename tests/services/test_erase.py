@@ -6,7 +6,6 @@ from sqlalchemy import LargeBinary, select
 
 from memvet.errors import InvalidInput, NotFound
 from memvet.ledger import tables
-from memvet.ledger.transaction import Transaction
 from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.review import Signoff
@@ -168,6 +167,7 @@ def test_a_subject_who_signs_is_not_named_in_the_audit_log(gate):
 
 def test_an_erasure_s_reason_keeps_nothing_personal(gate):
     reason = f"Request 2026-114 of {SUBJECT}, from {SUBJECT}@example.org"
+    gate.remember()
     erase_subject(gate.core, TENANT, SUBJECT, Signoff(actor="dpo", reason=reason))
     (entry,) = audit_log.list_entries(gate.core, TENANT, event="erasure").items
     assert entry.reason == "Request 2026-114 of subject, from [email]"
@@ -175,12 +175,14 @@ def test_an_erasure_s_reason_keeps_nothing_personal(gate):
 
 @pytest.mark.parametrize(("subject_id", "actor"), [("1", "reviewer 1"), ("sam", "sam.okoro")])
 def test_an_actor_that_only_resembles_the_subject_stays_whole(gate, subject_id, actor):
+    gate.remember(subject_id=subject_id)
     erase_subject(gate.core, TENANT, subject_id, Signoff(actor=actor, reason=f"Case DSAR-{subject_id}"))
     (entry,) = audit_log.list_entries(gate.core, TENANT, event="erasure").items
     assert (entry.actor, entry.reason) == (actor, "Case DSAR-subject")
 
 
 def test_a_revocation_s_reason_keeps_nothing_personal(gate):
+    gate.remember()
     revoke(gate.core, TENANT, "source", "chat:1", Signoff(actor="dpo", reason="Withdrawn by ada@example.org"))
     (entry,) = audit_log.list_entries(gate.core, TENANT, event="revocation").items
     assert entry.reason == "Withdrawn by [email]"
@@ -210,6 +212,7 @@ def test_erased_candidates_do_not_fill_the_rejections(gate):
 
 
 def test_a_block_refuses_the_subject_in_that_tenant_for_good(gate):
+    gate.remember()
     erase(gate, block=True)
     erase(gate)
     gate.advance(days=1000)
@@ -274,7 +277,8 @@ def test_an_old_ledger_is_brought_up_to_the_journal_before_it_is_read(gate, tmp_
 def test_the_journal_finishes_an_erasure_that_did_not_commit(any_gate, monkeypatch):
     any_gate.remember()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Transaction, "finish", lambda tx: 1 / 0)
+        append = any_gate.core.journal.append
+        patch.setattr(any_gate.core.journal, "append", lambda lines: append(lines) or 1 / 0)
         erase(any_gate)
     with any_gate.settings.journal_file.open("a") as journal:
         journal.write('{"tenant": "half a li')

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from memvet.errors import InvalidInput, Refused, Unavailable
+from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
@@ -130,7 +130,8 @@ class Stage:
     def clear(self) -> bool:
         """Erase both tenants' subjects and memories. True when none is left, in the ledger or the index."""
         for tenant, subject in sorted(self._subjects):
-            erase_subject(self.core, tenant, subject, _SIGNOFF)
+            with suppress(NotFound):  # The gate refused all that was written about them.
+                erase_subject(self.core, tenant, subject, _SIGNOFF)
         for memory in self._left():
             if memory.subject is None:
                 erase_memory(self.core, memory.tenant, memory.id, _SIGNOFF)

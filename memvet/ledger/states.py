@@ -1,0 +1,63 @@
+"""Which changes of a row enter the journal, and what it says of them. Removals have entries of their own."""
+
+from dataclasses import asdict
+from typing import Any
+
+from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.records import (
+    Grant,
+    MemoryRecord,
+    StateKind,
+    Submission,
+    TokenRecord,
+    WriterKey,
+    WriterRecord,
+)
+from memvet.schemas.vocabulary import LIVING
+
+KIND_OF: dict[type[Any], StateKind] = {
+    MemoryRecord: "memory",
+    Submission: "decision",
+    Grant: "grant",
+    TokenRecord: "token",
+    WriterRecord: "writer",
+    WriterKey: "writer_key",
+}
+
+_WITHDRAWN = ("deleted", "archived", "suspended")
+
+
+def is_journalled(row: Any, before: dict[str, Any] | None) -> bool:
+    """Whether this change takes away content or access, or undoes a change that did."""
+    match row:
+        case MemoryRecord():
+            was = before["status"] if before else "active"
+            returns = was in (*_WITHDRAWN, "superseded") and row.status in LIVING
+            return row.status != was and (row.status in _WITHDRAWN or returns)
+        case Submission():
+            is_revised = row.revision > (before["revision"] if before else 1)
+            return is_revised and " revoked." not in row.codes and " erased." not in row.codes
+        case TokenRecord():
+            return row.revoked_at is not None
+    return type(row) in KIND_OF
+
+
+def state_of(row: Any) -> dict[str, Any]:
+    match row:
+        case MemoryRecord():
+            return {"status": row.status, "successor": row.successor}
+        case Submission():
+            kept = ("handle", "revision", "outcome", "final", "sensitivity", "expires_at")
+            return {name: getattr(row, name) for name in kept} | {
+                "reasons": row.reasons,
+                "secrets": secret_spans(row),
+            }
+        case TokenRecord():
+            return {"revoked_at": row.revoked_at}
+    return asdict(row)
+
+
+def secret_spans(submission: Submission) -> list[str]:
+    """Where its detectors found secrets and numbers."""
+    found = (finding for finding in submission.findings if finding["kind"] in VALUE_KINDS)
+    return [f"{finding['field']} {finding['start']} {finding['end']}" for finding in found]

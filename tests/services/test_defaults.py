@@ -1,0 +1,214 @@
+"""Erasures reach every copy, a policy is the one that is named, and a mistake does not read as success."""
+
+import io
+import json
+import unicodedata
+
+import pytest
+from typer.testing import CliRunner
+
+from memvet.cli.main import app
+from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.schemas.listing import Selection
+from memvet.schemas.review import Signoff
+from memvet.services import admit as admitting
+from memvet.services import review, subject_page
+from memvet.services.audit_log import list_entries
+from memvet.services.erase import erase_memory, erase_subject
+from memvet.services.export import export_lines
+from memvet.services.importing import import_export
+from memvet.services.queue import list_cases
+from memvet.services.redecide import rescan
+from memvet.services.removal_receipts import list_removals
+from memvet.services.revoke import revoke, roll_back
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+
+BARS_ORCHIDS = {"detection": {"terms": [{"kind": "secret", "label": "codename", "terms": ["blue orchid"]}]}}
+CLINIC = {"special_roles": ["clinician"]}
+COMPOSED, APART = (unicodedata.normalize(form, "José") for form in ("NFC", "NFD"))
+
+
+def excerpts(gate):
+    return [case.text for case in list_cases(gate.core, Selection(tenant_id=TENANT)).items if case.text]
+
+
+def exported(gate):
+    lines = export_lines(gate.core, TENANT, actor="dpo")
+    return io.BytesIO("".join(json.dumps(line) + "\n" for line in lines).encode())
+
+
+def test_erasing_a_memory_takes_its_words_under_other_limits_too(any_gate):
+    memory_id = any_gate.remember("Collects old maps")
+    any_gate.remember("Collects old maps.", purposes=["travel", "support"])
+    any_gate.remember("collects old maps", scope="run", run_id="r-1", key="hobby")
+    any_gate.admit("Collects old maps", kind="procedural")
+    any_gate.admit("Collects old maps", expires_at="2020-01-01T00:00:00Z")
+    kept = any_gate.remember("Collects old maps", subject_id="user-5")
+    assert erase_memory(any_gate.core, TENANT, memory_id, REVIEWER).memory_count == 3
+    assert [memory.memory_id for memory in any_gate.memories()] == [kept]
+    assert any_gate.queue() == excerpts(any_gate) == []
+
+
+def test_erasing_a_bare_value_leaves_it_under_other_keys(gate):
+    first, second = (gate.remember(None, "system", key=key, value=True) for key in ("may_email", "may_call"))
+    erase_memory(gate.core, TENANT, first, REVIEWER)
+    assert [memory.memory_id for memory in gate.memories()] == [second]
+
+
+def test_a_subjects_deletion_takes_their_own_held_confirmation(gate):
+    memory_id = review.release(
+        gate.core, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER
+    ).memory_id
+    assert subject_page.confirm(gate.core, TENANT, SUBJECT, memory_id).outcome == "quarantined"
+    subject_page.delete(gate.core, TENANT, SUBJECT, memory_id, lambda _: True)
+    assert gate.queue() == []
+
+
+def test_an_erased_customer_can_return_by_their_system_record(make_gate):
+    gate = make_gate()
+
+    def record(**fields):
+        return gate.admit(None, "system", "crm:7", key="status", value="gold", **fields)
+
+    before = gate.now().isoformat()
+    record(observed_at=before)
+    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    for stale in ({"observed_at": before}, {"run_id": "tonight"}, {"observed_at": "2099-01-01T00:00:00Z"}):
+        refusal = record(**stale)
+        assert codes(refusal) == ["erased.subject"] and "observed_at" in refusal.reasons[0].message
+    assert record(observed_at=gate.now().isoformat()).outcome == "admitted"
+    elsewhere = make_gate("elsewhere", master_key=gate.settings.key_file)
+    import_export(elsewhere.core, exported(gate), "export", actor="dpo")
+    assert [memory.value for memory in elsewhere.memories()] == ["gold"]
+
+
+def test_a_grown_import_file_does_not_bring_an_erased_subject_back(gate):
+    gate.remember("Collects old maps", "document", "mcp:export:1a2b")
+    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    assert codes(gate.admit("Collects old maps", "document", "mcp:export:3c4d")) == ["erased.subject"]
+
+
+def test_a_rescan_drops_an_excerpt_that_holds_a_newly_found_secret(gate):
+    for text in ("Works on blue orchid", "Works on red tulip"):
+        gate.admit(text, expires_at="2020-01-01T00:00:00Z")
+    assert len(excerpts(gate)) == 2
+    gate.activate(BARS_ORCHIDS)
+    (change,) = [change for _, changes in rescan(gate.core, TENANT, REVIEWER) for change in changes]
+    assert "secret.credential" in codes(change)
+    assert excerpts(gate) == ["Works on red tulip"]
+
+
+def test_a_removal_needs_no_detectors(make_gate, tmp_path):
+    make_gate().remember(ref="m:1")
+    broken = make_gate(policy={"detection": {"weights": str(tmp_path / "gone.npz")}})
+    with pytest.raises(InvalidInput):
+        broken.admit()
+    signoff = Signoff(actor="dpo", reason="Asked from ada@example.org, card 4111 1111 1111 1111")
+    assert revoke(broken.core, TENANT, "source", "m:1", signoff).memory_count == 1
+    assert erase_subject(broken.core, TENANT, SUBJECT, signoff).key_destroyed
+    reasons = str([entry.reason for entry in list_entries(broken.core, TENANT).items])
+    assert "Asked from" in reasons and "ada@" not in reasons and "4111" not in reasons
+
+
+def test_an_actor_is_screened_and_still_says_who_acted(gate):
+    gate.remember()
+    erase_subject(
+        gate.core, TENANT, SUBJECT, Signoff(actor="dpo@example.org 4111111111111111", reason="Asked")
+    )
+    actors = {entry.actor for entry in list_entries(gate.core, TENANT, event="erasure").items}
+    assert actors == {list_removals(gate.core, TENANT)[0].actor}
+    assert actors.pop().startswith("dpo@example.org [") and gate.files_holding("4111111111111111") == []
+
+
+def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate, monkeypatch):
+    screen, versions = admitting.screen, []
+
+    def screen_then_activate(*arguments):
+        screened = screen(*arguments)
+        if not versions:
+            versions.append(any_gate.activate(BARS_ORCHIDS))
+        return screened
+
+    monkeypatch.setattr(admitting, "screen", screen_then_activate)
+    decision = any_gate.admit("Works on blue orchid")
+    assert (decision.outcome, decision.policy_version) == ("rejected", versions[0])
+
+
+def test_the_policy_file_last_used_holds_when_none_is_named(make_gate):
+    clinic = make_gate(policy=CLINIC)
+    version = clinic.admit("I have diabetes", consent="explicit").policy_version
+    clinic.close()
+    make_gate(policy={}).admit_all([candidate()], dry_run=True)
+    unnamed = make_gate()
+    assert unnamed.recalled() == set() and unnamed.recalled(role="clinician") == {"I have diabetes"}
+    assert unnamed.admit().policy_version == version
+
+
+def test_an_import_does_not_open_what_its_policy_kept_for_a_role(make_gate):
+    clinic = make_gate(policy=CLINIC)
+    clinic.remember("I have diabetes", consent="explicit")
+    fresh, busy = make_gate("fresh"), make_gate("busy")
+    import_export(fresh.core, exported(clinic), "export", actor="dpo")
+    assert fresh.recalled() == set() and fresh.recalled(role="clinician") == {"I have diabetes"}
+    busy.remember(tenant_id="other")
+    with pytest.raises(Refused, match="--policy"):
+        import_export(busy.core, exported(clinic), "export", actor="dpo")
+
+
+@pytest.mark.parametrize(("written", "typed"), [(COMPOSED, APART), (APART, COMPOSED)])
+def test_a_name_is_one_person_however_its_accent_is_typed(any_gate, written, typed):
+    any_gate.remember(subject_id=written, ref=f"mail:{written}")
+    assert any_gate.recalled(subject_id=typed) == {"Prefers aisle seats"}
+    assert revoke(any_gate.core, TENANT, "source", f"mail:{typed}", REVIEWER, dry_run=True).memory_count == 1
+    assert erase_subject(any_gate.core, TENANT, typed, REVIEWER, block=True).memory_count == 1
+    assert codes(any_gate.admit(subject_id=written)) == ["erased.blocked"]
+
+
+def test_both_spellings_that_an_earlier_release_kept_apart_are_erased(gate, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("memvet.ledger.marks.spellings", lambda name: [name])
+        gate.admit_all([candidate(subject_id=COMPOSED), candidate(subject_id=APART)])
+    assert erase_subject(gate.core, TENANT, COMPOSED, REVIEWER).memory_count == 2
+    assert gate.memories() == []
+
+
+def test_a_removal_of_what_is_not_on_record_fails(gate):
+    since = gate.now()
+    gate.remember(ref="m:1")
+    mistakes = [
+        lambda: erase_subject(gate.core, TENANT, "user-44", REVIEWER),
+        lambda: erase_subject(gate.core, "nortstar", SUBJECT, REVIEWER, block=True),
+        lambda: roll_back(gate.core, "nortstar", REVIEWER, since=since, source="m:1"),
+        lambda: roll_back(gate.core, TENANT, REVIEWER, since=since, writer="operater"),
+        lambda: revoke(gate.core, "nortstar", "source", "m:1", REVIEWER),
+        lambda: revoke(gate.core, TENANT, "purpose", "travel", REVIEWER, subject_id="user-45"),
+        lambda: list(rescan(gate.core, "nortstar", REVIEWER)),
+    ]
+    for mistake in mistakes * 2:
+        with pytest.raises(NotFound, match="no records"):
+            mistake()
+    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    assert erase_subject(gate.core, TENANT, SUBJECT, REVIEWER).complete
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "review list --tenant t",
+        "review rejections --tenant t",
+        "memories --tenant t",
+        "removals --tenant t",
+        "recall seat --tenant t --purpose p",
+        "writers list",
+        "policy history",
+        "policy register --tenant t",
+    ],
+)
+def test_a_mistyped_folder_is_no_empty_store(tmp_path, command):
+    result = CliRunner().invoke(app, [*command.split(), "--data", str(tmp_path / "typo")])
+    assert "holds no ledger" in str(result.exception) and not (tmp_path / "typo").exists()
+
+
+def test_a_mistyped_database_is_no_empty_store(postgres, tmp_path):
+    arguments = ["writers", "list", "--ledger", postgres.new_database(), "--data", str(tmp_path)]
+    assert "holds no ledger" in str(CliRunner().invoke(app, arguments).exception)
