@@ -19,8 +19,11 @@ from memvet.sinks.index import MEANING, WORDS, Neighbour, Point
 _PAGE = 2000
 _MB = 1 << 20
 # Free space to leave. Edge writes through sparse mapped files, so a full disk would end the process with SIGBUS.
-_ROOM_TO_GROW = 32 * _MB
-_ROOM_TO_DELETE = 4 * _MB  # Less, so that an erasure works when writes have stopped.
+# On tmpfs, reading such a file fills it too: 56 MB for a new shard, and up to 32 MB on opening one.
+_ROOM_TO_CREATE = 128 * _MB
+_ROOM_TO_GROW = 64 * _MB
+_ROOM_TO_OPEN = 36 * _MB  # Less, so that an erasure works when writes have stopped.
+_ROOM_TO_DELETE = 4 * _MB
 
 
 class EdgeIndex:
@@ -42,7 +45,7 @@ class EdgeIndex:
                     self._write_anew(size, [])
                     self._swap()
                 else:
-                    self._require_room(_ROOM_TO_DELETE)
+                    self._require_room(_ROOM_TO_OPEN)
                     self._load()
                 undo.callback(lambda: self._shard.close())
                 self._recover()
@@ -161,7 +164,7 @@ class EdgeIndex:
         new = self._folder / "new"
         _delete(new, self._folder / "old")
         try:
-            self._require_room(_ROOM_TO_GROW)
+            self._require_room(_ROOM_TO_CREATE)
             with closing(_create(new, size)) as shard:
                 for points in filter(None, pages):
                     self._require_room(_ROOM_TO_GROW + _bytes_of(points))

@@ -374,7 +374,7 @@ def test_on_a_full_disk_admit_says_so_and_loses_nothing(tmp_path):
         "-rm",
         "sh",
         "-c",
-        'mount -t tmpfs -o size=300k none "$0" && exec "$@"',
+        'mount -t tmpfs -o size=40m none "$0" && exec "$@"',
         str(data / "index"),
     ]
     if not shutil.which("unshare") or subprocess.run([*mount, "true"], capture_output=True).returncode:
