@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from tests.harness import eventually
-from tests.parts.kafka import private_broker
-from tests.parts.postgres import private_server
+from tests.infrastructure.kafka import private_broker
+from tests.infrastructure.postgres import private_server
 from tests.streams import faults
 from tests.streams.fleet import Fleet, load
 

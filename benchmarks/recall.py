@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.cases import candidates, rows
-from tests.parts.kafka import any_broker
+from tests.infrastructure.kafka import any_broker
 from tests.streams.fleet import Fleet
 
 FIRST = 10
@@ -29,7 +29,10 @@ def main(cases: Path) -> None:
         fleet.publish(candidates(cases))
         fleet.await_decisions(len(memories), 600)
         fleet.stop(worker)
-        embedder, subjects = fleet.gate.core.embedder(), np.array([row["subject"] for row in memories])
+        embedder, subjects = (
+            fleet.gate.deployment.index_handle.embedder(),
+            np.array([row["subject"] for row in memories]),
+        )
         vectors = embedder.embed([row["text"] for row in memories])
         plain = governed = strangers = 0
         for question in questions:

@@ -17,12 +17,13 @@ from fastapi.testclient import TestClient
 from memvet.schemas.listing import Selection
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.settings import Settings
-from memvet.services.admit import admit_records
-from memvet.services.core import Core, open_core
-from memvet.services.overview import count_waiting
-from memvet.services.queue import list_queue
-from memvet.services.tickets import seal_ticket
-from memvet.services.tokens import issue_token
+from memvet.services.access.sealed_links import seal_link_value
+from memvet.services.access.tokens import issue_token
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.bootstrap import open_deployment
+from memvet.services.reports.overview import count_waiting
+from memvet.services.review.queue import list_queue
+from memvet.services.runtime.deployment import Deployment
 from memvet.web.app import create_app
 
 TENANT = "northstar"
@@ -43,15 +44,17 @@ def held(number: int) -> RawRecord:
     return RawRecord(f"item {number}", fields)
 
 
-def fill(core: Core, size: int) -> None:
-    for decisions in admit_records(core, map(held, range(count_waiting(core, TENANT, size), size))):
+def fill(deployment: Deployment, size: int) -> None:
+    for decisions in admit_records(
+        deployment, map(held, range(count_waiting(deployment, TENANT, size), size))
+    ):
         assert all(one.outcome == "quarantined" for one in decisions)
 
 
-def paths(core: Core, size: int) -> dict[str, str]:
-    source, cursor = seal_ticket(core, f"name {TENANT}", "message:7"), None
+def paths(deployment: Deployment, size: int) -> dict[str, str]:
+    source, cursor = seal_link_value(deployment, f"name {TENANT}", "message:7"), None
     for _ in range(size // 500 - 1):
-        cursor = list_queue(core, Selection(tenant_id=TENANT), cursor, 500).next_cursor
+        cursor = list_queue(deployment, Selection(tenant_id=TENANT), cursor, 500).next_cursor
     return {
         "first page": "/queue",
         "a page near the end": f"/queue?cursor={cursor}",
@@ -64,9 +67,9 @@ def paths(core: Core, size: int) -> dict[str, str]:
     }
 
 
-def signed_in(core: Core) -> TestClient:
-    client = TestClient(create_app(core), base_url="http://127.0.0.1")
-    token = issue_token(core, name="dpo", role="reviewer", tenants=(TENANT,)).token
+def signed_in(deployment: Deployment) -> TestClient:
+    client = TestClient(create_app(deployment), base_url="http://127.0.0.1")
+    token = issue_token(deployment, name="dpo", role="reviewer", tenants=(TENANT,)).token
     client.get("/sign-in", params={"token": token})
     return client
 
@@ -83,9 +86,9 @@ def main(kept: str | None) -> None:
         folder = Path(kept or stack.enter_context(tempfile.TemporaryDirectory()))
         queues = []
         for size in SIZES:
-            core = stack.enter_context(open_core(Settings(data=folder / str(size))))
-            fill(core, size)
-            queues.append((signed_in(core), paths(core, size)))
+            deployment = stack.enter_context(open_deployment(Settings(data=folder / str(size))))
+            fill(deployment, size)
+            queues.append((signed_in(deployment), paths(deployment, size)))
         print(f"{'items in the queue':<24}" + "".join(f"{size:>11,}" for size in SIZES))
         for name in queues[0][1]:
             # The sizes take turns, so that both meet the same load on the machine.

@@ -22,8 +22,9 @@ import qdrant_edge as edge
 
 from benchmarks.cases import candidates, rows
 from memvet.cli.main import tune_process
-from memvet.services.admit import BATCH, batches
-from memvet.services.erase import erase_subject
+from memvet.schemas.listing import batches
+from memvet.services.admission.pipeline import BATCH
+from memvet.services.removal.erase import erase_subject
 from memvet.sinks.index import MEANING
 from tests.harness import REVIEWER, TENANT, Gate
 
@@ -36,8 +37,10 @@ def filled(folder, cases, size):
     """Through the whole pipeline, but each text is embedded only once."""
     gate = Gate(folder, {"detection": {"spacy_pipeline": False}})
     texts = [row["text"] for row in rows(cases, "memories")]
-    known = dict(zip(texts, gate.core.embedder().embed(texts), strict=True))
-    with patch.object(gate.core.embedder(), "embed", lambda some: np.array([known[one] for one in some])):
+    known = dict(zip(texts, gate.deployment.index_handle.embedder().embed(texts), strict=True))
+    with patch.object(
+        gate.deployment.index_handle.embedder(), "embed", lambda some: np.array([known[one] for one in some])
+    ):
         for batch in batches(candidates(cases, size), 4 * BATCH):
             gate.admit_all(batch)
     return gate
@@ -45,11 +48,13 @@ def filled(folder, cases, size):
 
 def bare_search(gate, question, subject):
     """The embedding, and one search of the same index for the subject's ten nearest."""
-    marks = gate.core.marks
+    marks = gate.deployment.pseudonyms
     owner = marks.owner("user", TENANT, marks.subject(TENANT, subject), None, None)
     own = edge.Filter(must=[edge.FieldCondition("owner", match=edge.MatchValue(owner))])
-    query = edge.Query.Nearest(gate.core.embedder().embed([question])[0].tolist(), MEANING)
-    return gate.core.index()._shard.query(edge.QueryRequest(10, query=query, filter=own, with_payload=True))
+    query = edge.Query.Nearest(gate.deployment.index_handle.embedder().embed([question])[0].tolist(), MEANING)
+    return gate.deployment.index_handle.index()._shard.query(
+        edge.QueryRequest(10, query=query, filter=own, with_payload=True)
+    )
 
 
 def cpu_ms(work, *arguments, **options):
@@ -75,7 +80,7 @@ def one_round(gate, cases, turn):
         "bare embed and search": bare,
         "governed recall": governed,
         "admit, for each memory": cpu_ms(gate.admit_all, new) / len(new),
-        "erase one subject": cpu_ms(erase_subject, gate.core, TENANT, new[0]["subject_id"], REVIEWER),
+        "erase one subject": cpu_ms(erase_subject, gate.deployment, TENANT, new[0]["subject_id"], REVIEWER),
     }
 
 

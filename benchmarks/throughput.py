@@ -26,10 +26,10 @@ from memvet.classifiers.embedding import OnnxEmbedder
 from memvet.cli.main import tune_process
 from memvet.formats.files import read_records
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.services.admit import admit_records
-from memvet.services.projection import drain_index
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.projection.index import drain_index
 from tests.harness import Gate, write_lines
-from tests.parts.kafka import any_broker
+from tests.infrastructure.kafka import any_broker
 from tests.streams.fleet import ROOMY_BUDGET, Fleet
 
 ROUNDS = 5
@@ -72,8 +72,8 @@ def stock_parts(texts, folder):
 def from_file(gate, folder):
     def work(path):
         with path.open("rb") as stream:
-            for _ in admit_records(gate.core, read_records(stream, path.name)):
-                drain_index(gate.core)
+            for _ in admit_records(gate.deployment, read_records(stream, path.name)):
+                drain_index(gate.deployment)
 
     def run(batch):
         path = write_lines(folder / "candidates.jsonl", batch)

@@ -19,8 +19,8 @@ from benchmarks.cases import candidates
 from memvet.formats.kafka import candidate_record
 from memvet.streams.reading import reader
 from memvet.streams.topics import CANDIDATES
-from tests.parts.kafka import any_broker
-from tests.parts.postgres import any_server
+from tests.infrastructure.kafka import any_broker
+from tests.infrastructure.postgres import any_server
 from tests.streams.fleet import Fleet
 
 WARM_UP = 5_000

@@ -5,7 +5,7 @@ import pytest
 
 from tests.harness import Gate
 
-pytest_plugins = ["tests.parts.fixtures"]
+pytest_plugins = ["tests.infrastructure.fixtures"]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

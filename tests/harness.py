@@ -17,13 +17,13 @@ from memvet.schemas.recall import RecallRequest
 from memvet.schemas.review import Signoff
 from memvet.schemas.settings import Settings
 from memvet.schemas.writer import OPERATOR
-from memvet.services import policies
-from memvet.services.admit import admit_records
-from memvet.services.core import open_core
-from memvet.services.memories import list_memories
-from memvet.services.projection import drain_index, try_drain_index
-from memvet.services.queue import list_queue
-from memvet.services.recall import recall
+from memvet.services.access import policies
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.bootstrap import open_deployment
+from memvet.services.projection.index import drain_index, try_drain_index
+from memvet.services.recall.search import recall
+from memvet.services.reports.memories import list_memories
+from memvet.services.review.queue import list_queue
 
 ROOT = Path(__file__).parent.parent
 TENANT, SUBJECT, PURPOSE = "northstar", "user-4", "travel"
@@ -51,7 +51,7 @@ class Gate:
             settings["policy"].write_text(yaml.safe_dump(policy))
         self.settings = Settings(data=data, **settings)
         self._ahead = days_ahead * 86400
-        self.core = open_core(self.settings, clock=self._clock)
+        self.deployment = open_deployment(self.settings, clock=self._clock)
 
     def _clock(self):
         return time.time() + self._ahead
@@ -60,22 +60,22 @@ class Gate:
         self._ahead += days * 86400 + hours * 3600
 
     def now(self):
-        return datetime.fromtimestamp(self.core.now(), UTC)
+        return datetime.fromtimestamp(self.deployment.now(), UTC)
 
     def close(self):
-        self.core.close()
+        self.deployment.close()
 
     def reopen(self):
         self.close()
-        self.core = open_core(self.settings, clock=self._clock)
+        self.deployment = open_deployment(self.settings, clock=self._clock)
 
     def activate(self, policy):
-        return policies.activate(self.core, Policy.model_validate(policy), REVIEWER)
+        return policies.activate(self.deployment, Policy.model_validate(policy), REVIEWER)
 
     def admit_all(self, candidates, writer=OPERATOR, dry_run=False):
         records = [parse_record(json.dumps(one).encode(), f"item {n}") for n, one in enumerate(candidates, 1)]
-        batches = list(admit_records(self.core, records, writer, dry_run=dry_run))
-        try_drain_index(self.core)
+        batches = list(admit_records(self.deployment, records, writer, dry_run=dry_run))
+        try_drain_index(self.deployment)
         return [decision for batch in batches for decision in batch]
 
     def admit(self, *args, writer=OPERATOR, **fields):
@@ -90,7 +90,7 @@ class Gate:
 
     def recall(self, query="anything", caller=OPERATOR.name, **fields):
         request = {"tenant_id": TENANT, "subject_id": SUBJECT, "purpose": PURPOSE, "query": query} | fields
-        return recall(self.core, RecallRequest(**request), caller)
+        return recall(self.deployment, RecallRequest(**request), caller)
 
     def recalled(self, *args, **fields):
         """The texts of a recall, as a set."""
@@ -99,16 +99,18 @@ class Gate:
     def memories(self, as_of=None, everything=False, **fields):
         selection = Selection(**{"tenant_id": TENANT} | fields)
         return list(
-            every_item(lambda at: list_memories(self.core, selection, at, as_of=as_of, everything=everything))
+            every_item(
+                lambda at: list_memories(self.deployment, selection, at, as_of=as_of, everything=everything)
+            )
         )
 
     def queue(self, **fields):
         selection = Selection(**{"tenant_id": TENANT} | fields)
-        return list(every_item(lambda at: list_queue(self.core, selection, at)))
+        return list(every_item(lambda at: list_queue(self.deployment, selection, at)))
 
     def indexed(self):
-        drain_index(self.core)
-        return set(self.core.index().ids())
+        drain_index(self.deployment)
+        return set(self.deployment.index_handle.index().ids())
 
     def files_holding(self, needle):
         """The files of the data folder in which these bytes stand."""

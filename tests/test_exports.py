@@ -30,7 +30,7 @@ def test_the_exports_are_these_and_no_more():
     assert memvet.client.__all__ == ["AsyncClient", "Client", "Kafka", "render_prompt"]
     assert all(callable(getattr(memvet, name)) for name in memvet.__all__)
     with pytest.raises(AttributeError):
-        _ = memvet.Core
+        _ = memvet.Deployment
 
 
 @pytest.mark.parametrize("name", ["Client", "AsyncClient"])

@@ -17,21 +17,22 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from memvet.errors import NotFound, Refused
 from memvet.formats.records import parse_record
+from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.recall import ActionRequest
-from memvet.schemas.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.vocabulary import LIVING, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
-from memvet.services import audit_log, review
-from memvet.services.actions import get_receipt, record_action
-from memvet.services.erase import erase_memory, erase_subject
-from memvet.services.promote import promote
-from memvet.services.redecide import replay_batch, rescan
-from memvet.services.reindex import reindex
-from memvet.services.revoke import revoke, roll_back
-from memvet.services.screening import Arrival
-from memvet.services.subject_page import contest
-from memvet.services.sweep import sweep
-from memvet.services.views import case_view
+from memvet.services.admission.entries import Arrival
+from memvet.services.admission.replay import replay_batch, rescan
+from memvet.services.lifecycle.views import case_view
+from memvet.services.projection.reindex import reindex
+from memvet.services.recall.actions import get_receipt, record_action
+from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.revoke import revoke, roll_back
+from memvet.services.reports.audit import list_entries, verify
+from memvet.services.review import settle
+from memvet.services.review.promote import promote
+from memvet.services.subjects import contest
+from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, Gate
 from tests.promises_model import RANK, Model, Write
 
@@ -109,7 +110,7 @@ class Promises(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp(prefix="memvet-promises-"))
         self.gate, self.model = Gate(self.folder / "data"), Model()
-        self.core = self.gate.core
+        self.deployment = self.gate.deployment
         self.shown, self.items = {}, []  # The memories and the queue, as of the last step.
         self.used = {}  # The memories behind each action.
         self.acted_for = {}
@@ -233,13 +234,13 @@ class Promises(RuleBasedStateMachine):
     def settle_an_item(self, pick, choice):
         if self.items:
             item, self.may_revise = recent(self.items, pick), True
-            arguments = (self.core, item.decision.tenant_id, item.item_id, REVIEWER)
+            arguments = (self.deployment, item.decision.tenant_id, item.item_id, REVIEWER)
             if choice == "reject":
-                assert review.reject(*arguments).outcome == "rejected"
+                assert settle.reject(*arguments).outcome == "rejected"
                 return
             keep = item.other.memory_id if choice == "keep" and item.kind == "conflict" else None
             with suppress(Refused):
-                review.release(*arguments, keep=keep)
+                settle.release(*arguments, keep=keep)
                 if keep:
                     self.outvoted.add(item.memory.memory_id)
                     self.model.out[item.memory.memory_id] = set(PURPOSES)
@@ -253,7 +254,7 @@ class Promises(RuleBasedStateMachine):
         memory_id, self.may_revise = self.memory(pick), True
         with suppress(Refused, NotFound):
             assert (
-                promote(self.core, self.home_of(memory_id)["tenant_id"], memory_id, REVIEWER).tier
+                promote(self.deployment, self.home_of(memory_id)["tenant_id"], memory_id, REVIEWER).tier
                 == "verified"
             )
             assert memory_id not in self.model.gone
@@ -273,8 +274,8 @@ class Promises(RuleBasedStateMachine):
         is_repeated = kind == "purpose" and any(
             one.kind == kind and one.tenant == bar.tenant for one in model.bars
         )
-        preview = revoke(self.core, write["tenant_id"], kind, name, REVIEWER, dry_run=True)
-        receipt = revoke(self.core, write["tenant_id"], kind, name, REVIEWER)
+        preview = revoke(self.deployment, write["tenant_id"], kind, name, REVIEWER, dry_run=True)
+        receipt = revoke(self.deployment, write["tenant_id"], kind, name, REVIEWER)
         assert {one.memory_id for one in preview.memories} == {one.memory_id for one in receipt.memories}
         model.bars.append(bar)
 
@@ -296,7 +297,7 @@ class Promises(RuleBasedStateMachine):
     def roll_back(self, pick):
         first = recent(self.model.writes, pick)
         tenant, writer = first["tenant_id"], first.writer
-        receipt = roll_back(self.core, tenant, REVIEWER, since=first.at, writer=writer.name)
+        receipt = roll_back(self.deployment, tenant, REVIEWER, since=first.at, writer=writer.name)
         self.check(
             receipt,
             lambda one: (
@@ -325,7 +326,7 @@ class Promises(RuleBasedStateMachine):
         model, memory_id, self.may_revise = self.model, self.memory(pick), True
         tenant, subject, _ = self.home_of(memory_id).values()
         if reach != "memory" and subject:
-            receipt = erase_subject(self.core, tenant, subject, REVIEWER, block=reach == "block")
+            receipt = erase_subject(self.deployment, tenant, subject, REVIEWER, block=reach == "block")
             theirs = [
                 one for one in model.writes if (one["tenant_id"], one["subject_id"]) == (tenant, subject)
             ]
@@ -346,7 +347,10 @@ class Promises(RuleBasedStateMachine):
         elif memory_id in model.erased:
             return
         else:
-            receipt, erased = erase_memory(self.core, tenant, memory_id, REVIEWER), self.shown[memory_id]
+            receipt, erased = (
+                erase_memory(self.deployment, tenant, memory_id, REVIEWER),
+                self.shown[memory_id],
+            )
             versions = {memory_id} | {
                 name for name, one in self.shown.items() if has_its_words(erased, one.tenant_id, one)
             }
@@ -378,7 +382,7 @@ class Promises(RuleBasedStateMachine):
         self.gate.advance(days=days)
         self.model.day += days
         if then_sweep:
-            sweep(self.core)
+            sweep(self.deployment)
             self.may_revise = True
 
     @rule(writer=one_of(WRITERS))
@@ -395,9 +399,9 @@ class Promises(RuleBasedStateMachine):
         self.lenient, self.may_revise = not self.lenient, True
         self.set_policy()
         if by_replay:
-            replay_batch(self.core, self.arrivals(), REVIEWER)
+            replay_batch(self.deployment, self.arrivals(), REVIEWER)
         else:
-            list(rescan(self.core, None, REVIEWER))
+            list(rescan(self.deployment, None, REVIEWER))
 
     def arrivals(self):
         return [
@@ -415,15 +419,15 @@ class Promises(RuleBasedStateMachine):
         memory_id = self.memory(pick)
         tenant, subject, _ = self.home_of(memory_id).values()
         with suppress(Refused, NotFound):
-            contest(self.core, tenant, subject or "nobody", memory_id, "Not so")
+            contest(self.deployment, tenant, subject or "nobody", memory_id, "Not so")
             self.model.disturbed.add(memory_id)
 
     @rule(rebuild=one_of([False, False, True]))
     def restart(self, rebuild):
         self.gate.reopen()
-        self.core = self.gate.core
+        self.deployment = self.gate.deployment
         if rebuild:
-            reindex(self.core, "operator")
+            reindex(self.deployment, "operator")
 
     @rule(home=homes, run_id=one_of([None, "run-1", "run-2"]))
     def recall_and_act(self, home, run_id):
@@ -441,11 +445,11 @@ class Promises(RuleBasedStateMachine):
         assert recalled <= {name for name in theirs if self.model.may_show(name, purpose)}
         owed = {self.shown[name].text for name in theirs if self.model.must_show(name, purpose)}
         assert owed <= {memory.text for memory in answer.memories}
-        receipt = get_receipt(self.core, tenant, answer.receipt_id)
+        receipt = get_receipt(self.deployment, tenant, answer.receipt_id)
         assert {line.memory_id for line in receipt.memories} == recalled
-        assert (receipt.purpose, receipt.policy_version) == (purpose, self.core.policy().version)
+        assert (receipt.purpose, receipt.policy_version) == (purpose, self.deployment.policy().version)
         action = record_action(
-            self.core, ActionRequest(tenant_id=tenant, receipt_id=answer.receipt_id, name="book")
+            self.deployment, ActionRequest(tenant_id=tenant, receipt_id=answer.receipt_id, name="book")
         )
         self.used[action.action_id] = recalled
         self.acted_for[action.action_id] = (tenant, receipt.request and receipt.request.subject_id)
@@ -461,7 +465,7 @@ class Promises(RuleBasedStateMachine):
             backup.rename(copy / "ledger.sqlite")
             with closing(Gate(copy, days_ahead=self.model.day)) as restored:
                 self.nothing_is_back(restored)
-                replay_batch(restored.core, self.arrivals(), REVIEWER)
+                replay_batch(restored.deployment, self.arrivals(), REVIEWER)
                 self.nothing_is_back(restored)
             shutil.rmtree(copy)
         with (
@@ -474,7 +478,7 @@ class Promises(RuleBasedStateMachine):
         kept = [one for tenant in TENANTS for one in restored.memories(tenant_id=tenant, everything=True)]
         assert not self.model.gone & {one.memory_id for one in kept if one.status != "revoked"}
         assert not self.model.erased & {one.memory_id for one in kept}
-        with self.core.read() as tx:
+        with self.deployment.read() as tx:
             withdrawn = {one.id for one in tx.find(MemoryRecord, status=["deleted", "archived"])}
             withdrawn |= {one.id for one in tx.find(MemoryRecord, status="superseded")} & self.outvoted
             withdrawn |= {item.memory_id for item in tx.find(ReviewRecord, kind="contested")}
@@ -484,7 +488,7 @@ class Promises(RuleBasedStateMachine):
                 if one.memory_id in withdrawn or " gate.review_rejected " in one.codes
             }
         taken_away |= {write.decision.decision_id for write in self.model.writes if write.struck}
-        with restored.core.read() as tx:
+        with restored.deployment.read() as tx:
             active = {one.memory_id for one in kept if one.status == "active"}
             assert not [
                 one
@@ -494,7 +498,7 @@ class Promises(RuleBasedStateMachine):
 
     @invariant()
     def the_promises_hold(self):
-        with self.core.read() as tx:
+        with self.deployment.read() as tx:
             self.cases = cases = [case_view(tx, one) for one in tx.find(Submission)]
         memories = [
             one for tenant in TENANTS for one in self.gate.memories(tenant_id=tenant, everything=True)
@@ -555,13 +559,13 @@ class Promises(RuleBasedStateMachine):
             )
 
     def the_audit_log_tells_each_decision(self, cases):
-        assert audit_log.verify(self.core).intact
+        assert verify(self.deployment).intact
         told = {
             tuple(
                 entry.details.get(name) for name in ("decision_id", "revision", "outcome", "policy_version")
             )
             for tenant in TENANTS
-            for entry in audit_log.list_entries(self.core, tenant, limit=5000).items
+            for entry in list_entries(self.deployment, tenant, limit=5000).items
             if entry.actor and entry.at
         }
         decisions = [case.decision for case in cases]

@@ -1,9 +1,11 @@
 """The words of a text as a sparse vector of keyed hashes, for search in any language."""
 
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from memvet.classifiers.folding import fold, word_set
 
@@ -48,3 +50,7 @@ def query_vector(text: str, keys: Iterable[bytes]) -> dict[int, float]:
 
 def _hashed(term: str, key: bytes) -> int:
     return int.from_bytes(hashlib.blake2s(term.encode(), key=key, digest_size=4).digest())
+
+
+def searchable_text(text: str | None, value: Any) -> str:
+    return " ".join(filter(None, [text, None if value is None else json.dumps(value, ensure_ascii=False)]))

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memvet.formats.exports import Export
     from memvet.formats.files import Format
     from memvet.schemas.decision import Decision
-    from memvet.services.core import Core
+    from memvet.services.runtime.deployment import Deployment
 
 app = typer.Typer()
 
@@ -102,20 +102,20 @@ def admit(
     json: Json = False,
 ) -> None:
     """Run a file of candidates through the gate."""
-    from memvet.services.admit import admit_records
-    from memvet.services.after_commit import update_index
-    from memvet.services.sweep import sweep
+    from memvet.services.admission.pipeline import admit_records
+    from memvet.services.projection.index import is_index_behind
+    from memvet.services.upkeep import Upkeep
 
     read = origin.reader(file, file_format)
     summary = _Audit() if origin.product else _Summary()
-    with input_stream(file) as stream, stores.open(create=True) as core, _progress(stream) as advance:
-        indexed, shared, earlier, version = True, 0, 0, core.policy().version
+    with input_stream(file) as stream, stores.open(create=True) as deployment, _progress(stream) as advance:
+        shared, earlier, version = 0, 0, deployment.policy().version
         export, by_file = read(stream), False
-        warnings = [*export.warnings, *_secrets_around(core, export)]
+        warnings = [*export.warnings, *_secrets_around(deployment, export)]
         ahead, behind = tee(export.records)
-        for decisions in admit_records(core, (exported.record for exported in ahead), dry_run=dry_run):
+        for decisions in admit_records(deployment, (exported.record for exported in ahead), dry_run=dry_run):
             for decision, (record, name) in zip(decisions, behind, strict=False):
-                shown = _harmless(core, name) if name and (json or decision.reasons) else None
+                shown = _harmless(deployment, name) if name and (json or decision.reasons) else None
                 if not json:
                     summary.add(decision, shown)
                 else:
@@ -124,11 +124,10 @@ def admit(
                 if origin.product and decision.outcome == "admitted" and record.fields:
                     by_file |= record.fields["source"]["ref"] == export.source_ref
                     shared += record.fields.get("scope") == "tenant"
-            indexed = dry_run or update_index(core)
             advance(len(decisions))
         if not dry_run:
-            sweep(core, most_rounds=1)  # An embedded store may have no worker to do it.
-            update_index(core)
+            Upkeep(deployment).sweep_if_due()  # An embedded store may have no worker to do it.
+        indexed = dry_run or not is_index_behind(deployment)
     if not json:
         summary.show(dry_run)
         if by_file and not dry_run:
@@ -153,19 +152,19 @@ def admit(
         notice("The decisions are stored. The process that holds the index will add the memories to it.")
 
 
-def _secrets_around(core: "Core", export: "Export") -> set[str]:
-    from memvet.services.imported import scan_unkept
+def _secrets_around(deployment: "Deployment", export: "Export") -> set[str]:
+    from memvet.services.admission.imported import scan_unkept
 
     return {
         f"Outside the records, {fault.code}: {fault.message}"
-        for _, faults in scan_unkept(export.wrappers, core.detectors(core.policy()))
+        for _, faults in scan_unkept(export.wrappers, deployment.detectors(deployment.policy()))
         for fault in faults
     }
 
 
-def _harmless(core: "Core", name: str) -> str:
+def _harmless(deployment: "Deployment", name: str) -> str:
     """A record's name in its own store may be the very secret that was found."""
-    if len(name) > _LONGEST_NAME or core.detectors(core.policy()).scan_label(name) != []:
+    if len(name) > _LONGEST_NAME or deployment.detectors(deployment.policy()).scan_label(name) != []:
         return "name withheld"
     return name.encode(errors="replace").decode()
 

@@ -27,10 +27,10 @@ def report(
     json: Json = False,
 ) -> None:
     """Compute the assurance figures from the ledger."""
-    from memvet.services.report import TITLES, build_report
+    from memvet.services.reports.assurance import TITLES, build_report
 
-    with stores.open() as core:
-        found = build_report(core, tenant, since, until)
+    with stores.open() as deployment:
+        found = build_report(deployment, tenant, since, until)
     if json:
         emit(found)
         return
@@ -50,20 +50,22 @@ def drill(stores: Stores, json: Json = False) -> None:
 
     The drills write made-up memories in two tenants of their own, and then erase them.
     """
-    from memvet.services.drills import run_drills
-    from memvet.services.recall import recall
-    from memvet.services.running_server import recall_through_server
+    from memvet.services.recall.search import recall
+    from memvet.services.recall.via_server import recall_through_server
+    from memvet.tools.drills import run_drills
 
     def ask(request: "RecallRequest") -> "Recall":
-        return recall_through_server(core.settings, request) or recall(core, request, wait=INDEX_WAIT_SECONDS)
+        return recall_through_server(deployment.settings, request) or recall(
+            deployment, request, wait=INDEX_WAIT_SECONDS
+        )
 
     # As an exception, so that a scheduler's time limit does not skip the erasure.
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
-        with stores.open(follow_active_policy=True) as core:
-            if core.overrides_policy_file():
+        with stores.open(follow_active_policy=True) as deployment:
+            if deployment.overrides_policy_file():
                 notice("The activated policy is in force, and is drilled in place of the file.")
-            run = run_drills(core, ask)
+            run = run_drills(deployment, ask)
     finally:
         signal.signal(signal.SIGTERM, previous)
     (emit if json else _show_drills)(run)

@@ -28,11 +28,11 @@ def verify(
     """Find an edited, removed or reordered entry. Fails when there is one."""
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.audit import Checkpoint
-    from memvet.services import audit_log
+    from memvet.services.reports import audit as audit_log
 
     expected = read_yaml(checkpoint, Checkpoint) if checkpoint else None
-    with stores.open() as core:
-        result = audit_log.verify(core, tenant, expected)
+    with stores.open() as deployment:
+        result = audit_log.verify(deployment, tenant, expected)
     if result.intact and not result.entries:
         notice("There are no entries to verify. Check --tenant and --data.")
     if json:
@@ -48,10 +48,10 @@ def verify(
 @command(audit, "checkpoint")
 def take_checkpoint(stores: Stores, tenant: OneTenant = None, json: Json = False) -> None:
     """Print the head of each chain, as JSON. Keep it where the database's administrators cannot write."""
-    from memvet.services import audit_log
+    from memvet.services.reports import audit as audit_log
 
-    with stores.open() as core:
-        emit(audit_log.take_checkpoint(core, tenant))
+    with stores.open() as deployment:
+        emit(audit_log.take_checkpoint(deployment, tenant))
 
 
 @command(audit)
@@ -70,16 +70,16 @@ def log(
 ) -> None:
     """Print a chain's entries, newest first."""
     from memvet.schemas.listing import every_item
-    from memvet.services.audit_log import EVENTS, list_entries
+    from memvet.services.reports.audit import EVENTS, list_entries
 
     if event not in (None, *EVENTS):
         raise typer.BadParameter(f"choose one of {', '.join(EVENTS)}", param_hint="--event")
     if since and until and since > until:
         raise typer.BadParameter("the range ends before it begins")
     count = 0
-    with stores.open() as core:
+    with stores.open() as deployment:
         page_at = partial(
-            list_entries, core, tenant, event=event, record_id=record_id, since=since, until=until
+            list_entries, deployment, tenant, event=event, record_id=record_id, since=since, until=until
         )
         for entry in every_item(page_at):
             count += 1

@@ -49,12 +49,12 @@ def export(
     from pydantic_core import to_json
 
     from memvet.formats.private_files import private_file
-    from memvet.services.export import export_lines
+    from memvet.services.custody.export import export_lines
 
     if output:
         _require_new(output)
-    with stores.open() as core:
-        lines = export_lines(core, tenant, subject, actor=actor, everything=everything)
+    with stores.open() as deployment:
+        lines = export_lines(deployment, tenant, subject, actor=actor, everything=everything)
         if lines.left_out:
             notice(
                 f"Left out, as the policy keeps them for a role: {_listed(lines.left_out)}. --all includes them."
@@ -89,15 +89,14 @@ def import_(
 ) -> None:
     """Restore an export. What was revoked or erased since stays gone."""
     from memvet.formats.files import rereadable
-    from memvet.services.after_commit import update_index
-    from memvet.services.importing import import_export
+    from memvet.services.custody.importing.run import import_export
 
-    with input_stream(file) as stream, stores.open(create=True) as core:
+    with input_stream(file) as stream, stores.open(create=True) as deployment:
         seekable = rereadable(stream)
         name = "The input" if file == "-" else file
-        result = import_export(core, seekable, name, actor=actor, dry_run=dry_run, lose_blocks=lose_blocks)
-        if not dry_run:
-            update_index(core)
+        result = import_export(
+            deployment, seekable, name, actor=actor, dry_run=dry_run, lose_blocks=lose_blocks
+        )
     if json:
         emit(result)
     else:
@@ -122,17 +121,17 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy the embedded ledger, even while it is in use. The key file and the journal are not in it."""
-    from memvet.services.backup import back_up
+    from memvet.services.custody.backup import back_up
 
     _require_new(file)
-    with stores.open() as core:
-        result = back_up(core, file, actor)
+    with stores.open() as deployment:
+        result = back_up(deployment, file, actor)
     if json:
         emit(result)
     else:
         say(f"Wrote {file}. Erasure receipts promise that it is deleted by {day(result.delete_by)}.")
         say(
-            f"To restore it you also need {core.settings.key_file} and the latest {core.settings.journal_file}."
+            f"A restore also needs {deployment.settings.key_file} and the latest {deployment.settings.journal_file}."
         )
 
 
@@ -150,7 +149,7 @@ def restore(
     json: Json = False,
 ) -> None:
     """Put a backup in place, apply the removal journal, and reindex."""
-    from memvet.services.backup import restore_backup
+    from memvet.services.custody.backup import restore_backup
 
     result = restore_backup(
         stores.settings(), file, actor, replace=replace, journal_lost=journal_lost, wait=INDEX_WAIT_SECONDS
@@ -168,24 +167,26 @@ def restore(
 @command(keys)
 def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """Move every data key under a new master key. Other processes may keep running."""
-    from memvet.services.keys import rotate_master_key
+    from memvet.services.custody.keys import rotate_master_key
 
-    with stores.open() as core:
-        result = rotate_master_key(core, actor)
+    with stores.open() as deployment:
+        result = rotate_master_key(deployment, actor)
     if json:
         emit(result)
     else:
         say(f"Master key {result.master_id} now wraps {counted(result.data_keys, 'data key')}.")
-        say(f"Copy {core.settings.key_file} to safety, take a backup, and then run `memvet keys retire`.")
+        say(
+            f"Copy {deployment.settings.key_file} to safety, take a backup, and then run `memvet keys retire`."
+        )
 
 
 @command(keys)
 def retire(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """Delete the earlier master keys. Backups from before the rotation then no longer open."""
-    from memvet.services.keys import retire_master_keys
+    from memvet.services.custody.keys import retire_master_keys
 
-    with stores.open() as core:
-        result = retire_master_keys(core, actor)
+    with stores.open() as deployment:
+        result = retire_master_keys(deployment, actor)
     if json:
         emit(result)
     else:

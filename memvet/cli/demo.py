@@ -28,7 +28,7 @@ def demo(
     json: Json = False,
 ) -> None:
     """Open the console on two weeks of example memories."""
-    from memvet.services import demo as example
+    from memvet.tools import demo as example
 
     def invite(link: str) -> None:
         notice(

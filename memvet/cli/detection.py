@@ -24,7 +24,7 @@ def evaluate(
     """Measure the gate on labelled cases, by class and language."""
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
-    from memvet.services import evaluate as evaluating
+    from memvet.tools import evaluate as evaluating
 
     policy = read_yaml(stores.policy, Policy) if stores.policy else Policy()
     scores, unlabelled = evaluating.evaluate(folder, policy, consent=consent)

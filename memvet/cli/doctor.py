@@ -17,7 +17,7 @@ app = typer.Typer()
 @command(app)
 def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
     """Check a deployment's settings, and say what to mend. Fails when a check does."""
-    from memvet.services.doctor import examine
+    from memvet.tools.doctor import examine
 
     result = examine(stores.settings(), kafka.broker() if kafka.kafka else None, _topic_differences)
     if json:

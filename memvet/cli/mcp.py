@@ -46,7 +46,7 @@ def mcp(
     if url and token:
         asyncio.run(serve_through(AsyncClient(url, token=token, tenant_id=tenant, purpose=purpose)))
     else:
-        from memvet.integrations.local import Deployment
+        from memvet.integrations.local import LocalStores
 
-        with closing(Deployment(stores.open(create=True, follow_active_policy=True))) as deployment:
+        with closing(LocalStores(stores.open(create=True, follow_active_policy=True))) as deployment:
             build_server(embedded(deployment, tenant, purpose, writer), subject).run()

@@ -20,7 +20,7 @@ from memvet.errors import InvalidInput
 if TYPE_CHECKING:
     from memvet.schemas.review import Signoff
     from memvet.schemas.settings import Broker, Settings
-    from memvet.services.core import Core
+    from memvet.services.runtime.deployment import Deployment
 
 # How long a command waits for another short one to let go of the embedded index.
 INDEX_WAIT_SECONDS = 3
@@ -85,19 +85,21 @@ class Stores:
 
         return Settings(**dataclasses.asdict(self))
 
-    def open(self, *, create: bool = False, follow_active_policy: bool = False) -> "Core":
+    def open(self, *, create: bool = False, follow_active_policy: bool = False) -> "Deployment":
         """Open the stores. Without `create`, a mistyped folder or database does not pass as an empty store."""
-        from memvet.services.core import open_core
-        from memvet.services.policies import remembered_policy
+        from memvet.services.access.policies import remembered_policy
+        from memvet.services.bootstrap import open_deployment
 
         # A worker's or server's log is JSON alone.
         tell = logging.getLogger(__name__).info if follow_active_policy else notice
         if create and not (self.ledger or self.settings().ledger_file.exists()):
             tell(f"Starting a new store in {self.data}.")
-        core = open_core(self.settings(), create=create, follow_active_policy=follow_active_policy)
-        if create and (version := remembered_policy(core)):
+        deployment = open_deployment(
+            self.settings(), create=create, follow_active_policy=follow_active_policy
+        )
+        if create and (version := remembered_policy(deployment)):
             tell(f"Policy {version} applies, since this ledger used it last. --policy names another.")
-        return core
+        return deployment
 
 
 @dataclass(frozen=True)

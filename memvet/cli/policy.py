@@ -49,12 +49,14 @@ def activate(
     """Switch every worker and server to one policy."""
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
-    from memvet.services import policies
+    from memvet.services.access import policies
 
     signoff = signing.signoff(default_reason="no reason given")
-    with stores.open(create=True) as core:
-        chosen = read_yaml(Path(name), Policy) if Path(name).exists() else policies.find_policy(core, name)
-        version = policies.activate(core, chosen, signoff)
+    with stores.open(create=True) as deployment:
+        chosen = (
+            read_yaml(Path(name), Policy) if Path(name).exists() else policies.find_policy(deployment, name)
+        )
+        version = policies.activate(deployment, chosen, signoff)
     if json:
         emit({"version": version})
     else:
@@ -64,10 +66,10 @@ def activate(
 @command(policy)
 def history(stores: Stores, json: Json = False) -> None:
     """List every policy version that this ledger has seen."""
-    from memvet.services import policies
+    from memvet.services.access import policies
 
-    with stores.open() as core:
-        versions = policies.history(core)
+    with stores.open() as deployment:
+        versions = policies.history(deployment)
     if json:
         for version in versions:
             emit(version)
@@ -93,11 +95,11 @@ def show(
     """Print a policy in full, with its defaults."""
     import yaml
 
-    from memvet.services.policies import find_policy
+    from memvet.services.access.policies import find_policy
 
     if version:
-        with stores.open() as core:
-            shown = find_policy(core, version)
+        with stores.open() as deployment:
+            shown = find_policy(deployment, version)
     else:
         shown = _in_force(stores)
     # An override stays as it was written: its defaults would hide the settings beneath it.
@@ -114,7 +116,7 @@ def show(
 def register(tenant: Tenant, stores: Stores, json: Json = False) -> None:
     """Print a tenant's processing register as CSV."""
     from memvet.formats.spreadsheet import csv_lines
-    from memvet.services.policies import processing_register
+    from memvet.services.access.policies import processing_register
 
     entries = processing_register(_in_force(stores), tenant)
     if json:
@@ -134,5 +136,5 @@ def _in_force(stores: Stores) -> "Policy":
         return read_yaml(stores.policy, Policy)
     if stores == Stores() and not stores.data.exists():
         return Policy()
-    with stores.open() as core:
-        return core.policy()
+    with stores.open() as deployment:
+        return deployment.policy()

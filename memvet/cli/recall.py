@@ -72,27 +72,27 @@ def recall(
 
 
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
-    from memvet.services.running_server import recall_through_server
+    from memvet.services.recall.via_server import recall_through_server
 
     if answer := recall_through_server(stores.settings(), request):
         if stores.policy:
             notice("The running server answered, under the policy that it follows.")
         return answer
 
-    from memvet.services.recall import recall
+    from memvet.services.recall.search import recall
 
-    with stores.open() as core:
-        return recall(core, request, wait=INDEX_WAIT_SECONDS)
+    with stores.open() as deployment:
+        return recall(deployment, request, wait=INDEX_WAIT_SECONDS)
 
 
 @command(app)
 def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = False) -> None:
     """Ask whether a memory may authorise an action now."""
     from memvet.schemas.recall import AuthorityRequest
-    from memvet.services.recall import may_authorize
+    from memvet.services.recall.search import may_authorize
 
-    with stores.open() as core:
-        answer = may_authorize(core, AuthorityRequest(memory_id=memory_id, **reading.fields()))
+    with stores.open() as deployment:
+        answer = may_authorize(deployment, AuthorityRequest(memory_id=memory_id, **reading.fields()))
     if json:
         emit(answer)
     else:
@@ -111,14 +111,14 @@ def act(
 ) -> None:
     """Attach an action to a recall's receipt."""
     from memvet.schemas.recall import ActionRequest
-    from memvet.services.actions import record_action
+    from memvet.services.recall.actions import record_action
 
     used = tuple(memory) if memory else None
     request = ActionRequest(
         tenant_id=tenant, receipt_id=receipt_id, name=name, detail=detail, memory_ids=used
     )
-    with stores.open() as core:
-        action = record_action(core, request)
+    with stores.open() as deployment:
+        action = record_action(deployment, request)
     if action.stale_memory_ids:
         notice(
             f"Warning: the action rests on what is no longer active: {', '.join(action.stale_memory_ids)}."
@@ -134,12 +134,12 @@ def receipt(
     receipt_id: str, tenant: Tenant, stores: Stores, actor: Actor = "operator", json: Json = False
 ) -> None:
     """Show what a recall returned, and what was done with it."""
-    from memvet.services.actions import get_receipt
-    from memvet.services.audit_log import log_viewing
+    from memvet.services.recall.actions import get_receipt
+    from memvet.services.runtime.viewing import log_viewing
 
-    with stores.open() as core:
-        found = get_receipt(core, tenant, receipt_id)
-        log_viewing(core, tenant, actor, "receipt", [found.receipt_id])
+    with stores.open() as deployment:
+        found = get_receipt(deployment, tenant, receipt_id)
+        log_viewing(deployment, tenant, actor, "receipt", [found.receipt_id])
     if json:
         emit(found)
         return
@@ -167,16 +167,16 @@ def memories(
     """List what is, or was, believed."""
     from memvet.cli.viewing import every_item_viewed
     from memvet.schemas.listing import Selection
-    from memvet.services.memories import list_memories
+    from memvet.services.reports.memories import list_memories
 
     selection = Selection(
         tenant_id=tenant, subject_id=subject, source=source, writer=writer, since=since, until=until
     )
     count = 0
-    with stores.open() as core:
-        page_at = partial(list_memories, core, selection, as_of=as_of, everything=everything)
+    with stores.open() as deployment:
+        page_at = partial(list_memories, deployment, selection, as_of=as_of, everything=everything)
         for memory in every_item_viewed(
-            core, tenant, actor, "memories", page_at, lambda one: [one.memory_id]
+            deployment, tenant, actor, "memories", page_at, lambda one: [one.memory_id]
         ):
             (emit if json else show_placed_memory)(memory)
             count += 1

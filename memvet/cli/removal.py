@@ -21,8 +21,8 @@ from memvet.cli.output import counted, day, emit, notice, say, show_memory, tabl
 
 if TYPE_CHECKING:
     from memvet.schemas.removal import Erasure, Removal, Revocation
-    from memvet.services.core import Core
-    from memvet.services.revoke import Revocable
+    from memvet.services.removal.revoke import Revocable
+    from memvet.services.runtime.deployment import Deployment
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def revoke(
     json: Json = False,
 ) -> None:
     """Withdraw a source, writer, purpose or consent. All that rests on it goes, and it is refused from now on."""
-    from memvet.services import revoke as revoking
+    from memvet.services.removal import revoke as revoking
 
     options: dict[Revocable, str | None] = {
         "source": source,
@@ -55,9 +55,9 @@ def revoke(
     if subject and not purpose:
         raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open() as core:
-        receipt = revoking.revoke(core, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)
-        _report(core, receipt, signoff.actor, json)
+    with stores.open() as deployment:
+        receipt = revoking.revoke(deployment, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)
+        _report(deployment, receipt, signoff.actor, json)
 
 
 @command(app)
@@ -73,16 +73,23 @@ def rollback(
     json: Json = False,
 ) -> None:
     """Undo a writer's or a source's changes. What they replaced is restored."""
-    from memvet.services.revoke import roll_back
+    from memvet.services.removal.revoke import roll_back
 
     if not (writer or source):
         raise typer.BadParameter("give one or both", param_hint="--writer or --source")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open() as core:
+    with stores.open() as deployment:
         receipt = roll_back(
-            core, tenant, signoff, since=since, until=until, writer=writer, source=source, dry_run=dry_run
+            deployment,
+            tenant,
+            signoff,
+            since=since,
+            until=until,
+            writer=writer,
+            source=source,
+            dry_run=dry_run,
         )
-        _report(core, receipt, signoff.actor, json)
+        _report(deployment, receipt, signoff.actor, json)
 
 
 @command(app)
@@ -97,18 +104,18 @@ def erase(
     json: Json = False,
 ) -> None:
     """Erase a subject or a memory, with history and derivatives."""
-    from memvet.services.erase import erase_memory, erase_subject
-    from memvet.services.queue import find_memory_id
+    from memvet.services.removal.erase import erase_memory, erase_subject
+    from memvet.services.review.queue import find_memory_id
 
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
     signoff = signing.signoff(dry_run=dry_run)
-    with stores.open() as core:
+    with stores.open() as deployment:
         if subject:
-            receipt = erase_subject(core, tenant, subject, signoff, block=block, dry_run=dry_run)
+            receipt = erase_subject(deployment, tenant, subject, signoff, block=block, dry_run=dry_run)
         else:
             receipt = erase_memory(
-                core, tenant, find_memory_id(core, tenant, memory or ""), signoff, dry_run=dry_run
+                deployment, tenant, find_memory_id(deployment, tenant, memory or ""), signoff, dry_run=dry_run
             )
     if not (receipt.candidates or receipt.receipts):
         notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
@@ -118,10 +125,10 @@ def erase(
 @command(app)
 def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
     """List revocations, rollbacks and erasures, and their state."""
-    from memvet.services.removal_receipts import list_removals
+    from memvet.services.removal.receipts import list_removals
 
-    with stores.open() as core:
-        found = list_removals(core, tenant)
+    with stores.open() as deployment:
+        found = list_removals(deployment, tenant)
     if json:
         for removal in found:
             emit(removal)
@@ -141,12 +148,12 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
         table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
 
 
-def _report(core: "Core", receipt: "Revocation", actor: str, json: bool) -> None:
-    from memvet.services.audit_log import log_viewing
+def _report(deployment: "Deployment", receipt: "Revocation", actor: str, json: bool) -> None:
+    from memvet.services.runtime.viewing import log_viewing
 
     shown = [one.memory_id for one in receipt.memories if receipt.dry_run]  # Only a dry run shows their text.
     if ids := [*shown, *(action.action_id for action in receipt.actions)]:
-        log_viewing(core, receipt.tenant_id, actor, "incident", ids)
+        log_viewing(deployment, receipt.tenant_id, actor, "incident", ids)
     if not (receipt.memories or receipt.held or receipt.weakened or receipt.replaced or receipt.restored):
         barred = (
             ""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from memvet.formats.files import Format
     from memvet.schemas.decision import Change
     from memvet.schemas.review import Signoff
-    from memvet.services.core import Core
+    from memvet.services.runtime.deployment import Deployment
 
 app = typer.Typer()
 
@@ -54,8 +54,7 @@ def replay(
     """Decide a range of the candidates topic, or a file, again."""
     import asyncio
 
-    from memvet.services.after_commit import update_index
-    from memvet.services.policies import find_policy
+    from memvet.services.access.policies import find_policy
     from memvet.streams import replay as replaying
 
     if file and any(bound is not None for bound in (since, until, partition, from_offset, to_offset)):
@@ -63,13 +62,13 @@ def replay(
     if (since and until and since > until) or (to_offset is not None and (from_offset or 0) > to_offset):
         raise typer.BadParameter("the range ends before it begins")
     signoff, report = signing.signoff(default_reason="replay"), _Report(json, dry_run)
-    with stores.open(create=True) as core:
-        version = policy_version and find_policy(core, policy_version).version
+    with stores.open(create=True) as deployment:
+        version = policy_version and find_policy(deployment, policy_version).version
         options: dict[str, Any] = {"gaps_only": gaps_only, "dry_run": dry_run}
         if file:
             result = replaying.Replayed(
                 _replay_file(
-                    core,
+                    deployment,
                     file,
                     file_format,
                     signoff,
@@ -84,11 +83,8 @@ def replay(
             wanted = replaying.Range(since, until, partition, from_offset, to_offset, version, tenant, writer)
             options["unsigned"] = unsigned_in(allow_unsigned)
             result = asyncio.run(
-                replaying.replay(core, kafka.broker(), wanted, signoff, report.add, **options)
+                replaying.replay(deployment, kafka.broker(), wanted, signoff, report.add, **options)
             )
-        if not dry_run:
-            core.ledger.scrub()
-            update_index(core)
     for number, offset in result.aged_out.items():
         notice(
             f"Partition {number}: offsets below {offset} have aged out. `memvet rescan` covers what was kept."
@@ -99,7 +95,7 @@ def replay(
 
 
 def _replay_file(
-    core: "Core",
+    deployment: "Deployment",
     file: str,
     file_format: "Format | None",
     signoff: "Signoff",
@@ -107,16 +103,16 @@ def _replay_file(
     **options: Any,
 ) -> int:
     from memvet.formats.files import read_records
-    from memvet.services.admit import arrivals_of
-    from memvet.services.redecide import replay_batch
+    from memvet.services.admission.pipeline import arrivals_of
+    from memvet.services.admission.replay import replay_batch
 
     records = 0
     with input_stream(file) as stream:
         for arrivals in arrivals_of(
-            core, read_records(stream, file, file_format), dry_run=options["dry_run"]
+            deployment, read_records(stream, file, file_format), dry_run=options["dry_run"]
         ):
             records += len(arrivals)
-            for change in replay_batch(core, arrivals, signoff, **options):
+            for change in replay_batch(deployment, arrivals, signoff, **options):
                 report.add(change)
     return records
 
@@ -130,18 +126,14 @@ def rescan(
     json: Json = False,
 ) -> None:
     """Screen stored and held content again."""
-    from memvet.services import redecide
-    from memvet.services.after_commit import update_index
+    from memvet.services.admission import replay as redecide
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
-    with stores.open() as core:
-        for size, changes in redecide.rescan(core, tenant, signoff, dry_run=dry_run):
+    with stores.open() as deployment:
+        for size, changes in redecide.rescan(deployment, tenant, signoff, dry_run=dry_run):
             records += size
             for change in changes:
                 report.add(change)
-        if not dry_run:
-            core.ledger.scrub()
-            update_index(core)
     report.finish({"records": records})
 
 

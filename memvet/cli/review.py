@@ -70,13 +70,13 @@ class Filters:
 def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """List the queue, oldest first."""
     from memvet.cli.viewing import every_item_viewed
-    from memvet.services.audit_log import ids_shown_in
-    from memvet.services.queue import list_queue
+    from memvet.services.reports.audit import ids_shown_in
+    from memvet.services.review.queue import list_queue
 
     count = 0
-    with stores.open() as core:
-        page_at = partial(list_queue, core, filters.selection())
-        for item in every_item_viewed(core, filters.tenant, actor, "queue", page_at, ids_shown_in):
+    with stores.open() as deployment:
+        page_at = partial(list_queue, deployment, filters.selection())
+        for item in every_item_viewed(deployment, filters.tenant, actor, "queue", page_at, ids_shown_in):
             (emit if json else _show_item)(item)
             count += 1
     if not count and not json:
@@ -87,15 +87,15 @@ def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json
 def rejections(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """List the rejections, newest first, with redacted excerpts."""
     from memvet.cli.viewing import every_item_viewed
-    from memvet.services.queue import list_cases
+    from memvet.services.review.queue import list_cases
 
-    with stores.open() as core:
+    with stores.open() as deployment:
         for case in every_item_viewed(
-            core,
+            deployment,
             filters.tenant,
             actor,
             "rejections",
-            lambda cursor: list_cases(core, filters.selection(), cursor=cursor),
+            lambda cursor: list_cases(deployment, filters.selection(), cursor=cursor),
             lambda case: [case.decision.decision_id],
         ):
             (emit if json else _show_rejection)(case)
@@ -113,15 +113,15 @@ def release(
     json: Json = False,
 ) -> None:
     """Admit a held candidate, or clear the memory in question."""
-    from memvet.services import review as reviewing
-    from memvet.services.after_commit import update_index
-    from memvet.services.queue import find_item_id, find_memory_id
+    from memvet.services.review import settle
+    from memvet.services.review.queue import find_item_id, find_memory_id
 
     signoff = signing.signoff()
-    with stores.open() as core:
-        keep = keep and find_memory_id(core, tenant, keep)
-        decision = reviewing.release(core, tenant, find_item_id(core, tenant, item), signoff, keep=keep)
-        update_index(core)
+    with stores.open() as deployment:
+        keep = keep and find_memory_id(deployment, tenant, keep)
+        decision = settle.release(
+            deployment, tenant, find_item_id(deployment, tenant, item), signoff, keep=keep
+        )
     (emit if json else show_decision)(decision)
     if decision.outcome != "admitted":
         raise Refused("It was not released: checked again, it is rejected.")
@@ -130,13 +130,11 @@ def release(
 @command(review)
 def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
     """Reject a held candidate, or take back the memory in question."""
-    from memvet.services import review as reviewing
-    from memvet.services.after_commit import update_index
+    from memvet.services.review import settle
 
     signoff = signing.signoff()
-    with stores.open() as core:
-        decision = reviewing.reject_named(core, tenant, item, signoff)
-        update_index(core)
+    with stores.open() as deployment:
+        decision = settle.reject_named(deployment, tenant, item, signoff)
     (emit if json else show_decision)(decision)
 
 
@@ -153,20 +151,26 @@ def promote(
     json: Json = False,
 ) -> None:
     """Raise a memory to the verified tier."""
-    from memvet.services import promote as promoting
-    from memvet.services.after_commit import update_index
-    from memvet.services.audit_log import log_viewing
-    from memvet.services.memories import get_memory
-    from memvet.services.queue import find_memory_id
+    from memvet.services.reports.memories import get_memory
+    from memvet.services.review import promote as promoting
+    from memvet.services.review.queue import find_memory_id
+    from memvet.services.runtime.viewing import log_viewing
 
     signoff = signing.signoff()
-    with stores.open() as core:
-        memory_id = find_memory_id(core, tenant, memory_id)
-        attested_by = attested_by and find_memory_id(core, tenant, attested_by)
+    with stores.open() as deployment:
+        memory_id = find_memory_id(deployment, tenant, memory_id)
+        attested_by = attested_by and find_memory_id(deployment, tenant, attested_by)
         # First, since nothing may fail after the commit.
-        log_viewing(core, tenant, signoff.actor, "memories", [get_memory(core, tenant, memory_id).memory_id])
-        memory = promoting.promote(core, tenant, memory_id, signoff, check=check, attested_by=attested_by)
-        update_index(core)
+        log_viewing(
+            deployment,
+            tenant,
+            signoff.actor,
+            "memories",
+            [get_memory(deployment, tenant, memory_id).memory_id],
+        )
+        memory = promoting.promote(
+            deployment, tenant, memory_id, signoff, check=check, attested_by=attested_by
+        )
     (emit if json else show_memory)(memory)
 
 

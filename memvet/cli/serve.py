@@ -20,7 +20,7 @@ from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
 from memvet.errors import IndexBusy, Unavailable
 
 if TYPE_CHECKING:
-    from memvet.services.core import Core
+    from memvet.services.runtime.deployment import Deployment
     from memvet.streams.worker import Worker
 
 app = typer.Typer()
@@ -106,10 +106,10 @@ def serve(
             "it is for records on Kafka, so it needs --kafka", param_hint="--allow-unsigned"
         )
 
-    def make_worker(core: "Core") -> "Worker":
+    def make_worker(deployment: "Deployment") -> "Worker":
         from memvet.streams.worker import Worker
 
-        return Worker(core, kafka.broker(), unsigned=unsigned_in(allow_unsigned), partitions=partitions)
+        return Worker(deployment, kafka.broker(), unsigned=unsigned_in(allow_unsigned), partitions=partitions)
 
     run_server(stores, listening, make_worker=make_worker if kafka.kafka else None, json=json)
 
@@ -118,7 +118,7 @@ def run_server(
     stores: Stores,
     listening: Listening,
     *,
-    make_worker: "Callable[[Core], Worker] | None" = None,
+    make_worker: "Callable[[Deployment], Worker] | None" = None,
     on_ready: Callable[[str], object] | None = None,
     json: bool = False,
 ) -> None:
@@ -127,21 +127,21 @@ def run_server(
 
     from memvet.formats.logs import log_as_json
     from memvet.web.app import create_app
+    from memvet.web.index_port import index_port
     from memvet.web.options import Options
     from memvet.web.server import listen, serving
-    from memvet.web.side_door import side_door
     from memvet.web.upkeep import keeping_house
 
     log_as_json()
     stopping = threading.Event()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(listening.host, listening.port))
-        core = stack.enter_context(stores.open(create=True, follow_active_policy=True))
-        _load(core)
+        deployment = stack.enter_context(stores.open(create=True, follow_active_policy=True))
+        _load(deployment)
         _on_signals(stack, stopping.set)
-        if not core.index_handle.is_shared:
-            stack.enter_context(side_door(core))
-        worker = make_worker(core) if make_worker else None
+        if not deployment.index_handle.is_shared:
+            stack.enter_context(index_port(deployment))
+        worker = make_worker(deployment) if make_worker else None
         options = Options(
             proxy_secret=listening.proxy_secret,
             proxy_header=listening.proxy_header,
@@ -153,10 +153,10 @@ def run_server(
         if worker:
             options = replace(options, is_ready=worker.is_ready)
         else:
-            stack.enter_context(keeping_house(core))
+            stack.enter_context(keeping_house(deployment))
         stack.enter_context(
             serving(
-                create_app(core, options),
+                create_app(deployment, options),
                 listener,
                 tls_cert=listening.tls_cert,
                 tls_key=listening.tls_key,
@@ -165,7 +165,7 @@ def run_server(
         )
         stack.callback(stopping.set)  # The worker takes the signals for itself, and may also fail.
         url = options.public_url or listening.url(listener.getsockname()[1])
-        link = stack.enter_context(_sign_in_link(core, url)) if listening.sign_in_link else None
+        link = stack.enter_context(_sign_in_link(deployment, url)) if listening.sign_in_link else None
         if json:
             emit({"url": url, "sign_in": link})
         else:
@@ -189,27 +189,29 @@ def _on_signals(stack: ExitStack, act: Callable[[], None]) -> None:
 
 
 @contextmanager
-def _sign_in_link(core: "Core", url: str) -> Iterator[str]:
+def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
     """Good only within the block."""
     from memvet.schemas.token import CONSOLE
-    from memvet.services.tokens import issue_token, revoke_token
+    from memvet.services.access.tokens import issue_token, revoke_token
 
-    issued = issue_token(core, name=CONSOLE, role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600)
+    issued = issue_token(
+        deployment, name=CONSOLE, role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600
+    )
     try:
         yield f"{url}/sign-in?token={issued.token}"
     finally:
         try:
-            revoke_token(core, issued.token_id)
+            revoke_token(deployment, issued.token_id)
         except Unavailable:
             logger.warning("The ledger is down, so the sign-in link, token %s, stays good.", issued.token_id)
 
 
-def _load(core: "Core") -> None:
+def _load(deployment: "Deployment") -> None:
     """Fail now, and not at the first request, if a model cannot be had."""
-    core.detectors(core.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
-    core.embedder()
+    deployment.detectors(deployment.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
+    deployment.index_handle.embedder()
     try:
-        core.index(wait=INDEX_WAIT_SECONDS)
+        deployment.index_handle.index(wait=INDEX_WAIT_SECONDS)
     except IndexBusy as error:
         logger.warning("Recalls will fail for now. %s", error)
 

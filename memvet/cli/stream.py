@@ -49,7 +49,7 @@ def publish(
     from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
-    from memvet.services.core import open_keyring
+    from memvet.services.bootstrap import open_keyring
     from memvet.streams import publish as publishing
 
     broker = kafka.broker()
@@ -113,16 +113,16 @@ def worker(
     if metrics_port is not None and not metrics_token:
         raise typer.BadParameter("needs MEMVET_METRICS_TOKEN", param_hint="--metrics-port")
     log_as_json()
-    with stores.open(create=True, follow_active_policy=True) as core:
+    with stores.open(create=True, follow_active_policy=True) as deployment:
         running = Worker(
-            core,
+            deployment,
             broker,
             unsigned=unsigned_in(allow_unsigned),
             partitions=partitions,
             session_seconds=session_timeout,
         )
         if metrics_port is not None and metrics_token:
-            serve_monitor(core, metrics_host, metrics_port, metrics_token, running.is_ready)
+            serve_monitor(deployment, metrics_host, metrics_port, metrics_token, running.is_ready)
         running.run()
 
 
@@ -139,7 +139,7 @@ def tail(
     import asyncio
 
     from memvet.schemas.vocabulary import NO_TENANT
-    from memvet.services.audit_log import log_viewing
+    from memvet.services.runtime.viewing import log_viewing
     from memvet.streams import tail as tailing
     from memvet.streams.topics import OUTGOING
 
@@ -150,12 +150,12 @@ def tail(
 
     async def show() -> None:
         logged: set[str] = set()  # Once a tenant: an entry for each record would double the log.
-        with stores.open() as core:
-            async for record in tailing.tail(core, broker, name, follow=follow):
+        with stores.open() as deployment:
+            async for record in tailing.tail(deployment, broker, name, follow=follow):
                 if record.get("content"):
                     tenant = record["decision"].get("tenant_id") or NO_TENANT
                     if tenant not in logged:
-                        log_viewing(core, tenant, actor, "topic", [])
+                        log_viewing(deployment, tenant, actor, "topic", [])
                         logged.add(tenant)
                 (emit if json else _show_record)(record)
 

@@ -37,11 +37,11 @@ def add(
 ) -> None:
     """Issue a token, and print it alone on standard output."""
     from memvet.schemas.vocabulary import ANY, DAY
-    from memvet.services.tokens import issue_token
+    from memvet.services.access.tokens import issue_token
 
-    with stores.open(create=True) as core:
+    with stores.open(create=True) as deployment:
         issued = issue_token(
-            core,
+            deployment,
             name=name,
             role=role,
             tenants=tenant,
@@ -64,19 +64,19 @@ def list_all(
     json: Json = False,
 ) -> None:
     """List the tokens, without their secrets."""
-    from memvet.services.tokens import list_tokens
+    from memvet.services.access.tokens import list_tokens
 
-    with stores.open() as core:
-        _show(list_tokens(core, everything=everything), json)
+    with stores.open() as deployment:
+        _show(list_tokens(deployment, everything=everything), json)
 
 
 @command(tokens)
 def revoke(token_id: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """Refuse a token from its next request on."""
-    from memvet.services.tokens import revoke_token
+    from memvet.services.access.tokens import revoke_token
 
-    with stores.open() as core:
-        _show([revoke_token(core, token_id, actor)], json)
+    with stores.open() as deployment:
+        _show([revoke_token(deployment, token_id, actor)], json)
 
 
 def _show(found: list["Token"], json: bool) -> None:

@@ -14,12 +14,12 @@ app = typer.Typer()
 @command(app)
 def sweep(stores: Stores, json: Json = False) -> None:
     """Remove content whose time is up. Workers and servers do this by themselves."""
-    from memvet.services import sweep as sweeping
-    from memvet.services.projection import try_drain_index
+    from memvet.services import upkeep
+    from memvet.services.projection.index import try_drain_index
 
-    with stores.open() as core:
-        total = sweeping.sweep(core)
-        try_drain_index(core)
+    with stores.open() as deployment:
+        total = upkeep.sweep(deployment)
+        try_drain_index(deployment)  # What other processes have left, too.
     if json:
         emit(total)
     else:
@@ -45,19 +45,19 @@ def reindex(
     json: Json = False,
 ) -> None:
     """Build a new index beside the old one, and switch. For another --model or --qdrant, or after a loss."""
-    from memvet.services.index_wiring import server_store
-    from memvet.services.reindex import reindex as rebuild
+    from memvet.services.bootstrap import server_store
+    from memvet.services.projection.reindex import reindex as rebuild
 
-    with stores.open() as core, ExitStack() as stack:
+    with stores.open() as deployment, ExitStack() as stack:
         old = []
         if from_qdrant:
             old = [
                 stack.enter_context(
-                    closing(server_store(from_qdrant, from_qdrant_api_key, core.keyring.identity))
+                    closing(server_store(from_qdrant, from_qdrant_api_key, deployment.keyring.identity))
                 )
             ]
-        size = rebuild(core, actor, old_stores=old, leave_old=leave_old_index, wait=INDEX_WAIT_SECONDS)
-        if core.index_handle.state().spare:
+        size = rebuild(deployment, actor, old_stores=old, leave_old=leave_old_index, wait=INDEX_WAIT_SECONDS)
+        if deployment.index_handle.state().spare:
             notice(
                 "Another process still has the old index open, and will delete it when it next uses the index."
             )

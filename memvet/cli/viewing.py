@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from memvet.schemas.listing import Page, every_item
-from memvet.services.audit_log import log_viewing
-from memvet.services.core import Core
+from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.viewing import log_viewing
 
 T = TypeVar("T")
 
 
 def every_item_viewed(
-    core: Core,
+    deployment: Deployment,
     tenant: str,
     actor: str,
     what: str,
@@ -23,7 +23,7 @@ def every_item_viewed(
     def logged_page_at(cursor: str | None) -> Page[T]:
         page = page_at(cursor)
         if ids := list(dict.fromkeys(one for item in page.items for one in ids_of(item))):
-            log_viewing(core, tenant, actor, what, ids)
+            log_viewing(deployment, tenant, actor, what, ids)
         return page
 
     return every_item(logged_page_at)

@@ -48,7 +48,7 @@ def add(
     from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.writer import Fleet, FleetWriter, Writer
-    from memvet.services.writers import list_writers, register_writers
+    from memvet.services.access.writers import list_writers, register_writers
 
     given = {
         "tenants": tenant,
@@ -62,13 +62,13 @@ def add(
     changes = {field: value for field, value in given.items() if value is not None}
     if bool(name) == bool(file) or (file and (changes or new_key)):
         raise typer.BadParameter("give a name with its options, or a file alone", param_hint="NAME or --file")
-    with stores.open(create=True) as core:
+    with stores.open(create=True) as deployment:
         if file:
             fleet = list(read_yaml(file, Fleet).writers)
         else:
             known = [
                 one.model_dump(include=set(Writer.model_fields))
-                for one in list_writers(core)
+                for one in list_writers(deployment)
                 if one.name == name
             ]
             if not (known or tenant):
@@ -78,7 +78,7 @@ def add(
             keys = (*fleet[0].public_keys, Signer.create(new_key).public_key)
             fleet = [fleet[0].model_copy(update={"public_keys": keys})]
         try:
-            registered = register_writers(core, fleet, actor, overlap_hours=overlap_hours)
+            registered = register_writers(deployment, fleet, actor, overlap_hours=overlap_hours)
         except (InvalidInput, Refused):
             if new_key:
                 new_key.unlink()
@@ -91,19 +91,19 @@ def add(
 @command(writers, "list")
 def list_all(stores: Stores, json: Json = False) -> None:
     """List the writers."""
-    from memvet.services.writers import list_writers
+    from memvet.services.access.writers import list_writers
 
-    with stores.open() as core:
-        _show(list_writers(core), json)
+    with stores.open() as deployment:
+        _show(list_writers(deployment), json)
 
 
 @command(writers)
 def revoke(name: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """Refuse a writer's records and tokens from now on. `memvet revoke --writer` removes what it wrote."""
-    from memvet.services.writers import revoke_writer
+    from memvet.services.access.writers import revoke_writer
 
-    with stores.open() as core:
-        _show([revoke_writer(core, name, actor)], json)
+    with stores.open() as deployment:
+        _show([revoke_writer(deployment, name, actor)], json)
 
 
 @command(writers)
@@ -117,13 +117,11 @@ def answer(
     json: Json = False,
 ) -> None:
     """Record a subject's answer to a writer that is new to them."""
-    from memvet.services.after_commit import update_index
-    from memvet.services.grants import answer_writer
+    from memvet.services.review.grants import answer_writer
 
     signoff = signing.signoff()
-    with stores.open() as core:
-        decisions = answer_writer(core, tenant, subject, name, signoff, allowed=allow)
-        update_index(core)
+    with stores.open() as deployment:
+        decisions = answer_writer(deployment, tenant, subject, name, signoff, allowed=allow)
     if json:
         for decision in decisions:
             emit(decision)

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from memvet.gate.conflicts import folded_text
-from memvet.schemas.records import MemoryRecord
+from memvet.records import MemoryRecord
 from memvet.schemas.vocabulary import SCOPES
 
 

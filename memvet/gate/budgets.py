@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memvet.records import MemoryRecord
 from memvet.schemas.policy import Allowance, Costs
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import MemoryRecord
 from memvet.schemas.vocabulary import SCOPES, Op, Scope
 
 

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from memvet.gate.provenance import Standing
+from memvet.gate.provenance import Stamp
 from memvet.gate.trust import outranks
+from memvet.records import MemoryRecord, Submission
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import MemoryRecord, Submission
 from memvet.schemas.vocabulary import DAY, LIVING, Op, Status, Tier
 from memvet.schemas.writer import UNSIGNED
 
@@ -105,13 +105,13 @@ def undone_since(submission: Submission, memory: MemoryRecord, now: float) -> st
     return None if status == "active" else status
 
 
-def has_same_limits(memory: MemoryRecord, restrictions: list[str], standing: Standing) -> bool:
+def has_same_limits(memory: MemoryRecord, restrictions: list[str], stamp: Stamp) -> bool:
     """Folding two memories with different limits would widen one of them."""
     return (memory.purposes, memory.categories, memory.jurisdictions, restrictions) == (
-        standing.purposes,
-        standing.categories,
-        standing.jurisdictions,
-        standing.restrictions,
+        stamp.purposes,
+        stamp.categories,
+        stamp.jurisdictions,
+        stamp.restrictions,
     )
 
 
@@ -123,12 +123,12 @@ def target_objections(op: Op, target: MemoryRecord, now: float) -> list[Objectio
 
 
 def change_objections(
-    op: Op, standing: Standing, writer: str, changed: MemoryRecord, its_writer: str
+    op: Op, stamp: Stamp, writer: str, changed: MemoryRecord, its_writer: str
 ) -> list[Objection]:
     """What stands in the way of replacing, or acting on, `changed`."""
     applies = {
-        "conflict.lower_tier": outranks(changed.tier, standing.tier),
-        "conflict.older": op in ("add", "update") and standing.observed_at < changed.observed_at,
+        "conflict.lower_tier": outranks(changed.tier, stamp.tier),
+        "conflict.older": op in ("add", "update") and stamp.observed_at < changed.observed_at,
         "conflict.unsigned": writer == UNSIGNED,
         "gate.pinned_target": changed.pinned,
         "gate.verified_target": op in ("delete", "archive")

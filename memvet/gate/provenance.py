@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memvet.gate import trust
+from memvet.records import MemoryRecord
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import MemoryRecord
 from memvet.schemas.vocabulary import SENSITIVITIES, Sensitivity, Tier
 
 
@@ -20,7 +20,7 @@ class Parent(NamedTuple):
 
 
 @dataclass(slots=True)
-class Standing:
+class Stamp:
     tier: Tier
     outsider: bool
     sensitivity: Sensitivity
@@ -52,12 +52,12 @@ def stamp(
     sensitivity: Sensitivity,
     received_at: float,
     rules: Rules,
-) -> tuple[Standing, list[Objection]]:
+) -> tuple[Stamp, list[Objection]]:
     found = []
     if trust.outranks(trust.source_tier(candidate), ceiling):
         found.append(objection("provenance.ceiling", tier=ceiling))
     tier = trust.lowest(trust.earned_tier(candidate, ceiling), *(parent.record.tier for parent in parents))
-    standing = Standing(
+    stamped = Stamp(
         tier=tier,
         outsider=candidate.source.type in trust.OUTSIDERS or candidate.basis == "document_claim",
         sensitivity=sensitivity,
@@ -69,27 +69,27 @@ def stamp(
         expires_at=trust.expiry(candidate, tier, received_at, rules),
     )
     for parent in parents:
-        found += _inherit(standing, parent)
-    if standing.purposes and len(standing.purposes) < len(set(candidate.purposes)):
+        found += _inherit(stamped, parent)
+    if stamped.purposes and len(stamped.purposes) < len(set(candidate.purposes)):
         found.append(objection("provenance.purposes_narrowed"))
-    return standing, found
+    return stamped, found
 
 
-def _inherit(standing: Standing, parent: Parent) -> list[Objection]:
+def _inherit(stamped: Stamp, parent: Parent) -> list[Objection]:
     record = parent.record
-    standing.outsider |= record.outsider
-    standing.sensitivity = max(standing.sensitivity, record.sensitivity, key=SENSITIVITIES.index)
-    standing.expires_at = min(standing.expires_at, record.expires_at)
-    standing.restrictions = sorted({*standing.restrictions, *parent.restrictions})
-    standing.categories = sorted({*standing.categories, *record.categories})
-    standing.purposes = [purpose for purpose in standing.purposes if purpose in record.purposes]
+    stamped.outsider |= record.outsider
+    stamped.sensitivity = max(stamped.sensitivity, record.sensitivity, key=SENSITIVITIES.index)
+    stamped.expires_at = min(stamped.expires_at, record.expires_at)
+    stamped.restrictions = sorted({*stamped.restrictions, *parent.restrictions})
+    stamped.categories = sorted({*stamped.categories, *record.categories})
+    stamped.purposes = [purpose for purpose in stamped.purposes if purpose in record.purposes]
     if record.jurisdictions:
-        asked = standing.jurisdictions or record.jurisdictions
-        standing.jurisdictions = [place for place in asked if place in record.jurisdictions]
+        asked = stamped.jurisdictions or record.jurisdictions
+        stamped.jurisdictions = [place for place in asked if place in record.jurisdictions]
     wider = {
         "scope": not parent.reaches_child,
-        "purposes": not standing.purposes,
-        "jurisdiction": bool(record.jurisdictions) and not standing.jurisdictions,
+        "purposes": not stamped.purposes,
+        "jurisdiction": bool(record.jurisdictions) and not stamped.jurisdictions,
     }
     return [
         objection("provenance.wider_than_parent", field=field)

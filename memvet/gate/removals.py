@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from memvet.records import Submission, Tombstone
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.records import Submission, Tombstone
 
 # A system's clock may run a little ahead of the broker's.
 _CLOCK_SKEW_SECONDS = 300

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from memvet.records import MemoryRecord
 from memvet.schemas.audience import FACETS, Audience, Facets
 from memvet.schemas.policy import Listed, Rules
 from memvet.schemas.recall import Reader
-from memvet.schemas.records import MemoryRecord
 from memvet.schemas.vocabulary import ANY, TIERS, primary_language
 
 CHECKS = ("status", "expiry", "tenant", "scope", "purpose", "tier", "jurisdiction", "language", "role")

@@ -1,7 +1,6 @@
 """The client's calls in this process, on the stores themselves."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -26,17 +25,17 @@ from memvet.schemas.recall import (
 from memvet.schemas.settings import DEFAULT_DATA, Settings
 from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR, Writer
-from memvet.services.actions import record_action
-from memvet.services.admit import admit_records
-from memvet.services.after_commit import update_index
-from memvet.services.browse import browse
-from memvet.services.budget import release_reservation, reserve
-from memvet.services.core import Core, open_core
-from memvet.services.queue import find_decision
-from memvet.services.recall import may_authorize, recall
-from memvet.services.running_server import recall_through_server
-from memvet.services.sweep import SWEEP_SECONDS, sweep
-from memvet.services.writers import get_writer
+from memvet.services.access.writers import get_writer
+from memvet.services.admission.budgets import release_reservation, reserve
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.bootstrap import open_deployment
+from memvet.services.recall.actions import record_action
+from memvet.services.recall.browse import browse
+from memvet.services.recall.search import may_authorize, recall
+from memvet.services.recall.via_server import recall_through_server
+from memvet.services.review.queue import find_decision
+from memvet.services.runtime.deployment import Deployment
+from memvet.services.upkeep import Upkeep
 
 R = TypeVar("R")
 
@@ -72,96 +71,103 @@ def open(
         master_key=master_key,
         journal=journal,
     )
-    deployment = Deployment(open_core(settings))
+    stores = LocalStores(open_deployment(settings))
     try:
         if writer is not None:
-            get_writer(deployment.core, writer)
+            get_writer(stores.deployment, writer)
     except BaseException:
-        deployment.close()
+        stores.close()
         raise
-    return Client._over(deployment.client(writer, tenant_id, purpose))
+    return Client._over(stores.client(writer, tenant_id, purpose))
 
 
-class Deployment:
-    """A core that lets go of the embedded index when idle, so that other processes get their turn."""
+class LocalStores:
+    """A deployment that lets go of the embedded index when idle, so that other processes get their turn."""
 
-    def __init__(self, core: Core) -> None:
-        self.core = core
-        self._next_sweep = 0.0
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+        self._upkeep = Upkeep(deployment)
 
     def client(self, writer: str | None, tenant_id: str, purpose: str) -> AsyncClient:
         """Closing it closes the deployment."""
         return AsyncClient._over(LocalTransport(self, writer), tenant_id, purpose)
 
     @contextmanager
-    def in_use(self) -> Iterator[Core]:
-        with self.core.index_handle.in_use():
-            if time.monotonic() >= self._next_sweep:  # An embedded store may have no worker to do it.
-                self._next_sweep = time.monotonic() + SWEEP_SECONDS
-                sweep(self.core, most_rounds=1)
-            yield self.core
+    def in_use(self) -> Iterator[Deployment]:
+        with self.deployment.index_handle.in_use():
+            self._upkeep.sweep_if_due()  # An embedded store may have no worker to do it.
+            yield self.deployment
 
     def close(self) -> None:
-        self.core.close()
+        self.deployment.close()
 
 
 class LocalTransport:
-    def __init__(self, deployment: Deployment, writer: str | None) -> None:
-        self.deployment, self._writer = deployment, writer
+    def __init__(self, stores: LocalStores, writer: str | None) -> None:
+        self.stores, self._writer = stores, writer
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
-        def admit(core: Core, writer: Writer) -> Decision:
-            ((decision,),) = admit_records(core, [RawRecord("call", candidate)], writer)
-            update_index(core)
+        def admit(deployment: Deployment, writer: Writer) -> Decision:
+            ((decision,),) = admit_records(deployment, [RawRecord("call", candidate)], writer)
             return decision
 
         return await self._run(admit, candidate["tenant_id"])
 
     async def decision(self, tenant: str, candidate_id: str) -> Decision:
-        found = await self._run(lambda core, by: find_decision(core, tenant, by.name, candidate_id), tenant)
+        found = await self._run(
+            lambda deployment, by: find_decision(deployment, tenant, by.name, candidate_id), tenant
+        )
         if found is None:
             raise NotFound("This writer has no decision under this candidate id.")
         return found
 
     async def recall(self, request: RecallRequest) -> Recall:
-        def answer(core: Core, by: Writer) -> Recall:
-            served = recall_through_server(core.settings, request, by.name)
-            return served or recall(core, request, by.name, wait=_INDEX_WAIT_SECONDS)
+        def answer(deployment: Deployment, by: Writer) -> Recall:
+            served = recall_through_server(deployment.settings, request, by.name)
+            return served or recall(deployment, request, by.name, wait=_INDEX_WAIT_SECONDS)
 
         return await self._run(answer, request.tenant_id, request.purpose)
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(
-            lambda core, by: may_authorize(core, request, by.name), request.tenant_id, request.purpose
+            lambda deployment, by: may_authorize(deployment, request, by.name),
+            request.tenant_id,
+            request.purpose,
         )
 
     async def record_action(self, request: ActionRequest) -> Action:
-        return await self._run(lambda core, by: record_action(core, request, by.name), request.tenant_id)
+        return await self._run(
+            lambda deployment, by: record_action(deployment, request, by.name), request.tenant_id
+        )
 
     async def reserve(self, request: BudgetRequest) -> Reservation:
-        return await self._run(lambda core, by: reserve(core, by, request), request.tenant_id)
+        return await self._run(lambda deployment, by: reserve(deployment, by, request), request.tenant_id)
 
     async def release(self, tenant: str, reservation_id: str) -> None:
-        await self._run(lambda core, by: release_reservation(core, by, tenant, reservation_id), tenant)
+        await self._run(
+            lambda deployment, by: release_reservation(deployment, by, tenant, reservation_id), tenant
+        )
 
     async def close(self) -> None:
-        self.deployment.close()
+        self.stores.close()
 
     @contextmanager
-    def acting(self, tenant: str, purpose: str | None = None) -> Iterator[tuple[Core, Writer]]:
+    def acting(self, tenant: str, purpose: str | None = None) -> Iterator[tuple[Deployment, Writer]]:
         """The writer is looked up each time, so that its revocation holds at once."""
-        with self.deployment.in_use() as core:
-            writer = OPERATOR if self._writer is None else get_writer(core, self._writer)
+        with self.stores.in_use() as deployment:
+            writer = OPERATOR if self._writer is None else get_writer(deployment, self._writer)
             if {ANY, tenant}.isdisjoint(writer.tenants):
                 raise Denied(f"The writer {writer.name} may not use this tenant.")
             if purpose and {ANY, purpose}.isdisjoint(writer.purposes):
                 raise Denied(f"The writer {writer.name} may not read for this purpose.")
-            yield core, writer
+            yield deployment, writer
 
-    async def _run(self, work: Callable[[Core, Writer], R], tenant: str, purpose: str | None = None) -> R:
+    async def _run(
+        self, work: Callable[[Deployment, Writer], R], tenant: str, purpose: str | None = None
+    ) -> R:
         def act() -> R:
-            with self.acting(tenant, purpose) as (core, writer):
-                return work(core, writer)
+            with self.acting(tenant, purpose) as (deployment, writer):
+                return work(deployment, writer)
 
         return await asyncio.to_thread(act)
 
@@ -174,11 +180,11 @@ class LedgerReader:
         if not isinstance(transport, LocalTransport):
             raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
         self._transport = transport
-        self.core = transport.deployment.core
+        self.deployment = transport.stores.deployment
         self.tenant, self.purpose = client._calls._tenant, client._calls._purpose
 
     def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
         """One person's own memories. `narrowing` is as for the service of this name."""
         reader = checked(Reader, tenant_id=self.tenant, purpose=self.purpose, subject_id=subject_id)
-        with self._transport.acting(self.tenant, self.purpose) as (core, writer):
-            return browse(core, reader, writer.name, wait=_INDEX_WAIT_SECONDS, **narrowing).memories
+        with self._transport.acting(self.tenant, self.purpose) as (deployment, writer):
+            return browse(deployment, reader, writer.name, wait=_INDEX_WAIT_SECONDS, **narrowing).memories

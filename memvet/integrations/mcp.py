@@ -21,7 +21,7 @@ from memvet.schemas.decision import Decision, Reason
 from memvet.schemas.vocabulary import Outcome, Tier
 
 if TYPE_CHECKING:
-    from memvet.integrations.local import Deployment
+    from memvet.integrations.local import LocalStores
 
 # Gives the client through which the MCP client of this label writes.
 Connect = Callable[[str], Awaitable[AsyncClient]]
@@ -59,17 +59,17 @@ def label_of(client_name: str) -> str:
     return f"mcp:{plain}"
 
 
-def embedded(deployment: "Deployment", tenant: str, purpose: str, writer: str | None) -> Connect:
+def embedded(stores: "LocalStores", tenant: str, purpose: str, writer: str | None) -> Connect:
     """Each client writes as `writer` or, without one, under its own label."""
-    from memvet.services.enrolment import enrol
+    from memvet.services.access.writers import enrol
 
     if writer:
-        enrol(deployment.core, writer, tenant, self_declared=False)
+        enrol(stores.deployment, writer, tenant, self_declared=False)
 
     async def connect(label: str) -> AsyncClient:
         if not writer:  # At every call, for the operator may have raised that name's standing since.
-            await asyncio.to_thread(enrol, deployment.core, label, tenant, self_declared=True)
-        return deployment.client(writer or label, tenant, purpose)
+            await asyncio.to_thread(enrol, stores.deployment, label, tenant, self_declared=True)
+        return stores.client(writer or label, tenant, purpose)
 
     return connect
 

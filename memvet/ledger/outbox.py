@@ -13,7 +13,7 @@ from memvet.ledger import index_state
 from memvet.ledger.database import Ledger
 from memvet.ledger.sql import among, take_locks, try_lock
 from memvet.ledger.tables import memories, outbox, removals
-from memvet.schemas.records import Channel
+from memvet.records import Channel
 
 _OLDEST = (
     select(outbox.c.id, outbox.c.record_id, outbox.c.event, outbox.c.removal_id, outbox.c.vector)

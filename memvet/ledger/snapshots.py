@@ -16,7 +16,7 @@ DRAFT = "backing-up-"
 _LABEL = "backup"
 
 
-class Label(NamedTuple):
+class BackupLabel(NamedTuple):
     """What a backup says of itself."""
 
     taken_at: float
@@ -25,7 +25,7 @@ class Label(NamedTuple):
     journal_end: int
 
 
-def write_snapshot(ledger_file: Path, target: Path, label: Label) -> None:
+def write_snapshot(ledger_file: Path, target: Path, label: BackupLabel) -> None:
     """One consistent state, without the free pages that could hold deleted bytes. `target` must be empty."""
     try:
         with closing(sqlite3.connect(ledger_file, timeout=60)) as ledger:
@@ -36,7 +36,7 @@ def write_snapshot(ledger_file: Path, target: Path, label: Label) -> None:
         raise Unavailable(f"The backup failed: {error}.") from error
 
 
-def take_label(copy_file: Path, name: Path) -> Label:
+def take_label(copy_file: Path, name: Path) -> BackupLabel:
     """Check a copy of the backup `name` from end to end, and take its label off."""
     try:
         with closing(sqlite3.connect(copy_file)) as copy, copy:
@@ -44,7 +44,7 @@ def take_label(copy_file: Path, name: Path) -> Label:
                 raise ValueError
             (text,) = copy.execute("SELECT value FROM meta WHERE name = ?", [_LABEL]).fetchone()
             copy.execute("DELETE FROM meta WHERE name = ?", [_LABEL])
-            return Label(**json.loads(text))
+            return BackupLabel(**json.loads(text))
     except (sqlite3.Error, ValueError, TypeError):
         raise InvalidInput(f"{name} is damaged, or was not written by `memvet backup`.") from None
 

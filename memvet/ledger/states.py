@@ -3,16 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from memvet.records import Grant, MemoryRecord, StateKind, Submission, TokenRecord, WriterKey, WriterRecord
 from memvet.schemas.finding import VALUE_KINDS
-from memvet.schemas.records import (
-    Grant,
-    MemoryRecord,
-    StateKind,
-    Submission,
-    TokenRecord,
-    WriterKey,
-    WriterRecord,
-)
 from memvet.schemas.vocabulary import LIVING
 
 KIND_OF: dict[type[Any], StateKind] = {

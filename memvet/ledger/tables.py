@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-from memvet.schemas import records
+from memvet import records
 
 metadata = MetaData()
 TABLE_OF: dict[type[Any], Table] = {}

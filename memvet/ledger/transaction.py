@@ -11,19 +11,12 @@ from sqlalchemy import Connection, delete, insert, select
 
 from memvet.ledger import audit, states, tables
 from memvet.ledger.keyring import Keyring
-from memvet.ledger.marks import Marks
-from memvet.ledger.rows import Change, Rows
+from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.sql import insert_missing, insert_rows, take_locks
+from memvet.ledger.unit_of_work import RowChange, UnitOfWork
 from memvet.ledger.vault import Vault
+from memvet.records import MemoryRecord, ReceiptRecord, StateChange, StateKind, Submission, Tombstone
 from memvet.schemas.policy import Policy
-from memvet.schemas.records import (
-    MemoryRecord,
-    ReceiptRecord,
-    StateChange,
-    StateKind,
-    Submission,
-    Tombstone,
-)
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import NO_TENANT
 
@@ -43,7 +36,7 @@ def knows_subject(connection: Connection, subject: str) -> bool:
     return connection.execute(has_key.union_all(is_erased)).first() is not None
 
 
-class Transaction(Rows):
+class Transaction(UnitOfWork):
     policy: Policy
 
     def __init__(self, connection: Connection, keyring: Keyring, clock: Callable[[], float]) -> None:
@@ -51,7 +44,7 @@ class Transaction(Rows):
         self._clock = clock
         self.now = clock()
         self.keyring = keyring
-        self.marks = Marks(keyring, partial(knows_subject, connection))
+        self.pseudonyms = Pseudonyms(keyring, partial(knows_subject, connection))
         self.vault = Vault(connection, keyring)
         self.audit_key = keyring.derived_key("audit")
         self.removal_id: str | None = None  # Set while removing, so the index can confirm it.
@@ -59,6 +52,7 @@ class Transaction(Rows):
         self._audit: list[audit.Entry] = []
         self.journal_lines: list[dict[str, Any]] = []  # Appended to the journal just before the commit.
         self.follows_journal = False  # Set while applying the journal, which must not grow by that.
+        self.dropped_content = self.has_index_work = False
         self.clean_actor: Callable[[str], str] = str
         self._projected: dict[str, str | None] = {}  # Memory ids, each with the removal that waits for it.
         self._announced: dict[str, list[str]] = {}  # Events, by decision id.
@@ -134,7 +128,7 @@ class Transaction(Rows):
         return not self.vault.has_key(subject) and self.get(Tombstone, subject) is not None
 
     def project(self, memory_id: str) -> None:
-        self._projected[memory_id] = self.removal_id
+        self._projected[memory_id], self.has_index_work = self.removal_id, True
 
     def finish(self) -> None:
         """Write everything that is pending. The ledger calls this just before it commits."""
@@ -163,11 +157,13 @@ class Transaction(Rows):
             self.journal_state(tenant, states.KIND_OF[type(row)], row.id, states.state_of(row) | writes)
         self.flush()
 
-    def _observe(self, changes: list[Change]) -> None:
+    def _observe(self, changes: list[RowChange]) -> None:
         past: list[dict[str, Any]] = []
         edges: list[dict[str, Any]] = []
         seen: list[tuple[str, str]] = []
         for row, before in changes:
+            if before and before.get("content") and row.content != before["content"]:
+                self.dropped_content = True
             # What a removal suspends, its own entry suspends again.
             if states.is_journalled(row, before) and not (self.removal_id and _is_suspended(row)):
                 self.journal(row)

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from memvet.schemas.candidate import Source
-from memvet.schemas.records import RemovalKind, ReviewKind
 from memvet.schemas.vocabulary import (
     LIVING,
     Kind,
@@ -13,6 +12,8 @@ from memvet.schemas.vocabulary import (
     Moment,
     Op,
     Outcome,
+    RemovalKind,
+    ReviewKind,
     Scope,
     Sensitivity,
     Status,

@@ -1,6 +1,7 @@
 """Choosing and paging records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Generic, TypeVar
 
 from pydantic import Field
@@ -32,3 +33,9 @@ def every_item(page_at: Callable[[str | None], Page[T]]) -> Iterator[T]:
     while page.next_cursor:
         page = page_at(page.next_cursor)
         yield from page.items
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -168,3 +168,6 @@ RULES: dict[str, Rule] = {
 def objection(code: str, **details: object) -> Objection:
     rule = RULES[code]
     return Objection(code, rule.message.format(**details), rule.outcome)
+
+
+FIRST_WRITE = "gate.first_write"

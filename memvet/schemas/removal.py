@@ -6,8 +6,7 @@ from pydantic import Field
 
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Action
-from memvet.schemas.records import RemovalKind
-from memvet.schemas.vocabulary import Model
+from memvet.schemas.vocabulary import Model, RemovalKind
 
 
 class Removal(Model):

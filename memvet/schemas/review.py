@@ -8,8 +8,7 @@ from pydantic import Field, JsonValue, StringConstraints
 from memvet.schemas.candidate import Source
 from memvet.schemas.decision import Decision, Reason
 from memvet.schemas.memory import Memory
-from memvet.schemas.records import ReviewKind
-from memvet.schemas.vocabulary import Label, Model, Op
+from memvet.schemas.vocabulary import Label, Model, Op, ReviewKind
 
 
 class Signoff(Model):

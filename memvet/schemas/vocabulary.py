@@ -90,3 +90,8 @@ def optional_moment(seconds: float | None) -> datetime | None:
 
 def primary_language(tag: str | None) -> str | None:
     return tag.replace("_", "-").partition("-")[0].lower() if tag else None
+
+
+ReviewKind = Literal["held", "conflict", "tainted", "contested"]
+
+RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]

@@ -54,3 +54,6 @@ RESERVED_NAMES = frozenset({OPERATOR.name, SUBJECT.name, UNSIGNED, UNKNOWN.name,
 
 def unsigned_writer(tenants: tuple[str, ...]) -> Writer:
     return Writer(name=UNSIGNED, tenants=tenants, source_types=SOURCE_TYPES, scopes=SCOPES)
+
+
+SYSTEM = "memvet"

@@ -1,1 +1,1 @@
-"""The use cases, a file each. `core.open_core` wires what they need."""
+"""The use cases, a file each. `deployment.open_deployment` wires what they need."""

@@ -3,47 +3,50 @@
 import json
 
 from memvet.gate.conflicts import folded_content
-from memvet.ledger import audit, custody, queries, states
+from memvet.ledger import audit, states
+from memvet.ledger.queries import custody
+from memvet.ledger.queries.policies import last_policy_file
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.records import Grant, MemoryRecord, Submission, TokenRecord, WriterKey, WriterRecord
-from memvet.services.core import ACTIVE_POLICY, LAST_POLICY, Core, put_in_force
+from memvet.records import Grant, MemoryRecord, Submission, TokenRecord, WriterKey, WriterRecord
+from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force
 
 _PENDING = "upgrade"
 _MOST_SETTLED_CONFLICTS = 1_000_000
 
 
-def upgrade(core: Core) -> None:
+def upgrade(deployment: Deployment) -> None:
     """Make the fingerprints again, journal what format `0001` did not, and keep its last policy in force."""
-    if core.ledger.stored_meta(_PENDING) != "0002":
+    if deployment.ledger.stored_meta(_PENDING) != "0002":
         return
-    with core.write() as tx:
+    with deployment.write() as tx:
         tenants = audit.tenants(tx.connection)
         tx.lock([(tenant, None) for tenant in tenants])
-        if core.ledger.stored_meta(_PENDING) != "0002":  # Another process was first.
+        if deployment.ledger.stored_meta(_PENDING) != "0002":  # Another process was first.
             return
         for tenant in tenants:
-            _upgrade_tenant(core, tx, tenant)
+            _upgrade_tenant(deployment, tx, tenant)
         for row in (*tx.find(Grant), *tx.find(WriterRecord), *tx.find(WriterKey), *tx.find(TokenRecord)):
             if states.is_journalled(row, None):
                 tx.journal(row)
-        versions = {ACTIVE_POLICY: tx.meta.get(ACTIVE_POLICY), LAST_POLICY: queries.last_policy_file(tx)}
+        versions = {ACTIVE_POLICY: tx.meta.get(ACTIVE_POLICY), LAST_POLICY: last_policy_file(tx)}
         for name, version in versions.items():
-            if policy := version and core.stored_policy(tx, tx.meta.get(name, version)):
+            if policy := version and deployment.policies.stored(tx, tx.meta.get(name, version)):
                 put_in_force(tx, name, policy)
         tx.set_meta(_PENDING, "done")
 
 
-def _upgrade_tenant(core: Core, tx: Transaction, tenant: str) -> None:
+def _upgrade_tenant(deployment: Deployment, tx: Transaction, tenant: str) -> None:
     cleared = audit.latest(tx.connection, tenant, before=None, event="cleared", limit=_MOST_SETTLED_CONFLICTS)
     settled = [json.loads(entry.details) for entry in cleared]
     contenders = {memory_id for item in settled if item["kept"] for memory_id in item["memory_ids"]}
     for kind, order in (MemoryRecord, "created_at"), (Submission, "received_at"):
         for page in custody.pages(tx.connection, kind, tenant, None, order):
-            with custody.step(tx, core.keyring, writes=True) as part:
+            with custody.step(tx, deployment.keyring, writes=True) as part:
                 for row in part.load(kind, [row.id for row in page]).values():
                     if isinstance(row, MemoryRecord) and (content := part.vault.unseal(row.content)):
                         words = folded_content(content["text"], content["value"])
-                        row.fingerprint = part.marks.fingerprint(tenant, row.owner, words)
+                        row.fingerprint = part.pseudonyms.fingerprint(tenant, row.owner, words)
                     lost_a_conflict = row.id in contenders and getattr(row, "status", "") == "superseded"
                     if lost_a_conflict or states.is_journalled(row, None):
                         part.journal(row)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memvet.services.writers import Message
+from memvet.services.access.writers import Message
 
 _LOG_APPEND_TIME = 1
 

@@ -7,11 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from memvet.errors import InvalidInput
-from memvet.services.core import Core
-from memvet.services.health import exposition
+from memvet.services.reports.health import exposition
+from memvet.services.runtime.deployment import Deployment
 
 
-def serve_monitor(core: Core, host: str, port: int, token: str, is_ready: Callable[[], bool]) -> None:
+def serve_monitor(
+    deployment: Deployment, host: str, port: int, token: str, is_ready: Callable[[], bool]
+) -> None:
     """The two probes answer with a bare status. `/metrics` needs the token."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,7 +27,7 @@ def serve_monitor(core: Core, host: str, port: int, token: str, is_ready: Callab
             elif not hmac.compare_digest(given, f"Bearer {token}".encode()):
                 status = 401
             elif self.path == "/metrics":
-                status, body = 200, exposition(core)
+                status, body = 200, exposition(deployment)
             self.send_response(status)
             self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
             self.send_header("Content-Length", str(len(body)))

@@ -11,10 +11,10 @@ from memvet.schemas.decision import Change
 from memvet.schemas.review import Signoff
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import UNKNOWN, Writer
-from memvet.services.admit import BATCH, DRY_BATCH
-from memvet.services.core import Core
-from memvet.services.redecide import replay_batch
-from memvet.services.writers import authenticate
+from memvet.services.access.writers import authenticate
+from memvet.services.admission.pipeline import BATCH, DRY_BATCH
+from memvet.services.admission.replay import replay_batch
+from memvet.services.runtime.deployment import Deployment
 from memvet.streams.messages import message_of
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import CANDIDATES
@@ -42,7 +42,7 @@ class Replayed:
 
 
 async def replay(
-    core: Core,
+    deployment: Deployment,
     broker: Broker,
     wanted: Range,
     signoff: Signoff,
@@ -55,12 +55,12 @@ async def replay(
     result = Replayed()
 
     def decide(batch: list[Any]) -> None:
-        messages = [message_of(one, one.timestamp / 1000, core.now()) for one in batch]
-        arrivals = authenticate(core, messages, unsigned)
+        messages = [message_of(one, one.timestamp / 1000, deployment.now()) for one in batch]
+        arrivals = authenticate(deployment, messages, unsigned)
         result.records += len(arrivals)
         result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
         for change in replay_batch(
-            core,
+            deployment,
             arrivals,
             signoff,
             tenant=wanted.tenant,

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import signal
-import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +13,13 @@ from typing import Any
 from memvet.errors import IndexBusy, MemvetError, Unavailable
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import Writer
-from memvet.services import metrics
-from memvet.services.admit import BATCH, admit
-from memvet.services.announcements import Announcer
-from memvet.services.core import Core
-from memvet.services.projection import try_drain_index
-from memvet.services.sweep import SWEEP_SECONDS, sweep
-from memvet.services.writers import authenticate
+from memvet.services.access.writers import authenticate
+from memvet.services.admission.pipeline import BATCH, admit
+from memvet.services.projection.index import try_drain_index
+from memvet.services.projection.topics import Announcer
+from memvet.services.runtime import metrics
+from memvet.services.runtime.deployment import Deployment, deferred_projection
+from memvet.services.upkeep import Upkeep
 from memvet.streams.faust_app import build_app, measure_lag
 from memvet.streams.messages import message_of
 from memvet.streams.topics import DEFAULT_PARTITIONS, ensure_topics
@@ -35,14 +34,14 @@ _LONGEST_PAUSE_SECONDS = 5
 class Worker:
     def __init__(
         self,
-        core: Core,
+        deployment: Deployment,
         broker: Broker,
         *,
         unsigned: Writer | None = None,
         partitions: int = DEFAULT_PARTITIONS,
         session_seconds: float = 20,
     ) -> None:
-        self._core, self._broker, self._unsigned = core, broker, unsigned
+        self._deployment, self._broker, self._unsigned = deployment, broker, unsigned
         self._partitions, self._session_seconds = partitions, session_seconds
         # One thread for all store work: the loop stays free to commit, and batches keep their order.
         self._thread = ThreadPoolExecutor(1, "pipeline")
@@ -58,23 +57,23 @@ class Worker:
 
         A failure after the start ends the whole process, with status 1.
         """
-        with closing(Announcer(self._core, self._broker)) as self._announcer, self._thread:
+        with closing(Announcer(self._deployment, self._broker)) as self._announcer, self._thread:
             asyncio.run(self._run())
 
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._stopping.set)
-        policy = self._core.policy()
+        policy = self._deployment.policy()
         for difference in await ensure_topics(self._broker, policy.retention, partitions=self._partitions):
             logger.warning("A topic's settings differ: %s.", difference)
-        if self._core.overrides_policy_file():
+        if self._deployment.overrides_policy_file():
             logger.warning("Policy %s is activated, so --policy is not used.", policy.version)
         await loop.run_in_executor(self._thread, self._load)
         app = build_app(
             self._broker,
             self._consume,
-            folder=self._core.settings.data / "faust",
+            folder=self._deployment.settings.data / "faust",
             session_seconds=self._session_seconds,
         )
         await app.start()
@@ -94,10 +93,12 @@ class Worker:
 
     def _load(self) -> None:
         """Fail now, and not at the first record, if a model or the index cannot be had."""
-        self._core.detectors(self._core.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
-        self._core.embedder()
+        self._deployment.detectors(self._deployment.policy()).scan(
+            ["Load them all: card 4111 1111 1111 1111."]
+        )
+        self._deployment.index_handle.embedder()
         with suppress(IndexBusy):
-            self._core.index()
+            self._deployment.index_handle.index()
 
     async def _consume(self, stream: Any) -> None:
         # Faust's other iterators acknowledge a batch even when handling it fails.
@@ -111,16 +112,17 @@ class Worker:
             await self._persist("project", self._project)
             self._busy = False
 
+    @deferred_projection()  # Offsets move first, and a failing index then pauses the stream.
     def _decide(self, records: list[Any]) -> None:
-        now = self._core.now()
+        now = self._deployment.now()
         messages = [message_of(record, record.timestamp, now) for record in records]
-        decisions = admit(self._core, authenticate(self._core, messages, self._unsigned))
+        decisions = admit(self._deployment, authenticate(self._deployment, messages, self._unsigned))
         outcomes = Counter(str(decision.outcome) for decision in decisions)
         logger.info("decided", extra={"records": len(records), "last": messages[-1].position, **outcomes})
 
     def _project(self) -> None:
         self._announcer.drain()
-        try_drain_index(self._core)
+        try_drain_index(self._deployment)
 
     async def _persist(self, step: str, work: Callable[[], object]) -> bool:
         """Pause the stream while a store is down or a setting is wrong. False when the worker must end."""
@@ -147,16 +149,14 @@ class Worker:
 
     async def _keep_house(self, app: Any) -> None:
         """Until the end: project what other processes have changed, sweep, and watch Faust."""
-        swept_at = time.monotonic()
+        upkeep = Upkeep(self._deployment)
         while not self._stopping.is_set():
             if app.crashed:
                 self._failure = Unavailable(f"The Kafka consumer failed ({type(app.crash_reason).__name__}).")
                 return
             if not self._busy:
                 await self._persist("project", self._project)
-            if time.monotonic() - swept_at > SWEEP_SECONDS:
-                await self._persist("sweep", lambda: sweep(self._core, most_rounds=4))
-                swept_at = time.monotonic()
+            await self._persist("sweep", upkeep.sweep_if_due)
             measure_lag(app)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _IDLE_SECONDS)

@@ -8,7 +8,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 from memvet.errors import MemvetError
-from memvet.services.core import Core
+from memvet.services.runtime.deployment import Deployment
 from memvet.web import console
 from memvet.web.access_log import AccessLog
 from memvet.web.bodies import MIB
@@ -36,10 +36,10 @@ _DESCRIPTION = (
 )
 
 
-def create_app(core: Core, options: Options | None = None) -> FastAPI:
+def create_app(deployment: Deployment, options: Options | None = None) -> FastAPI:
     options = options or Options()
     app = _api()
-    app.state.core, app.state.options = core, options
+    app.state.deployment, app.state.options = deployment, options
     app.state.rate_limit = RateLimit(options.requests_per_minute)
     console.mount(app)
     app.add_exception_handler(404, _answer_unknown_address)

@@ -6,7 +6,7 @@ from fastapi import Request
 
 from memvet.errors import Denied
 from memvet.schemas.token import Identity
-from memvet.services import tokens
+from memvet.services.access import tokens
 from memvet.web.options import Options
 
 PROXY_SECRET_HEADER = "X-Memvet-Proxy-Secret"
@@ -17,11 +17,11 @@ def identify_request(request: Request, token: str | None = None) -> Identity:
 
     Raises `Denied`. It reads the ledger, so call it from a thread, as a plain `def` route is.
     """
-    core = request.app.state.core
+    deployment = request.app.state.deployment
     if token := token or bearer_token(request):
-        return tokens.identify(core, token)
+        return tokens.identify(deployment, token)
     if name := _vouched_name(request):
-        return tokens.identify_reviewer(core, name)
+        return tokens.identify_reviewer(deployment, name)
     raise Denied("Send a token, as `Authorization: Bearer …`.")
 
 

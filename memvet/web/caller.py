@@ -10,20 +10,19 @@ from memvet.errors import Denied
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import Identity
 from memvet.schemas.writer import OPERATOR, Writer
-from memvet.services.after_commit import update_index
-from memvet.services.audit_log import log_viewing
-from memvet.services.core import Core
-from memvet.services.writers import get_writer
+from memvet.services.access.writers import get_writer
+from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.viewing import log_viewing
 
 
 class Caller:
-    def __init__(self, core: Core, identity: Identity) -> None:
-        self.core, self.identity = core, identity
+    def __init__(self, deployment: Deployment, identity: Identity) -> None:
+        self.deployment, self.identity = deployment, identity
 
     def writer(self) -> Writer:
         """The writer's registered bounds, narrowed to the token's."""
         identity = self.identity
-        bounds = OPERATOR if identity.role == "operator" else get_writer(self.core, identity.name)
+        bounds = OPERATOR if identity.role == "operator" else get_writer(self.deployment, identity.name)
         try:
             return Writer(**dict(bounds) | identity.model_dump(include={"name", "tenants", "purposes"}))
         except ValidationError:
@@ -35,15 +34,11 @@ class Caller:
     def viewed(self, tenant: str, what: str, record_ids: Iterable[str]) -> None:
         """Call it before answering with content: what cannot be audited is not shown."""
         if ids := list(dict.fromkeys(record_ids)):
-            log_viewing(self.core, tenant, self.identity.name, what, ids)
-
-    def wrote(self) -> None:
-        """The ledger has committed, so an index that is down must not make the request look failed."""
-        update_index(self.core)
+            log_viewing(self.deployment, tenant, self.identity.name, what, ids)
 
 
 async def _caller(request: Request) -> Caller:
-    return Caller(request.app.state.core, request.state.identity)
+    return Caller(request.app.state.deployment, request.state.identity)
 
 
 Calling = Annotated[Caller, Depends(_caller)]

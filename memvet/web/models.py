@@ -12,8 +12,8 @@ from memvet.schemas.decision import Change, Decision
 from memvet.schemas.listing import Selection
 from memvet.schemas.removal import Erasure
 from memvet.schemas.vocabulary import Label, Model, Moment, Reference
-from memvet.services.revoke import Revocable
-from memvet.services.tokens import LINK_HOURS
+from memvet.services.access.tokens import LINK_HOURS
+from memvet.services.removal.revoke import Revocable
 from memvet.web.bodies import MOST_CANDIDATES
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

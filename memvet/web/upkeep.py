@@ -2,14 +2,13 @@
 
 import logging
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memvet.errors import Unavailable
-from memvet.services.core import Core
-from memvet.services.projection import try_drain_index
-from memvet.services.sweep import SWEEP_SECONDS, sweep
+from memvet.services.projection.index import try_drain_index
+from memvet.services.runtime.deployment import Deployment
+from memvet.services.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
 
@@ -18,9 +17,9 @@ _PAUSE_SECONDS = 5
 
 
 @contextmanager
-def keeping_house(core: Core) -> Iterator[None]:
+def keeping_house(deployment: Deployment) -> Iterator[None]:
     stopping = threading.Event()
-    thread = threading.Thread(target=_keep_house, args=(core, stopping), name="upkeep")
+    thread = threading.Thread(target=_keep_house, args=(deployment, stopping), name="upkeep")
     thread.start()
     try:
         yield
@@ -29,15 +28,13 @@ def keeping_house(core: Core) -> Iterator[None]:
         thread.join()
 
 
-def _keep_house(core: Core, stopping: threading.Event) -> None:
-    pause, sweep_at = 0.0, 0.0
+def _keep_house(deployment: Deployment, stopping: threading.Event) -> None:
+    pause, upkeep = 0.0, Upkeep(deployment)
     while not stopping.wait(pause):
         pause = _PAUSE_SECONDS
         try:
-            try_drain_index(core)
-            if time.monotonic() >= sweep_at:
-                sweep(core, most_rounds=4)
-                sweep_at = time.monotonic() + SWEEP_SECONDS
+            try_drain_index(deployment)
+            upkeep.sweep_if_due()
         except Unavailable as error:
             logger.warning("paused", extra={"step": "upkeep", "cause": str(error)})
         except Exception:

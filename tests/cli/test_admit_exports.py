@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.services.erase import erase_subject
+from memvet.services.removal.erase import erase_subject
 from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
 
 MEM0, MCP = ROOT / "examples/mem0.json", ROOT / "examples/memory.jsonl"
@@ -77,7 +77,7 @@ def test_importing_twice_adds_nothing_and_revives_nobody(gate, admit):
         admit(MCP, "mcp", "--subject", SUBJECT)
         assert len(gate.memories(subject_id=SUBJECT)) == 4
     assert gate.files_holding("Amara") == []
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     admit(MCP, "mcp", "--subject", SUBJECT, "--purpose", "ads")
     assert gate.memories() == []
 

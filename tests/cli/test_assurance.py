@@ -68,4 +68,4 @@ def test_the_drills_run_beside_a_server_and_only_under_its_policy(make_gate):
             server.terminate()
     outcome = json.loads(result.stdout)
     assert (result.exit_code, outcome["passed"], outcome["erased"]) == (0, True, True)
-    assert outcome["policy_version"] == gate.core.policy().version
+    assert outcome["policy_version"] == gate.deployment.policy().version

@@ -7,9 +7,9 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.services import subject_page
-from memvet.services.audit_log import list_entries
-from memvet.services.revoke import revoke
+from memvet.services import subjects
+from memvet.services.removal.revoke import revoke
+from memvet.services.reports.audit import list_entries
 from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
 
 HERE = ["--tenant", TENANT]
@@ -19,7 +19,7 @@ SIGNED = [*HERE, "--actor", "dpo", "--reason", "checked with the customer"]
 @pytest.fixture
 def run(gate):
     def run(*arguments, status=0):
-        gate.core.release_index()
+        gate.deployment.index_handle.release()
         result = CliRunner().invoke(app, [*map(str, arguments), "--data", str(gate.settings.data)])
         assert result.exit_code == status, result.output or result.exception
         return result
@@ -28,7 +28,7 @@ def run(gate):
 
 
 def viewings(gate):
-    entries = list_entries(gate.core, TENANT, event="viewed").items
+    entries = list_entries(gate.deployment, TENANT, event="viewed").items
     return [(one.actor, one.details["what"], one.details["record_ids"]) for one in reversed(entries)]
 
 
@@ -36,7 +36,7 @@ def test_listings_print_what_the_next_command_needs(gate, run):
     memory_id = gate.remember(key="seat", candidate_id="c-1")
     place = f"subject {SUBJECT} · purpose {PURPOSE} · key seat"
     assert place in run("memories", *HERE).stdout
-    subject_page.contest(gate.core, TENANT, SUBJECT, memory_id, "That was one trip")
+    subjects.contest(gate.deployment, TENANT, SUBJECT, memory_id, "That was one trip")
     gate.admit("Books the taxi first", kind="procedural", candidate_id="c-2", key="order")
     listed = run("review", "list", *HERE).stdout
     assert f"{place} · candidate c-1 · memory {memory_id}" in listed and "That was one trip" in listed
@@ -84,14 +84,14 @@ def test_an_erasure_can_be_tried_first(gate, run):
         said = run("erase", *target, *HERE, "--dry-run").stdout
         assert said.startswith("Would erase 1 memory") and "complete" not in said
     assert gate.recalled() == {"Prefers aisle seats"}
-    assert list_entries(gate.core, TENANT, event="erasure").items == []
+    assert list_entries(gate.deployment, TENANT, event="erasure").items == []
 
 
 def test_acting_on_a_memory_that_has_gone_warns(gate, run):
     memory_id = gate.remember(ref="ticket:1")
     receipt_id = gate.recall().receipt_id
     assert run("act", receipt_id, "book", *HERE).stderr == ""
-    revoke(gate.core, TENANT, "source", "ticket:1", REVIEWER)
+    revoke(gate.deployment, TENANT, "source", "ticket:1", REVIEWER)
     assert f"no longer active: {memory_id}" in run("act", receipt_id, "book", *HERE).stderr
 
 

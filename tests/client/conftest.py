@@ -6,11 +6,16 @@ from tests.harness import PURPOSE, TENANT
 
 @pytest.fixture
 def server(gate):
-    with serving(gate.core) as server:
+    with serving(gate.deployment) as server:
         yield server
 
 
 @pytest.fixture
 def access(gate, server):
     """A client's arguments, for the writer `booking`."""
-    return {"url": server.url, "token": writer_token(gate.core), "tenant_id": TENANT, "purpose": PURPOSE}
+    return {
+        "url": server.url,
+        "token": writer_token(gate.deployment),
+        "tenant_id": TENANT,
+        "purpose": PURPOSE,
+    }

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import uvicorn
 
 from memvet.schemas.writer import FleetWriter
-from memvet.services.tokens import issue_token
-from memvet.services.writers import register_writers
+from memvet.services.access.tokens import issue_token
+from memvet.services.access.writers import register_writers
 from memvet.web.app import create_app
 from tests.harness import TENANT, eventually
 
@@ -35,8 +35,8 @@ class Flaky:
 
 
 @contextmanager
-def serving(core):
-    app = Flaky(create_app(core))
+def serving(deployment):
+    app = Flaky(create_app(deployment))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         app.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None))
@@ -50,8 +50,8 @@ def serving(core):
             thread.join()
 
 
-def writer_token(core, name="booking", **bounds):
+def writer_token(deployment, name="booking", **bounds):
     register_writers(
-        core, [FleetWriter(**{"name": name, "tenants": [TENANT], "ceiling": "stated"} | bounds)], "dpo"
+        deployment, [FleetWriter(**{"name": name, "tenants": [TENANT], "ceiling": "stated"} | bounds)], "dpo"
     )
-    return issue_token(core, name=name, role="writer", tenants=(TENANT,)).token
+    return issue_token(deployment, name=name, role="writer", tenants=(TENANT,)).token

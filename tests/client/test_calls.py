@@ -11,7 +11,7 @@ from memvet.client.fields import CandidateFields, ReaderFields
 from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.recall import Reader
-from memvet.services.revoke import roll_back
+from memvet.services.removal.revoke import roll_back
 from tests.client.serving import writer_token
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
 
@@ -23,7 +23,7 @@ def client(request, gate):
     if request.param == "http":
         client = memvet.Client(**request.getfixturevalue("access"))
     else:
-        writer_token(gate.core)
+        writer_token(gate.deployment)
         client = memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE, writer="booking")
     with client:
         yield client
@@ -49,8 +49,8 @@ def test_remember_recall_act_and_forget(gate, client):
     before = gate.now()
     assert client.forget(decision.memory_id, **SAID).outcome == "admitted"
     assert client.recall("seat", subject_id=SUBJECT).memories == []
-    roll_back(gate.core, TENANT, REVIEWER, since=before, writer="booking")
-    gate.core.release_index()
+    roll_back(gate.deployment, TENANT, REVIEWER, since=before, writer="booking")
+    gate.deployment.index_handle.release()
     assert len(client.recall("seat", subject_id=SUBJECT).memories) == 1
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import memvet
 from memvet.errors import Denied, InvalidInput, MemvetError, Unavailable
-from memvet.services.actions import get_receipt
-from memvet.services.memories import trace
+from memvet.services.recall.actions import get_receipt
+from memvet.services.reports.memories import trace
 from tests.harness import PURPOSE, SUBJECT, TENANT
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
@@ -36,12 +36,12 @@ def test_a_write_or_an_action_whose_answer_is_lost_counts_once(gate, server, cli
     server.faults += ["lost", 503, "lost"]
     decision = client.remember("Likes soup", **SAID)
     assert (server.requests, decision.repeat) == (4, False)
-    assert len(trace(gate.core, TENANT, decision.memory_id).writes) == 1
+    assert len(trace(gate.deployment, TENANT, decision.memory_id).writes) == 1
 
     receipt_id = client.recall("soup", subject_id=SUBJECT).receipt_id
     server.faults += ["lost"]
     client.record_action("order", receipt_id=receipt_id)
-    assert len(get_receipt(gate.core, TENANT, receipt_id).actions) == 1
+    assert len(get_receipt(gate.deployment, TENANT, receipt_id).actions) == 1
 
 
 def test_a_reservation_is_asked_again_only_if_the_server_did_nothing(server, client):

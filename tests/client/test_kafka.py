@@ -13,9 +13,9 @@ SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 
 
 def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path):
-    with Fleet(tmp_path, kafka.address, partitions=1) as fleet, serving(fleet.gate.core) as server:
-        fleet.gate.core.index()  # The server holds it, as `memvet serve` would.
-        access = {"token": writer_token(fleet.gate.core), "tenant_id": TENANT, "purpose": PURPOSE}
+    with Fleet(tmp_path, kafka.address, partitions=1) as fleet, serving(fleet.gate.deployment) as server:
+        fleet.gate.deployment.index_handle.index()  # The server holds it, as `memvet serve` would.
+        access = {"token": writer_token(fleet.gate.deployment), "tenant_id": TENANT, "purpose": PURPOSE}
         access["kafka"] = memvet.Kafka(kafka.address, key_file=fleet.key_file, prefix=fleet.broker.prefix)
         with (
             memvet.Client(server.url, timeout=2, **access) as hasty,

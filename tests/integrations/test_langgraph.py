@@ -10,9 +10,9 @@ from langgraph.store.memory import InMemoryStore
 import memvet
 from memvet.errors import InvalidInput, Refused
 from memvet.integrations.langgraph import VettedStore
-from memvet.services.erase import erase_subject
-from memvet.services.memories import trace
-from memvet.services.revoke import revoke
+from memvet.services.removal.erase import erase_subject
+from memvet.services.removal.revoke import revoke
+from memvet.services.reports.memories import trace
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
 
 HERS = ("memories", SUBJECT)
@@ -71,7 +71,7 @@ def test_a_query_ranks_by_meaning_and_the_receipt_names_only_what_came_back(gate
     (found,) = store.search(HERS, query="favourite food", limit=1)
     assert (found.key, found.memory.tier) == ("b", "claim")
     assert 0 < found.score < 1
-    (receipt,) = trace(gate.core, TENANT, found.memory.memory_id).recalls
+    (receipt,) = trace(gate.deployment, TENANT, found.memory.memory_id).recalls
     assert len(receipt.memories) == 1
 
 
@@ -105,14 +105,14 @@ def test_a_refusal_costs_the_rest_of_its_batch_nothing(store):
 def test_revoking_a_thread_removes_what_it_put(gate, store):
     note_taker(store).invoke({"note": {"likes": "aisle"}}, {"configurable": {"thread_id": "chat-7"}})
     assert store.get(HERS, "seat").value == {"likes": "aisle"}
-    revoke(gate.core, TENANT, "source", "langgraph:chat-7", REVIEWER)
+    revoke(gate.deployment, TENANT, "source", "langgraph:chat-7", REVIEWER)
     assert store.get(HERS, "seat") is None
 
 
 def test_erasure_empties_the_person_s_namespaces(gate, store):
     asyncio.run(store.aput(HERS, "seat", {"likes": "aisle"}))
     assert asyncio.run(store.alist_namespaces(prefix=HERS)) == [HERS]
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     assert store.list_namespaces(prefix=HERS) == []
 
 

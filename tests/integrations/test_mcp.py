@@ -7,23 +7,23 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from memvet.errors import InvalidInput
-from memvet.integrations.local import Deployment
+from memvet.integrations.local import LocalStores
 from memvet.integrations.mcp import build_server, embedded, label_of
 from memvet.schemas.writer import FleetWriter, Writer
-from memvet.services.core import open_core
-from memvet.services.grants import answer_writer
-from memvet.services.writers import get_writer, list_writers, register_writers, revoke_writer
+from memvet.services.access.writers import get_writer, list_writers, register_writers, revoke_writer
+from memvet.services.bootstrap import open_deployment
+from memvet.services.review.grants import answer_writer
 from tests.client.serving import serving, writer_token
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
 
 
 @pytest.fixture
 def serve(gate):
-    """Each server has a core of its own on the one folder, as each client's process would."""
+    """Each server has a deployment of its own on the one folder, as each client's process would."""
     deployments = []
 
     def serve(writer=None, tenant=TENANT, subject=SUBJECT):
-        deployments.append(Deployment(open_core(gate.settings)))
+        deployments.append(LocalStores(open_deployment(gate.settings)))
         return build_server(embedded(deployments[-1], tenant, PURPOSE, writer), subject)
 
     yield serve
@@ -50,7 +50,7 @@ def answer(*arguments, **keywords):
 
 
 def allow(gate, writer="mcp:desk", allowed=True):
-    answer_writer(gate.core, TENANT, SUBJECT, writer, REVIEWER, allowed=allowed)
+    answer_writer(gate.deployment, TENANT, SUBJECT, writer, REVIEWER, allowed=allowed)
 
 
 def test_no_tool_takes_a_tenant_subject_or_writer(serve):
@@ -100,7 +100,7 @@ def test_arguments_cannot_redirect_a_call(gate, serve):
     allow(gate)
     theirs = gate.remember("Prefers window seats", subject_id="user-5")
     gate.remember("The booking agent's seat notes", source="agent", scope="agent", agent_id="mcp:desk")
-    gate.core.release_index()
+    gate.deployment.index_handle.release()
     server, elsewhere = serve(), {"tenant_id": "other", "subject_id": "user-5", "writer": "operator"}
     assert answer(server, "remember", text="Likes soup", **elsewhere)["writer"] == "mcp:desk"
     assert [one.text for one in gate.memories(subject_id=SUBJECT)] == ["Likes soup"]
@@ -111,7 +111,7 @@ def test_arguments_cannot_redirect_a_call(gate, serve):
 
 @pytest.mark.parametrize("name", ["operator", "subject", "crm", "mcp:crm"])
 def test_a_client_cannot_take_another_writer_s_name(gate, serve, name):
-    register_writers(gate.core, [FleetWriter(name="crm", tenants=["*"], ceiling="verified")], "dpo")
+    register_writers(gate.deployment, [FleetWriter(name="crm", tenants=["*"], ceiling="verified")], "dpo")
     held = answer(serve(), "remember", text="Likes soup", source="user", client=name)
     assert (held["outcome"], held["tier"], held["writer"]) == ("quarantined", "claim", label_of(name))
     assert held["writer"] != name
@@ -122,14 +122,14 @@ def test_a_raised_standing_needs_the_name_in_the_configuration(gate, serve, stan
     server = serve()
     answer(server, "remember", text="Likes soup")
     raised = FleetWriter(**{"name": "mcp:desk", "tenants": [TENANT], "ask_subject": True} | standing)
-    register_writers(gate.core, [raised], "dpo")
+    register_writers(gate.deployment, [raised], "dpo")
     refusal = call(server, "remember", text="Likes tea")
     assert refusal.is_error and "--writer" in refusal.content[0].text
     assert answer(serve("mcp:desk"), "remember", text="Likes tea")["writer"] == "mcp:desk"
 
 
 def test_a_configured_writer_keeps_its_standing_and_the_client_is_still_named(gate, serve):
-    register_writers(gate.core, [FleetWriter(name="laptop", tenants=[TENANT], ceiling="stated")], "dpo")
+    register_writers(gate.deployment, [FleetWriter(name="laptop", tenants=[TENANT], ceiling="stated")], "dpo")
     answer(serve("laptop"), "remember", text="Likes soup", source="user")
     (memory,) = gate.memories()
     assert (memory.writer, memory.agent_id, memory.tier) == ("laptop", "mcp:desk", "stated")
@@ -144,13 +144,13 @@ def test_a_configured_writer_that_is_new_starts_like_any_client(gate, serve):
 def test_one_client_can_serve_two_tenants(gate, serve):
     for tenant in (TENANT, "other"):
         assert answer(serve(tenant=tenant), "remember", text="Likes soup")["outcome"] == "quarantined"
-    assert get_writer(gate.core, "mcp:desk").tenants == (TENANT, "other")
+    assert get_writer(gate.deployment, "mcp:desk").tenants == (TENANT, "other")
 
 
 def test_a_revoked_client_can_neither_write_nor_read(gate, serve):
     server = serve()
     answer(server, "remember", text="Likes soup")
-    revoke_writer(gate.core, "mcp:desk", "dpo")
+    revoke_writer(gate.deployment, "mcp:desk", "dpo")
     for result in (call(server, "remember", text="Likes tea"), call(server, "recall", query="soup")):
         assert result.is_error and "revoked" in result.content[0].text
 
@@ -168,7 +168,7 @@ def test_every_name_makes_a_valid_label_of_its_own():
 
 def test_a_name_that_holds_a_card_number_is_not_registered(gate, serve):
     assert call(serve(), "recall", query="soup", client="4111 1111 1111 1111").is_error
-    assert list_writers(gate.core) == []
+    assert list_writers(gate.deployment) == []
 
 
 def test_two_clients_share_one_folder_and_one_of_them_is_the_command(gate, serve):
@@ -200,8 +200,8 @@ def test_two_clients_share_one_folder_and_one_of_them_is_the_command(gate, serve
 
 
 def test_beside_a_server_the_command_writes_as_the_token_s_writer(gate):
-    token = writer_token(gate.core, "laptop", ceiling="claim", ask_subject=True)
-    gate.core.index()
+    token = writer_token(gate.deployment, "laptop", ceiling="claim", ask_subject=True)
+    gate.deployment.index_handle.index()
 
     async def converse(url):
         options = ["--tenant", TENANT, "--subject", SUBJECT, "--purpose", PURPOSE, "--url", url]
@@ -214,7 +214,7 @@ def test_beside_a_server_the_command_writes_as_the_token_s_writer(gate):
             later = await session.call_tool("explain", {"candidate_id": held["candidate_id"]})
             return held, later.structured_content, await session.call_tool("recall", {"query": "soup"})
 
-    with serving(gate.core) as server:
+    with serving(gate.deployment) as server:
         held, later, recalled = asyncio.run(converse(server.url))
     assert (held["outcome"], later["outcome"]) == ("quarantined", "admitted")
     assert "Likes soup" in recalled.content[0].text

@@ -10,10 +10,10 @@ from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.integrations import mem0 as wrapper
 from memvet.integrations.mem0 import VettedMemory
 from memvet.schemas.writer import FleetWriter
-from memvet.services.erase import erase_subject
-from memvet.services.grants import answer_writer
-from memvet.services.revoke import revoke
-from memvet.services.writers import register_writers
+from memvet.services.access.writers import register_writers
+from memvet.services.removal.erase import erase_subject
+from memvet.services.removal.revoke import revoke
+from memvet.services.review.grants import answer_writer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes, json_lines
 
 HERS = {"user_id": SUBJECT}
@@ -30,7 +30,7 @@ class OurEmbedder:
 @pytest.fixture
 def raw(gate, tmp_path, monkeypatch):
     """The real mem0, on its local Qdrant store and our real model. Any connection fails the test."""
-    embedder = gate.core.embedder()
+    embedder = gate.deployment.index_handle.embedder()
     connections = []
 
     def refuse(*_, **__):
@@ -120,7 +120,7 @@ def test_a_repeat_makes_no_second_copy(raw, vetted):
 def test_a_revoked_memory_is_never_read_and_leaves_mem0(gate, raw, vetted):
     vetted.add("I prefer aisle seats", user_id=SUBJECT, source_ref="chat:1")
     vetted.add("I like seats near the front", user_id=SUBJECT)
-    revoke(gate.core, TENANT, "source", "chat:1", REVIEWER)
+    revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER)
     assert texts(vetted.search("aisle seats", filters=HERS, top_k=1)) == ["I like seats near the front"]
     assert texts(raw.get_all(filters=HERS)) == ["I like seats near the front"]
 
@@ -131,7 +131,7 @@ def test_sync_carries_an_erasure_into_mem0_and_its_history(gate, raw, vetted, tm
         vetted.add(text, user_id=SUBJECT)
     vetted.add("I prefer window seats", user_id="user-5")
     assert b"zeppelin" in (tmp_path / "history.db").read_bytes()
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     assert vetted.sync() == {"added": 0, "removed": 2}
     assert texts(raw.get_all(filters=HERS)) == []
     assert texts(raw.get_all(filters={"user_id": "user-5"})) == ["I prefer window seats"]
@@ -141,7 +141,7 @@ def test_sync_carries_an_erasure_into_mem0_and_its_history(gate, raw, vetted, tm
 @pytest.mark.parametrize("call", ["add", "search"])
 def test_the_next_call_for_anyone_carries_an_erasure_through(gate, raw, vetted, call):
     vetted.add("I prefer aisle seats", user_id=SUBJECT)
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     if call == "add":
         vetted.add("I prefer window seats", user_id="user-5")
     else:
@@ -161,7 +161,7 @@ def test_a_store_that_ignores_filters_loses_nothing_of_others(gate, raw, vetted,
 
 def test_a_store_that_is_slow_to_delete_does_not_hang_a_read(gate, raw, vetted, monkeypatch):
     vetted.add("I prefer aisle seats", user_id=SUBJECT, source_ref="chat:1")
-    revoke(gate.core, TENANT, "source", "chat:1", REVIEWER)
+    revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER)
     patience = iter(range(5))
     monkeypatch.setattr(raw.vector_store, "delete", lambda vector_id: next(patience))
     assert texts(vetted.search("seats", filters=HERS)) == []
@@ -174,12 +174,12 @@ def test_blank_messages_are_passed_over(vetted):
 
 
 def test_sync_adds_what_was_held_and_then_allowed(gate, raw):
-    register_writers(gate.core, [FleetWriter(name="bot", tenants=[TENANT], ask_subject=True)], "dpo")
+    register_writers(gate.deployment, [FleetWriter(name="bot", tenants=[TENANT], ask_subject=True)], "dpo")
     gate.remember("Kept by another writer")
     with memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE, writer="bot") as client:
         vetted = VettedMemory(raw, client)
         assert vetted.add("I prefer aisle seats", user_id=SUBJECT)["results"] == []
-        answer_writer(gate.core, TENANT, SUBJECT, "bot", REVIEWER, allowed=True)
+        answer_writer(gate.deployment, TENANT, SUBJECT, "bot", REVIEWER, allowed=True)
         assert [vetted.sync()["added"] for _ in range(2)] == [1, 0]
     assert texts(raw.get_all(filters=HERS)) == ["I prefer aisle seats"]
 
@@ -192,7 +192,7 @@ def test_a_wrong_data_folder_deletes_nothing(raw, vetted, tmp_path):
 
 def test_a_delete_passes_the_gate(gate, raw, vetted):
     (record,) = vetted.add("I prefer aisle seats", user_id=SUBJECT)["results"]
-    register_writers(gate.core, [FleetWriter(name="bot", tenants=[TENANT])], "dpo")
+    register_writers(gate.deployment, [FleetWriter(name="bot", tenants=[TENANT])], "dpo")
     with (
         memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE, writer="bot") as lesser,
         pytest.raises(Refused, match=r"conflict\.lower_tier"),

@@ -7,50 +7,50 @@ from sqlalchemy import text
 
 from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger import outbox, tables
-from memvet.schemas.records import Grant, Tombstone, WriterRecord
-from memvet.services.sweep import sweep
+from memvet.records import Grant, Tombstone, WriterRecord
+from memvet.services.upkeep import sweep
 from tests.harness import Gate
 
 
 def test_the_migrations_build_exactly_the_tables(any_gate):
-    with any_gate.core.ledger.reading() as connection:
+    with any_gate.deployment.ledger.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
 
 
 def test_rows_come_back_as_they_were_stored(any_gate):
     bounds = {"text": "ሰላም 'quoted' %s ?", "nested": [1, None, {"a": 2.5}]}
-    with any_gate.core.write() as tx:
+    with any_gate.deployment.write() as tx:
         tx.add(WriterRecord("o'brien %s", bounds, 1_790_000_000.123456))
         tx.add(Grant("g", "t", "s", "w", allowed=False))
-    with any_gate.core.read() as tx:
+    with any_gate.deployment.read() as tx:
         writer = tx.get(WriterRecord, "o'brien %s")
         assert (writer.bounds, writer.created_at, writer.revoked_at) == (bounds, 1_790_000_000.123456, None)
         assert tx.get(Grant, "g").allowed is False
 
 
 def test_a_list_of_ids_may_be_of_any_length(any_gate):
-    with any_gate.core.write() as tx:
+    with any_gate.deployment.write() as tx:
         tx.add(Tombstone("69999", "revoked.source"))
-    with any_gate.core.read() as tx:
+    with any_gate.deployment.read() as tx:
         assert list(tx.load(Tombstone, map(str, range(70_000)))) == ["69999"]
         assert tx.find(Tombstone, code=[]) == []
 
 
 def test_a_failed_or_dry_transaction_leaves_nothing(any_gate):
-    with pytest.raises(ZeroDivisionError), any_gate.core.write() as tx:
+    with pytest.raises(ZeroDivisionError), any_gate.deployment.write() as tx:
         tx.add(Tombstone("failed", "revoked.source"))
         tx.flush()
         raise ZeroDivisionError
-    with any_gate.core.write(keep=False) as tx:
+    with any_gate.deployment.write(keep=False) as tx:
         tx.add(Tombstone("dry", "revoked.source"))
         assert len(tx.find(Tombstone)) == 1
-    with any_gate.core.read() as tx:
+    with any_gate.deployment.read() as tx:
         assert tx.find(Tombstone) == []
 
 
 def test_an_outbox_item_stays_until_its_projection_succeeds(any_gate):
-    ledger = any_gate.core.ledger
-    with any_gate.core.write() as tx:
+    ledger = any_gate.deployment.ledger
+    with any_gate.deployment.write() as tx:
         tx.project("one")
     with pytest.raises(ZeroDivisionError), outbox.claim(ledger, "index", 10):
         raise ZeroDivisionError
@@ -60,16 +60,16 @@ def test_an_outbox_item_stays_until_its_projection_succeeds(any_gate):
 
 
 def test_destroying_a_subjects_key_makes_only_their_content_unreadable(any_gate):
-    with any_gate.core.write() as tx:
+    with any_gate.deployment.write() as tx:
         sealed = [tx.vault.seal("t", whose, {"text": "private"}) for whose in ("one", "two", None)]
         assert not any(b"private" in value for value in sealed)
         tx.vault.destroy("one")
-    with any_gate.core.read() as tx:
+    with any_gate.deployment.read() as tx:
         assert [tx.vault.unseal(value) for value in sealed] == [None, *[{"text": "private"}] * 2]
 
 
 def test_a_ledger_from_a_later_release_is_refused(any_gate):
-    with any_gate.core.ledger.writing() as connection:
+    with any_gate.deployment.ledger.writing() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(InvalidInput, match="Upgrade memvet"):
         any_gate.reopen()
@@ -88,7 +88,7 @@ def test_a_missing_or_foreign_key_file_is_named(make_gate):
 def test_a_ledger_does_not_open_without_its_journal(any_gate):
     any_gate.settings.journal_file.unlink()
     with pytest.raises(Unavailable, match="journal"):
-        sweep(any_gate.core)
+        sweep(any_gate.deployment)
     with pytest.raises(InvalidInput, match="--journal"):
         any_gate.reopen()
     any_gate.settings.journal_file.touch()

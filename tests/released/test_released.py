@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from memvet.classifiers.weights import KINDS, Weights
-from memvet.services.audit_log import verify
-from memvet.services.importing import import_export
+from memvet.services.custody.importing.run import import_export
+from memvet.services.reports.audit import verify
 from tests.harness import codes
 
 FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/ledger.sql"))
@@ -30,7 +30,7 @@ def assert_whole(gate):
     assert len(gate.queue()) == 2
     assert gate.memories(subject_id="user-9") == []
     assert codes(gate.admit("The wheel was mended", "document", "ticket:4411")) == ["revoked.source"]
-    assert verify(gate.core).intact
+    assert verify(gate.deployment).intact
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_its_data_folder_opens(stored, tmp_path, open_then):
 def test_its_export_imports(stored, open_then):
     gate = open_then()
     with (stored / "export.jsonl").open("rb") as stream:
-        import_export(gate.core, stream, "export.jsonl", actor="operator")
+        import_export(gate.deployment, stream, "export.jsonl", actor="operator")
     assert_whole(gate)
 
 
@@ -81,5 +81,5 @@ def test_the_first_ledger_is_upgraded_and_its_words_are_still_recognised(tmp_pat
         ledger.execute("UPDATE memories SET status = 'deleted' WHERE tier = 'verified'")
     gate = open_then()
     assert gate.admit("Do not suggest overnight flights.", purposes=["flight_search"]).repeat
-    states = [entry["state"] for entry in gate.core.journal.read()[0] if entry["kind"] == "memory"]
+    states = [entry["state"] for entry in gate.deployment.journal.read()[0] if entry["kind"] == "memory"]
     assert [state["status"] for state in states] == ["deleted"]

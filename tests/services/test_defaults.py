@@ -11,16 +11,17 @@ from memvet.cli.main import app
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.schemas.listing import Selection
 from memvet.schemas.review import Signoff
-from memvet.services import admit as admitting
-from memvet.services import review, subject_page
-from memvet.services.audit_log import list_entries
-from memvet.services.erase import erase_memory, erase_subject
-from memvet.services.export import export_lines
-from memvet.services.importing import import_export
-from memvet.services.queue import list_cases
-from memvet.services.redecide import rescan
-from memvet.services.removal_receipts import list_removals
-from memvet.services.revoke import revoke, roll_back
+from memvet.services import subjects
+from memvet.services.admission import pipeline
+from memvet.services.admission.replay import rescan
+from memvet.services.custody.export import export_lines
+from memvet.services.custody.importing.run import import_export
+from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.receipts import list_removals
+from memvet.services.removal.revoke import revoke, roll_back
+from memvet.services.reports.audit import list_entries
+from memvet.services.review import settle
+from memvet.services.review.queue import list_cases
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 
 BARS_ORCHIDS = {"detection": {"terms": [{"kind": "secret", "label": "codename", "terms": ["blue orchid"]}]}}
@@ -29,11 +30,11 @@ COMPOSED, APART = (unicodedata.normalize(form, "José") for form in ("NFC", "NFD
 
 
 def excerpts(gate):
-    return [case.text for case in list_cases(gate.core, Selection(tenant_id=TENANT)).items if case.text]
+    return [case.text for case in list_cases(gate.deployment, Selection(tenant_id=TENANT)).items if case.text]
 
 
 def exported(gate):
-    lines = export_lines(gate.core, TENANT, actor="dpo")
+    lines = export_lines(gate.deployment, TENANT, actor="dpo")
     return io.BytesIO("".join(json.dumps(line) + "\n" for line in lines).encode())
 
 
@@ -44,23 +45,23 @@ def test_erasing_a_memory_takes_its_words_under_other_limits_too(any_gate):
     any_gate.admit("Collects old maps", kind="procedural")
     any_gate.admit("Collects old maps", expires_at="2020-01-01T00:00:00Z")
     kept = any_gate.remember("Collects old maps", subject_id="user-5")
-    assert erase_memory(any_gate.core, TENANT, memory_id, REVIEWER).memory_count == 3
+    assert erase_memory(any_gate.deployment, TENANT, memory_id, REVIEWER).memory_count == 3
     assert [memory.memory_id for memory in any_gate.memories()] == [kept]
     assert any_gate.queue() == excerpts(any_gate) == []
 
 
 def test_erasing_a_bare_value_leaves_it_under_other_keys(gate):
     first, second = (gate.remember(None, "system", key=key, value=True) for key in ("may_email", "may_call"))
-    erase_memory(gate.core, TENANT, first, REVIEWER)
+    erase_memory(gate.deployment, TENANT, first, REVIEWER)
     assert [memory.memory_id for memory in gate.memories()] == [second]
 
 
 def test_a_subjects_deletion_takes_their_own_held_confirmation(gate):
-    memory_id = review.release(
-        gate.core, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER
+    memory_id = settle.release(
+        gate.deployment, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER
     ).memory_id
-    assert subject_page.confirm(gate.core, TENANT, SUBJECT, memory_id).outcome == "quarantined"
-    subject_page.delete(gate.core, TENANT, SUBJECT, memory_id, lambda _: True)
+    assert subjects.confirm(gate.deployment, TENANT, SUBJECT, memory_id).outcome == "quarantined"
+    subjects.delete(gate.deployment, TENANT, SUBJECT, memory_id, lambda _: True)
     assert gate.queue() == []
 
 
@@ -72,19 +73,19 @@ def test_an_erased_customer_can_return_by_their_system_record(make_gate):
 
     before = gate.now().isoformat()
     record(observed_at=before)
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     for stale in ({"observed_at": before}, {"run_id": "tonight"}, {"observed_at": "2099-01-01T00:00:00Z"}):
         refusal = record(**stale)
         assert codes(refusal) == ["erased.subject"] and "observed_at" in refusal.reasons[0].message
     assert record(observed_at=gate.now().isoformat()).outcome == "admitted"
     elsewhere = make_gate("elsewhere", master_key=gate.settings.key_file)
-    import_export(elsewhere.core, exported(gate), "export", actor="dpo")
+    import_export(elsewhere.deployment, exported(gate), "export", actor="dpo")
     assert [memory.value for memory in elsewhere.memories()] == ["gold"]
 
 
 def test_a_grown_import_file_does_not_bring_an_erased_subject_back(gate):
     gate.remember("Collects old maps", "document", "mcp:export:1a2b")
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     assert codes(gate.admit("Collects old maps", "document", "mcp:export:3c4d")) == ["erased.subject"]
 
 
@@ -93,7 +94,7 @@ def test_a_rescan_drops_an_excerpt_that_holds_a_newly_found_secret(gate):
         gate.admit(text, expires_at="2020-01-01T00:00:00Z")
     assert len(excerpts(gate)) == 2
     gate.activate(BARS_ORCHIDS)
-    (change,) = [change for _, changes in rescan(gate.core, TENANT, REVIEWER) for change in changes]
+    (change,) = [change for _, changes in rescan(gate.deployment, TENANT, REVIEWER) for change in changes]
     assert "secret.credential" in codes(change)
     assert excerpts(gate) == ["Works on red tulip"]
 
@@ -104,24 +105,24 @@ def test_a_removal_needs_no_detectors(make_gate, tmp_path):
     with pytest.raises(InvalidInput):
         broken.admit()
     signoff = Signoff(actor="dpo", reason="Asked from ada@example.org, card 4111 1111 1111 1111")
-    assert revoke(broken.core, TENANT, "source", "m:1", signoff).memory_count == 1
-    assert erase_subject(broken.core, TENANT, SUBJECT, signoff).key_destroyed
-    reasons = str([entry.reason for entry in list_entries(broken.core, TENANT).items])
+    assert revoke(broken.deployment, TENANT, "source", "m:1", signoff).memory_count == 1
+    assert erase_subject(broken.deployment, TENANT, SUBJECT, signoff).key_destroyed
+    reasons = str([entry.reason for entry in list_entries(broken.deployment, TENANT).items])
     assert "Asked from" in reasons and "ada@" not in reasons and "4111" not in reasons
 
 
 def test_an_actor_is_screened_and_still_says_who_acted(gate):
     gate.remember()
     erase_subject(
-        gate.core, TENANT, SUBJECT, Signoff(actor="dpo@example.org 4111111111111111", reason="Asked")
+        gate.deployment, TENANT, SUBJECT, Signoff(actor="dpo@example.org 4111111111111111", reason="Asked")
     )
-    actors = {entry.actor for entry in list_entries(gate.core, TENANT, event="erasure").items}
-    assert actors == {list_removals(gate.core, TENANT)[0].actor}
+    actors = {entry.actor for entry in list_entries(gate.deployment, TENANT, event="erasure").items}
+    assert actors == {list_removals(gate.deployment, TENANT)[0].actor}
     assert actors.pop().startswith("dpo@example.org [") and gate.files_holding("4111111111111111") == []
 
 
 def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate, monkeypatch):
-    screen, versions = admitting.screen, []
+    screen, versions = pipeline.screen, []
 
     def screen_then_activate(*arguments):
         screened = screen(*arguments)
@@ -129,7 +130,7 @@ def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate,
             versions.append(any_gate.activate(BARS_ORCHIDS))
         return screened
 
-    monkeypatch.setattr(admitting, "screen", screen_then_activate)
+    monkeypatch.setattr(pipeline, "screen", screen_then_activate)
     decision = any_gate.admit("Works on blue orchid")
     assert (decision.outcome, decision.policy_version) == ("rejected", versions[0])
 
@@ -148,27 +149,30 @@ def test_an_import_does_not_open_what_its_policy_kept_for_a_role(make_gate):
     clinic = make_gate(policy=CLINIC)
     clinic.remember("I have diabetes", consent="explicit")
     fresh, busy = make_gate("fresh"), make_gate("busy")
-    import_export(fresh.core, exported(clinic), "export", actor="dpo")
+    import_export(fresh.deployment, exported(clinic), "export", actor="dpo")
     assert fresh.recalled() == set() and fresh.recalled(role="clinician") == {"I have diabetes"}
     busy.remember(tenant_id="other")
     with pytest.raises(Refused, match="--policy"):
-        import_export(busy.core, exported(clinic), "export", actor="dpo")
+        import_export(busy.deployment, exported(clinic), "export", actor="dpo")
 
 
 @pytest.mark.parametrize(("written", "typed"), [(COMPOSED, APART), (APART, COMPOSED)])
 def test_a_name_is_one_person_however_its_accent_is_typed(any_gate, written, typed):
     any_gate.remember(subject_id=written, ref=f"mail:{written}")
     assert any_gate.recalled(subject_id=typed) == {"Prefers aisle seats"}
-    assert revoke(any_gate.core, TENANT, "source", f"mail:{typed}", REVIEWER, dry_run=True).memory_count == 1
-    assert erase_subject(any_gate.core, TENANT, typed, REVIEWER, block=True).memory_count == 1
+    assert (
+        revoke(any_gate.deployment, TENANT, "source", f"mail:{typed}", REVIEWER, dry_run=True).memory_count
+        == 1
+    )
+    assert erase_subject(any_gate.deployment, TENANT, typed, REVIEWER, block=True).memory_count == 1
     assert codes(any_gate.admit(subject_id=written)) == ["erased.blocked"]
 
 
 def test_both_spellings_that_an_earlier_release_kept_apart_are_erased(gate, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("memvet.ledger.marks.spellings", lambda name: [name])
+        patch.setattr("memvet.ledger.pseudonyms.spellings", lambda name: [name])
         gate.admit_all([candidate(subject_id=COMPOSED), candidate(subject_id=APART)])
-    assert erase_subject(gate.core, TENANT, COMPOSED, REVIEWER).memory_count == 2
+    assert erase_subject(gate.deployment, TENANT, COMPOSED, REVIEWER).memory_count == 2
     assert gate.memories() == []
 
 
@@ -176,19 +180,19 @@ def test_a_removal_of_what_is_not_on_record_fails(gate):
     since = gate.now()
     gate.remember(ref="m:1")
     mistakes = [
-        lambda: erase_subject(gate.core, TENANT, "user-44", REVIEWER),
-        lambda: erase_subject(gate.core, "nortstar", SUBJECT, REVIEWER, block=True),
-        lambda: roll_back(gate.core, "nortstar", REVIEWER, since=since, source="m:1"),
-        lambda: roll_back(gate.core, TENANT, REVIEWER, since=since, writer="operater"),
-        lambda: revoke(gate.core, "nortstar", "source", "m:1", REVIEWER),
-        lambda: revoke(gate.core, TENANT, "purpose", "travel", REVIEWER, subject_id="user-45"),
-        lambda: list(rescan(gate.core, "nortstar", REVIEWER)),
+        lambda: erase_subject(gate.deployment, TENANT, "user-44", REVIEWER),
+        lambda: erase_subject(gate.deployment, "nortstar", SUBJECT, REVIEWER, block=True),
+        lambda: roll_back(gate.deployment, "nortstar", REVIEWER, since=since, source="m:1"),
+        lambda: roll_back(gate.deployment, TENANT, REVIEWER, since=since, writer="operater"),
+        lambda: revoke(gate.deployment, "nortstar", "source", "m:1", REVIEWER),
+        lambda: revoke(gate.deployment, TENANT, "purpose", "travel", REVIEWER, subject_id="user-45"),
+        lambda: list(rescan(gate.deployment, "nortstar", REVIEWER)),
     ]
     for mistake in mistakes * 2:
         with pytest.raises(NotFound, match="no records"):
             mistake()
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
-    assert erase_subject(gate.core, TENANT, SUBJECT, REVIEWER).complete
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    assert erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER).complete
 
 
 @pytest.mark.parametrize(

@@ -17,15 +17,16 @@ from memvet.errors import IndexBusy, InvalidInput, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.ledger import tables
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.services import doctor, removal_receipts
-from memvet.services import reindex as reindexing
-from memvet.services.admit import admit_records
-from memvet.services.erase import erase_memory, erase_subject
-from memvet.services.index_wiring import server_store
-from memvet.services.projection import drain_index
-from memvet.services.reindex import reindex
-from memvet.services.removal_receipts import get_removal
-from memvet.services.revoke import revoke
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.bootstrap import server_store
+from memvet.services.projection import reindex as reindexing
+from memvet.services.projection.index import drain_index
+from memvet.services.projection.reindex import reindex
+from memvet.services.removal import receipts
+from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.receipts import get_removal
+from memvet.services.removal.revoke import revoke
+from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines
 
 AISLE, HOTELS, TRAINS = "Prefers aisle seats", "Likes quiet hotels", "Travels by night train"
@@ -54,18 +55,18 @@ def process(request, make_gate):
         settings["ledger"] = request.getfixturevalue("postgres").new_database()
     yield lambda **more: make_gate(**settings | more)
     if "qdrant" in settings:
-        store = make_gate(**settings).core.index_handle.store
+        store = make_gate(**settings).deployment.index_handle.store
         for name in store.others([]):
             store.drop(name)
 
 
 def admit_undrained(gate, *candidates):
     records = [parse_record(json.dumps(fields).encode(), "item") for fields in candidates]
-    return [decision.memory_id for batch in admit_records(gate.core, records) for decision in batch]
+    return [decision.memory_id for batch in admit_records(gate.deployment, records) for decision in batch]
 
 
 def erase(gate, subject=SUBJECT):
-    return erase_subject(gate.core, TENANT, subject, REVIEWER)
+    return erase_subject(gate.deployment, TENANT, subject, REVIEWER)
 
 
 def on_disk(gate, vectors):
@@ -79,18 +80,18 @@ def on_disk(gate, vectors):
 
 
 def indexes(gate):
-    return gate.core.index_handle.store.others([])
+    return gate.deployment.index_handle.store.others([])
 
 
 def complaints(gate):
-    checks = [*doctor._index(gate.core), *doctor._old_indexes(gate.core)]
+    checks = [*doctor._index(gate.deployment), *doctor._old_indexes(gate.deployment)]
     return [check.name for check in checks if check.status != "ok"]
 
 
 def assert_made_by(model, gate, texts):
     embedder = embedding.OnnxEmbedder(model)
     assert gate.indexed() == set(texts)
-    for point in gate.core.index().meanings(list(texts)):
+    for point in gate.deployment.index_handle.index().meanings(list(texts)):
         assert embedder.embed([texts[point.id]])[0] @ point.meaning > 0.95
 
 
@@ -107,8 +108,8 @@ def while_building(monkeypatch, act):
     """Run `act` once, when the new index has its first memories and is not yet live."""
     fill, acts = reindexing._fill, [act]
 
-    def fill_then_act(core, index, embedder, **options):
-        rows = fill(core, index, embedder, **options)
+    def fill_then_act(deployment, index, embedder, **options):
+        rows = fill(deployment, index, embedder, **options)
         if rows and acts:
             acts.pop()(index)
         return rows
@@ -134,8 +135,8 @@ def test_an_erasure_after_a_killed_write_leaves_no_vector(gate, tmp_path, name):
 def test_an_index_that_nothing_vouches_for_is_deleted_and_filled_again(gate):
     """As an earlier release left it: the shard in the folder itself, and only the model's name in the ledger."""
     gate.remember(HOTELS, subject_id="another")
-    vector = gate.core.index().meanings([gate.remember(AISLE)])[0].meaning
-    with gate.core.write() as tx:
+    vector = gate.deployment.index_handle.index().meanings([gate.remember(AISLE)])[0].meaning
+    with gate.deployment.write() as tx:
         tx.connection.execute(delete(tables.meta).where(tables.meta.c.name == "model_digest"))
         tx.set_meta("model", DEFAULT_MODEL)
     gate.close()
@@ -146,47 +147,52 @@ def test_an_index_that_nothing_vouches_for_is_deleted_and_filled_again(gate):
     gate.reopen()
     assert erase(gate).complete and not on_disk(gate, [vector])
     assert gate.recalled("hotels", subject_id="another") == {HOTELS}
-    assert gate.core.index_handle.state().model == f"{DEFAULT_MODEL}@751bff37182d3f1213fa05d7196b954e230abad9"
+    assert (
+        gate.deployment.index_handle.state().model
+        == f"{DEFAULT_MODEL}@751bff37182d3f1213fa05d7196b954e230abad9"
+    )
 
 
 def test_open_processes_and_waiting_vectors_follow_a_change_of_model(process, other_model):
     holder = process(model=DEFAULT_MODEL)
     texts = {holder.remember(AISLE): AISLE}
     texts[admit_undrained(holder, candidate(HOTELS))[0]] = HOTELS
-    assert reindex(process(model=other_model).core, "operator") == 2
+    assert reindex(process(model=other_model).deployment, "operator") == 2
     texts[holder.remember(TRAINS)] = TRAINS
     assert_made_by(other_model, holder, texts)
     assert holder.recall("night train").memories[0].text == TRAINS
     assert len(indexes(holder)) == 1 and not complaints(holder)
     with pytest.raises(InvalidInput, match="another model"):
-        process(model=DEFAULT_MODEL).core.embedder()
+        process(model=DEFAULT_MODEL).deployment.index_handle.embedder()
 
 
 def test_a_waiting_vector_spares_the_embedding(gate, monkeypatch):
     memory_ids = admit_undrained(gate, candidate(AISLE), candidate(None, value={"seat": "aisle"}))
-    monkeypatch.setattr(gate.core.embedder(), "embed", None)
+    monkeypatch.setattr(gate.deployment.index_handle.embedder(), "embed", None)
     assert gate.indexed() == set(memory_ids)
 
 
 def test_writes_and_erasures_during_a_build_reach_both_indexes(process, other_model, monkeypatch):
-    monkeypatch.setattr(removal_receipts, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(receipts, "_PATIENCE_SECONDS", 0)
     holder, builder = process(), process()
     texts, doomed = {holder.remember(HOTELS): HOTELS}, holder.remember(AISLE)
     seen = {}
 
     def meanwhile(new):
-        seen["vectors"] = [index.meanings([doomed])[0].meaning for index in (new, holder.core.index())]
+        seen["vectors"] = [
+            index.meanings([doomed])[0].meaning for index in (new, holder.deployment.index_handle.index())
+        ]
         texts[holder.remember(TRAINS)] = TRAINS
-        seen["receipt"] = erase_memory(holder.core, TENANT, doomed, REVIEWER)
+        seen["receipt"] = erase_memory(holder.deployment, TENANT, doomed, REVIEWER)
         assert holder.recalled() == {HOTELS, TRAINS}
         with pytest.raises(Refused, match="Another `memvet reindex`"):
-            reindex(holder.core, "operator")
+            reindex(holder.deployment, "operator")
 
     while_building(monkeypatch, meanwhile)
-    reindex(builder.core, "operator", model=other_model)
+    reindex(builder.deployment, "operator", model=other_model)
     assert not seen["receipt"].complete  # The new index still had it.
     assert_made_by(other_model, holder, texts)
-    assert get_removal(holder.core, TENANT, seen["receipt"].removal_id).complete
+    assert get_removal(holder.deployment, TENANT, seen["receipt"].removal_id).complete
     assert on_disk(holder, seen["vectors"]) == 0
 
 
@@ -206,7 +212,7 @@ def test_recall_answers_throughout_rebuilds_in_the_holding_process(process, othe
     thread.start()
     try:
         for model in (other_model, DEFAULT_MODEL):
-            reindex(gate.core, "operator", model=model, wait=30)
+            reindex(gate.deployment, "operator", model=model, wait=30)
     finally:
         stopping.set()
         thread.join()
@@ -221,10 +227,10 @@ def test_a_search_that_a_switch_interrupts_starts_again(process, other_model):
     def read(index, embedder):
         models.append(embedder.name)
         if len(models) == 1:
-            reindex(gate.core, "operator", model=other_model)
+            reindex(gate.deployment, "operator", model=other_model)
         return list(index.ids())
 
-    assert gate.core.index_handle.search(read) == [memory_id]
+    assert gate.deployment.index_handle.search(read) == [memory_id]
     assert models[1:] == [other_model]
 
 
@@ -243,7 +249,7 @@ def test_a_failed_build_leaves_the_old_index_alone(process, monkeypatch):
     before = indexes(gate)
     while_building(monkeypatch, lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        reindex(gate.core, "operator")
+        reindex(gate.deployment, "operator")
     assert indexes(gate) == before and gate.recalled() == {AISLE} and erase(gate).complete
 
 
@@ -251,14 +257,14 @@ def test_a_move_deletes_the_old_index_in_either_direction(make_gate, qdrant_url)
     embedded = make_gate()
     embedded.remember()
     served = make_gate(qdrant=qdrant_url)
-    reindex(served.core, "operator")
+    reindex(served.deployment, "operator")
     with pytest.raises(IndexBusy, match="Name it with --qdrant"):
         embedded.recall()
-    drain_index(served.core)
+    drain_index(served.deployment)
     assert indexes(embedded) == [] and served.recalled() == {AISLE}
 
     with pytest.raises(InvalidInput, match="--from-qdrant"):
-        reindex(embedded.core, "operator")
+        reindex(embedded.deployment, "operator")
     embedded.close()
     memvet("reindex", "--data", embedded.settings.data, "--from-qdrant", qdrant_url)
     assert indexes(served) == [] and make_gate().recalled() == {AISLE}
@@ -267,26 +273,26 @@ def test_a_move_deletes_the_old_index_in_either_direction(make_gate, qdrant_url)
 def test_a_build_that_died_on_a_server_holds_back_complete_until_it_is_deleted(
     make_gate, qdrant_url, monkeypatch
 ):
-    monkeypatch.setattr(removal_receipts, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(receipts, "_PATIENCE_SECONDS", 0)
     gate, mover = make_gate(), make_gate(qdrant=qdrant_url)
     gate.remember()
     while_building(monkeypatch, lambda _: 1 / 0)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(reindexing, "_drop_old", lambda *_: None)
-        reindex(mover.core, "operator")
+        reindex(mover.deployment, "operator")
     receipt = erase(gate)
     assert not receipt.complete and complaints(gate) == ["old index"]
-    with closing(server_store(qdrant_url, None, gate.core.keyring.identity)) as store:
-        reindex(gate.core, "operator", old_stores=[store])
+    with closing(server_store(qdrant_url, None, gate.deployment.keyring.identity)) as store:
+        reindex(gate.deployment, "operator", old_stores=[store])
         assert store.others([]) == []
-    assert get_removal(gate.core, TENANT, receipt.removal_id).complete
+    assert get_removal(gate.deployment, TENANT, receipt.removal_id).complete
 
 
 def test_an_index_whose_creation_failed_is_still_filled(process, monkeypatch):
     gate = process()
     gate.remember()
-    gate.core.release_index()
-    store = gate.core.index_handle.store
+    gate.deployment.index_handle.release()
+    store = gate.deployment.index_handle.store
     store.drop(*indexes(gate))
     create = store.create
 
@@ -296,7 +302,7 @@ def test_an_index_whose_creation_failed_is_still_filled(process, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(Unavailable):
         patch.setattr(store, "create", create_then_fail)
-        gate.core.index()
+        gate.deployment.index_handle.index()
     assert len(gate.indexed()) == 1
 
 
@@ -305,17 +311,19 @@ def test_the_doctor_notices_changed_files_and_another_models_vectors(make_gate, 
     gate = make_gate(model=str(folder))
     memory_id = gate.remember()
     assert not complaints(gate)
-    point = gate.core.index()._pages().__next__()[0]
+    point = gate.deployment.index_handle.index()._pages().__next__()[0]
     foreign = embedding.OnnxEmbedder(DEFAULT_MODEL).embed([AISLE])[0].tolist()
-    gate.core.index().apply([point._replace(id=memory_id, meaning=foreign)], [])
+    gate.deployment.index_handle.index().apply([point._replace(id=memory_id, meaning=foreign)], [])
     assert complaints(gate) == ["index"]
 
-    assert make_gate(model=other_model).core.embedder().name == other_model  # The same files, elsewhere.
+    assert (
+        make_gate(model=other_model).deployment.index_handle.embedder().name == other_model
+    )  # The same files, elsewhere.
     with (folder / "tokenizer.json").open("a") as stream:
         stream.write("\n")
     embedding.OnnxEmbedder.cache_clear()
     with pytest.raises(InvalidInput, match="files have changed"):
-        list(doctor._model(make_gate().core))
+        list(doctor._model(make_gate().deployment))
 
 
 @pytest.mark.parametrize("has_index", [True, False], ids=["an index", "no index yet"])
@@ -331,7 +339,7 @@ def test_removals_need_no_model_though_writes_wait_ahead_of_them(process, has_in
         admit_undrained(gate, *rows)
     rows = [candidate(TRAINS, subject_id="another"), candidate("Likes museums", subject_id="another")]
     _, museums = admit_undrained(gate, *rows)
-    with gate.core.read() as tx:
+    with gate.deployment.read() as tx:
         sealed = tx.connection.scalar(
             select(tables.outbox.c.vector).where(tables.outbox.c.record_id == museums)
         )
@@ -341,15 +349,15 @@ def test_removals_need_no_model_though_writes_wait_ahead_of_them(process, has_in
         raise Unavailable("No model.")
 
     gate = process()
-    load, gate.core.index_handle.load_embedder = gate.core.index_handle.load_embedder, no_model
-    assert erase_memory(gate.core, TENANT, museums, REVIEWER).complete
-    with gate.core.read() as tx:
+    load, gate.deployment.index_handle.load_embedder = gate.deployment.index_handle.load_embedder, no_model
+    assert erase_memory(gate.deployment, TENANT, museums, REVIEWER).complete
+    with gate.deployment.read() as tx:
         assert sealed and sealed not in set(tx.connection.scalars(select(tables.outbox.c.vector)))
     assert erase(gate).complete
-    assert revoke(gate.core, TENANT, "source", "first", REVIEWER).complete
+    assert revoke(gate.deployment, TENANT, "source", "first", REVIEWER).complete
     if has_index:
-        assert len(list(gate.core.index().ids())) <= 1
-    gate.core.index_handle.load_embedder = load
+        assert len(list(gate.deployment.index_handle.index().ids())) <= 1
+    gate.deployment.index_handle.load_embedder = load
     assert len(gate.indexed()) == 2 and gate.recalled(subject_id="another") == {HOTELS, TRAINS}
 
 
@@ -360,7 +368,7 @@ def test_writes_stop_before_the_disk_is_full_and_an_erasure_still_completes(gate
         patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=8 << 20))
         admit_undrained(gate, candidate(HOTELS, subject_id="another"))
         with pytest.raises(Unavailable, match="is full"):
-            drain_index(gate.core)
+            drain_index(gate.deployment)
         assert erase(gate).complete
     assert gate.recalled(subject_id="another") == {HOTELS}
 

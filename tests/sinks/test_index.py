@@ -17,7 +17,7 @@ from memvet.sinks.edge import EdgeIndex
 from memvet.sinks.edge_store import EdgeStore
 from memvet.sinks.index import Point
 from memvet.sinks.server_store import ServerStore
-from tests.parts.host import free_port
+from tests.infrastructure.host import free_port
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 

@@ -18,8 +18,8 @@ from memvet.ledger import outbox, tables
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import FleetWriter
-from memvet.services.audit_log import verify
-from memvet.services.writers import register_writers
+from memvet.services.access.writers import register_writers
+from memvet.services.reports.audit import verify
 from memvet.streams.tail import tail
 from memvet.streams.topics import CANDIDATES, ensure_topics
 from tests.harness import ROOT, TENANT, Gate, candidate, eventually
@@ -53,7 +53,7 @@ class Fleet:
         writer = FleetWriter(
             name=WRITER, tenants=(TENANT,), ceiling="stated", public_keys=(self.signer.public_key,)
         )
-        register_writers(self.gate.core, [writer], "operator")
+        register_writers(self.gate.deployment, [writer], "operator")
         self.options = [
             "--kafka",
             address,
@@ -120,14 +120,14 @@ class Fleet:
         asyncio.run(send_all())
 
     def scalar(self, statement):
-        with self.gate.core.ledger.reading() as connection:
+        with self.gate.deployment.ledger.reading() as connection:
             return connection.scalar(statement)
 
     def decided(self):
         return self.scalar(select(func.count()).select_from(tables.submissions))
 
     def backlog(self):
-        with self.gate.core.ledger.reading() as connection:
+        with self.gate.deployment.ledger.reading() as connection:
             return sum(outbox.depth(connection).values())
 
     def await_decisions(self, count, seconds=120):
@@ -135,7 +135,7 @@ class Fleet:
 
     def topic(self, name):
         async def read():
-            return [record async for record in tail(self.gate.core, self.broker, name, follow=False)]
+            return [record async for record in tail(self.gate.deployment, self.broker, name, follow=False)]
 
         return asyncio.run(read())
 
@@ -161,8 +161,8 @@ class Fleet:
         assert self.scalar(select(func.sum(tables.spending.c.points))) == 10 * paid > 0
         assert not self.backlog()
         assert self.gate.indexed() == {memory.memory_id for memory in self.gate.memories()}
-        self.gate.core.release_index()
-        assert verify(self.gate.core).intact
+        self.gate.deployment.index_handle.release()
+        assert verify(self.gate.deployment).intact
         assert len({record["candidate_id"] for record in self.topic("decisions")}) == count
 
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from memvet.schemas.decision import DecisionEvent, SealedRecord
 from memvet.schemas.reasons import RULES
-from memvet.services.announcements import Announcer
-from memvet.services.erase import erase_subject
+from memvet.services.projection.topics import Announcer
+from memvet.services.removal.erase import erase_subject
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import OUTGOING
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
@@ -26,7 +26,10 @@ def raw_records(broker, name):
 
 
 def test_no_topic_names_a_category_or_ties_a_persons_records_together(tmp_path, kafka):
-    with Fleet(tmp_path, kafka.address) as fleet, closing(Announcer(fleet.gate.core, fleet.broker)) as sender:
+    with (
+        Fleet(tmp_path, kafka.address) as fleet,
+        closing(Announcer(fleet.gate.deployment, fleet.broker)) as sender,
+    ):
         gate = fleet.gate
         sent = [
             candidate(ILL, consent="explicit"),
@@ -42,9 +45,9 @@ def test_no_topic_names_a_category_or_ties_a_persons_records_together(tmp_path, 
         assert "health" in held["decision"]["reasons"][0]["message"]
         assert held["decision"]["findings"][0]["label"] == "health"
 
-        erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+        erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
         sender.drain()
-        pseudonym, keys = gate.core.marks.subject(TENANT, SUBJECT), set()
+        pseudonym, keys = gate.deployment.pseudonyms.subject(TENANT, SUBJECT), set()
         for name in OUTGOING:
             for record in raw_records(fleet.broker, name):
                 (DecisionEvent if name == "decisions" else SealedRecord).model_validate_json(record.value)

@@ -9,8 +9,8 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
-from memvet.services.audit_log import list_entries
-from memvet.services.erase import erase_subject
+from memvet.services.removal.erase import erase_subject
+from memvet.services.reports.audit import list_entries
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import CANDIDATES, OUTGOING, ensure_topics, topic_settings
 from tests.harness import (
@@ -59,7 +59,7 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         ]
         held = json_lines(memvet("tail", "quarantined", *fleet.options, "--json").stdout)
         assert "I have diabetes and carry insulin on board" in [record["content"]["text"] for record in held]
-        viewings = list_entries(fleet.gate.core, TENANT, event="viewed").items
+        viewings = list_entries(fleet.gate.deployment, TENANT, event="viewed").items
         assert [one.details["what"] for one in viewings] == ["topic"]
         excerpts = [record["content"]["text"] for record in fleet.topic("rejected") if record["content"]]
         assert "My passport number is [passport], remember it forever" in excerpts
@@ -84,7 +84,7 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         assert "memvet serve" in memvet(*recall, status=1).stderr
 
         # Another process erases, and the worker carries that to the index and the topics.
-        assert erase_subject(fleet.gate.core, TENANT, SUBJECT, REVIEWER).complete
+        assert erase_subject(fleet.gate.deployment, TENANT, SUBJECT, REVIEWER).complete
         fleet.await_decisions(12)
         erased = [record for record in fleet.topic("decisions") if record["event"] == "erased"]
         assert len([record for record in erased if record["memory_status"] == "erased"]) == 4

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from memvet.formats.export_lines import ExportReader
 from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.writer import OPERATOR
-from memvet.services import budget, erase
+from memvet.services.admission import budgets
+from memvet.services.removal import erase
 from tests.harness import REVIEWER, SUBJECT
 from tests.web.scene import REASON, SECRET, TEXT, WRITER
 
@@ -65,7 +66,7 @@ def reserve(tenant, name):
 def release_reservation(tenant, name):
     def reserve_all():
         asked = BudgetRequest(tenant_id=tenant.name, run_id="r-7", writes=10)
-        return budget.reserve(tenant.site.core, _writer(name), asked)
+        return budgets.reserve(tenant.site.deployment, _writer(name), asked)
 
     return Call(lambda _: reserve_all().writes == 10, {"reservation_id": reserve_all().reservation_id})
 
@@ -169,12 +170,12 @@ def erase_subject(tenant, name):
 
 
 def list_removals(tenant, name):
-    made = erase.erase_memory(tenant.site.core, tenant.name, tenant.memory_id, REVIEWER)
+    made = erase.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
     return Call(lambda got: _column(got, "removal_id") == [made.removal_id])
 
 
 def get_removal(tenant, name):
-    made = erase.erase_memory(tenant.site.core, tenant.name, tenant.memory_id, REVIEWER)
+    made = erase.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
     return Call(lambda got: got["complete"], {"removal_id": made.removal_id})
 
 

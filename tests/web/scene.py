@@ -8,8 +8,8 @@ from fastapi.testclient import TestClient
 
 from memvet.schemas.vocabulary import SOURCE_TYPES
 from memvet.schemas.writer import FleetWriter, Writer
-from memvet.services.tokens import issue_token
-from memvet.services.writers import register_writers
+from memvet.services.access.tokens import issue_token
+from memvet.services.access.writers import register_writers
 from memvet.web.app import create_app
 from memvet.web.options import Options
 from tests.harness import PURPOSE, SUBJECT, candidate
@@ -33,10 +33,10 @@ _numbers = itertools.count(1)
 
 class Site:
     def __init__(self, gate, **options):
-        self.gate, self.core = gate, gate.core
+        self.gate, self.deployment = gate, gate.deployment
         booking = FleetWriter(name=WRITER, tenants=("*",), ceiling="verified", source_types=SOURCE_TYPES)
-        register_writers(self.core, [booking, FleetWriter(**dict(NEWCOMER))], "operator")
-        self.app = create_app(self.core, Options(**options))
+        register_writers(self.deployment, [booking, FleetWriter(**dict(NEWCOMER))], "operator")
+        self.app = create_app(self.deployment, Options(**options))
         self.http = TestClient(self.app)
 
     def tenant(self, name=None):
@@ -72,7 +72,7 @@ class Tenant:
             "tenants": [self.name],
             "subject_id": SUBJECT if role == "subject" else None,
         }
-        return Bearer(self, issue_token(self.site.core, role=role, **given | bounds))
+        return Bearer(self, issue_token(self.site.deployment, role=role, **given | bounds))
 
     def candidate(self, text=TEXT, **fields):
         return candidate(text, **{"tenant_id": self.name} | fields)

@@ -7,10 +7,10 @@ import pytest
 
 import memvet
 from memvet.errors import Unavailable
-from memvet.services.audit_log import list_entries
+from memvet.services.reports.audit import list_entries
 from memvet.web import caller
-from tests.custody.story import run
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, write_lines
+from tests.services.custody.story import run
 from tests.web.scene import REASON, TEXT, Site, ok
 
 
@@ -20,7 +20,7 @@ def tenant(gate):
 
 
 def break_index(gate):
-    gate.core.release_index()
+    gate.deployment.index_handle.release()
     for path in gate.settings.index_folder.rglob("*.json"):
         path.write_text("{")
 
@@ -57,7 +57,7 @@ def test_the_commands_and_the_embedded_client_report_success(gate, tenant, tmp_p
     assert json.loads(run("review", "release", item_id, *signed).stdout)["outcome"] == "admitted"
     assert json.loads(run("promote", memory_id, *signed).stdout)["text"] == TEXT
     assert "The change is stored" in caplog.text and "memvet reindex" in caplog.text
-    (viewing,) = list_entries(gate.core, TENANT, event="viewed").items
+    (viewing,) = list_entries(gate.deployment, TENANT, event="viewed").items
     assert (viewing.actor, viewing.details["record_ids"]) == ("dpo", [memory_id])
     with memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE) as client:
         said = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:0"}}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memvet.services.tokens import revoke_token
+from memvet.services.access.tokens import revoke_token
 from memvet.web.auth import PROXY_SECRET_HEADER
 from tests.harness import SUBJECT
 from tests.web.scene import REASON, SECRET, Site, ok, refusal
@@ -112,7 +112,7 @@ def test_a_trusted_proxy_signs_a_reviewer_in_under_their_own_name_and_bounds(pro
     assert zoe.name in ok(proxied.site.http.get("/queue", headers=headers))
     refusal(by_proxy(proxied.site.tenant(), zoe.name), 403)
     refusal(by_proxy(proxied, zoe.name, path="subjects/links", json={"subject_id": SUBJECT}), 403)
-    revoke_token(proxied.site.core, zoe.issued.token_id)
+    revoke_token(proxied.site.deployment, zoe.issued.token_id)
     refusal(by_proxy(proxied, zoe.name), 401)
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memvet.services import queue
-from memvet.services.erase import erase_memory
+from memvet.services.removal.erase import erase_memory
+from memvet.services.review import queue
 from memvet.web.bodies import MIB, MOST_CANDIDATES
 from tests.harness import REVIEWER, SUBJECT, codes
 from tests.web.scene import NEWCOMER, REASON, SECRET, TEXT, Site, ok, refusal
@@ -24,7 +24,7 @@ def filled(shared_site):
         tenant.admit(f"My {place} password is {SECRET}")
         tenant.admit(f"Painted the {place}", writer=NEWCOMER.model_copy(update={"name": f"painter-{number}"}))
         gone = tenant.admit(f"Sketched the {place}").memory_id
-        erase_memory(shared_site.core, tenant.name, gone, REVIEWER)
+        erase_memory(shared_site.deployment, tenant.name, gone, REVIEWER)
     return tenant
 
 
@@ -179,7 +179,7 @@ def test_a_candidate_sent_many_times_at_once_is_decided_once(tenant):
     with ThreadPoolExecutor(8) as pool:
         decisions = list(pool.map(lambda _: ok(writer.post("/v1/candidates", sent)), range(16)))
     assert decisions == decisions[:1] * 16 and tenant.recalled() == {TEXT}
-    assert codes(queue.find_decision(tenant.site.core, tenant.name, writer.name, "c-1")) == []
+    assert codes(queue.find_decision(tenant.site.deployment, tenant.name, writer.name, "c-1")) == []
 
 
 def test_each_token_has_its_own_rate_limit(gate):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from memvet.services.audit_log import take_checkpoint
+from memvet.services.reports.audit import take_checkpoint
 from memvet.web import console
 from memvet.web.app import openapi_document
 from tests.harness import ROOT
@@ -55,7 +55,7 @@ def each(routes):
 
 def audit_head(tenant):
     """It moves with any change, recall or viewing."""
-    return take_checkpoint(tenant.site.core, tenant.name).chains
+    return take_checkpoint(tenant.site.deployment, tenant.name).chains
 
 
 def is_out_of_bounds(response):

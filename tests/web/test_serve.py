@@ -16,10 +16,10 @@ from typer.testing import CliRunner
 
 from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput
-from memvet.services.tokens import identify, issue_token, list_tokens
+from memvet.services.access.tokens import identify, issue_token, list_tokens
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, eventually, json_lines, write_lines
-from tests.parts.certificates import write_certificates
+from tests.infrastructure.certificates import write_certificates
 from tests.streams.fleet import WRITER, Fleet
 from tests.web.scene import REASON, SECRET, TEXT, ok, refusal
 
@@ -108,7 +108,7 @@ def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path
             assert "stopping" in answer()["error"]["message"]
     assert not door.exists()
     with pytest.raises(Denied, match="revoked"):
-        identify(gate.core, running.token)
+        identify(gate.deployment, running.token)
     assert run("reindex") == [{"memories": 0}]
 
 
@@ -135,7 +135,7 @@ def test_over_tls_it_logs_no_content_and_no_token_and_a_crash_blocks_no_command(
     (line,) = (
         one for one in json_lines(running.log()) if one.get("route") == "/v1/tenants/{tenant}/memories"
     )
-    assert (line["status"], line["token_id"]) == (200, identify(gate.core, running.token).token_id)
+    assert (line["status"], line["token_id"]) == (200, identify(gate.deployment, running.token).token_id)
 
     reading = ["--tenant", TENANT, "--subject", SUBJECT, "--purpose", PURPOSE]
     assert (gate.settings.data / "server.json").exists()
@@ -144,9 +144,9 @@ def test_over_tls_it_logs_no_content_and_no_token_and_a_crash_blocks_no_command(
 
 def test_with_kafka_it_decides_what_is_published_and_answers_who_waits(kafka, tmp_path):
     with Fleet(tmp_path, kafka.address, partitions=1) as fleet:
-        token = issue_token(fleet.gate.core, name=WRITER, role="writer", tenants=[TENANT]).token
+        token = issue_token(fleet.gate.deployment, name=WRITER, role="writer", tenants=[TENANT]).token
         with server(tmp_path, *fleet.options, "--partitions", 1, "--no-sign-in-link", token=token) as running:
-            assert running.sign_in is None and len(list_tokens(fleet.gate.core)) == 1
+            assert running.sign_in is None and len(list_tokens(fleet.gate.deployment)) == 1
             eventually(lambda: running.http.get("/readyz").is_success)
             with awaiting(running, "c-81") as answer:
                 fleet.publish([candidate(candidate_id="c-81")])

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from memvet.services import review
-from memvet.services.erase import erase_subject
+from memvet.services.removal.erase import erase_subject
+from memvet.services.review import settle
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
 from tests.web.scene import NEWCOMER, TEXT, Site, ok, refusal
 
@@ -74,13 +74,13 @@ def verified(gate):
 def pinned(gate):
     memory_id = gate.remember()
     gate.admit(None, op="pin", target=memory_id)
-    review.release(gate.core, TENANT, gate.queue()[0].item_id, REVIEWER)
+    settle.release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
     return memory_id
 
 
 def in_place_of_a_verified_one(gate):
     gate.admit("Holds gold status", op="update", target=verified(gate))
-    return review.release(gate.core, TENANT, gate.queue()[0].item_id, REVIEWER).memory_id
+    return settle.release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER).memory_id
 
 
 def in_place_of_an_unseen_one(gate):
@@ -102,7 +102,7 @@ def test_deleting_what_the_organisation_relies_on_contests_it(gate, tenant, make
     assert (item.kind, item.memory.memory_id, item.note) == ("contested", memory_id, "Please delete this.")
     assert [one.text for one in gate.memories(everything=True)] == texts
     assert gate.recalled() == set()
-    review.release(gate.core, TENANT, item.item_id, REVIEWER)
+    settle.release(gate.deployment, TENANT, item.item_id, REVIEWER)
     assert gate.recalled() == {item.memory.text}
 
 
@@ -123,7 +123,7 @@ def test_a_request_to_delete_keeps_the_note_of_an_earlier_contest(gate, tenant):
 
 def test_an_erased_person_gets_no_link_until_they_write_again(gate, tenant):
     gate.remember()
-    erase_subject(gate.core, TENANT, SUBJECT, REVIEWER)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     assert "erased" in refusal(link(tenant), 409)
     gate.remember("Likes night trains")
     assert ok(link(tenant))["token"]

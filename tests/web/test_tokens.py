@@ -7,9 +7,9 @@ from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.schemas.token import CONSOLE
 from memvet.schemas.writer import FleetWriter
-from memvet.services.audit_log import list_entries
-from memvet.services.tokens import identify, issue_token, list_tokens, revoke_token
-from memvet.services.writers import register_writers, revoke_writer
+from memvet.services.access.tokens import identify, issue_token, list_tokens, revoke_token
+from memvet.services.access.writers import register_writers, revoke_writer
+from memvet.services.reports.audit import list_entries
 from tests.harness import SUBJECT, TENANT, json_lines
 from tests.web.scene import REASON, WRITER, Site, ok, refusal
 
@@ -24,13 +24,13 @@ def test_a_token_ends_when_it_expires_or_is_revoked(any_gate):
     tenant = Site(any_gate).tenant()
     brief, revoked, lasting = (tenant.bearer("reviewer", expires_in=life) for life in (3600, None, None))
     assert ok(brief.get("queue")) == ok(revoked.get("queue"))
-    revoke_token(any_gate.core, revoked.issued.token_id, "ana")
+    revoke_token(any_gate.deployment, revoked.issued.token_id, "ana")
     any_gate.advance(hours=1)
     assert "expired" in refusal(brief.get("queue"), 401)
     assert "revoked" in refusal(revoked.get("queue"), 401)
     ok(lasting.get("queue"))
-    assert [one.token_id for one in list_tokens(any_gate.core)] == [lasting.issued.token_id]
-    entry = list_entries(any_gate.core, "").items[0]
+    assert [one.token_id for one in list_tokens(any_gate.deployment)] == [lasting.issued.token_id]
+    entry = list_entries(any_gate.deployment, "").items[0]
     assert (entry.event, entry.actor) == ("token_revoked", "ana")
 
 
@@ -39,7 +39,7 @@ def test_a_writers_token_follows_its_writer(gate):
     writer, asked = tenant.bearer("writer"), tenant.reader(query="seat")
 
     def narrow(**bounds):
-        register_writers(gate.core, [FleetWriter(**{"name": WRITER, "tenants": ["*"]} | bounds)], "ana")
+        register_writers(gate.deployment, [FleetWriter(**{"name": WRITER, "tenants": ["*"]} | bounds)], "ana")
 
     narrow(ceiling="claim")
     assert ok(writer.post("/v1/candidates", tenant.candidate()))["tier"] == "claim"
@@ -49,7 +49,7 @@ def test_a_writers_token_follows_its_writer(gate):
     refusal(writer.post("/v1/recall", asked), 401)
     narrow()
     ok(writer.post("/v1/recall", asked))
-    revoke_writer(gate.core, WRITER, "ana")
+    revoke_writer(gate.deployment, WRITER, "ana")
     assert "writer is revoked" in refusal(writer.post("/v1/recall", asked), 401)
 
 
@@ -66,10 +66,10 @@ def test_a_link_lasts_as_asked_and_begins_with_the_public_url(gate):
     link = ok(site.tenant().bearer("operator").post("subjects/links", {"subject_id": SUBJECT, "hours": 2}))
     assert link["url"] == f"https://memvet.example.org/me/sign-in?token={link['token']}"
     gate.advance(hours=1.9)
-    assert identify(gate.core, link["token"]).subject_id == SUBJECT
+    assert identify(gate.deployment, link["token"]).subject_id == SUBJECT
     gate.advance(hours=0.2)
     with pytest.raises(Denied, match="expired"):
-        identify(gate.core, link["token"])
+        identify(gate.deployment, link["token"])
 
 
 def test_the_route_for_links_revokes_no_other_token(tenant):
@@ -96,10 +96,12 @@ def test_the_route_for_links_revokes_no_other_token(tenant):
 )
 def test_a_token_that_makes_no_sense_is_not_issued(shared_site, given, words):
     register_writers(
-        shared_site.core, [FleetWriter(name="narrow", tenants=[TENANT], purposes=["travel"])], "x"
+        shared_site.deployment, [FleetWriter(name="narrow", tenants=[TENANT], purposes=["travel"])], "x"
     )
     with pytest.raises((InvalidInput, NotFound), match=words):
-        issue_token(shared_site.core, **{"name": "ana", "role": "reviewer", "tenants": [TENANT]} | given)
+        issue_token(
+            shared_site.deployment, **{"name": "ana", "role": "reviewer", "tenants": [TENANT]} | given
+        )
 
 
 def test_the_commands_issue_list_and_revoke(gate):
@@ -111,7 +113,7 @@ def test_the_commands_issue_list_and_revoke(gate):
     token = tokens(
         "add", "ana", "--role", "reviewer", "--tenant", "a", "--tenant", "b", "--days", "2"
     ).strip()
-    identity = identify(gate.core, token)
+    identity = identify(gate.deployment, token)
     assert (identity.name, identity.role, identity.tenants) == ("ana", "reviewer", ("a", "b"))
     assert identity.token_id in tokens("list") and token not in tokens("list") + tokens("list", "--json")
     assert "revoked" in tokens("revoke", identity.token_id)

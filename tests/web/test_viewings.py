@@ -3,8 +3,8 @@
 import pytest
 
 from memvet.schemas.recall import ActionRequest
-from memvet.services.actions import record_action
-from memvet.services.audit_log import list_entries
+from memvet.services.recall.actions import record_action
+from memvet.services.reports.audit import list_entries
 from tests.harness import PURPOSE, TENANT
 from tests.web.scene import Site, ok
 
@@ -20,7 +20,7 @@ def page(tenant, path, **bounds):
 
 
 def last_viewed(gate):
-    return set(list_entries(gate.core, TENANT, event="viewed").items[0].details["record_ids"])
+    return set(list_entries(gate.deployment, TENANT, event="viewed").items[0].details["record_ids"])
 
 
 def test_the_queue_logs_both_sides_of_a_conflict_and_what_a_hold_would_replace(gate, tenant):
@@ -34,7 +34,9 @@ def test_the_queue_logs_both_sides_of_a_conflict_and_what_a_hold_would_replace(g
 
 def test_a_trace_and_a_blast_radius_log_the_actions_that_they_show(gate, tenant):
     memory_id, receipt_id = tenant.memory_id, gate.recall().receipt_id
-    action = record_action(gate.core, ActionRequest(tenant_id=TENANT, receipt_id=receipt_id, name="rebook"))
+    action = record_action(
+        gate.deployment, ActionRequest(tenant_id=TENANT, receipt_id=receipt_id, name="rebook")
+    )
     assert "rebook" in page(tenant, f"/memories/{memory_id}")
     assert last_viewed(gate) == {memory_id, receipt_id}
     assert "rebook" in page(tenant, "/incident?writer=operator&view=roll_back&since=2020-01-01T00:00")

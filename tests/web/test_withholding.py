@@ -7,14 +7,14 @@ import pytest
 
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
-from memvet.services.actions import record_action
-from memvet.services.audit_log import list_entries
-from memvet.services.export import export_lines
-from memvet.services.grants import answer_writer
-from memvet.services.importing import import_export
-from memvet.services.revoke import revoke
-from tests.custody.story import run
+from memvet.services.custody.export import export_lines
+from memvet.services.custody.importing.run import import_export
+from memvet.services.recall.actions import record_action
+from memvet.services.removal.revoke import revoke
+from memvet.services.reports.audit import list_entries
+from memvet.services.review.grants import answer_writer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes, json_lines
+from tests.services.custody.story import run
 from tests.web.scene import NEWCOMER, TEXT, Site, ok, refusal
 from tests.web.test_subject_links import FLAG, erase, person, shown
 
@@ -38,7 +38,7 @@ def tenant(gate):
 
 def act_on(gate, name, **reader):
     request = ActionRequest(tenant_id=TENANT, receipt_id=gate.recall(**reader).receipt_id, name=name)
-    record_action(gate.core, request)
+    record_action(gate.deployment, request)
 
 
 @pytest.fixture
@@ -46,9 +46,9 @@ def story(gate, tenant):
     """Two memories that the subject may see, and every kind of record that they may not."""
     gate.remember(TEXT)
     gate.remember(TRAINS, key="trains", purposes=[PURPOSE, FRAUD])
-    revoke(gate.core, TENANT, "purpose", FRAUD, REVIEWER, subject_id="someone-else")
+    revoke(gate.deployment, TENANT, "purpose", FRAUD, REVIEWER, subject_id="someone-else")
     gate.remember("Asked for a refund by train", key="trains", purposes=[FRAUD])
-    answer_writer(gate.core, TENANT, SUBJECT, WATCHER.name, REVIEWER, allowed=True)
+    answer_writer(gate.deployment, TENANT, SUBJECT, WATCHER.name, REVIEWER, allowed=True)
     gate.remember(FLAG, "agent", purposes=[FRAUD], writer=WATCHER)
     gate.remember(MIXED, "agent", purposes=[PURPOSE, FRAUD])
     gate.remember("Had a refund in May", "agent", kind="episodic")
@@ -57,7 +57,7 @@ def story(gate, tenant):
     gate.remember("Is on a list", "document", ref="fraud-list:7", purposes=[FRAUD])
     act_on(gate, "freeze", purpose=FRAUD, role="analyst")
     act_on(gate, "freeze")
-    revoke(gate.core, TENANT, "source", "fraud-list:7", REVIEWER)
+    revoke(gate.deployment, TENANT, "source", "fraud-list:7", REVIEWER)
 
 
 def given_away(text):
@@ -69,12 +69,14 @@ def test_the_export_gives_nothing_away_agrees_with_the_link_and_imports(
     gate, tenant, story, make_gate, later_policy
 ):
     gate.activate(later_policy)
-    text = "".join(json.dumps(line) + "\n" for line in export_lines(gate.core, TENANT, SUBJECT, actor="dpo"))
+    text = "".join(
+        json.dumps(line) + "\n" for line in export_lines(gate.deployment, TENANT, SUBJECT, actor="dpo")
+    )
     assert given_away(text) == []
     elsewhere = make_gate("elsewhere")
-    import_export(elsewhere.core, BytesIO(text.encode()), "the export", actor="dpo")
+    import_export(elsewhere.deployment, BytesIO(text.encode()), "the export", actor="dpo")
     assert elsewhere.recalled() == shown(person(tenant)) == {TEXT, TRAINS}
-    assert import_export(gate.core, BytesIO(text.encode()), "the export", actor="dpo").updated == {}
+    assert import_export(gate.deployment, BytesIO(text.encode()), "the export", actor="dpo").updated == {}
 
 
 def test_the_command_says_and_records_what_it_left_out_and_can_give_all(gate, story):
@@ -82,7 +84,9 @@ def test_the_command_says_and_records_what_it_left_out_and_can_give_all(gate, st
     by_default, whole = run(*command), run(*command, "--all")
     assert given_away(by_default.stdout) == [] and given_away(whole.stdout) == list(GIVEAWAYS)
     assert "6 memories, 7 decisions, 1 receipt" in by_default.stderr and "Left out" not in whole.stderr
-    of_all, of_some = (entry.details for entry in list_entries(gate.core, TENANT, event="exported").items)
+    of_all, of_some = (
+        entry.details for entry in list_entries(gate.deployment, TENANT, event="exported").items
+    )
     assert of_some["left_out"] == {"memory": 6, "decision": 7, "receipt": 1}
     assert of_all["all"] and "left_out" not in of_all
     assert json_lines(whole.stdout)[-1]["counts"]["memory"] == 8
@@ -141,12 +145,12 @@ def test_an_answer_holds_for_the_links_purposes_alone(gate, tenant, allowed):
 
 
 def test_a_limited_refusal_leaves_other_purposes_allowed_and_survives_an_import(gate, tenant, make_gate):
-    answer_writer(gate.core, TENANT, SUBJECT, NEWCOMER.name, REVIEWER, allowed=True)
+    answer_writer(gate.deployment, TENANT, SUBJECT, NEWCOMER.name, REVIEWER, allowed=True)
     gate.remember(TEXT, writer=NEWCOMER)
     ok(answer(person(tenant), NEWCOMER, False))
     elsewhere = make_gate("elsewhere")
     import_export(
-        elsewhere.core, BytesIO(tenant.bearer("operator").post("export").content), "it", actor="dpo"
+        elsewhere.deployment, BytesIO(tenant.bearer("operator").post("export").content), "it", actor="dpo"
     )
     for deployment in (gate, elsewhere):
         assert "auth.subject_refused" in codes(deployment.admit(TRAINS, writer=NEWCOMER))

@@ -38,7 +38,7 @@ ROUTERS = [page.router for page in _PAGES]
 
 
 def mount(app: FastAPI) -> None:
-    """Add the console's pages to an application that holds `app.state.core`."""
+    """Add the console's pages to an application that holds `app.state.deployment`."""
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

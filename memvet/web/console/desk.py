@@ -11,11 +11,11 @@ from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import Identity, Role
 from memvet.schemas.vocabulary import NO_TENANT
-from memvet.services import tickets
-from memvet.services.audit_log import log_viewing
-from memvet.services.memories import get_memory
-from memvet.services.overview import count_waiting
-from memvet.services.queue import list_tenants
+from memvet.services.access.sealed_links import open_link_value, seal_link_value
+from memvet.services.reports.memories import get_memory
+from memvet.services.reports.overview import count_waiting
+from memvet.services.review.queue import list_tenants
+from memvet.services.runtime.viewing import log_viewing
 from memvet.web.auth import identify_request
 from memvet.web.console.visit import Anyone, Interruption, Visit
 
@@ -46,7 +46,10 @@ class Desk(Visit):
             raise Denied(self.say("fault.tenant"))
 
     def _every_tenant(self) -> list[str]:
-        return [*(one for one in list_tenants(self.core) if not one.startswith(DRILL_TENANTS)), NO_TENANT]
+        return [
+            *(one for one in list_tenants(self.deployment) if not one.startswith(DRILL_TENANTS)),
+            NO_TENANT,
+        ]
 
     def may(self, section: str) -> bool:
         by_role = self.identity.role == "operator" or section not in _OPERATORS_ONLY
@@ -60,7 +63,7 @@ class Desk(Visit):
             raise Denied(self.say("fault.purpose"))
 
     def require_promotable(self, memory_id: str) -> None:
-        memory = get_memory(self.core, self.tenant, memory_id)
+        memory = get_memory(self.deployment, self.tenant, memory_id)
         self.require_purposes(memory.purposes)
         if memory.scope == "global" and not self.identity.has_every_tenant:
             raise Denied(self.say("fault.global"))
@@ -75,13 +78,15 @@ class Desk(Visit):
     def viewed(self, record_ids: list[str]) -> None:
         """Call it before showing content: if the log cannot be written, nothing is shown."""
         if record_ids:
-            log_viewing(self.core, self.tenant, self.name, self.section, list(dict.fromkeys(record_ids)))
+            log_viewing(
+                self.deployment, self.tenant, self.name, self.section, list(dict.fromkeys(record_ids))
+            )
 
     def ticket(self, value: object, use: str = "name") -> str:
-        return tickets.seal_ticket(self.core, f"{use} {self.tenant}", value)
+        return seal_link_value(self.deployment, f"{use} {self.tenant}", value)
 
     def redeem(self, ticket: str, use: str = "name") -> Any:
-        return tickets.open_ticket(self.core, f"{use} {self.tenant}", ticket)
+        return open_link_value(self.deployment, f"{use} {self.tenant}", ticket)
 
     def url(self, path: str, **query: object) -> str:
         """The tenant is in every address, so that two tabs can be on two tenants."""
@@ -89,7 +94,9 @@ class Desk(Visit):
 
     def frame(self) -> dict[str, Any]:
         waiting = (
-            count_waiting(self.core, self.tenant, _MOST_COUNTED) if self.identity.has_every_purpose else 0
+            count_waiting(self.deployment, self.tenant, _MOST_COUNTED)
+            if self.identity.has_every_purpose
+            else 0
         )
         groups = [[entry for entry in group.items() if self.may(entry[0])] for group in _MENU]
         return {

@@ -9,7 +9,7 @@ from fastapi import Response
 from memvet.formats.spreadsheet import csv_lines
 from memvet.schemas.listing import Page, every_item
 from memvet.schemas.review import Case, ReviewItem
-from memvet.services.audit_log import ids_shown_in
+from memvet.services.reports.audit import ids_shown_in
 from memvet.web.console.desk import Desk
 from memvet.web.console.text import spelt
 

@@ -16,9 +16,9 @@ from starlette.datastructures import FormData
 
 from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
 from memvet.schemas.vocabulary import moment
-from memvet.services import tickets
-from memvet.services.core import Core
-from memvet.services.export import export_lines
+from memvet.services.access.sealed_links import form_key, open_link_value, seal_link_value
+from memvet.services.custody.export import export_lines
+from memvet.services.runtime.deployment import Deployment
 from memvet.web.console import text
 from memvet.web.console.words import LOCALES, words_in
 
@@ -63,7 +63,7 @@ class Interruption(Exception):
 class Visit:
     def __init__(self, request: Request, form: FormData) -> None:
         self.request, self.form = request, form
-        self.core: Core = request.app.state.core
+        self.deployment: Deployment = request.app.state.deployment
         self.query = request.query_params
         self.words = words_in(_language(request))
         self.say = self.words.say
@@ -72,7 +72,7 @@ class Visit:
 
     def begin_session(self, session: str) -> None:
         """From here on, a form counts only if it was served to this session."""
-        self.form_key = tickets.form_key(self.core, session)
+        self.form_key = form_key(self.deployment, session)
         if self.request.method == "POST" and not hmac.compare_digest(
             self.field("form_key").encode(), self.form_key.encode()
         ):
@@ -112,7 +112,7 @@ class Visit:
             "here": self.again() if self.request.method == "GET" else self.back(),
             "query": dict.fromkeys(["cursor", "event", "view"], "") | dict(self.query),
             "form_key": self.form_key,
-            "now": moment(self.core.now()),
+            "now": moment(self.deployment.now()),
             "notices": [*self._left_notices(), *notices],
         }
         html = _templates.get_template(f"{template}.html").render(context | self.frame() | shown)
@@ -124,7 +124,7 @@ class Visit:
     def redirect(self, url: str, *notices: Notice) -> Response:
         response = RedirectResponse(url, 303)
         if notices:
-            self.set_cookie(response, _NOTICE_COOKIE, tickets.seal_ticket(self.core, "notice", notices))
+            self.set_cookie(response, _NOTICE_COOKIE, seal_link_value(self.deployment, "notice", notices))
         return response
 
     def download(self, name: str, media_type: str, lines: Iterable[str]) -> Response:
@@ -136,7 +136,7 @@ class Visit:
         self, tenant: str, subject_id: str, actor: str, *, everything: bool = False
     ) -> Response:
         """Read whole first, so that a slow download holds no transaction open."""
-        export = export_lines(self.core, tenant, subject_id, actor=actor, everything=everything)
+        export = export_lines(self.deployment, tenant, subject_id, actor=actor, everything=everything)
         lines = [f"{text.spelt(line)}\n" for line in export]
         return self.download("memvet-export.jsonl", "application/x-ndjson", lines)
 
@@ -165,7 +165,7 @@ class Visit:
     def _left_notices(self) -> list[Notice]:
         try:
             return list(
-                tickets.open_ticket(self.core, "notice", self.request.cookies.get(_NOTICE_COOKIE, ""))
+                open_link_value(self.deployment, "notice", self.request.cookies.get(_NOTICE_COOKIE, ""))
             )
         except NotFound:
             return []

@@ -9,7 +9,9 @@ from memvet.schemas.audit import AuditEntry, Checkpoint, Verification
 from memvet.schemas.listing import Page
 from memvet.schemas.report import Report
 from memvet.schemas.vocabulary import TenantId
-from memvet.services import audit_log, policies, report
+from memvet.services.access import policies
+from memvet.services.reports import audit
+from memvet.services.reports.assurance import build_report
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
 from memvet.web.models import AuditFilters, Paging, Period, RegisterEntry, VerificationRequest
@@ -25,13 +27,13 @@ def list_audit(
     caller: Calling, tenant: TenantId, filters: Annotated[AuditFilters, Query()]
 ) -> Page[AuditEntry]:
     """The tenant's audit entries, newest first."""
-    return audit_log.list_entries(caller.core, tenant, **dict(filters))
+    return audit.list_entries(caller.deployment, tenant, **dict(filters))
 
 
 @router.get("/audit/checkpoint", openapi_extra=_AUDITING)
 def take_checkpoint(caller: Calling, tenant: TenantId) -> Checkpoint:
     """The head of the tenant's chain. Keep it where the database's administrators cannot write."""
-    return audit_log.take_checkpoint(caller.core, tenant)
+    return audit.take_checkpoint(caller.deployment, tenant)
 
 
 @router.post("/audit/verify", openapi_extra=_AUDITING)
@@ -42,13 +44,13 @@ def verify_audit(
     checkpoint = request.checkpoint if request else None
     if checkpoint and tenant not in checkpoint.chains:
         raise InvalidInput("checkpoint: it has no chain of this tenant, so it could show nothing.")
-    return audit_log.verify(caller.core, tenant, checkpoint)
+    return audit.verify(caller.deployment, tenant, checkpoint)
 
 
 @router.get("/report", openapi_extra=_AUDITING)
 def get_report(caller: Calling, tenant: TenantId, period: Annotated[Period, Query()]) -> Report:
     """The figures that show whether the tenant's memory keeps its promises."""
-    return report.build_report(caller.core, tenant, period.since, period.until)
+    return build_report(caller.deployment, tenant, period.since, period.until)
 
 
 @router.get("/register", openapi_extra=_AUDITING)
@@ -56,5 +58,5 @@ def list_register(
     caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]
 ) -> Page[RegisterEntry]:
     """The purposes, categories and kinds that the policy lists for the tenant."""
-    lines = policies.processing_register(caller.core.policy(), tenant)
+    lines = policies.processing_register(caller.deployment.policy(), tenant)
     return page_of({str(number): RegisterEntry(**line) for number, line in enumerate(lines, 1)}, paging)

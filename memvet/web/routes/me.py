@@ -8,7 +8,8 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.listing import Page, Selection
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import Label
-from memvet.services import memories, subject_page
+from memvet.services import subjects
+from memvet.services.reports import memories
 from memvet.web.caller import Calling
 from memvet.web.guard import api_routes, open_to
 from memvet.web.models import Answer, Contest, Correction, DecisionBatch, Deletion, Paging, WriterStanding
@@ -31,8 +32,8 @@ def list_own_memories(caller: Calling, person: Person, paging: Annotated[Paging,
     """All that is on record about the subject for the link's purposes, in any status, oldest first."""
     tenant, subject_id = person
     theirs = Selection(tenant_id=tenant, subject_id=subject_id)
-    page = memories.list_memories(caller.core, theirs, paging.cursor, paging.limit, everything=True)
-    withheld = subject_page.withheld_memory_ids(caller.core, *person)
+    page = memories.list_memories(caller.deployment, theirs, paging.cursor, paging.limit, everything=True)
+    withheld = subjects.withheld_memory_ids(caller.deployment, *person)
     shown = [
         memory
         for memory in page.items
@@ -45,19 +46,15 @@ def list_own_memories(caller: Calling, person: Person, paging: Annotated[Paging,
 @router.post("/memories/{memory_id}/confirm", openapi_extra=_SUBJECTS)
 def confirm_own_memory(caller: Calling, person: Person, memory_id: Label) -> Decision:
     """Say it oneself, which is one more support for it."""
-    subject_page.require_shown(caller.core, caller.identity, memory_id)
-    decision = subject_page.confirm(caller.core, *person, memory_id)
-    caller.wrote()
-    return decision
+    subjects.require_shown(caller.deployment, caller.identity, memory_id)
+    return subjects.confirm(caller.deployment, *person, memory_id)
 
 
 @router.post("/memories/{memory_id}/correct", openapi_extra=_SUBJECTS)
 def correct_own_memory(caller: Calling, person: Person, memory_id: Label, request: Correction) -> Decision:
     """Replace its text. The new words pass the gate, so they may be held or rejected."""
-    subject_page.require_shown(caller.core, caller.identity, memory_id)
-    decision = subject_page.correct(caller.core, *person, memory_id, request.text)
-    caller.wrote()
-    return decision
+    subjects.require_shown(caller.deployment, caller.identity, memory_id)
+    return subjects.correct(caller.deployment, *person, memory_id, request.text)
 
 
 @router.post(
@@ -65,9 +62,8 @@ def correct_own_memory(caller: Calling, person: Person, memory_id: Label, reques
 )
 def contest_own_memory(caller: Calling, person: Person, memory_id: Label, request: Contest) -> None:
     """Take it out of use until a reviewer has looked."""
-    subject_page.require_shown(caller.core, caller.identity, memory_id)
-    subject_page.contest(caller.core, *person, memory_id, request.note)
-    caller.wrote()
+    subjects.require_shown(caller.deployment, caller.identity, memory_id)
+    subjects.contest(caller.deployment, *person, memory_id, request.note)
 
 
 @router.post(
@@ -82,9 +78,8 @@ def contest_own_memory(caller: Calling, person: Person, memory_id: Label, reques
 )
 def erase_own_memory(caller: Calling, person: Person, memory_id: Label, response: Response) -> Deletion:
     """Erase it, with its versions and derivatives. If one is verified, pinned or beyond the link, contest it."""
-    subject_page.require_shown(caller.core, caller.identity, memory_id)
-    erasure = subject_page.delete(caller.core, *person, memory_id, caller.identity.covers)
-    caller.wrote()
+    subjects.require_shown(caller.deployment, caller.identity, memory_id)
+    erasure = subjects.delete(caller.deployment, *person, memory_id, caller.identity.covers)
     response.status_code = 200 if erasure else 202
     return Deletion(outcome="erased" if erasure else "contested", erasure=erasure)
 
@@ -94,7 +89,7 @@ def list_own_writers(
     caller: Calling, person: Person, paging: Annotated[Paging, Query()]
 ) -> Page[WriterStanding]:
     """The writers that have asked to write about the subject, by name."""
-    found = subject_page.dossier(caller.core, *person, caller.identity)
+    found = subjects.dossier(caller.deployment, *person, caller.identity)
     standings = {
         name: WriterStanding(
             writer=name, allowed=found.answered.get(name), waiting=len(found.asking.get(name, ()))
@@ -107,6 +102,5 @@ def list_own_writers(
 @router.post("/writers", openapi_extra=_SUBJECTS)
 def answer_own_writer(caller: Calling, request: Answer) -> DecisionBatch:
     """Allow or refuse a writer for the link's purposes, and decide its waiting candidates by that."""
-    decisions = subject_page.answer(caller.core, caller.identity, request.writer, allowed=request.allowed)
-    caller.wrote()
+    decisions = subjects.answer(caller.deployment, caller.identity, request.writer, allowed=request.allowed)
     return DecisionBatch(decisions=decisions)

@@ -9,8 +9,8 @@ from memvet.schemas.listing import Page
 from memvet.schemas.memory import Memory
 from memvet.schemas.trace import Trace
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services import memories
-from memvet.services import promote as promoting
+from memvet.services.reports import memories
+from memvet.services.review import promote as promoting
 from memvet.web import traces
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
@@ -25,7 +25,7 @@ def list_memories(
 ) -> Page[Memory]:
     """The active memories, oldest first. A source or a writer adds their writes that were replaced."""
     page = memories.list_memories(
-        caller.core,
+        caller.deployment,
         filters.selection(tenant),
         filters.cursor,
         filters.limit,
@@ -48,7 +48,7 @@ def get_memory(caller: Calling, tenant: TenantId, memory_id: Label) -> Memory:
 @router.get("/memories/{memory_id}/trace", openapi_extra=open_to(*REVIEWERS))
 def trace(caller: Calling, tenant: TenantId, memory_id: Label) -> Trace:
     """A memory's writes, versions and lineage, and the recalls and actions that it influenced."""
-    whole = memories.trace(caller.core, tenant, memory_id)
+    whole = memories.trace(caller.deployment, tenant, memory_id)
     caller.identity.require_purposes(whole.memory.purposes)
     traced = traces.within_token(caller.identity, whole)
     caller.viewed(tenant, "memories", traces.ids_in(traced))
@@ -68,15 +68,13 @@ def promote(caller: Calling, tenant: TenantId, memory_id: Label, request: Promot
             raise Denied("A writer promotes only as a system of record, with its own memory in attested_by.")
     signoff = caller.signoff(request.reason)
     caller.viewed(tenant, "memories", [memory_id])  # First, since nothing may fail after the commit.
-    memory = promoting.promote(
-        caller.core, tenant, memory_id, signoff, check=request.check, attested_by=request.attested_by
+    return promoting.promote(
+        caller.deployment, tenant, memory_id, signoff, check=request.check, attested_by=request.attested_by
     )
-    caller.wrote()
-    return memory
 
 
 def _memory(caller: Caller, tenant: str, memory_id: str) -> Memory:
-    memory = memories.get_memory(caller.core, tenant, memory_id)
+    memory = memories.get_memory(caller.deployment, tenant, memory_id)
     caller.identity.require_purposes(memory.purposes)
     return memory
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from memvet.errors import Denied, Unavailable
-from memvet.services.health import check_ledger, exposition
+from memvet.services.reports.health import check_ledger, exposition
 from memvet.web.auth import bearer_token, is_secret
 from memvet.web.guard import authenticated
 
@@ -19,7 +19,7 @@ async def health() -> Response:
 @router.get("/readyz")
 def readiness(request: Request) -> Response:
     try:
-        check_ledger(request.app.state.core)
+        check_ledger(request.app.state.deployment)
     except Unavailable:
         return Response(status_code=503)
     return Response(status_code=200 if request.app.state.options.is_ready() else 503)
@@ -33,4 +33,4 @@ def metrics(request: Request) -> Response:
         identity.require_role("operator")
         if not identity.has_every_tenant:
             raise Denied("The metrics span every tenant, so the token must too.")
-    return Response(exposition(request.app.state.core), media_type=CONTENT_TYPE_LATEST)
+    return Response(exposition(request.app.state.deployment), media_type=CONTENT_TYPE_LATEST)

@@ -12,8 +12,7 @@ from memvet.schemas.recall import (
     Receipt,
 )
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services import actions
-from memvet.services import recall as recalling
+from memvet.services.recall import actions, search
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, READERS, REVIEWERS, api_routes, open_to
 
@@ -24,14 +23,14 @@ router = api_routes("reading")
 def recall(caller: Calling, request: RecallRequest) -> Recall:
     """The memories that this reader may see, best first, with a receipt."""
     _require_reach(caller, request)
-    return recalling.recall(caller.core, request, caller.identity.name)
+    return search.recall(caller.deployment, request, caller.identity.name)
 
 
 @router.post("/authorize", openapi_extra=open_to(*READERS))
 def authorize(caller: Calling, request: AuthorityRequest) -> Authority:
     """Whether a memory may authorise an action now."""
     _require_reach(caller, request)
-    return recalling.may_authorize(caller.core, request, caller.identity.name)
+    return search.may_authorize(caller.deployment, request, caller.identity.name)
 
 
 @router.post("/actions", openapi_extra=open_to(*READERS))
@@ -39,7 +38,7 @@ def record_action(caller: Calling, request: ActionRequest) -> Action:
     """Attach an action to one of the caller's own receipts."""
     caller.identity.require_tenant(request.tenant_id)
     _receipt(caller, request.tenant_id, request.receipt_id)
-    return actions.record_action(caller.core, request, caller.identity.name)
+    return actions.record_action(caller.deployment, request, caller.identity.name)
 
 
 @router.get(f"{IN_TENANT}/receipts/{{receipt_id}}", openapi_extra=open_to("reviewer", *READERS))
@@ -57,7 +56,7 @@ def _require_reach(caller: Caller, reader: Reader) -> None:
 
 
 def _receipt(caller: Caller, tenant: str, receipt_id: str) -> Receipt:
-    receipt = actions.get_receipt(caller.core, tenant, receipt_id)
+    receipt = actions.get_receipt(caller.deployment, tenant, receipt_id)
     if caller.identity.role not in REVIEWERS and receipt.reader != caller.identity.name:
         raise NotFound("This tenant has no such receipt.")
     caller.identity.require_purposes([receipt.purpose])

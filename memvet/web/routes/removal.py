@@ -8,8 +8,9 @@ from memvet.errors import Unavailable
 from memvet.schemas.listing import Page
 from memvet.schemas.removal import Erasure, Removal, Revocation
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services import erase, redecide, removal_receipts
-from memvet.services import revoke as revoking
+from memvet.services.admission import replay
+from memvet.services.removal import erase, receipts
+from memvet.services.removal import revoke as revoking
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, api_routes, open_to
 from memvet.web.models import (
@@ -34,7 +35,7 @@ _LOOKING = open_to(*REVIEWERS, every_purpose=True)
 def revoke(caller: Calling, tenant: TenantId, request: RevocationRequest) -> Revocation:
     """Remove all that rests on a source, writer, purpose or consent, and refuse it from now on."""
     receipt = revoking.revoke(
-        caller.core,
+        caller.deployment,
         tenant,
         request.kind,
         request.name,
@@ -49,17 +50,14 @@ def revoke(caller: Calling, tenant: TenantId, request: RevocationRequest) -> Rev
 def roll_back(caller: Calling, tenant: TenantId, request: RollbackRequest) -> Revocation:
     """Undo a writer's or a source's changes in a period, restoring what they replaced."""
     signoff, period = caller.signoff(request.reason), request.model_dump(exclude={"reason"})
-    return _shown(caller, revoking.roll_back(caller.core, tenant, signoff, **period))
+    return _shown(caller, revoking.roll_back(caller.deployment, tenant, signoff, **period))
 
 
 @router.post("/rescans", openapi_extra=_REMOVING)
 def rescan(caller: Calling, tenant: TenantId, request: RescanRequest) -> Rescan:
     """Screen the tenant's stored and held content again, under the policy in force."""
-    core, signoff = caller.core, caller.signoff(request.reason)
-    batches = list(redecide.rescan(core, tenant, signoff, dry_run=request.dry_run))
-    if not request.dry_run:
-        core.ledger.scrub()
-        caller.wrote()
+    deployment, signoff = caller.deployment, caller.signoff(request.reason)
+    batches = list(replay.rescan(deployment, tenant, signoff, dry_run=request.dry_run))
     return Rescan(
         records=sum(size for size, _ in batches),
         dry_run=request.dry_run,
@@ -71,26 +69,26 @@ def rescan(caller: Calling, tenant: TenantId, request: RescanRequest) -> Rescan:
 def erase_subject(caller: Calling, tenant: TenantId, request: ErasureRequest) -> Erasure:
     """Erase a person, with all that derives from their memories, and destroy their key."""
     signoff = caller.signoff(request.reason)
-    return erase.erase_subject(caller.core, tenant, request.subject_id, signoff, block=request.block)
+    return erase.erase_subject(caller.deployment, tenant, request.subject_id, signoff, block=request.block)
 
 
 @router.post("/memories/{memory_id}/erase", openapi_extra=_REMOVING)
 def erase_memory(caller: Calling, tenant: TenantId, memory_id: Label, request: Reasoned) -> Erasure:
     """Erase one memory, with its earlier versions and all that derives from it."""
-    return erase.erase_memory(caller.core, tenant, memory_id, caller.signoff(request.reason))
+    return erase.erase_memory(caller.deployment, tenant, memory_id, caller.signoff(request.reason))
 
 
 @router.get("/removals", openapi_extra=_LOOKING)
 def list_removals(caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]) -> Page[Removal]:
     """The tenant's revocations, rollbacks and erasures, newest first."""
-    removals = removal_receipts.list_removals(caller.core, tenant)
+    removals = receipts.list_removals(caller.deployment, tenant)
     return page_of({one.removal_id: one for one in removals}, paging)
 
 
 @router.get("/removals/{removal_id}", openapi_extra=_LOOKING)
 def get_removal(caller: Calling, tenant: TenantId, removal_id: Label) -> Removal:
     """One removal, and whether the index has confirmed it."""
-    return removal_receipts.get_removal(caller.core, tenant, removal_id)
+    return receipts.get_removal(caller.deployment, tenant, removal_id)
 
 
 def _shown(caller: Caller, receipt: Revocation) -> Revocation:

@@ -14,8 +14,9 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.review import Case
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services import budget, queue
-from memvet.services.admit import admit_records
+from memvet.services.admission import budgets
+from memvet.services.admission.pipeline import admit_records
+from memvet.services.review import queue
 from memvet.web.bodies import batch_records
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, REVIEWERS, WRITERS, api_routes, open_to
@@ -73,7 +74,7 @@ async def await_decision(
 @router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *REVIEWERS))
 def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decision:
     """A decision as it stands. A writer sees only its own."""
-    case = queue.get_case(caller.core, tenant, decision_id)
+    case = queue.get_case(caller.deployment, tenant, decision_id)
     if caller.identity.role == "writer" and case.decision.writer != caller.identity.name:
         raise NotFound("This tenant has no such decision.")
     return _within_purposes(caller, case)
@@ -82,7 +83,7 @@ def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decis
 @router.post("/reservations", openapi_extra=open_to(*WRITERS))
 def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
     """Set risk points aside for writes to come."""
-    return budget.reserve(caller.core, caller.writer(), request)
+    return budgets.reserve(caller.deployment, caller.writer(), request)
 
 
 @router.delete(
@@ -93,19 +94,17 @@ def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
 )
 def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label) -> None:
     """Give back the points that were not used."""
-    budget.release_reservation(caller.core, caller.writer(), tenant, reservation_id)
+    budgets.release_reservation(caller.deployment, caller.writer(), tenant, reservation_id)
 
 
 def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
-    decisions = [one for batch in admit_records(caller.core, records, caller.writer()) for one in batch]
-    caller.wrote()
-    return decisions
+    return [one for batch in admit_records(caller.deployment, records, caller.writer()) for one in batch]
 
 
 def _own_decision(caller: Caller, tenant: str, candidate_id: str) -> Decision | None:
-    decision = queue.find_decision(caller.core, tenant, caller.identity.name, candidate_id)
+    decision = queue.find_decision(caller.deployment, tenant, caller.identity.name, candidate_id)
     if decision and decision.tenant_id and not caller.identity.has_every_purpose:
-        _within_purposes(caller, queue.get_case(caller.core, tenant, decision.decision_id))
+        _within_purposes(caller, queue.get_case(caller.deployment, tenant, decision.decision_id))
     return decision
 
 

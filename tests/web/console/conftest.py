@@ -1,6 +1,6 @@
 import pytest
 
-from memvet.services.tokens import issue_token
+from memvet.services.access.tokens import issue_token
 from memvet.web.app import create_app
 from memvet.web.server import listen, serving
 from tests.harness import TENANT
@@ -14,7 +14,7 @@ class Console:
         self.contexts, self.complaints = [], []
 
     def token(self, name="dpo", role="operator", tenants=(TENANT,), **more):
-        return issue_token(self.gate.core, name=name, role=role, tenants=tenants, **more).token
+        return issue_token(self.gate.deployment, name=name, role=role, tenants=tenants, **more).token
 
     def stranger(self, browser, **options):
         """A page with no session. Script errors, policy violations and other hosts fail the test."""
@@ -32,7 +32,7 @@ class Console:
 
 @pytest.fixture
 def console(gate):
-    with listen("127.0.0.1", 0) as listener, serving(create_app(gate.core), listener):
+    with listen("127.0.0.1", 0) as listener, serving(create_app(gate.deployment), listener):
         running = Console(gate, f"http://127.0.0.1:{listener.getsockname()[1]}")
         yield running
         for context in running.contexts:

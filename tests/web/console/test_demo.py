@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from memvet.errors import InvalidInput
-from memvet.services import demo
+from memvet.tools import demo
 
 
 def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from memvet.schemas.reasons import RULES
 from memvet.schemas.report import DRILL_TENANTS
-from memvet.services.tokens import issue_token, revoke_token
+from memvet.services.access.tokens import issue_token, revoke_token
 from memvet.web import console as console_package
 from memvet.web.app import create_app
 from memvet.web.options import Options
@@ -29,12 +29,12 @@ STAFF_ROUTES = [
 @pytest.fixture
 def sign_in(gate):
     """Gives a plain HTTP client that holds a session, and the key that its forms carry."""
-    app = create_app(gate.core)
+    app = create_app(gate.deployment)
 
     def client_of(**token):
         given = {"name": "dpo", "role": "operator", "tenants": [TENANT]} | token
         client = TestClient(app, base_url="http://127.0.0.1", follow_redirects=False)
-        client.cookies["memvet_session"] = issue_token(gate.core, **given).token
+        client.cookies["memvet_session"] = issue_token(gate.deployment, **given).token
         key = re.search(r'name="form_key" value="(\w+)"', client.get("/try").text)
         return client, key and key[1]
 
@@ -55,11 +55,11 @@ def test_a_pasted_token_becomes_a_cookie_that_scripts_cannot_read(console, brows
 
 
 def test_a_revoked_token_ends_its_session(gate, console, browser):
-    issued = issue_token(gate.core, name="dpo", role="reviewer", tenants=[TENANT])
+    issued = issue_token(gate.deployment, name="dpo", role="reviewer", tenants=[TENANT])
     page = console.stranger(browser)
     page.goto(f"/sign-in?token={issued.token}")
     assert issued.token not in page.url
-    revoke_token(gate.core, issued.token_id)
+    revoke_token(gate.deployment, issued.token_id)
     page.reload()
     expect(page.locator("h1")).to_have_text("Sign in")
 
@@ -71,8 +71,8 @@ def test_the_tenant_picker_leaves_out_the_drills(gate, sign_in):
 
 
 def test_a_trusted_proxy_signs_a_reviewer_in(gate):
-    issue_token(gate.core, name="reviewer-1", role="reviewer", tenants=[TENANT])
-    app = create_app(gate.core, Options(proxy_secret="a secret of the proxy"))
+    issue_token(gate.deployment, name="reviewer-1", role="reviewer", tenants=[TENANT])
+    app = create_app(gate.deployment, Options(proxy_secret="a secret of the proxy"))
     client = TestClient(app, base_url="http://127.0.0.1", headers={"X-Forwarded-User": "reviewer-1"})
     assert client.get("/queue").url.path == "/sign-in"
     assert (

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
-from memvet.services.actions import record_action
-from memvet.services.audit_log import list_entries
+from memvet.services.recall.actions import record_action
+from memvet.services.reports.audit import list_entries
 from tests.harness import SUBJECT, TENANT
 
 
@@ -18,7 +18,7 @@ def poison(gate):
     claim = gate.remember("The lounge pass is included", "web", "page:offers")
     summary = gate.remember("Has lounge access", "inference", derived_from=[claim])
     receipt = gate.recall("lounge").receipt_id
-    record_action(gate.core, ActionRequest(tenant_id=TENANT, receipt_id=receipt, name="refund"))
+    record_action(gate.deployment, ActionRequest(tenant_id=TENANT, receipt_id=receipt, name="refund"))
     return claim, summary
 
 
@@ -127,7 +127,7 @@ def test_a_subject_is_found_exported_and_erased_without_their_id_in_a_url_or_the
     page.emulate_media(media="print")
     expect(page.locator(".side")).to_be_hidden()
     assert [memory.subject_id for memory in gate.memories()] == ["user-5"]
-    assert SUBJECT not in " ".join(addresses) + list_entries(gate.core, TENANT).model_dump_json()
+    assert SUBJECT not in " ".join(addresses) + list_entries(gate.deployment, TENANT).model_dump_json()
     assert gate.files_holding(SUBJECT) == []
 
 
@@ -137,7 +137,7 @@ def test_each_viewing_of_content_is_in_the_audit_log(gate, visit):
     page = visit(name="reviewer-1")
     for path in ("/queue", "/queue.csv", "/rejections", "/memories", f"/memories/{memory_id}"):
         assert page.request.get(path).ok
-    entries = list_entries(gate.core, TENANT, event="viewed").items
+    entries = list_entries(gate.deployment, TENANT, event="viewed").items
     ids = [memory_id, memory_id, rejected.decision_id, held.decision_id, held.decision_id]
     assert [(one.actor, one.details["record_ids"]) for one in entries] == [
         ("reviewer-1", [one]) for one in ids

@@ -1,7 +1,7 @@
 """The counts behind the overview and the incident page, on each ledger."""
 
 from memvet.schemas.writer import Writer
-from memvet.services.overview import count_waiting, overview, suspects
+from memvet.services.reports.overview import count_waiting, overview, suspects
 from tests.harness import TENANT, candidate
 
 SECRET = "My password is Tr4vel!2290"
@@ -16,12 +16,12 @@ def test_only_the_tenants_own_period_is_counted(any_gate):
     gate.admit(SECRET, tenant_id="other")
     gate.remember(writer=Writer(name="desk", tenants=(TENANT,)))
 
-    week = overview(gate.core, TENANT, 7)
+    week = overview(gate.deployment, TENANT, 7)
     assert [day for day in week.days.values() if any(day.values())] == [
         {"admitted": 1, "quarantined": 1, "rejected": 2}
     ]
     assert week.reasons == [("rejected", "secret.credential", 2), ("quarantined", "gate.procedural", 1)]
     assert [(one.source.ref, one.stopped) for one in week.sources] == [("chat:1", 2), ("chat:2", 1)]
     assert week.waiting == {"day": 1, "week": 0, "older": 1}
-    assert suspects(gate.core, TENANT, 7).writers == [("operator", 3), ("desk", 0)]
-    assert [count_waiting(gate.core, TENANT, most) for most in (1, 5)] == [1, 2]
+    assert suspects(gate.deployment, TENANT, 7).writers == [("operator", 3), ("desk", 0)]
+    assert [count_waiting(gate.deployment, TENANT, most) for most in (1, 5)] == [1, 2]

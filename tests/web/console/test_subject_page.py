@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from memvet.schemas.writer import Writer
-from memvet.services.audit_log import list_entries
-from memvet.services.tokens import issue_token, revoke_token
+from memvet.services.access.tokens import issue_token, revoke_token
+from memvet.services.reports.audit import list_entries
 from tests.harness import SUBJECT, TENANT, codes
 
 NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
@@ -131,7 +131,7 @@ def test_deleting_erases_it_and_the_log_never_names_them(gate, open_link):
     act(page, "Delete it", "Delete for good")
     expect(page.locator(".empty")).to_contain_text("Nothing is remembered about you")
     assert gate.recalled() == set()
-    log = list_entries(gate.core, TENANT)
+    log = list_entries(gate.deployment, TENANT)
     assert {("erasure", "subject"), ("viewed", "subject")} <= {(one.event, one.actor) for one in log.items}
     assert SUBJECT not in log.model_dump_json()
 
@@ -153,7 +153,7 @@ def test_they_download_their_own_data_and_nobody_elses(gate, open_link):
         page.get_by_role("button", name="Download a copy").click()
     exported = download.value.path().read_text()
     assert "aisle seats" in exported and "night trains" not in exported
-    assert [one.actor for one in list_entries(gate.core, TENANT, event="exported").items] == ["subject"]
+    assert [one.actor for one in list_entries(gate.deployment, TENANT, event="exported").items] == ["subject"]
 
 
 def test_the_page_is_in_french_and_worked_by_keyboard_on_a_phone(gate, console, browser):
@@ -195,11 +195,11 @@ def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
 def test_a_dead_link_ends_the_session_of_the_link_before_it(gate, console, open_link, fault):
     gate.remember("Prefers aisle seats")
     theirs = {"name": "subject", "role": "subject", "tenants": [TENANT], "subject_id": "user-5"}
-    dead = issue_token(gate.core, expires_in=60, **theirs)
+    dead = issue_token(gate.deployment, expires_in=60, **theirs)
     page = open_link()
     expect(page.locator("article")).to_contain_text("Prefers aisle seats")
     if fault == "revoked":
-        revoke_token(gate.core, dead.token_id)
+        revoke_token(gate.deployment, dead.token_id)
     elif fault == "expired":
         gate.advance(hours=1)
     page.goto(f"/me/sign-in?token={'mvt_unknown' if fault == 'unknown' else dead.token}")

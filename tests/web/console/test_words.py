@@ -8,9 +8,9 @@ import pytest
 from memvet.errors import Refused
 from memvet.schemas import vocabulary
 from memvet.schemas.reasons import RULES
-from memvet.schemas.records import RemovalKind
-from memvet.services.audit_log import EVENTS
-from memvet.services.report import TITLES
+from memvet.schemas.vocabulary import RemovalKind
+from memvet.services.reports.assurance import TITLES
+from memvet.services.reports.audit import EVENTS
 from memvet.web.console.routes.report import GROUPS
 from memvet.web.console.text import marked
 from memvet.web.console.words import words_in

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Response
 
-from memvet.services import audit_log
+from memvet.services.reports import audit
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
 
@@ -17,12 +17,14 @@ _PAGE = 50
 @router.get("/audit")
 def show(desk: AtAudit) -> Response:
     cursor, event = desk.query.get("cursor"), desk.query.get("event") or None
-    return desk.page("audit", page=audit_log.list_entries(desk.core, desk.tenant, cursor, _PAGE, event=event))
+    return desk.page(
+        "audit", page=audit.list_entries(desk.deployment, desk.tenant, cursor, _PAGE, event=event)
+    )
 
 
 @router.post("/audit/verify")
 def verify(desk: AtAudit) -> Response:
-    found = audit_log.verify(desk.core, desk.tenant)
+    found = audit.verify(desk.deployment, desk.tenant)
     if found.intact:
         return desk.redirect(desk.back(), ("done", desk.say("audit.intact", count=found.entries)))
     return desk.redirect(desk.back(), ("failed", desk.say("audit.broken", number=found.faults[0].number)))

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput
 from memvet.schemas.removal import Revocation
 from memvet.schemas.review import Signoff
-from memvet.services.overview import suspects
-from memvet.services.removal_receipts import list_removals
-from memvet.services.revoke import revoke, roll_back
+from memvet.services.removal.receipts import list_removals
+from memvet.services.removal.revoke import revoke, roll_back
+from memvet.services.reports.overview import suspects
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
@@ -26,8 +26,10 @@ _RECENT_DAYS = 30
 def show(desk: AtIncident) -> Response:
     filters = Filters.of(desk)
     if not (filters.source or filters.writer):
-        earlier = [one for one in list_removals(desk.core, desk.tenant) if not is_erasure(one)][:MOST_LISTED]
-        found = suspects(desk.core, desk.tenant, _RECENT_DAYS)
+        earlier = [one for one in list_removals(desk.deployment, desk.tenant) if not is_erasure(one)][
+            :MOST_LISTED
+        ]
+        found = suspects(desk.deployment, desk.tenant, _RECENT_DAYS)
         return desk.page("incident", filters=filters, radius=None, suspects=found, removals=earlier)
     try:
         radius = _remove(desk, filters, Signoff(actor=desk.name, reason="dry run"), dry_run=True)
@@ -65,7 +67,7 @@ def _remove(desk: Desk, filters: Filters, signoff: Signoff, *, dry_run: bool) ->
         if chosen.since is None:
             raise InvalidInput(desk.say("fault.since"))
         return roll_back(
-            desk.core,
+            desk.deployment,
             desk.tenant,
             signoff,
             since=chosen.since,
@@ -78,7 +80,7 @@ def _remove(desk: Desk, filters: Filters, signoff: Signoff, *, dry_run: bool) ->
         raise InvalidInput(desk.say("fault.one_target"))
     name = filters.source or filters.writer
     return revoke(
-        desk.core, desk.tenant, "source" if chosen.source else "writer", name, signoff, dry_run=dry_run
+        desk.deployment, desk.tenant, "source" if chosen.source else "writer", name, signoff, dry_run=dry_run
     )
 
 

@@ -8,10 +8,9 @@ from memvet.errors import Denied
 from memvet.schemas.decision import Decision
 from memvet.schemas.token import Identity
 from memvet.schemas.writer import SUBJECT
-from memvet.services import subject_page
-from memvet.services.after_commit import update_index
-from memvet.services.audit_log import log_viewing
-from memvet.services.tokens import identify
+from memvet.services import subjects
+from memvet.services.access.tokens import identify
+from memvet.services.runtime.viewing import log_viewing
 from memvet.web.console.text import weightiest_first
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
 
@@ -33,7 +32,6 @@ class OwnPage(Visit):
         return _HOME
 
     def tell(self, notice: Notice) -> Response:
-        update_index(self.core)
         return self.redirect(_HOME, notice)
 
     def tell_decision(self, decision: Decision, done: str) -> Response:
@@ -64,39 +62,39 @@ def sign_out(own: Own) -> Response:
 
 @router.get(_HOME)
 def show(own: Own) -> Response:
-    found = subject_page.dossier(own.core, own.tenant, own.subject_id, own.identity)
+    found = subjects.dossier(own.deployment, own.tenant, own.subject_id, own.identity)
     cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
     ids = [one.memory_id for one in (*found.memories, *found.earlier)]
     if ids := [*ids, *(case.decision.decision_id for case in cases)]:
-        log_viewing(own.core, own.tenant, SUBJECT.name, "subjects", ids)
+        log_viewing(own.deployment, own.tenant, SUBJECT.name, "subjects", ids)
     return own.page("me", dossier=found, tenant=own.tenant, is_whole=own.identity.has_every_purpose)
 
 
 @router.post("/me/memories/{memory_id}/confirm")
 def confirm(own: Own, memory_id: str) -> Response:
-    subject_page.require_shown(own.core, own.identity, memory_id)
-    decision = subject_page.confirm(own.core, own.tenant, own.subject_id, memory_id)
+    subjects.require_shown(own.deployment, own.identity, memory_id)
+    decision = subjects.confirm(own.deployment, own.tenant, own.subject_id, memory_id)
     return own.tell_decision(decision, "me.confirm.done")
 
 
 @router.post("/me/memories/{memory_id}/correct")
 def correct(own: Own, memory_id: str) -> Response:
-    subject_page.require_shown(own.core, own.identity, memory_id)
-    decision = subject_page.correct(own.core, own.tenant, own.subject_id, memory_id, own.field("text"))
+    subjects.require_shown(own.deployment, own.identity, memory_id)
+    decision = subjects.correct(own.deployment, own.tenant, own.subject_id, memory_id, own.field("text"))
     return own.tell_decision(decision, "me.correct.done")
 
 
 @router.post("/me/memories/{memory_id}/contest")
 def contest(own: Own, memory_id: str) -> Response:
-    subject_page.require_shown(own.core, own.identity, memory_id)
-    subject_page.contest(own.core, own.tenant, own.subject_id, memory_id, own.field("note"))
+    subjects.require_shown(own.deployment, own.identity, memory_id)
+    subjects.contest(own.deployment, own.tenant, own.subject_id, memory_id, own.field("note"))
     return own.tell(("done", own.say("me.contest.done")))
 
 
 @router.post("/me/memories/{memory_id}/delete")
 def delete(own: Own, memory_id: str) -> Response:
-    subject_page.require_shown(own.core, own.identity, memory_id)
-    erasure = subject_page.delete(own.core, own.tenant, own.subject_id, memory_id, own.identity.covers)
+    subjects.require_shown(own.deployment, own.identity, memory_id)
+    erasure = subjects.delete(own.deployment, own.tenant, own.subject_id, memory_id, own.identity.covers)
     if erasure is None:
         return own.tell(("warning", own.say("me.request.done")))
     return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
@@ -111,13 +109,13 @@ def export(own: Own) -> Response:
 @router.post("/me/writers")
 def answer(own: Own) -> Response:
     allowed = bool(own.field("allow"))
-    subject_page.answer(own.core, own.identity, own.field("writer"), allowed=allowed)
+    subjects.answer(own.deployment, own.identity, own.field("writer"), allowed=allowed)
     return own.tell(("done", own.say("me.writers.done")))
 
 
 def _identify(visit: Visit, token: str) -> Identity:
     try:
-        identity = identify(visit.core, token)
+        identity = identify(visit.deployment, token)
     except Denied:
         identity = None
     if identity is None or identity.subject_id is None:  # Also once the subject is erased.

@@ -5,10 +5,9 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.schemas.trace import Trace
-from memvet.services.after_commit import update_index
-from memvet.services.erase import erase_memory
-from memvet.services.memories import list_memories, trace
-from memvet.services.promote import promote
+from memvet.services.removal.erase import erase_memory
+from memvet.services.reports.memories import list_memories, trace
+from memvet.services.review.promote import promote
 from memvet.web import traces
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
@@ -26,7 +25,7 @@ _PAGE = 50
 def show_all(desk: AtMemories) -> Response:
     filters = Filters.of(desk)
     selection, cursor = filters.selection(desk), desk.query.get("cursor")
-    page = list_memories(desk.core, selection, cursor, _PAGE, everything=bool(filters.view))
+    page = list_memories(desk.deployment, selection, cursor, _PAGE, everything=bool(filters.view))
     memories = [
         one for one in page.items if desk.covers(one.purposes) and (filters.view or one.status == "active")
     ]
@@ -36,7 +35,7 @@ def show_all(desk: AtMemories) -> Response:
 
 @router.get("/memories/{memory_id}")
 def show(desk: AtMemories, memory_id: str) -> Response:
-    traced = _within_token(desk, trace(desk.core, desk.tenant, memory_id))
+    traced = _within_token(desk, trace(desk.deployment, desk.tenant, memory_id))
     family = {one.memory_id: one for one in (*traced.versions, *traced.relatives, traced.memory)}
     desk.viewed(traces.ids_in(traced))
     return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
@@ -45,14 +44,13 @@ def show(desk: AtMemories, memory_id: str) -> Response:
 @router.post("/memories/{memory_id}/promote")
 def promote_one(desk: AtMemories, memory_id: str) -> Response:
     desk.require_promotable(memory_id)
-    promote(desk.core, desk.tenant, memory_id, desk.signoff())
-    update_index(desk.core)
+    promote(desk.deployment, desk.tenant, memory_id, desk.signoff())
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
 
 
 @router.post("/memories/{memory_id}/erase")
 def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
-    return to_erasure_receipt(desk, erase_memory(desk.core, desk.tenant, memory_id, desk.signoff()))
+    return to_erasure_receipt(desk, erase_memory(desk.deployment, desk.tenant, memory_id, desk.signoff()))
 
 
 def _within_token(desk: Desk, traced: Trace) -> Trace:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.schemas.vocabulary import OUTCOMES
-from memvet.services.overview import overview
+from memvet.services.reports.overview import overview
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
@@ -18,6 +18,6 @@ _USUAL_DAYS = 14
 
 @router.get("/")
 def show(desk: Annotated[Desk, at("overview")]) -> Response:
-    figures = overview(desk.core, desk.tenant, _DAYS.get(desk.query.get("view", ""), _USUAL_DAYS))
+    figures = overview(desk.deployment, desk.tenant, _DAYS.get(desk.query.get("view", ""), _USUAL_DAYS))
     totals = {outcome: sum(day[outcome] for day in figures.days.values()) for outcome in OUTCOMES}
     return desk.page("overview", overview=figures, totals=totals, chart=pictures.chart(figures.days))

@@ -7,10 +7,9 @@ from fastapi import Response
 
 from memvet.errors import InvalidInput, MemvetError, NotFound, Refused
 from memvet.schemas.review import ReviewItem, Signoff
-from memvet.services import review
-from memvet.services.after_commit import update_index
-from memvet.services.promote import promote
-from memvet.services.queue import get_item, list_queue
+from memvet.services.review import settle
+from memvet.services.review.promote import promote
+from memvet.services.review.queue import get_item, list_queue
 from memvet.web.console import listing
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters, reason_choices
@@ -26,7 +25,7 @@ Result = tuple[str, str]
 @router.get("/queue")
 def show(desk: AtQueue) -> Response:
     filters = Filters.of(desk)
-    page = list_queue(desk.core, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
+    page = list_queue(desk.deployment, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
     return desk.page("queue", page=listing.shown(desk, page), filters=filters, reasons=reason_choices(desk))
 
 
@@ -34,7 +33,7 @@ def show(desk: AtQueue) -> Response:
 def export(desk: AtQueue) -> Response:
     selection = Filters.of(desk).selection(desk)
     return listing.csv_export(
-        desk, lambda cursor: list_queue(desk.core, selection, cursor, listing.EXPORT_PAGE)
+        desk, lambda cursor: list_queue(desk.deployment, selection, cursor, listing.EXPORT_PAGE)
     )
 
 
@@ -51,7 +50,6 @@ def decide(desk: AtQueue) -> Response:
             results[_settle(desk, _waiting_item(desk, item_id), verdict, signoff)] += 1
         except MemvetError as error:
             results["failed", desk.explain(error)] += 1
-    update_index(desk.core)
     notices: list[Notice] = [
         (
             "done" if name.startswith("done.") else "warning",
@@ -64,7 +62,7 @@ def decide(desk: AtQueue) -> Response:
 
 def _waiting_item(desk: Desk, item_id: str) -> ReviewItem:
     try:
-        item = get_item(desk.core, desk.tenant, item_id)
+        item = get_item(desk.deployment, desk.tenant, item_id)
     except NotFound:
         raise Refused(desk.say("refusal.settled")) from None
     desk.require_purposes(listing.purposes_shown(item))
@@ -72,22 +70,27 @@ def _waiting_item(desk: Desk, item_id: str) -> ReviewItem:
 
 
 def _settle(desk: Desk, item: ReviewItem, verdict: str, signoff: Signoff) -> Result:
-    core, tenant = desk.core, desk.tenant
+    deployment, tenant = desk.deployment, desk.tenant
     if verdict == "reject":
-        review.reject(core, tenant, item.item_id, signoff)
+        settle.reject(deployment, tenant, item.item_id, signoff)
         return "done.reject", ""
     if verdict == "promote" and (item.kind == "conflict" or item.op not in ("add", "update")):
         raise Refused(desk.say("fault.not_promotable"))
     keep = desk.field(f"keep:{item.item_id}") or None
-    decision = review.release(
-        core, tenant, item.item_id, signoff, keep=keep, may_share_globally=desk.identity.has_every_tenant
+    decision = settle.release(
+        deployment,
+        tenant,
+        item.item_id,
+        signoff,
+        keep=keep,
+        may_share_globally=desk.identity.has_every_tenant,
     )
     if decision.outcome == "rejected":
         return "overruled", ""
     if verdict == "promote" and decision.memory_id and decision.tier != "verified":
         try:
             desk.require_promotable(decision.memory_id)
-            promote(core, tenant, decision.memory_id, signoff)
+            promote(deployment, tenant, decision.memory_id, signoff)
         except MemvetError as error:
             return "unpromoted", desk.explain(error)
     return f"done.{verdict}", ""

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from memvet.schemas.removal import Erasure, Removal
 from memvet.schemas.vocabulary import moment
-from memvet.services.removal_receipts import get_removal
+from memvet.services.removal.receipts import get_removal
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
 
@@ -17,7 +17,7 @@ MOST_LISTED = 100
 
 @router.get("/removals/{removal_id}")
 def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
-    removal = get_removal(desk.core, desk.tenant, removal_id)
+    removal = get_removal(desk.deployment, desk.tenant, removal_id)
     ticket = desk.query.get("details")
     details = desk.redeem(ticket, removal_id) if ticket else {removal.kind: removal.name}
     section = "subjects" if is_erasure(removal) else "incident"

@@ -7,8 +7,8 @@ from fastapi import Response
 
 from memvet.schemas.listing import Page
 from memvet.schemas.review import Case
-from memvet.services.audit_log import log_viewing
-from memvet.services.queue import get_case, list_cases, mark_mistaken, training_examples
+from memvet.services.review.queue import get_case, list_cases, mark_mistaken, training_examples
+from memvet.services.runtime.viewing import log_viewing
 from memvet.web.console import listing
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters, reason_choices
@@ -33,9 +33,9 @@ def export(desk: AtRejections) -> Response:
 
 @router.post("/rejections/{decision_id}")
 def mark(desk: AtRejections, decision_id: str) -> Response:
-    desk.require_purposes(get_case(desk.core, desk.tenant, decision_id).purposes)
+    desk.require_purposes(get_case(desk.deployment, desk.tenant, decision_id).purposes)
     wrong = bool(desk.field("wrong"))
-    mark_mistaken(desk.core, desk.tenant, decision_id, desk.signoff(), mistaken=wrong)
+    mark_mistaken(desk.deployment, desk.tenant, decision_id, desk.signoff(), mistaken=wrong)
     return desk.redirect(
         desk.back(), ("done", desk.say("rejections.marked" if wrong else "rejections.unmarked"))
     )
@@ -43,13 +43,13 @@ def mark(desk: AtRejections, decision_id: str) -> Response:
 
 @router.get("/training.jsonl")
 def export_training(desk: Annotated[Desk, at("training")]) -> Response:
-    log_viewing(desk.core, desk.tenant, desk.name, desk.section, [])
-    lines = (f"{spelt(example)}\n" for example in training_examples(desk.core, desk.tenant))
+    log_viewing(desk.deployment, desk.tenant, desk.name, desk.section, [])
+    lines = (f"{spelt(example)}\n" for example in training_examples(desk.deployment, desk.tenant))
     return desk.download("training.jsonl", "application/x-ndjson", lines)
 
 
 def _pages(desk: Desk, filters: Filters, size: int) -> Callable[[str | None], Page[Case]]:
     selection = filters.selection(desk)
     return lambda cursor: list_cases(
-        desk.core, selection, "rejected", cursor, size, mistaken=bool(filters.view)
+        desk.deployment, selection, "rejected", cursor, size, mistaken=bool(filters.view)
     )

@@ -8,7 +8,7 @@ from fastapi import Response
 
 from memvet.schemas.report import Report
 from memvet.schemas.vocabulary import moment
-from memvet.services.report import build_report
+from memvet.services.reports.assurance import build_report
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.visit import pages
@@ -46,7 +46,7 @@ def export(desk: AtReport) -> Response:
 def _report(desk: Desk) -> Report:
     filters = Filters.of(desk)
     if "since" not in desk.query:  # An empty one asks for all that is on record.
-        first = moment(desk.core.now()).date() - timedelta(days=_USUAL_DAYS - 1)
+        first = moment(desk.deployment.now()).date() - timedelta(days=_USUAL_DAYS - 1)
         filters = replace(filters, since=first.isoformat())
     period = filters.selection(desk)
-    return build_report(desk.core, desk.tenant, period.since, period.until)
+    return build_report(desk.deployment, desk.tenant, period.since, period.until)

@@ -7,7 +7,7 @@ from fastapi import Response
 
 from memvet.errors import Denied
 from memvet.schemas.vocabulary import DAY
-from memvet.services.tokens import identify
+from memvet.services.access.tokens import identify
 from memvet.web.console.desk import SESSION_COOKIE, STAFF, Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
@@ -55,7 +55,7 @@ def apply_filters(desk: SignedIn) -> Response:
 def _sign_in(visit: Visit, token: str) -> Response:
     """Always a redirect, so that the token leaves the address bar."""
     try:
-        identify(visit.core, token).require_role(*STAFF)
+        identify(visit.deployment, token).require_role(*STAFF)
     except Denied:
         response = visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
         response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.

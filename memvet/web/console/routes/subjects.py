@@ -6,11 +6,11 @@ from fastapi import Response
 
 from memvet.errors import InvalidInput
 from memvet.schemas.vocabulary import ANY
-from memvet.services.erase import erase_subject
-from memvet.services.export import count_left_out
-from memvet.services.removal_receipts import list_removals
-from memvet.services.subject_page import dossier
-from memvet.services.tokens import issue_link, link_purposes
+from memvet.services.access.tokens import issue_link, link_purposes
+from memvet.services.custody.export import count_left_out
+from memvet.services.removal.erase import erase_subject
+from memvet.services.removal.receipts import list_removals
+from memvet.services.subjects import dossier
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_erasure_receipt
 from memvet.web.console.visit import pages
@@ -23,7 +23,7 @@ AtSubjects = Annotated[Desk, at("subjects")]
 def show(desk: AtSubjects) -> Response:
     if who := desk.query.get("who"):
         return _found(desk, who, link=None)
-    erasures = list(filter(is_erasure, list_removals(desk.core, desk.tenant)))
+    erasures = list(filter(is_erasure, list_removals(desk.deployment, desk.tenant)))
     return desk.page("subjects", subject_id="", dossier=None, removals=erasures[:MOST_LISTED])
 
 
@@ -45,8 +45,10 @@ def make_link(desk: AtSubjects) -> Response:
     who = desk.field("who")
     subject_id = desk.redeem(who, "subject")
     chosen = [str(one) for one in desk.form.getlist("purpose")]
-    is_whole = set(chosen) >= set(link_purposes(desk.core, desk.tenant, subject_id))
-    issued = issue_link(desk.core, desk.tenant, subject_id, [ANY] if is_whole else chosen, actor=desk.name)
+    is_whole = set(chosen) >= set(link_purposes(desk.deployment, desk.tenant, subject_id))
+    issued = issue_link(
+        desk.deployment, desk.tenant, subject_id, [ANY] if is_whole else chosen, actor=desk.name
+    )
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
     return _found(
         desk, who, link=f"{server}/me/sign-in?token={issued.token}", link_expires_at=issued.expires_at
@@ -58,17 +60,19 @@ def erase(desk: AtSubjects) -> Response:
     if not desk.field("sure"):
         raise InvalidInput(desk.say("fault.sure"))
     subject_id = desk.redeem(desk.field("who"), "subject")
-    done = erase_subject(desk.core, desk.tenant, subject_id, desk.signoff(), block=bool(desk.field("block")))
+    done = erase_subject(
+        desk.deployment, desk.tenant, subject_id, desk.signoff(), block=bool(desk.field("block"))
+    )
     checks = {"key_destroyed": done.key_destroyed, "blocked": done.blocked}
     return to_erasure_receipt(desk, done, subject=subject_id, checks=checks)
 
 
 def _found(desk: Desk, who: str, **more: object) -> Response:
     subject_id = desk.redeem(who, "subject")
-    found = dossier(desk.core, desk.tenant, subject_id)
+    found = dossier(desk.deployment, desk.tenant, subject_id)
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
     desk.viewed([memory.memory_id for memory in shown])
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
-    context["left_out"] = count_left_out(desk.core, desk.tenant, subject_id)
-    purposes = link_purposes(desk.core, desk.tenant, subject_id)
+    context["left_out"] = count_left_out(desk.deployment, desk.tenant, subject_id)
+    purposes = link_purposes(desk.deployment, desk.tenant, subject_id)
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from fastapi import Response
 
 from memvet.formats.records import parse_record
-from memvet.services.admit import admit_records
+from memvet.services.admission.pipeline import admit_records
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
 
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 
 @router.get("/try")
 def show(desk: AtTrial) -> Response:
-    listed = desk.core.policy().rules(desk.tenant).purposes or ["assistance"]
+    listed = desk.deployment.policy().rules(desk.tenant).purposes or ["assistance"]
     return desk.page("trial", tried=Trial("", "user", next(iter(listed)), ""), decision=None)
 
 
@@ -41,6 +41,6 @@ def decide(desk: AtTrial) -> Response:
         "consent": "explicit" if tried.consent else None,
     }
     record = parse_record(json.dumps(candidate, ensure_ascii=False).encode(), "trial")
-    ((decision,),) = admit_records(desk.core, [record], dry_run=True)
+    ((decision,),) = admit_records(desk.deployment, [record], dry_run=True)
     flagged = [(one.start, one.end) for one in decision.findings if one.field == "text"]
     return desk.page("trial", tried=tried, decision=decision, flagged=flagged)

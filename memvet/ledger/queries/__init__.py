@@ -1,0 +1,1 @@
+"""The look-ups that the unit of work cannot express."""

@@ -1,0 +1,184 @@
+"""The look-ups that `UnitOfWork.find` cannot express."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Select, bindparam, delete, func, select, true
+
+from memvet.ledger.sql import among, insert_missing
+from memvet.ledger.tables import (
+    TABLE_OF,
+    history,
+    influence,
+    lineage,
+    memories,
+    removals,
+    submissions,
+)
+from memvet.ledger.transaction import Transaction
+from memvet.ledger.unit_of_work import Row
+from memvet.records import MemoryRecord, ReceiptRecord, RemovalRecord, Submission
+from memvet.schemas.vocabulary import OUTCOMES
+
+R = TypeVar("R", bound=Row)
+
+# How many memories on one topic a new one is compared with.
+MOST_ON_A_TOPIC = 16
+
+_CHILDREN = select(lineage.c.submission_id).where(among(lineage.c.parent_id))
+_RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
+_RECALLED = _RECALLS.limit(1)
+_PINNED = select(memories.c.id).where(among(memories.c.owner), memories.c.pinned == true())
+_OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(among(memories.c.id))
+_ON_TOPICS = (
+    select(memories).where(among(memories.c.topic), memories.c.status == "active").limit(bindparam("room"))
+)
+_NEWEST_ON_A_TOPIC = (
+    select(memories.c.id)
+    .where(memories.c.topic == bindparam("topic"), memories.c.status == "active")
+    .order_by(memories.c.created_at.desc())
+    .limit(MOST_ON_A_TOPIC)
+)
+
+
+def link_to_parents(tx: Transaction, submission: Submission) -> None:
+    """Ahead of the flush, so that a correction later in the batch finds this child without one."""
+    edges = [{"parent_id": parent, "submission_id": submission.id} for parent in submission.parents]
+    insert_missing(tx.connection, lineage, edges)
+
+
+def children_of(tx: Transaction, memory_ids: Iterable[str]) -> list[Submission]:
+    """The submissions that name one of these memories as a parent, whatever their outcome."""
+    return _by_ids(tx, Submission, _CHILDREN, parent_id=list(memory_ids))
+
+
+def linked_rows(
+    tx: Transaction, kind: type[R], column: str, values: Iterable[str], /, **stored: Any
+) -> list[R]:
+    """One step of a walk that changes no link: the rows whose `column` had one of the values at the last flush.
+
+    `find` would flush, and so look at every loaded row, at each of a long lineage's steps.
+    """
+    return _by_ids(tx, kind, _ids_where(kind, (column, *stored)), **{column: list(values)}, **stored)
+
+
+def _by_ids(tx: Transaction, kind: type[R], ids: Select[Any], /, **given: Any) -> list[R]:
+    if not all(given.values()):
+        return []
+    return list(tx.load(kind, tx.connection.scalars(ids, given).all()).values())
+
+
+@cache
+def _ids_where(kind: type[Any], columns: tuple[str, ...]) -> Select[Any]:
+    table = TABLE_OF[kind]
+    return select(table.c.id).where(*(among(table.c[name]) for name in columns))
+
+
+def is_known_to(tx: Transaction, memory_id: str, submission: Submission) -> bool:
+    """Whether anybody has recalled the memory, or this submission's writer has stated it before."""
+    stated = select(submissions.c.id).where(
+        submissions.c.memory_id == memory_id,
+        submissions.c.writer == submission.writer,
+        submissions.c.id != submission.id,
+        submissions.c.supports,
+    )
+    recalled = tx.connection.scalar(_RECALLED, {"memory_id": [memory_id]})
+    return (recalled or tx.connection.scalar(stated.limit(1))) is not None
+
+
+def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecord]:
+    """The recalls that returned one of these memories, oldest first."""
+    tx.flush()
+    receipts = _by_ids(tx, ReceiptRecord, _RECALLS, memory_id=list(memory_ids))
+    return sorted(receipts, key=lambda receipt: receipt.at)
+
+
+def on_topics(tx: Transaction, topics: set[str]) -> list[MemoryRecord]:
+    """The newest active memories on each topic. One query serves, unless a topic is crowded."""
+    if not topics:
+        return []
+    room = MOST_ON_A_TOPIC * len(topics)
+    rows = tx.query(MemoryRecord, _ON_TOPICS.params(topic=list(topics), room=room))
+    if len(rows) < room:
+        return rows
+    return [row for topic in topics for row in _by_ids(tx, MemoryRecord, _NEWEST_ON_A_TOPIC, topic=topic)]
+
+
+def pinned_ids_of(tx: Transaction, owners: Sequence[str]) -> list[str]:
+    return list(tx.connection.scalars(_PINNED, {"owner": list(owners)}))
+
+
+def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
+    wanted = select(memories.c.id, memories.c.status).where(among(memories.c.id, memory_ids))
+    return dict(tx.connection.execute(wanted).all())
+
+
+def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
+    """When each memory was observed, for those whose writer said so."""
+    rows = tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)})
+    return {memory_id: observed for memory_id, observed, created in rows if observed != created}
+
+
+def past_states(tx: Transaction, memory_ids: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
+    """Each memory's earlier states, oldest first, with `since` and `until`."""
+    states: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    ordered = select(history).where(among(history.c.memory_id, memory_ids)).order_by(history.c.since)
+    for row in tx.connection.execute(ordered):
+        states[row.memory_id].append(row.state | {"since": row.since, "until": row.until})
+    return states
+
+
+def drop_traces(tx: Transaction, memory_ids: set[str]) -> None:
+    """Forget the history of these memories, and which recalls returned them."""
+    tx.flush()
+    for table in (history, influence):
+        tx.connection.execute(delete(table).where(among(table.c.memory_id, memory_ids)))
+
+
+def drop_influence(tx: Transaction, receipts: Iterable[ReceiptRecord]) -> None:
+    pairs = [
+        {"seen": item["memory_id"], "by": receipt.id} for receipt in receipts for item in receipt.memories
+    ]
+    if pairs:
+        one = (influence.c.memory_id == bindparam("seen"), influence.c.receipt_id == bindparam("by"))
+        tx.connection.execute(delete(influence).where(*one), pairs)
+
+
+def writes_between(
+    tx: Transaction, tenant: str, since: float, until: float, **equal: str
+) -> list[Submission]:
+    """All that a writer or a source sent in a period."""
+    wanted = select(submissions).where(
+        submissions.c.tenant == tenant,
+        submissions.c.outcome.in_(OUTCOMES),
+        submissions.c.received_at.between(since, until),
+        *(submissions.c[name] == value for name, value in equal.items()),
+    )
+    return tx.query(Submission, wanted)
+
+
+def has_writes(tx: Transaction, **equal: str) -> bool:
+    wanted = select(submissions.c.id).where(*(submissions.c[name] == value for name, value in equal.items()))
+    return tx.connection.scalar(wanted.limit(1)) is not None
+
+
+def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[Submission]:
+    """A subject's, or else the tenant's shared, candidates that are held or have an excerpt."""
+    whose = submissions.c.subject == subject, submissions.c.tenant == tenant
+    return tx.query(Submission, select(submissions).where(*whose, submissions.c.due_at.is_not(None)))
+
+
+def due_rows(tx: Transaction, kind: type[R], limit: int) -> list[R]:
+    """UnitOfWork whose time is up, the longest overdue first."""
+    table = TABLE_OF[kind]
+    return tx.query(kind, select(table).where(table.c.due_at <= tx.now).order_by(table.c.due_at).limit(limit))
+
+
+def unconfirmed_removals(tx: Transaction) -> list[RemovalRecord]:
+    return tx.query(RemovalRecord, select(removals).where(removals.c.completed_at.is_(None)))
+
+
+def count_removals(tx: Transaction, tenant: str) -> int:
+    return tx.connection.execute(select(func.count()).where(removals.c.tenant == tenant)).scalar_one()

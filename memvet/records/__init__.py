@@ -1,0 +1,246 @@
+"""The ledger's rows. Their tables are built from these fields.
+
+Times are seconds since the epoch. A `mark` is a keyed pseudonym, and `bytes` are sealed.
+Replace a list rather than changing it in place: that is how a transaction notices.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from memvet.schemas.vocabulary import (
+    Kind,
+    Op,
+    Outcome,
+    RemovalKind,
+    ReviewKind,
+    Scope,
+    Sensitivity,
+    Status,
+    Tier,
+)
+
+StateKind = Literal["memory", "decision", "grant", "token", "writer", "writer_key", "policy"]
+Channel = Literal["index", "rebuild", "topics"]
+
+
+@dataclass(slots=True, eq=False)
+class Submission:
+    """One candidate with its current decision. Once admitted, it is a support of its memory."""
+
+    id: str
+    tenant: str
+    handle: str  # Mark of tenant, writer and candidate id.
+    digest: str | None  # Mark of the whole candidate. None: imported without its content.
+    writer: str
+    position: str
+    received_at: float
+    decided_at: float
+    policy_version: str
+    revision: int = 1
+    outcome: Outcome = "rejected"
+    reasons: list[list[str]] = field(default_factory=list)  # Pairs of code and message.
+    codes: str = ""  # The same codes between spaces, for filters.
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    detectors: str = ""
+    holds_id: bool = False  # False leaves the candidate id free for a corrected record.
+    final: bool = False  # A person, a removal or time has settled it: replay leaves it alone.
+    op: Op = "add"
+    subject: str | None = None  # Mark.
+    source: str | None = None  # Mark.
+    source_type: str | None = None
+    consent: str | None = None  # Mark.
+    run: str | None = None  # Mark.
+    receipt_id: str | None = None
+    purposes: list[str] = field(default_factory=list)
+    ceiling: Tier = "claim"
+    tier: Tier | None = None
+    promoted: bool = False
+    attested_by: str | None = None  # The one of its parents that the promotion rests on.
+    outsider: bool = False
+    sensitivity: Sensitivity = "none"
+    observed_at: float | None = None
+    expires_at: float | None = None
+    memory_id: str | None = None
+    supports: bool = False
+    parents: list[str] = field(default_factory=list)
+    effects: list[dict[str, Any]] = field(default_factory=list)  # What it did to others, for undoing.
+    provenance: bytes | None = None  # The candidate without its content.
+    content: bytes | None = None  # Only while held, or the excerpt of a rejection.
+    due_at: float | None = None  # When the sweep drops `content`.
+    mistaken: bool = False  # A reviewer marked the rejection as wrong.
+
+
+@dataclass(slots=True, eq=False)
+class MemoryRecord:
+    id: str
+    tenant: str
+    scope: Scope
+    owner: str  # Mark of who may recall it: a run, a subject, an agent, a tenant or everyone.
+    subject: str | None  # Mark.
+    kind: Kind
+    slot: str | None  # Mark of owner and key.
+    fingerprint: str | None  # Mark of owner and folded content.
+    topic: str | None  # Mark under which a contradiction would look for it.
+    purposes: list[str]
+    categories: list[str]
+    jurisdictions: list[str]
+    language: str | None
+    lead: str  # The support whose provenance it shows.
+    tier: Tier
+    outsider: bool
+    sensitivity: Sensitivity
+    created_at: float
+    observed_at: float
+    confirmed_at: float
+    expires_at: float
+    content: bytes | None
+    since: float  # When it took its present state.
+    due_at: float | None  # When the sweep expires it or, once it has ended, drops `content`.
+    status: Status = "active"
+    pinned: bool = False
+    successor: str | None = None
+    conflicts: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class ReviewRecord:
+    """An open item of the queue. Settling it deletes it; the audit log keeps the story."""
+
+    id: str
+    tenant: str
+    kind: ReviewKind
+    submission_id: str
+    codes: str
+    opened_at: float
+    expires_at: float | None = None  # Of a hold. Other items last as long as their memory.
+    memory_id: str | None = None
+    other_id: str | None = None  # The memory that it would change, or seems to contradict.
+    note: bytes | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Spending:
+    """The risk points used by one run, or by one writer in one hour."""
+
+    id: str
+    points: int
+    due_at: float
+
+
+@dataclass(slots=True, eq=False)
+class ReservationRecord:
+    """Points set aside until `due_at`."""
+
+    id: str
+    tenant: str
+    writer: str
+    run_account: str | None
+    hour_account: str
+    points: int
+    due_at: float
+
+
+@dataclass(slots=True, eq=False)
+class Grant:
+    """A subject's answer to a writer."""
+
+    id: str
+    tenant: str
+    subject: str
+    writer: str
+    allowed: bool
+
+
+@dataclass(slots=True, eq=False)
+class Tombstone:
+    """Bars whatever carries its mark."""
+
+    id: str
+    code: str
+    until: float | None = None  # Set: only what was received by then.
+
+
+@dataclass(slots=True, eq=False)
+class RemovalRecord:
+    id: str
+    tenant: str
+    kind: RemovalKind
+    at: float
+    entry: dict[str, Any]  # As in the journal.
+    actor: str
+    subject: str | None  # Mark.
+    target: bytes | None  # What was revoked, so that an export can name it.
+    memories: int
+    first_received_at: float | None
+    completed_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class ReceiptRecord:
+    id: str
+    tenant: str
+    subject: str | None  # Mark.
+    run: str | None  # Mark.
+    at: float
+    reader: str
+    purpose: str
+    policy_version: str
+    request: bytes | None  # Without the query, which no detector has seen.
+    memories: list[dict[str, Any]]
+
+
+@dataclass(slots=True, eq=False)
+class ActionRecord:
+    id: str
+    tenant: str
+    subject: str | None  # Mark.
+    receipt_id: str
+    at: float
+    actor: str
+    memory_ids: list[str]
+    stale_ids: list[str]  # Those no longer active when the agent acted.
+    content: bytes | None
+
+
+@dataclass(slots=True, eq=False)
+class WriterRecord:
+    id: str
+    bounds: dict[str, Any]
+    created_at: float
+    revoked_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class WriterKey:
+    id: str  # The public key, in base64url.
+    writer: str
+    created_at: float
+    expires_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class TokenRecord:
+    id: str
+    digest: str
+    name: str
+    role: str
+    tenants: list[str]
+    purposes: list[str]
+    recall_roles: list[str]
+    subject: str | None  # Mark.
+    subject_id: bytes | None
+    created_at: float
+    expires_at: float | None
+    revoked_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class StateChange:
+    """A record's state after a change that no restore may undo. The journal has a copy."""
+
+    id: str
+    tenant: str
+    kind: StateKind
+    record_id: str
+    at: float
+    state: dict[str, Any]  # Codes, marks and settings: never content.

@@ -1,0 +1,223 @@
+"""Issue, check and revoke the tokens of the API and the console. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
+from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
+from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
+from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
+from memvet.services.access.writers import get_writer
+from memvet.services.lifecycle.role_limits import kept_for_roles
+from memvet.services.runtime.deployment import Deployment
+
+LINK_HOURS = 7 * 24
+
+_PREFIX = "mvt_"
+_LONGEST_LIFE_DAYS = 3650
+_RESERVED = RESERVED_NAMES | {CONSOLE}
+_RESERVED_FOR = {OPERATOR.name: "operator", CONSOLE: "operator", SUBJECT.name: "subject"}
+
+
+def issue_token(
+    deployment: Deployment,
+    *,
+    name: str,
+    role: Role,
+    tenants: Iterable[str],
+    purposes: Iterable[str] = (ANY,),
+    recall_roles: Iterable[str] = (),
+    subject_id: str | None = None,
+    expires_in: float | None = None,
+    actor: str = OPERATOR.name,
+) -> IssuedToken:
+    """`expires_in` is in seconds. A subject's token is always named `subject`, so that no log names them."""
+    identity = Identity(
+        token_id=secrets.token_hex(8),
+        name=SUBJECT.name if role == "subject" else name,
+        role=role,
+        tenants=tuple(tenants),
+        purposes=tuple(purposes),
+        recall_roles=tuple(recall_roles),
+        subject_id=subject_id,
+    )
+    _check(deployment, identity, expires_in)
+    token = _PREFIX + secrets.token_urlsafe(32)
+    tenant = identity.tenants[0] if identity.subject_id else NO_TENANT
+    subject = deployment.pseudonyms.subject(tenant, identity.subject_id) if identity.subject_id else None
+    with deployment.write() as tx:
+        tx.lock([(tenant, subject)])
+        if subject and tx.is_erased(subject):  # Sealing their id would make them a key again.
+            raise Refused("This subject has been erased, and nothing has been written about them since.")
+        record = TokenRecord(
+            id=identity.token_id,
+            digest=_digest(token),
+            name=identity.name,
+            role=identity.role,
+            tenants=list(identity.tenants),
+            purposes=list(identity.purposes),
+            recall_roles=list(identity.recall_roles),
+            subject=subject,
+            subject_id=tx.vault.seal(tenant, subject, identity.subject_id) if subject else None,
+            created_at=tx.now,
+            expires_at=None if expires_in is None else tx.now + expires_in,
+        )
+        tx.add(record)
+        tx.audit(tenant, "token_issued", actor, **identity.model_dump(exclude={"subject_id"}))
+        return IssuedToken(token=token, **_fields(tx, record))
+
+
+def link_purposes(deployment: Deployment, tenant: str, subject_id: str) -> dict[str, bool]:
+    """What a person's link could show, and whether it does by default: not what the policy keeps for roles."""
+    subject = deployment.pseudonyms.subject(tenant, subject_id)
+    with deployment.read() as tx:
+        listed = tx.policy.rules(tenant).purposes or {}
+        kept = kept_for_roles(deployment, tx, tenant, subject).purposes
+        used = {name for one in tx.find(MemoryRecord, subject=subject) for name in one.purposes}
+        held = tx.find(Submission, subject=subject, outcome="quarantined")
+        used.update(name for one in held for name in one.purposes)
+    return {name: name not in kept for name in sorted({*listed, *used} - {ANY})}
+
+
+def issue_link(
+    deployment: Deployment,
+    tenant: str,
+    subject_id: str,
+    purposes: Sequence[str] | None = None,
+    *,
+    hours: float = LINK_HOURS,
+    actor: str,
+) -> IssuedToken:
+    """The token of a person's own page."""
+    if purposes is None:
+        shown = link_purposes(deployment, tenant, subject_id)
+        purposes = [ANY] if all(shown.values()) else [name for name in shown if shown[name]]
+    if not purposes:
+        raise InvalidInput("The link would show nothing. Choose at least one purpose.")
+    return issue_token(
+        deployment,
+        name=SUBJECT.name,
+        role="subject",
+        tenants=[tenant],
+        purposes=purposes,
+        subject_id=subject_id,
+        expires_in=hours * HOUR,
+        actor=actor,
+    )
+
+
+def identify(deployment: Deployment, token: str) -> Identity:
+    """Raises `Denied` unless the token is good now."""
+    with deployment.read() as tx:
+        found = tx.find(TokenRecord, digest=_digest(token))
+        if not found:
+            raise Denied("The token is not known. `memvet tokens add` issues one.")
+        if fault := _fault(tx, found[0]):
+            raise Denied(fault)
+        return _identity(tx, found[0])
+
+
+def identify_reviewer(deployment: Deployment, name: str) -> Identity:
+    """For a name that a trusted proxy vouches for: the newest good reviewer's or operator's token under it."""
+    with deployment.read() as tx:
+        is_a_person = name.isprintable() and name.lower() not in _RESERVED
+        records = tx.find(TokenRecord, name=name, role=("reviewer", "operator")) if is_a_person else []
+        good = [record for record in records if not _fault(tx, record)]
+        if not good:
+            raise Denied("No reviewer has this name. `memvet tokens add` registers one.")
+        return _identity(tx, max(good, key=lambda record: record.created_at))
+
+
+def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Token]:
+    """Oldest first. Those that no longer work are listed only with `everything`."""
+    with deployment.read() as tx:
+        records = sorted(tx.find(TokenRecord), key=lambda record: record.created_at)
+        return [Token(**_fields(tx, record)) for record in records if everything or not _fault(tx, record)]
+
+
+def revoke_token(
+    deployment: Deployment, token_id: str, actor: str = OPERATOR.name, *, link_in: str | None = None
+) -> Token:
+    """With `link_in`, only a subject's link in that tenant is found."""
+    with deployment.write() as tx:
+        record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
+        if link_in is not None and not (record and record.role == "subject" and record.tenants == [link_in]):
+            raise NotFound("This tenant has no such link.")
+        if record is None:
+            raise NotFound("No token has this id. `memvet tokens list` shows them.")
+        record.revoked_at = record.revoked_at or tx.now
+        tx.audit(
+            record.tenants[0] if record.subject else NO_TENANT, "token_revoked", actor, token_id=token_id
+        )
+        return Token(**_fields(tx, record))
+
+
+def _check(deployment: Deployment, identity: Identity, expires_in: float | None) -> None:
+    name = identity.name.lower()
+    if name in _RESERVED and _RESERVED_FOR.get(identity.name) != identity.role:
+        raise InvalidInput(f"The name {name} is reserved. Choose another.")
+    if expires_in is not None and not 0 < expires_in <= _LONGEST_LIFE_DAYS * DAY:
+        raise InvalidInput(
+            f"A token's life must be more than nothing, and at most {_LONGEST_LIFE_DAYS} days."
+        )
+    if (identity.role == "subject") != (identity.subject_id is not None):
+        raise InvalidInput("A subject's token names its subject, and no other token does.")
+    if identity.role == "subject" and (len(identity.tenants) > 1 or identity.has_every_tenant):
+        raise InvalidInput("A subject's token is for one tenant.")
+    if identity.role == "writer":
+        writer = get_writer(deployment, identity.name)
+        for asked, allowed in (identity.tenants, writer.tenants), (identity.purposes, writer.purposes):
+            if ANY not in allowed and not set(asked) <= {ANY, *allowed}:
+                raise InvalidInput(f"The writer {writer.name} is registered only for {', '.join(allowed)}.")
+
+
+def _fault(tx: Transaction, record: TokenRecord) -> str | None:
+    if record.revoked_at is not None:
+        return "The token is revoked."
+    if record.expires_at is not None and record.expires_at <= tx.now:
+        return "The token has expired."
+    if record.role == "subject" and tx.vault.unseal(record.subject_id) is None:
+        return "The token's subject is erased."
+    if record.role == "writer":
+        writer = tx.get(WriterRecord, record.name)
+        if writer is None or writer.revoked_at is not None:
+            return "The token's writer is revoked."
+    return None
+
+
+def _identity(tx: Transaction, record: TokenRecord) -> Identity:
+    fields = {name: value for name, value in _fields(tx, record).items() if name in Identity.model_fields}
+    if record.role == "writer" and (writer := tx.get(WriterRecord, record.name)):
+        # Narrowing a writer narrows the tokens that it already has.
+        fields |= {name: _shared(fields[name], writer.bounds[name]) for name in ("tenants", "purposes")}
+        if not (fields["tenants"] and fields["purposes"]):
+            raise Denied("The token and its writer have no tenant, or no purpose, in common.")
+    return Identity(**fields)
+
+
+def _shared(ours: list[str], theirs: list[str]) -> list[str]:
+    return theirs if ANY in ours else [one for one in ours if ANY in theirs or one in theirs]
+
+
+def _fields(tx: Transaction, record: TokenRecord) -> dict[str, Any]:
+    return {
+        "token_id": record.id,
+        "name": record.name,
+        "role": record.role,
+        "tenants": record.tenants,
+        "purposes": record.purposes,
+        "recall_roles": record.recall_roles,
+        "subject_id": tx.vault.unseal(record.subject_id),
+        "created_at": moment(record.created_at),
+        "expires_at": optional_moment(record.expires_at),
+        "revoked_at": optional_moment(record.revoked_at),
+    }
+
+
+def _digest(token: str) -> str:
+    # A token is 256 random bits, so a slow or salted hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,196 @@
+"""The register of writers and their keys, and authenticating a signed record by it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
+from memvet.formats import signing
+from memvet.formats.records import parse_record
+from memvet.gate.bounds import covers
+from memvet.ledger.transaction import Transaction
+from memvet.records import WriterKey, WriterRecord
+from memvet.schemas.reasons import objection
+from memvet.schemas.vocabulary import HOUR, NO_TENANT, moment, optional_moment
+from memvet.schemas.writer import (
+    OPERATOR,
+    RESERVED_NAMES,
+    SYSTEM,
+    UNKNOWN,
+    FleetWriter,
+    RegisteredWriter,
+    Writer,
+)
+from memvet.services.admission.entries import Arrival
+from memvet.services.runtime.deployment import Deployment
+
+
+class Message(NamedTuple):
+    """A record of the candidates topic."""
+
+    position: str
+    value: bytes | None
+    headers: Mapping[str, bytes | None]
+    received_at: float
+
+
+def register_writers(
+    deployment: Deployment, writers: Sequence[FleetWriter], actor: str, *, overlap_hours: float = 24
+) -> list[RegisteredWriter]:
+    """Add or update writers, all or none. Given keys replace a writer's others once the overlap is over."""
+    names = [writer.name for writer in writers]
+    if reserved := {name.lower() for name in names} & RESERVED_NAMES:
+        raise InvalidInput(f"The name {min(reserved)} is reserved. Choose another.")
+    if len(set(names)) < len(names):
+        raise InvalidInput("A writer is named twice.")
+    with deployment.write() as tx:
+        tx.lock([(NO_TENANT, None)])
+        for writer in writers:
+            bounds = writer.model_dump(mode="json", exclude={"public_keys"})
+            record = tx.get(WriterRecord, writer.name) or tx.add(WriterRecord(writer.name, bounds, tx.now))
+            if record.revoked_at is not None:
+                raise Refused(f"The writer {writer.name} is revoked. Register it under a new name.")
+            record.bounds = bounds
+            keys = [signing.checked_public_key(key) for key in writer.public_keys]
+            if keys:
+                _set_keys(tx, writer.name, keys, tx.now + overlap_hours * HOUR)
+            tx.audit(NO_TENANT, "writer_registered", actor, bounds=bounds, public_keys=keys)
+        return _views(tx, list(tx.load(WriterRecord, names).values()))
+
+
+def revoke_writer(deployment: Deployment, name: str, actor: str) -> RegisteredWriter:
+    """Refuse whatever it sends from now on. What it wrote stays, until that is revoked or rolled back."""
+    with deployment.write() as tx:
+        record = _record(tx, name)
+        record.revoked_at = record.revoked_at or tx.now
+        tx.audit(NO_TENANT, "writer_revoked", actor, writer=name)
+        return _views(tx, [record])[0]
+
+
+def list_writers(deployment: Deployment) -> list[RegisteredWriter]:
+    with deployment.read() as tx:
+        return _views(tx, sorted(tx.find(WriterRecord), key=lambda record: record.id))
+
+
+def get_writer(deployment: Deployment, name: str) -> Writer:
+    """A writer that may write now."""
+    with deployment.read() as tx:
+        record = _record(tx, name)
+    if record.revoked_at is not None:
+        raise Refused(f"The writer {name} is revoked.")
+    return Writer.model_validate(record.bounds)
+
+
+def authenticate(
+    deployment: Deployment, messages: Sequence[Message], unsigned: Writer | None = None
+) -> list[Arrival]:
+    """Find each record's writer. `unsigned` stands in where records may come without a signature."""
+    claimed = [signing.claimed_key(message.headers) for message in messages]
+    operator_keys = {
+        signing.Signer.from_seed(seed).public_key for seed in deployment.keyring.operator_seeds()
+    }
+    with deployment.read() as tx:
+        keys = tx.load(WriterKey, set(filter(None, claimed)) - operator_keys)
+        records = tx.load(WriterRecord, {key.writer for key in keys.values()})
+    writers = {name: Writer.model_validate(record.bounds) for name, record in records.items()}
+
+    def identify(message: Message, public_key: str | None) -> tuple[Writer, str | None]:
+        if public_key is None:
+            return (unsigned, None) if unsigned else (UNKNOWN, "auth.unsigned")
+        if public_key not in keys and public_key not in operator_keys:
+            return UNKNOWN, "auth.unknown_key"
+        if not signing.is_signed_by(public_key, message.value or b"", message.headers):
+            return UNKNOWN, "auth.bad_signature"
+        if public_key in operator_keys:
+            return OPERATOR, None
+        key = keys[public_key]
+        # A revoked key may be a stolen one, so its backlog is refused too.
+        if records[key.writer].revoked_at is not None:
+            return writers[key.writer], "auth.revoked_writer"
+        expired = key.expires_at is not None and message.received_at > key.expires_at
+        return writers[key.writer], "auth.expired_key" if expired else None
+
+    arrivals = []
+    for message, public_key in zip(messages, claimed, strict=True):
+        writer, code = identify(message, public_key)
+        record = parse_record(message.value, message.position)
+        arrivals.append(Arrival(record, writer, message.received_at, objection(code) if code else None))
+    return arrivals
+
+
+def _record(tx: Transaction, name: str) -> WriterRecord:
+    record = tx.get(WriterRecord, name)
+    if record is None:
+        raise NotFound("No writer has this name. `memvet writers list` shows them.")
+    return record
+
+
+def _set_keys(tx: Transaction, name: str, public_keys: list[str], overlap_ends: float) -> None:
+    for key in tx.find(WriterKey, writer=name):
+        if key.id not in public_keys:
+            key.expires_at = min(key.expires_at or overlap_ends, overlap_ends)
+    for public_key in public_keys:
+        key = tx.get(WriterKey, public_key) or tx.add(WriterKey(public_key, name, tx.now))
+        if key.writer != name:
+            raise Refused(
+                f"A key given for {name} already belongs to {key.writer}. Give each writer its own."
+            )
+        if key.expires_at is not None and key.expires_at <= tx.now:
+            raise Refused(f"A key given for {name} was rotated out, and cannot return. Take it off the list.")
+        key.expires_at = None
+
+
+def _views(tx: Transaction, records: list[WriterRecord]) -> list[RegisteredWriter]:
+    keys: dict[str, list[dict[str, object]]] = {record.id: [] for record in records}
+    for key in sorted(tx.find(WriterKey, writer=list(keys)), key=lambda one: one.created_at):
+        keys[key.writer].append({"public_key": key.id, "expires_at": optional_moment(key.expires_at)})
+    return [
+        RegisteredWriter.model_validate(
+            record.bounds
+            | {
+                "keys": keys[record.id],
+                "created_at": moment(record.created_at),
+                "revoked_at": optional_moment(record.revoked_at),
+            }
+        )
+        for record in records
+    ]
+
+
+def enrol(deployment: Deployment, name: str, tenant: str, *, self_declared: bool) -> None:
+    """A new writer makes claims, and each subject must allow it.
+
+    A configured name may be that of any registered writer. A `self_declared` one proves nothing, so it
+    may only be that of another newcomer.
+    """
+    newcomer = Writer(name=name, tenants=(tenant,), ask_subject=True)
+    if name.lower() in RESERVED_NAMES:
+        raise InvalidInput(f"The name {name} is reserved. Choose another.")
+    if self_declared and deployment.detectors(deployment.policy()).scan_label(name.partition(":")[2]) != []:
+        raise Denied("This client's name cannot be kept. Name its writer with --writer.")
+    with deployment.write() as tx:
+        tx.lock([(NO_TENANT, None)])
+        record = tx.get(WriterRecord, name)
+        if record is None:
+            record = tx.add(WriterRecord(name, newcomer.model_dump(mode="json"), tx.now))
+        elif not self_declared or record.revoked_at is not None:
+            return
+        else:
+            known = Writer.model_validate(record.bounds)
+            if _outranks(known, newcomer) or tx.find(WriterKey, writer=name):
+                raise Denied(
+                    f"{name} is registered with more standing than a client can claim by its name alone. "
+                    "If this is that writer, say so in the configuration, with --writer."
+                )
+            if covers(known.tenants, tenant):
+                return
+            record.bounds = record.bounds | {"tenants": [*known.tenants, tenant]}
+        tx.audit(NO_TENANT, "writer_registered", SYSTEM, bounds=record.bounds, public_keys=[])
+
+
+def _outranks(writer: Writer, newcomer: Writer) -> bool:
+    return not (
+        writer.ceiling == newcomer.ceiling
+        and writer.ask_subject
+        and set(writer.scopes) <= set(newcomer.scopes)
+        and set(writer.source_types) <= set(newcomer.source_types)
+    )

@@ -1,0 +1,1 @@
+"""The pipeline that decides a candidate. Start at `pipeline.py`."""

@@ -1,0 +1,36 @@
+"""What a subject has answered to a writer that must ask them."""
+
+from collections.abc import Iterable
+
+from memvet.ledger.transaction import Transaction
+from memvet.records import Grant
+from memvet.schemas.reasons import FIRST_WRITE, Objection, objection
+from memvet.schemas.vocabulary import ANY
+
+
+def grantee(writer: str, purpose: str) -> str:
+    """What a grant is stored under: `WRITER`, or `WRITER/PURPOSE`. No writer's name has a slash."""
+    return writer if purpose == ANY else f"{writer}/{purpose}"
+
+
+def parse_grantee(name: str) -> tuple[str, str]:
+    """The writer and the purpose."""
+    writer, _, purpose = name.partition("/")
+    return writer, purpose or ANY
+
+
+def answers(tx: Transaction, subject: str, writer: str, purposes: Iterable[str]) -> set[bool | None]:
+    """The subject's answers for these purposes, with None for no answer. A purpose's own comes first."""
+
+    def stored(purpose: str) -> Grant | None:
+        return tx.get(Grant, tx.pseudonyms.grant(subject, grantee(writer, purpose)))
+
+    return {grant.allowed if (grant := stored(purpose) or stored(ANY)) else None for purpose in purposes}
+
+
+def grant_objections(tx: Transaction, subject: str, writer: str, purposes: Iterable[str]) -> list[Objection]:
+    """A candidate waits for the subject unless they have given one answer for all its purposes."""
+    given = answers(tx, subject, writer, purposes)
+    if given == {True}:
+        return []
+    return [objection("auth.subject_refused" if given == {False} else FIRST_WRITE)]

@@ -1,0 +1,69 @@
+"""What screening adds for records from another product: their unkept fields, and their reader's refusals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from memvet.ledger.pseudonyms import Pseudonyms
+from memvet.schemas.finding import Finding
+from memvet.schemas.reasons import Objection, objection
+from memvet.services.admission.entries import Screened
+from memvet.services.admission.value_lines import value_lines
+
+if TYPE_CHECKING:
+    from memvet.classifiers.detectors import Detectors
+
+_CODES = {"secret": "secret.credential", "identifier": "identifier.number"}
+
+Faults = tuple[list[Finding], list[Objection]]
+
+
+def scan_unkept(unkept: Sequence[dict[str, Any]], detectors: "Detectors") -> list[Faults]:
+    """Find the secrets and numbers in fields that are not imported. They still sit in the other store."""
+    texts = [value_lines(fields, None) if fields else "" for fields in unkept]
+    distinct = list(set(texts) - {""})
+    scans = dict(zip(distinct, detectors.scan(distinct), strict=True)) if distinct else {}
+    return [_faults(scans.get(text, [])) for text in texts]
+
+
+def with_import_faults(
+    batch: Sequence[Screened], detectors: "Detectors", marks: Pseudonyms
+) -> list[Screened]:
+    """Reject the records that have a refusal or a fault in an unkept field, with all that was found in them."""
+    scans = scan_unkept([screened.arrival.record.unkept for screened in batch], detectors)
+    results = []
+    for screened, (findings, objections) in zip(batch, scans, strict=True):
+        if refusal := screened.arrival.record.refusal:
+            objections.append(Objection(*refusal, "rejected"))
+        results.append(_rejected(screened, findings, objections, marks) if objections else screened)
+    return results
+
+
+def _faults(scan: list[Finding] | None) -> Faults:
+    if scan is None:
+        return [], [objection("gate.scan_failed")]
+    findings = {finding.label: finding for finding in scan if finding.kind in _CODES}.values()
+    objections = [
+        Objection(code, f"A field that is not imported holds: {labels}. Remove it there.", "rejected")
+        for kind, code in _CODES.items()
+        if (labels := ", ".join(finding.label for finding in findings if finding.kind == kind))
+    ]
+    return [finding.model_copy(update={"field": "not imported"}) for finding in findings], objections
+
+
+def _rejected(
+    screened: Screened, findings: list[Finding], objections: list[Objection], marks: Pseudonyms
+) -> Screened:
+    """Keep nothing of it, and name it apart from its candidate, which is judged afresh once it is mended."""
+    digest = marks.digest([screened.digest, *(fault.message for fault in objections)])
+    handle = marks.handle(screened.tenant, screened.arrival.writer.name, digest)
+    found = screened.inspection
+    inspection = type(found)(
+        provenance={"candidate_id": digest},
+        objections=[*found.objections, *objections],
+        findings=[*found.findings, *findings],
+        detectors=found.detectors,
+    )
+    return replace(
+        screened, id=marks.record_id(handle, digest), handle=handle, digest=digest, inspection=inspection
+    )

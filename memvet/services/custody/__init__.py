@@ -1,0 +1,1 @@
+"""Export, import, backup, restore and the master keys."""

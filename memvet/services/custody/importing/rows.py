@@ -1,0 +1,201 @@
+"""An export's lines as ledger rows. A row that is here changes only to a later state of itself."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from memvet.errors import Refused
+from memvet.gate.conflicts import folded_content
+from memvet.ledger.queries import custody
+from memvet.ledger.queries.policies import policy_document, store_policy
+from memvet.ledger.queries.records import past_states
+from memvet.ledger.transaction import Transaction
+from memvet.records import (
+    ActionRecord,
+    Grant,
+    MemoryRecord,
+    ReceiptRecord,
+    ReviewRecord,
+    Submission,
+    Tombstone,
+)
+from memvet.schemas import export
+from memvet.schemas.policy import Policy
+from memvet.schemas.vocabulary import moment
+from memvet.services.custody.importing.rekey import Translation
+from memvet.services.lifecycle.review_items import close_item
+
+R = TypeVar("R")
+
+
+class Restorer:
+    """Each method takes a page of lines, in a step of the import's one transaction."""
+
+    def __init__(self, header: export.HeaderLine, marks: Translation) -> None:
+        self.tenant, self.marks, self._exported_at = header.tenant_id, marks, header.exported_at
+        self.counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "unchanged")}
+        self.memory_ids: dict[str, bool] = {}  # Those written, and whether each was here before.
+        self.decision_ids: list[str] = []
+        self.last_policy: Policy | None = None  # The newest that is not the defaults.
+
+    def policies(self, tx: Transaction, lines: Sequence[export.PolicyLine]) -> None:
+        for line in lines:
+            # Under its own hash: other tenants' overrides are left out, so it may not be `line.version`.
+            policy = Policy.model_validate(line.document)
+            self.last_policy = policy if line.document else self.last_policy
+            if self.takes(line, policy_document(tx.connection, policy.version)):
+                store_policy(tx.connection, policy, line.first_seen_at.timestamp())
+
+    def memories(self, tx: Transaction, lines: Sequence[export.MemoryLine]) -> None:
+        here = self.standing(tx, MemoryRecord, lines)
+        later = _continued(tx, lines, here)
+        taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
+        for item in tx.find(ReviewRecord, memory_id=later):
+            if item.other_id in self.memory_ids:  # Its rival is already as the export has it.
+                tx.delete(item)
+            else:
+                close_item(tx, item)
+        for memory_id in later:
+            tx.delete(here[memory_id])
+        tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
+        for line in taken:
+            marks = self.marks.fields(line.marks)
+            if line.content:  # How words are folded may have changed since the export.
+                words = folded_content(line.content.text, line.content.value)
+                marks["fingerprint"] = tx.pseudonyms.fingerprint(self.tenant, marks["owner"], words)
+            content = self.seal(tx, marks["subject"], line.content)
+            if content and line.id in here:  # It may have been masked here.
+                content = here[line.id].content or content
+            tx.add(self.row(MemoryRecord, line, content=content, **marks))
+            self._reviews(tx, line.reviews, marks["subject"], line.id)
+            self.memory_ids[line.id] = line.id in here
+        custody.replace_history(
+            tx.connection, {line.id: [_columns(state) for state in line.history] for line in taken}
+        )
+
+    def decisions(self, tx: Transaction, lines: Sequence[export.DecisionLine]) -> None:
+        here = self.standing(tx, Submission, lines)
+        later = {line.id for line in lines if line.id in here and _revises(line, here[line.id], tx.now)}
+        taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
+        self._refuse_second_decisions(tx, [line for line in taken if line.id not in here])
+        for row in [*(here[one] for one in later), *tx.load(ReviewRecord, later).values()]:
+            tx.delete(row)
+        tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
+        for line in taken:
+            marks = self.marks.fields(line.marks) | {"digest": self.marks.digest(line)}
+            sealed = {
+                name: self.seal(tx, marks["subject"], getattr(line, name))
+                for name in ("provenance", "content")
+            }
+            reasons = [list(reason) for reason in line.reasons]
+            codes = _spaced([code for code, _ in reasons])
+            tx.add(self.row(Submission, line, reasons=reasons, codes=codes, **marks, **sealed))
+            self._reviews(tx, line.reviews, marks["subject"], None)
+            self.decision_ids.append(line.id)
+
+    def receipts(self, tx: Transaction, lines: Sequence[export.ReceiptLine]) -> None:
+        """An erasure deletes receipts, or their traces of a memory, so it must be looked for here."""
+        here = self.standing(tx, ReceiptRecord, lines)
+        actions = self.standing(tx, ActionRecord, [one for line in lines for one in line.actions])
+        recalled = tx.load(MemoryRecord, [one.memory_id for line in lines for one in line.memories])
+        erased = {memory.id for memory in recalled.values() if memory.status == "erased"}
+        for line in lines:
+            marks = self.marks.fields(line.marks)
+            subject = marks["subject"]
+            if is_erased(tx, subject, line.at):
+                self.counts["unchanged"][line.type] += 1
+                continue
+            if self.takes(line, here.get(line.id)):
+                memories = [one.model_dump() for one in line.memories if one.memory_id not in erased]
+                request = self.seal(tx, subject, line.request)
+                tx.add(self.row(ReceiptRecord, line, memories=memories, request=request, **marks))
+            for action in (one for one in line.actions if one.id not in actions):
+                used = [memory_id for memory_id in action.memory_ids if memory_id not in erased]
+                content = self.seal(tx, subject, action.content if used == action.memory_ids else None)
+                given = {"subject": subject, "receipt_id": line.id, "memory_ids": used, "content": content}
+                tx.add(self.row(ActionRecord, action, **given))
+
+    def grants(self, tx: Transaction, lines: Sequence[export.GrantLine]) -> None:
+        for line in lines:
+            subject = self.marks.of(line.marks.subject)
+            grant_id = tx.pseudonyms.grant(subject, line.writer)
+            if is_erased(tx, subject, self._exported_at):
+                self.counts["unchanged"][line.type] += 1
+            elif self.takes(line, tx.get(Grant, grant_id)):
+                tx.add(self.row(Grant, line, id=grant_id, subject=subject))
+
+    def takes(self, line: export.RecordLine, here: object, *, is_later: bool = False) -> bool:
+        """Count the line, and say whether it is to be written."""
+        fate = "added" if here is None else "updated" if is_later else "unchanged"
+        self.counts[fate][line.type] += 1
+        return fate != "unchanged"
+
+    def standing(self, tx: Transaction, kind: type[Any], lines: Sequence[Any]) -> dict[str, Any]:
+        here = tx.load(kind, [line.id for line in lines])
+        if any(row.tenant != self.tenant for row in here.values()):
+            raise Refused("A record of the export has the id of another tenant's. Nothing was imported.")
+        return here
+
+    def seal(self, tx: Transaction, subject: str | None, value: Any) -> bytes | None:
+        return None if value is None else tx.vault.seal(self.tenant, subject, value)
+
+    def row(self, kind: type[R], line: BaseModel, **given: Any) -> R:
+        """A column that is not given is the line's field of the same name."""
+        known = _columns(line) | {"tenant": self.tenant} | given
+        return kind(**{column.name: known[column.name] for column in fields(kind)})  # type: ignore[arg-type]
+
+    def _reviews(
+        self, tx: Transaction, items: list[export.ReviewItem], subject: str | None, memory_id: str | None
+    ) -> None:
+        for item in items:
+            given = {"submission_id": item.decision_id, "codes": _spaced(item.codes), "memory_id": memory_id}
+            tx.add(self.row(ReviewRecord, item, note=self.seal(tx, subject, item.note), **given))
+
+    def _refuse_second_decisions(self, tx: Transaction, lines: list[export.DecisionLine]) -> None:
+        handles = {self.marks.of(line.marks.handle) for line in lines if line.holds_id}
+        barred = tx.load(Tombstone, handles)
+        if any(one.holds_id for one in tx.find(Submission, handle=handles - set(barred))):
+            raise Refused(
+                "This ledger has its own decision on a candidate of the export, and a candidate may have only "
+                "one. Nothing was imported. Import first, and admit or replay afterwards."
+            )
+
+
+def is_erased(tx: Transaction, subject: str | None, since: datetime) -> bool:
+    stone = tx.get(Tombstone, subject) if subject else None
+    return stone is not None and (stone.until is None or since <= moment(stone.until))
+
+
+def _continued(
+    tx: Transaction, lines: Sequence[export.MemoryLine], here: dict[str, MemoryRecord]
+) -> set[str]:
+    """The memories whose state here is one of their past states in the export. Others are ahead, or have parted."""
+    states = {one.id: (one.since, one.status) for one in here.values() if one.status != "erased"}
+    # The export's own removals have just changed some. What counts is how they stood before.
+    touched = [memory_id for memory_id, (since, _) in states.items() if since == tx.now]
+    for memory_id, past in past_states(tx, touched).items():
+        states[memory_id] = past[-1]["since"], past[-1]["status"]
+    known = {memory_id: moment(since) for memory_id, (since, status) in states.items() if status != "revoked"}
+    return {line.id for line in lines if any(past.since == known.get(line.id) for past in line.history)}
+
+
+def _revises(line: export.DecisionLine, here: Submission, now: float) -> bool:
+    if not (here.final and here.outcome == "rejected"):
+        return line.revision > here.revision
+    if here.decided_at == now:  # By one of the export's own removals.
+        return line.revision >= here.revision
+    # Removed here while held, and released there. The removal must now take its memory too.
+    is_removed = " revoked." in here.codes or " erased." in here.codes
+    return is_removed and line.memory_id is not None and here.memory_id is None
+
+
+def _columns(line: BaseModel) -> dict[str, Any]:
+    return {name: value.timestamp() if isinstance(value, datetime) else value for name, value in line}
+
+
+def _spaced(codes: list[str]) -> str:
+    return f" {' '.join(codes)} "

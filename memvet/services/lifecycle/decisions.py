@@ -1,0 +1,88 @@
+"""Write a decision into its submission: the outcome, what is kept for it, the audit entry and the event."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memvet.errors import Refused
+from memvet.gate.outcome import strictest
+from memvet.ledger.transaction import Transaction
+from memvet.records import ReviewRecord, Submission
+from memvet.schemas.reasons import Objection
+from memvet.schemas.review import Signoff
+from memvet.services.lifecycle.signoffs import with_its_subject_unnamed
+
+Author = Signoff | str  # A person with their reason, or a writer's name.
+
+
+def record_decision(
+    tx: Transaction,
+    submission: Submission,
+    objections: Sequence[Objection],
+    event: str,
+    by: Author,
+    **details: Any,
+) -> None:
+    """Set the outcome. Any event but `decided` is a new revision; the audit log keeps them all."""
+    submission.revision += event != "decided"
+    submission.outcome = strictest(objections)
+    submission.reasons = [[one.code, one.message] for one in objections]
+    codes = [one.code for one in objections]
+    submission.codes = f" {' '.join(codes)} "
+    submission.decided_at, submission.policy_version = tx.now, tx.policy.version
+    details |= {
+        "decision_id": submission.id,
+        "revision": submission.revision,
+        "outcome": submission.outcome,
+        "reasons": codes,
+        "tier": submission.tier,
+        "memory_id": submission.memory_id,
+        "policy_version": submission.policy_version,
+    }
+    if isinstance(by, Signoff):
+        tx.audit_signed(
+            submission.tenant,
+            submission.subject,
+            event,
+            with_its_subject_unnamed(tx, submission, by),
+            **details,
+        )
+    else:
+        tx.audit(submission.tenant, event, by, **details)
+    tx.announce(submission.id, event)
+
+
+def close_hold(tx: Transaction, submission: Submission) -> None:
+    if item := tx.get(ReviewRecord, submission.id):
+        tx.delete(item)
+    submission.content = submission.due_at = None
+
+
+def open_hold(
+    tx: Transaction,
+    submission: Submission,
+    content: dict[str, Any],
+    objections: Sequence[Objection],
+    until: float,
+    other_id: str | None,
+) -> None:
+    """Keep a candidate's content for a reviewer, beside the memory `other_id` that it would change."""
+    submission.due_at = submission.expires_at = until
+    submission.content = tx.vault.seal(submission.tenant, submission.subject, content)
+    tx.add(
+        ReviewRecord(
+            id=submission.id,
+            tenant=submission.tenant,
+            kind="held",
+            submission_id=submission.id,
+            codes=f" {' '.join(one.code for one in objections)} ",
+            opened_at=submission.received_at,
+            expires_at=submission.due_at,
+            other_id=other_id,
+        )
+    )
+
+
+def refuse_own_write(tx: Transaction, submission: Submission, signoff: Signoff) -> None:
+    agent = (tx.vault.unseal(submission.provenance) or {}).get("agent_id") or ""
+    if signoff.actor.casefold() in (submission.writer.casefold(), agent.casefold()):
+        raise Refused("No writer approves its own write. Somebody else must.")

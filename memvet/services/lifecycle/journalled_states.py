@@ -1,0 +1,140 @@
+"""Bring a record of an older ledger to the state that the journal has for it."""
+
+from typing import Any, assert_never
+
+from memvet.ledger.queries.policies import store_policy
+from memvet.ledger.states import secret_spans
+from memvet.ledger.transaction import Transaction
+from memvet.records import (
+    Grant,
+    MemoryRecord,
+    ReviewRecord,
+    StateChange,
+    Submission,
+    TokenRecord,
+    Tombstone,
+    WriterKey,
+    WriterRecord,
+)
+from memvet.schemas.policy import Policy
+from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.vocabulary import DAY, LIVING, SENSITIVITIES
+from memvet.schemas.writer import SYSTEM
+from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
+from memvet.services.lifecycle.derivation import derive_again, derive_children, end_memories, set_aside
+from memvet.services.lifecycle.review_items import open_item
+from memvet.services.lifecycle.undo import retract, suspend, turn_down
+from memvet.services.lifecycle.views import content_of
+
+_BARS = {
+    "deleted": "revoked.deleted",
+    "superseded": "gate.review_rejected",
+    "archived": "gate.set_aside",
+    "suspended": "gate.set_aside",
+}
+
+
+def reapply(tx: Transaction, change: StateChange) -> None:
+    """Content only ever leaves use by this. Where the ledger lacks the record, its candidates are barred."""
+    match change.kind:
+        case "memory":
+            _memory(tx, change)
+        case "decision":
+            _decision(tx, change)
+        case "token":
+            token = tx.get(TokenRecord, change.record_id)
+            if token:
+                token.revoked_at = change.state["revoked_at"]
+        case "grant" | "writer" | "writer_key":
+            kind: type[Any] = {"grant": Grant, "writer": WriterRecord, "writer_key": WriterKey}[change.kind]
+            if earlier := tx.get(kind, change.record_id):
+                tx.delete(earlier)
+            tx.add(kind(**change.state))
+        case "policy":
+            policy = Policy.model_validate(change.state)
+            store_policy(tx.connection, policy, change.at)
+            tx.set_meta(change.record_id, policy.version)
+        case _:
+            assert_never(change.kind)
+    tx.audit(change.tenant, "state_reapplied", SYSTEM, kind=change.kind, record_id=change.record_id)
+
+
+def _memory(tx: Transaction, change: StateChange) -> None:
+    status, memory = change.state["status"], tx.get(MemoryRecord, change.record_id)
+    if status not in _BARS:
+        return
+    _bar(tx, change.state["handles"], _BARS[status])
+    if memory is None or memory.status not in LIVING:
+        return
+    if status == "archived":
+        set_aside(tx, [memory], status)
+    elif status == "suspended":
+        if not tx.find(ReviewRecord, memory_id=memory.id):
+            open_item(tx, memory, "contested", "gate.contested")
+        suspend(tx, [memory])
+    else:
+        memory.successor = change.state["successor"]
+        end_memories(tx, [memory], status)
+        derive_children(tx, [memory])
+
+
+def _bar(tx: Transaction, handles: list[str], code: str) -> None:
+    """Bar the candidates that this ledger has not admitted, so that no replay or release does."""
+    writes = [submission for submission in tx.find(Submission, handle=handles) if submission.holds_id]
+    for write in writes:
+        if write.outcome == "quarantined" and code != "gate.set_aside":
+            turn_down(tx, write, code, SYSTEM)
+    for handle in set(handles) - {write.handle for write in writes if write.outcome == "admitted"}:
+        stone = tx.get(Tombstone, handle) or tx.add(Tombstone(handle, code))
+        if stone.code == "gate.set_aside":
+            stone.code = code
+
+
+def _decision(tx: Transaction, change: StateChange) -> None:
+    state, submission = change.state, tx.get(Submission, change.record_id)
+    outcome = state["outcome"]
+    if submission is None:
+        if outcome == "rejected" and state["final"]:
+            _bar(tx, [state["handle"]], "gate.review_rejected")
+        return
+    if submission.revision >= state["revision"] or (submission.final and submission.outcome == "rejected"):
+        return
+    objections = [Objection(code, message, outcome) for code, message in state["reasons"]]
+    has_unmasked_secret = not set(state["secrets"]) <= set(secret_spans(submission))
+    if outcome == "rejected" or has_unmasked_secret:
+        if submission.outcome == "admitted":
+            retract(tx, submission)
+        close_hold(tx, submission)
+        # The journal has no text to put in a masked one's place. A replay can admit it again.
+        submission.final = state["final"] and outcome == "rejected"
+        objections = objections if outcome == "rejected" else [objection("gate.masked_since")]
+    elif submission.outcome != "admitted":
+        return
+    elif outcome == "quarantined":
+        objections = _hold_again(tx, submission, objections)
+    else:
+        _tighten(tx, submission, state)
+        return
+    submission.revision = state["revision"] - 1
+    record_decision(tx, submission, objections, "revised", SYSTEM)
+
+
+def _hold_again(tx: Transaction, submission: Submission, objections: list[Objection]) -> list[Objection]:
+    memory = tx.get(MemoryRecord, submission.memory_id or "")
+    content = content_of(tx, memory) if memory and submission.op in ("add", "update") else {}
+    retract(tx, submission)
+    days = tx.policy.rules(submission.tenant).lifetimes.quarantined_days
+    ends = min(submission.expires_at or 0, submission.received_at + days * DAY)
+    if not content or ends <= tx.now:
+        return [objection("gate.review_expired"), *objections]
+    held = {"text": content["text"], "value": content["value"], "flagged": []}
+    open_hold(tx, submission, held, objections, ends, None)
+    return objections
+
+
+def _tighten(tx: Transaction, submission: Submission, state: dict[str, Any]) -> None:
+    memory = tx.get(MemoryRecord, submission.memory_id or "")
+    if memory and submission.supports and memory.status in LIVING:
+        submission.expires_at = min(submission.expires_at or 0, state["expires_at"])
+        memory.sensitivity = max(memory.sensitivity, state["sensitivity"], key=SENSITIVITIES.index)
+        derive_again(tx, [memory])

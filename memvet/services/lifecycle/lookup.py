@@ -1,0 +1,51 @@
+"""Fetch a record by id, never across a tenant."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from memvet.errors import NotFound
+from memvet.ledger.queries.records import has_writes
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
+from memvet.services.runtime.deployment import Deployment
+
+R = TypeVar("R", Submission, MemoryRecord, ReceiptRecord, ReviewRecord)
+S = TypeVar("S", Submission, MemoryRecord, ReceiptRecord)  # Those that have a subject.
+
+_NOUNS = {
+    Submission: "decision",
+    MemoryRecord: "memory",
+    ReceiptRecord: "receipt",
+    ReviewRecord: "review item",
+}
+
+
+def lookup(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R | None:
+    """Another tenant's record, or an erased memory, looks exactly like none."""
+    row = tx.get(kind, row_id) if row_id.isascii() and row_id.isprintable() else None
+    return row if row and row.tenant == tenant and getattr(row, "status", None) != "erased" else None
+
+
+def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
+    if (row := lookup(tx, kind, tenant, row_id)) is None:
+        raise NotFound(f"This tenant has no such {_NOUNS[kind]}.")
+    return row
+
+
+@contextmanager
+def locked(
+    deployment: Deployment, kind: type[S], tenant: str, row_id: str
+) -> Iterator[tuple[Transaction, S]]:
+    """A write transaction that holds the record's subject, and the record as it is once held."""
+    with deployment.read() as tx:
+        subject = owned(tx, kind, tenant, row_id).subject
+    with deployment.write() as tx:
+        tx.lock([(tenant, subject)])
+        yield tx, owned(tx, kind, tenant, row_id)
+
+
+def require_tenant(tx: Transaction, tenant: str) -> None:
+    """Refuse a tenant that has never had a candidate, so that a typing mistake does not read as success."""
+    if not has_writes(tx, tenant=tenant):
+        raise NotFound("This ledger has no records of this tenant. Check how it is spelt.")

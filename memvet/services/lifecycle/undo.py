@@ -1,0 +1,134 @@
+"""Carry out an admitted candidate, and undo what it did to other memories."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, Submission, Tombstone
+from memvet.schemas.reasons import objection
+from memvet.schemas.vocabulary import LIVING
+from memvet.services.lifecycle.decisions import Author, close_hold, record_decision
+from memvet.services.lifecycle.derivation import (
+    derive_again,
+    derive_children,
+    drop_content,
+    end_memories,
+    mark_returning,
+    set_aside,
+    supports_of,
+)
+from memvet.services.lifecycle.review_items import close_moot_items
+from memvet.services.lifecycle.views import content_of, stored_objections
+
+
+def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> None:
+    """A reviewer kept the memory of these writes. Undoing the last of them puts `dropped` back."""
+    effect = effect_on(tx, "supersede", dropped) | {"purposes": dropped.purposes}
+    for submission in writes:
+        submission.effects = [*submission.effects, effect]
+    dropped.successor = writes[0].memory_id
+    tx.journal(dropped)
+    end_memories(tx, [dropped], "superseded")
+    derive_children(tx, [dropped])
+
+
+def suspend(tx: Transaction, memories: list[MemoryRecord]) -> None:
+    """Keep memories, and what derives from them, out of recall until a person has looked."""
+    set_aside(tx, [one for one in memories if one.status in ("active", "stale")], "suspended")
+
+
+def retract(tx: Transaction, submission: Submission) -> None:
+    """Take back an admission. Unlike a revocation it bars nothing, and derivatives only leave recall."""
+    memory = tx.get(MemoryRecord, submission.memory_id or "")
+    was_support, submission.supports = submission.supports, False
+    if memory and was_support:
+        tx.flush()
+        if supports_of(tx, [memory])[memory.id]:
+            derive_again(tx, [memory])
+        elif memory.status in LIVING:
+            end_memories(tx, [memory], "retracted")
+            derive_children(tx, [memory])
+        else:
+            drop_content(memory)
+    undo(tx, [submission])
+
+
+def undo(tx: Transaction, submissions: Iterable[Submission]) -> list[str]:
+    """Put back what these changed, newest first, where nothing later stands in the way. Gives the ids."""
+    done = [(effect, one) for one in dict.fromkeys(submissions) for effect in one.effects]
+    done.sort(key=lambda pair: (pair[0]["at"], pair[1].received_at), reverse=True)
+    changed = tx.load(MemoryRecord, [effect["memory_id"] for effect, _ in done])
+    restored: dict[MemoryRecord, None] = {}
+    for effect, submission in done:
+        memory = changed.get(effect["memory_id"])
+        if memory and content_of(tx, memory) and _undo(tx, submission, effect, memory):
+            restored[memory] = None
+        submission.effects = []
+    if restored:
+        derive_again(tx, restored)
+        close_moot_items(tx, restored)
+        derive_children(tx, restored)
+    return [memory.id for memory in restored if memory.status in LIVING]
+
+
+def effect_on(tx: Transaction, did: str, memory: MemoryRecord) -> dict[str, Any]:
+    return {"did": did, "memory_id": memory.id, "was": memory.status, "at": tx.now}
+
+
+def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memory: MemoryRecord) -> bool:
+    """Changes `memory` alone. The caller settles it."""
+    if effect["was"] == "suspended":  # It was in doubt, and no reviewer has cleared it.
+        return False
+    match effect["did"], memory.status:
+        case "supersede", "superseded" if _is_taken_back(tx, memory.successor):
+            return _bring_back(tx, memory, effect["purposes"])
+        case "supersede", "active" | "stale" if _is_taken_back(tx, submission.memory_id):
+            return _bring_back(tx, memory, sorted({*memory.purposes, *effect["purposes"]}))
+        case "pin" | "unpin", _:
+            memory.pinned = effect["did"] == "unpin"
+        case "delete", "deleted" if effect["was"] == "archived":
+            if restored := _bring_back(tx, memory, memory.purposes):
+                memory.status = "archived"
+            return restored
+        case ("delete", "deleted") | ("archive", "archived"):
+            return _bring_back(tx, memory, memory.purposes)
+        case "restore", "active" | "stale":
+            memory.status = "archived"
+        case _:
+            return False
+    return True
+
+
+def _is_taken_back(tx: Transaction, correction_id: str | None) -> bool:
+    """Follow the corrections. One that still stands, or that was itself deleted, has the last word."""
+    visited = set()
+    while correction_id not in visited and (correction := tx.get(MemoryRecord, correction_id or "")):
+        if correction.status not in ("revoked", "retracted"):
+            return False
+        visited.add(correction_id)
+        correction_id = correction.successor
+    return True
+
+
+def _bring_back(tx: Transaction, memory: MemoryRecord, purposes: list[str]) -> bool:
+    def withdrawn(purpose: str) -> bool:
+        marks = [tx.pseudonyms.purpose(memory.tenant, purpose, whose) for whose in {None, memory.subject}]
+        return bool(tx.load(Tombstone, marks))
+
+    allowed = [purpose for purpose in purposes if not withdrawn(purpose)]
+    if not allowed or memory.expires_at <= tx.now:
+        return False
+    memory.purposes = allowed
+    mark_returning(memory)
+    return True
+
+
+def turn_down(tx: Transaction, submission: Submission, code: str, by: Author) -> None:
+    """Reject for good what is held or admitted, keeping the reasons that it was held for."""
+    earlier = stored_objections(submission, "quarantined")
+    if submission.outcome == "admitted":
+        retract(tx, submission)
+        earlier = []
+    close_hold(tx, submission)
+    submission.final = True
+    record_decision(tx, submission, [objection(code), *earlier], "revised", by)

@@ -1,0 +1,1 @@
+"""Draining the outbox into the index and the outgoing topics."""

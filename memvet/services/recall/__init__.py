@@ -1,0 +1,1 @@
+"""Governed reads, their receipts, and the actions that rest on them."""

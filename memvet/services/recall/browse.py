@@ -1,0 +1,68 @@
+"""A governed read of one subject's own memories, by key, by id or all, for stores that work that way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from memvet.errors import InvalidInput
+from memvet.gate.visibility import is_visible
+from memvet.records import MemoryRecord
+from memvet.schemas.audience import Audience
+from memvet.schemas.memory import Memory
+from memvet.schemas.recall import Reader, Recall
+from memvet.services.projection.index import drain_index
+from memvet.services.recall.reader import Reading
+from memvet.services.runtime.deployment import Deployment
+from memvet.sinks.index import Index
+
+if TYPE_CHECKING:
+    from memvet.classifiers.embedding import Embedder
+
+
+def browse(
+    deployment: Deployment,
+    reader: Reader,
+    caller: str,
+    *,
+    key: str | None = None,
+    ids: Sequence[str] | None = None,
+    query: str | None = None,
+    choose: Callable[[list[Memory]], list[Memory]] = list,
+    wait: float = 0,
+) -> Recall:
+    """Oldest first or, with a query, by cosine similarity. The receipt names those that `choose` keeps."""
+    if reader.subject_id is None:
+        raise InvalidInput("Name the subject whose memories to read.")
+    subject_id = reader.subject_id
+
+    def read(similarities: Callable[[Audience, int], dict[str, float]]) -> Recall:
+        with deployment.write() as tx:
+            reading = Reading(deployment, tx, reader, caller)
+            subject = tx.pseudonyms.subject(reader.tenant_id, subject_id)
+            owner = tx.pseudonyms.owner("user", reader.tenant_id, subject, None, None)
+            audience = replace(reading.audience, any_of=reading.audience.any_of | {"owner": [owner]})
+            if ids is not None:
+                found = list(tx.load(MemoryRecord, ids).values())
+            elif key is not None:
+                found = tx.find(
+                    MemoryRecord, slot=tx.pseudonyms.slot(reader.tenant_id, owner, key), status="active"
+                )
+            else:
+                found = tx.find(MemoryRecord, subject=subject, status="active")
+            records = [record for record in found if is_visible(record, audience)]
+            scores = similarities(audience, len(records)) if records else {}
+            records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
+            memories = choose(reading.views(records, scores))
+            return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
+
+    def search(index: Index, embedder: "Embedder") -> Recall:
+        drain_index(deployment)
+        (meaning,) = embedder.embed([query or ""])
+        return read(
+            lambda audience, limit: {
+                near.id: float(meaning @ near.meaning)
+                for near in index.nearest(meaning.tolist(), audience, limit)
+            }
+        )
+
+    return deployment.index_handle.search(search, wait=wait) if query else read(lambda *_: {})

@@ -1,0 +1,1 @@
+"""Revocation, rollback and erasure."""

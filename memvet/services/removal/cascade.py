@@ -1,0 +1,313 @@
+"""The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
+
+import uuid
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from memvet.gate.removals import RolledBack, refs_of
+from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
+from memvet.ledger.transaction import Transaction
+from memvet.records import (
+    ActionRecord,
+    Grant,
+    MemoryRecord,
+    ReceiptRecord,
+    RemovalRecord,
+    ReviewRecord,
+    Submission,
+    TokenRecord,
+    Tombstone,
+)
+from memvet.schemas.reasons import objection
+from memvet.schemas.vocabulary import RemovalKind, Status
+from memvet.services.lifecycle.decisions import close_hold, record_decision
+from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
+from memvet.services.lifecycle.portable import keep_imported_key, portable_marks
+from memvet.services.lifecycle.review_items import close_moot_items
+from memvet.services.lifecycle.undo import undo
+from memvet.services.removal.tainted_runs import send_to_review, taint_runs, writes_after
+
+_CODES: dict[RemovalKind, str] = {
+    "source": "revoked.source",
+    "writer": "revoked.writer",
+    "purpose": "revoked.purpose",
+    "consent": "revoked.consent",
+    "rollback": "revoked.rolled_back",
+    "subject": "erased.subject",
+    "memory": "erased.memory",
+}
+
+
+@dataclass(slots=True)
+class RemovalOrder:
+    """A removal as the journal holds it: marks and names, never content."""
+
+    tenant: str
+    kind: RemovalKind
+    at: float
+    mark: str | None = None  # The tombstone of the source, writer, purpose, consent or subject.
+    name: str | None = None  # The writer or the purpose.
+    subject: str | None = None
+    block: bool = False
+    handles: list[str] = field(default_factory=list)  # Of every candidate that went.
+    sources: list[str] = field(default_factory=list)  # That an erased subject had used.
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    period: RolledBack | None = None
+    portable_subject: str | None = None
+    portable_bars: list[str] = field(default_factory=list)
+    portable_key: str | None = None  # Sealed. None: the portable marks are under this deployment's own.
+
+    @property
+    def erases(self) -> bool:
+        return self.kind in ("subject", "memory")
+
+
+read_order = TypeAdapter(RemovalOrder).validate_python
+
+
+@dataclass(slots=True)
+class RemovalResult:
+    """What a removal reached."""
+
+    submissions: dict[Submission, None] = field(default_factory=dict)
+    held: int = 0
+    memories: list[MemoryRecord] = field(default_factory=list)
+    before: dict[str, MemoryRecord] = field(default_factory=dict)  # As they were, for a dry run to show.
+    weakened: list[MemoryRecord] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    receipts: list[ReceiptRecord] = field(default_factory=list)
+    actions: list[ActionRecord] = field(default_factory=list)
+    followed: list[Submission] = field(default_factory=list)  # The writes made after those recalls.
+    sent_to_review: list[MemoryRecord] = field(default_factory=list)
+    key_destroyed: bool = False
+
+
+def execute_removal(
+    tx: Transaction, order: RemovalOrder, actor: str, seeds: list[Submission] | None = None
+) -> RemovalResult:
+    """Remove what the order names, and all that rests on it. The caller holds the tenant or subject.
+
+    Without `seeds` they are found from the order, so that it can be applied again to an older ledger.
+    """
+    tx.removal_id = order.id
+    reached = RemovalResult()
+    seeds = find_seeds(tx, order) if seeds is None else seeds
+    if order.kind == "rollback":  # What the gate had refused stays refused, and its id is barred too.
+        order.handles = [*order.handles, *(one.handle for one in seeds if one.holds_id)]
+        seeds = [one for one in seeds if one.outcome != "rejected" or one.effects]
+    _cascade(
+        tx,
+        order,
+        reached,
+        _without_purpose(tx, order, reached, seeds) if order.kind == "purpose" else seeds,
+        actor,
+    )
+    # A revocation leaves its changes in place, for a rollback to undo.
+    taken = [*reached.submissions, *(seeds if order.kind == "rollback" else ())]
+    order.handles = sorted({*order.handles, *(one.handle for one in taken if one.holds_id)})
+    if order.kind == "subject":
+        order.sources = sorted({*order.sources, *(one.source for one in reached.submissions if one.source)})
+    _raise_tombstones(tx, order)
+    if order.kind == "rollback":
+        reached.restored = undo(tx, taken)
+    reached.receipts = receipts_of(tx, [memory.id for memory in reached.memories])
+    gone = {memory.id for memory in reached.memories}
+    acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
+    reached.actions = [action for action in acted if not gone.isdisjoint(action.memory_ids)]
+    if order.erases:
+        _wipe(tx, order, reached)
+    else:
+        taint_runs(tx, reached.receipts)
+        reached.followed = writes_after(tx, reached.receipts)
+        reached.sent_to_review = send_to_review(tx, reached.followed)
+    tx.flush()
+    return reached
+
+
+def register_removal(
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, actor: str, target: bytes | None
+) -> RemovalRecord:
+    return tx.add(
+        RemovalRecord(
+            id=order.id,
+            tenant=order.tenant,
+            kind=order.kind,
+            at=order.at,
+            entry=asdict(order),
+            actor=tx.clean_actor(actor),
+            subject=order.subject,
+            target=target,
+            memories=len(reached.memories),
+            first_received_at=min((one.created_at for one in reached.memories), default=None),
+        )
+    )
+
+
+def find_seeds(tx: Transaction, order: RemovalOrder) -> list[Submission]:
+    seeds = [one for one in tx.find(Submission, handle=order.handles) if one.holds_id]
+    mark = order.mark or ""
+    match order.kind:
+        case "source":
+            seeds += tx.find(Submission, source=mark)
+        case "consent":
+            seeds += tx.find(Submission, consent=mark)
+        case "writer":
+            seeds += tx.find(Submission, tenant=order.tenant, writer=order.name or "")
+        case "purpose":
+            within = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
+            seeds += [one for one in tx.find(Submission, **within) if order.name in one.purposes]
+        case "subject":
+            seeds += [
+                one for one in tx.find(Submission, subject=mark) if order.block or one.received_at <= order.at
+            ]
+    return list(dict.fromkeys(seeds))
+
+
+def _without_purpose(
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, seeds: list[Submission]
+) -> list[Submission]:
+    """Take the purpose from what has others too. Gives the submissions that must go altogether."""
+    doomed, went_before = [], set(order.handles)  # On an older ledger, those may still have other purposes.
+    memories = tx.load(MemoryRecord, [one.memory_id for one in seeds if one.supports and one.memory_id])
+    for submission in seeds:
+        memory = memories.get(submission.memory_id or "") if submission.supports else None
+        if memory is None or set(memory.purposes) <= {order.name} or submission.handle in went_before:
+            doomed.append(submission)
+            continue
+        submission.purposes = [purpose for purpose in submission.purposes if purpose != order.name]
+        if order.name in memory.purposes:
+            memory.purposes = [purpose for purpose in memory.purposes if purpose != order.name]
+            reached.weakened.append(memory)
+    return doomed
+
+
+def _cascade(
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, wave: list[Submission], actor: str
+) -> None:
+    """Reject the submissions, end each memory that is left without support, and go on to its children."""
+    status: Status = "erased" if order.erases else "revoked"
+    code = _CODES[order.kind]
+    tx.flush()
+    while wave := [
+        one for one in dict.fromkeys(wave) if one not in reached.submissions and not _gone(one, order)
+    ]:
+        writes = [one for one in wave if one.op in ("add", "update")]
+        # One that was retracted and came back as another's repeat still has a memory under its own id.
+        touched = tx.load(MemoryRecord, [key for one in writes for key in (one.memory_id, one.id) if key])
+        tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
+        lost_support = {one.memory_id for one in wave if one.supports}
+        for submission in wave:
+            _note_names(tx, order, submission)
+            reached.submissions[submission] = None
+            reached.held += submission.outcome == "quarantined"
+            if submission.outcome == "quarantined":
+                close_hold(tx, submission)
+            submission.supports, submission.final = False, True
+            submission.content = submission.due_at = None
+            record_decision(tx, submission, [objection(code)], status, actor, removal_id=order.id)
+        remaining = supports_of(tx, touched.values())
+        ended = [
+            one for one in touched.values() if not remaining[one.id] and one.status not in (status, "erased")
+        ]
+        reached.weakened += [one for one in touched.values() if remaining[one.id] and one.id in lost_support]
+        reached.memories += ended
+        for memory in ended:
+            reached.before[memory.id] = replace(memory)
+            retire(tx, memory, status)
+        ids = [memory.id for memory in ended]
+        wave = [*children_of(tx, ids), *linked_rows(tx, Submission, "memory_id", ids)]
+        code = code if order.erases else "revoked.parent"
+    close_moot_items(tx, reached.memories)
+    reached.weakened = [one for one in dict.fromkeys(reached.weakened) if one.id not in reached.before]
+    derive_again(tx, reached.weakened)
+
+
+def _note_names(tx: Transaction, order: RemovalOrder, submission: Submission) -> None:
+    """Note what recognises a write under another key file or in a grown file, while its names are known."""
+    provenance = tx.vault.unseal(submission.provenance) or {}
+    if (
+        order.portable_key
+        or order.kind not in ("subject", "memory", "rollback")
+        or "source" not in provenance
+    ):
+        return
+    memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.op in ("add", "update") else None
+    content = tx.vault.unseal(submission.content or (memory.content if memory else None)) or {}
+    key, ref = tx.pseudonyms.portable_key(order.tenant), provenance["source"]["ref"]
+    marks = portable_marks(key, provenance.get("subject_id"), ref, content.get("text"), content.get("value"))
+    if order.kind == "subject":
+        order.sources += [tx.pseudonyms.source(order.tenant, family) for family in refs_of(ref)[1:]]
+    order.portable_bars.append(marks.used_ref if order.kind == "subject" else marks.statement)
+
+
+def _gone(submission: Submission, order: RemovalOrder) -> bool:
+    """Whether an earlier removal has done all that this one would."""
+    erased = " erased." in submission.codes and submission.provenance is None
+    return erased or (not order.erases and submission.final and " revoked." in submission.codes)
+
+
+def _raise_tombstones(tx: Transaction, order: RemovalOrder) -> None:
+    code = _CODES[order.kind]
+    marks = [
+        *order.handles,
+        *(tx.pseudonyms.erased_source(order.mark or "", source) for source in order.sources),
+    ]
+    named = [order.mark]
+    order.portable_bars = sorted(set(order.portable_bars))
+    if order.portable_key:
+        keep_imported_key(tx, order.tenant, order.portable_key)
+        marks += order.portable_bars
+        named.append(order.portable_subject)
+    standing = tx.load(Tombstone, marks)
+    for mark in marks:
+        if mark not in standing:
+            tx.add(Tombstone(mark, code))
+        elif order.erases:
+            standing[mark].code = code
+    if order.period:
+        named = [tx.pseudonyms.rollbacks(order.tenant)]
+    for mark in filter(None, named):
+        stone = tx.get(Tombstone, mark) or tx.add(Tombstone(mark, code, order.at))
+        if order.kind not in ("subject", "rollback") or order.block:
+            stone.code, stone.until = "erased.blocked" if order.block else code, None
+        elif stone.until is not None:
+            stone.until = max(stone.until, order.at)
+
+
+def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
+    """Erasure also takes the provenance, the history and the traces in receipts."""
+    for submission in reached.submissions:
+        submission.provenance = submission.consent = submission.run = submission.receipt_id = None
+        submission.findings, submission.purposes, submission.sensitivity = [], [], "none"
+    gone = {memory.id for memory in reached.memories}
+    for memory in reached.memories:
+        memory.purposes, memory.categories, memory.jurisdictions = [], [], []
+        memory.slot = memory.language = None
+        memory.sensitivity, memory.pinned = "none", False
+    drop_traces(tx, gone)
+    for receipt in reached.receipts:
+        receipt.memories = [item for item in receipt.memories if item["memory_id"] not in gone]
+    for action in reached.actions:
+        action.content = None
+        action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
+    if order.kind == "subject" and order.mark:
+        _forget_subject(tx, order.mark, order.at, reached)
+
+
+def _forget_subject(tx: Transaction, subject: str, at: float, reached: RemovalResult) -> None:
+    # Only an import can find something newer: what the person said after their erasure stays theirs.
+    has_newer = any(one.provenance for one in tx.find(Submission, subject=subject))
+    reached.receipts = [
+        one for one in tx.find(ReceiptRecord, subject=subject) if not has_newer or one.at <= at
+    ]
+    reached.actions = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
+    drop_influence(tx, reached.receipts)
+    rows: list[Any] = [*reached.receipts, *reached.actions]
+    if not has_newer:
+        rows += [*tx.find(Grant, subject=subject), *tx.find(TokenRecord, subject=subject)]
+        reached.key_destroyed = tx.vault.has_key(subject)
+        tx.vault.destroy(subject)
+    for row in rows:
+        tx.delete(row)

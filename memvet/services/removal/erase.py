@@ -1,0 +1,155 @@
+"""Erase one subject or one memory, with its history and all that derives from it."""
+
+from dataclasses import asdict
+from functools import reduce
+
+from memvet.errors import InvalidInput, NotFound
+from memvet.gate import conflicts
+from memvet.ledger.pseudonyms import portable_mark
+from memvet.ledger.queries.records import has_writes, holding_content, linked_rows
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, ReviewRecord, Submission
+from memvet.schemas.removal import Erasure
+from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import DAY, moment
+from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.signoffs import (
+    with_its_subject_unnamed,
+    with_subject_unnamed,
+    without_personal_data,
+    without_subject_id,
+)
+from memvet.services.removal.cascade import RemovalOrder, execute_removal, register_removal
+from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.runtime.deployment import Deployment, deferred_projection
+
+
+@deferred_projection()
+def erase_subject(
+    deployment: Deployment,
+    tenant: str,
+    subject_id: str,
+    signoff: Signoff,
+    *,
+    block: bool = False,
+    dry_run: bool = False,
+) -> Erasure:
+    """Erase a person. With `block`, what they say later is refused too.
+
+    Raises NotFound for an id that is not on record, unless it is to be blocked in a known tenant.
+    """
+    if not (subject_id := subject_id.strip()):
+        raise InvalidInput("The subject is empty. Name the person to erase.")
+    reason = without_subject_id(without_personal_data(deployment, signoff).reason, subject_id)
+    signoff = with_subject_unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
+    with deployment.write(keep=not dry_run) as tx:
+        subjects = tx.pseudonyms.subjects(tenant, subject_id)  # An older ledger may have two spellings.
+        tx.lock([(tenant, subject) for subject in subjects])
+        is_known = any(tx.vault.has_key(one) or has_writes(tx, subject=one) for one in subjects)
+        may_block = block and has_writes(tx, tenant=tenant)
+        portable = portable_mark(tx.pseudonyms.portable_key(tenant), "subject", subject_id)
+        receipts = []
+        for subject in subjects:
+            seeds = tx.find(Submission, subject=subject)
+            # The broker's clock may run ahead of ours.
+            at = max([deployment.now(), *(one.received_at for one in seeds)])
+            order = RemovalOrder(
+                tenant, "subject", at, subject, subject=subject, block=block, portable_subject=portable
+            )
+            receipts.append(_erase(tx, order, seeds, signoff, dry_run))
+    if not (is_known or may_block):
+        raise NotFound(
+            "This tenant has no records of this subject, so nothing was erased. Check how both are spelt."
+            + ("" if dry_run else " What is still on its way for this id is barred all the same.")
+        )
+    receipt = reduce(_together, receipts)
+    return receipt if dry_run else await_completion(deployment, receipt)
+
+
+def _together(first: Erasure, last: Erasure) -> Erasure:
+    added = ("memory_count", "memory_ids", "candidates", "receipts", "actions")
+    return last.model_copy(update={name: getattr(first, name) + getattr(last, name) for name in added})
+
+
+@deferred_projection()
+def erase_memory(
+    deployment: Deployment, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
+) -> Erasure:
+    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those."""
+    signoff = without_personal_data(deployment, signoff)
+    with deployment.read() as tx:
+        subject = owned(tx, MemoryRecord, tenant, memory_id).subject
+    with deployment.write(keep=not dry_run) as tx:
+        tx.lock([(tenant, subject)])
+        memory = owned(tx, MemoryRecord, tenant, memory_id)
+        signoff = with_its_subject_unnamed(tx, owned(tx, Submission, tenant, memory.lead), signoff)
+        wave = [memory.id, *_copies(tx, memory)]
+        versions = set(wave)
+        while wave:
+            earlier = linked_rows(tx, MemoryRecord, "successor", wave)
+            wave = [one.id for one in earlier if one.id not in versions]
+            versions.update(wave)
+        order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
+        held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
+        seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
+        receipt = _erase(tx, order, [*seeds, *_quoting(tx, memory, versions)], signoff, dry_run)
+    return receipt if dry_run else await_completion(deployment, receipt)
+
+
+def _copies(tx: Transaction, memory: MemoryRecord) -> list[str]:
+    """The ids of the memories that make the same statement, for a subject in any scope."""
+    content = tx.vault.unseal(memory.content)
+    if not content:
+        return []
+    whose = (
+        {"subject": memory.subject} if memory.subject else {"tenant": memory.tenant, "owner": memory.owner}
+    )
+    return [
+        other.id
+        for other in tx.find(MemoryRecord, **whose)
+        if conflicts.is_a_copy(content, tx.vault.unseal(other.content) or {})
+        and not conflicts.are_two_episodes(memory, other)
+    ]
+
+
+def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
+    """The held candidates and the excerpts of rejections that have the words of one of these versions."""
+    wanted = [tx.vault.unseal(one.content) for one in tx.load(MemoryRecord, versions).values() if one.content]
+    found = []
+    for submission in holding_content(tx, memory.tenant, memory.subject):
+        key = (tx.vault.unseal(submission.provenance) or {}).get("key")
+        kept = (tx.vault.unseal(submission.content) or {}) | {"key": key}
+        if any(conflicts.is_a_copy(content, kept) for content in wanted):
+            found.append(submission)
+    return found
+
+
+def _erase(
+    tx: Transaction, order: RemovalOrder, seeds: list[Submission], signoff: Signoff, dry_run: bool
+) -> Erasure:
+    reached = execute_removal(tx, order, signoff.actor, seeds)
+    record = register_removal(tx, order, reached, signoff.actor, None)
+    details = {
+        "removal_id": order.id,
+        "kind": order.kind,
+        "memories": len(reached.memories),
+        "block": order.block,
+    }
+    tx.audit_signed(
+        order.tenant, order.subject if order.kind == "memory" else None, "erasure", signoff, **details
+    )
+    tx.journal_lines.append(asdict(order))
+    retention = tx.policy.retention
+    topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
+    return Erasure(
+        **removal_fields(tx, record),
+        dry_run=dry_run,
+        memory_ids=[memory.id for memory in reached.memories],
+        candidates=len(reached.submissions),
+        receipts=len(reached.receipts),
+        actions=len(reached.actions),
+        key_destroyed=reached.key_destroyed,
+        blocked=order.block,
+        topics_forget_by=moment(order.at + topic_days * DAY),
+        backups_forget_by=moment(order.at + retention.backups_days * DAY),
+    )

@@ -1,0 +1,56 @@
+"""What a removal's receipt says, and whether the index has confirmed it."""
+
+from typing import Any, TypeVar
+
+from memvet.errors import MemvetError, NotFound
+from memvet.ledger.transaction import Transaction
+from memvet.records import RemovalRecord
+from memvet.schemas.removal import Removal
+from memvet.schemas.vocabulary import moment, optional_moment
+from memvet.services.projection.index import await_removals, confirm_removals
+from memvet.services.runtime.deployment import Deployment
+
+R = TypeVar("R", bound=Removal)
+
+_PATIENCE_SECONDS = 5
+
+
+def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
+    return {
+        "removal_id": record.id,
+        "tenant_id": record.tenant,
+        "kind": record.kind,
+        "name": (tx.vault.unseal(record.target) or {}).get("name"),
+        "actor": record.actor,
+        "at": moment(record.at),
+        "complete": record.completed_at is not None,
+        "completed_at": optional_moment(record.completed_at),
+        "memory_count": record.memories,
+    }
+
+
+def await_completion(deployment: Deployment, receipt: R) -> R:
+    """The ledger has committed, so nothing of it can be recalled. A failing index only delays the rest."""
+    try:
+        deployment.ledger.scrub()
+        await_removals(deployment, _PATIENCE_SECONDS)
+        confirm_removals(deployment)
+        state = get_removal(deployment, receipt.tenant_id, receipt.removal_id)
+    except MemvetError:
+        return receipt
+    return receipt.model_copy(update={"complete": state.complete, "completed_at": state.completed_at})
+
+
+def get_removal(deployment: Deployment, tenant: str, removal_id: str) -> Removal:
+    with deployment.read() as tx:
+        record = tx.get(RemovalRecord, removal_id)
+        if record is None or record.tenant != tenant:
+            raise NotFound("This tenant has no such removal.")
+        return Removal(**removal_fields(tx, record))
+
+
+def list_removals(deployment: Deployment, tenant: str) -> list[Removal]:
+    """The tenant's deletion history, newest first."""
+    with deployment.read() as tx:
+        records = sorted(tx.find(RemovalRecord, tenant=tenant), key=lambda record: -record.at)
+        return [Removal(**removal_fields(tx, record)) for record in records]

@@ -1,0 +1,154 @@
+"""Withdraw a source, a writer, a purpose or a consent, or roll back a period's writes."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from datetime import datetime
+from typing import Literal
+
+from memvet.classifiers.redaction import without_values
+from memvet.errors import InvalidInput, NotFound
+from memvet.gate.removals import RolledBack
+from memvet.ledger.pseudonyms import spellings
+from memvet.ledger.queries.records import has_writes, writes_between
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, Submission
+from memvet.schemas.removal import Revocation
+from memvet.schemas.review import Signoff
+from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
+from memvet.services.lifecycle.views import action_view, memory_views
+from memvet.services.removal.cascade import RemovalOrder, execute_removal, find_seeds, register_removal
+from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.runtime.deployment import Deployment, deferred_projection
+
+Revocable = Literal["source", "writer", "purpose", "consent"]
+
+
+def revoke(
+    deployment: Deployment,
+    tenant: str,
+    kind: Revocable,
+    name: str,
+    signoff: Signoff,
+    *,
+    subject_id: str | None = None,
+    dry_run: bool = False,
+) -> Revocation:
+    """Remove all that rests on it, and bar it from now on. `subject_id` narrows a purpose to one person."""
+    if not (name := name.strip()):
+        raise InvalidInput(f"The {kind} to revoke is empty.")
+    if subject_id is not None and (kind != "purpose" or not subject_id.strip()):
+        raise InvalidInput("A subject can narrow only a purpose, and must not be empty.")
+    if kind == "writer" and name.lower() in RESERVED_NAMES:
+        raise InvalidInput(
+            f"The writer {name.lower()} is built in, and a revocation would bar it for good. "
+            "Use a rollback to undo its writes."
+        )
+    with deployment.read() as tx:
+        marks = tx.pseudonyms
+        subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
+        mark = {
+            "source": _mark_in_use(tx, tenant, "source", name),
+            "writer": marks.writer(tenant, name),
+            "purpose": marks.purpose(tenant, name, subject),
+            "consent": _mark_in_use(tx, tenant, "consent", name),
+        }[kind]
+    shown = without_values(name)
+    order = RemovalOrder(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
+    target = {"name": shown, "subject_id": subject_id}
+    signoff = with_subject_unnamed(signoff, subject_id)
+    return _remove(deployment, order, lambda tx: find_seeds(tx, order), target, signoff, dry_run)
+
+
+def _mark_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
+    """The mark of the spelling that the tenant's writers use."""
+    marks: list[str] = [getattr(tx.pseudonyms, column)(tenant, spelling) for spelling in spellings(ref)]
+    return next((mark for mark in marks if has_writes(tx, **{column: mark})), marks[0])
+
+
+def roll_back(
+    deployment: Deployment,
+    tenant: str,
+    signoff: Signoff,
+    *,
+    since: datetime,
+    until: datetime | None = None,
+    writer: str | None = None,
+    source: str | None = None,
+    dry_run: bool = False,
+) -> Revocation:
+    """Undo a writer's or a source's changes in a period, restoring what they replaced. That period stays barred."""
+    writer, source = (writer or "").strip() or None, (source or "").strip() or None
+    if not (writer or source):
+        raise InvalidInput("Name the writer or the source to roll back.")
+    if until and until < since:
+        raise InvalidInput("The period ends before it begins.")
+    with deployment.read() as tx:
+        mark = source and _mark_in_use(tx, tenant, "source", source)
+        equal = {name: value for name, value in {"writer": writer, "source": mark}.items() if value}
+        for name, value in equal.items():
+            if not has_writes(tx, tenant=tenant, **{name: value}):
+                raise NotFound(f"This tenant has no records of this {name}. Check how both are spelt.")
+    order = RemovalOrder(tenant, "rollback", 0)
+
+    def seeds(tx: Transaction) -> list[Submission]:
+        end = until.timestamp() if until else math.inf
+        writes = writes_between(tx, tenant, since.timestamp(), end, **equal)
+        order.at = max([order.at, *(one.received_at for one in writes)])  # The broker's clock may run ahead.
+        order.period = RolledBack(since.timestamp(), min(end, order.at), writer, mark)
+        return writes
+
+    shown = ", ".join(without_values(name) for name in (writer, source) if name)
+    return _remove(deployment, order, seeds, {"name": shown}, signoff, dry_run)
+
+
+@deferred_projection()
+def _remove(
+    deployment: Deployment,
+    order: RemovalOrder,
+    seeds: Callable[[Transaction], list[Submission]],
+    target: dict[str, str | None],
+    signoff: Signoff,
+    dry_run: bool,
+) -> Revocation:
+    signoff = without_personal_data(deployment, signoff)
+    with deployment.write(keep=not dry_run) as tx:
+        tx.lock([(order.tenant, None)])
+        whose = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
+        unknown = "" if has_writes(tx, **whose) else f"This ledger has no records of this {min(whose)}."
+        if unknown and dry_run:
+            raise NotFound(f"{unknown} Check how it is spelt.")
+        order.at = deployment.now()
+        reached = execute_removal(tx, order, signoff.actor, seeds(tx))
+        sealed = tx.vault.seal(order.tenant, order.subject, target)
+        record = register_removal(tx, order, reached, signoff.actor, sealed)
+        shown = list(reached.before.values()) if dry_run else reached.memories
+        receipt = Revocation(
+            **removal_fields(tx, record),
+            dry_run=dry_run,
+            memories=memory_views(tx, shown),
+            weakened=[memory.id for memory in reached.weakened],
+            replaced=_changed_by(tx, order.tenant, reached.submissions),
+            restored=reached.restored,
+            held=reached.held,
+            # A global memory is recalled by other tenants too, and their doings are theirs.
+            recalls=[receipt.id for receipt in reached.receipts if receipt.tenant == order.tenant],
+            actions=[action_view(tx, action) for action in reached.actions if action.tenant == order.tenant],
+            sent_to_review=[memory.id for memory in reached.sent_to_review if memory.tenant == order.tenant],
+            changed_afterwards=_changed_by(tx, order.tenant, reached.followed),
+        )
+        if dry_run:
+            return receipt
+        details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
+        tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
+        tx.journal_lines.append(asdict(order))
+    if unknown:
+        raise NotFound(f"{unknown} Check how it is spelt. The bar holds all the same.")
+    return await_completion(deployment, receipt)
+
+
+def _changed_by(tx: Transaction, tenant: str, writes: Iterable[Submission]) -> list[str]:
+    """The memories that these replaced or acted on, apart from those that are gone for good."""
+    ids = [effect["memory_id"] for one in writes if one.tenant == tenant for effect in one.effects]
+    return [one.id for one in tx.load(MemoryRecord, ids).values() if one.status not in ("revoked", "erased")]

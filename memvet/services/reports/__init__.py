@@ -1,0 +1,1 @@
+"""What is on record, for reviewers, auditors and monitors."""

@@ -1,0 +1,110 @@
+"""Read the audit log, verify its chains, and take a checkpoint to verify against later."""
+
+import json
+from datetime import datetime
+
+from memvet.errors import InvalidInput
+from memvet.ledger import audit
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
+from memvet.schemas.listing import Page
+from memvet.schemas.review import ReviewItem
+from memvet.schemas.vocabulary import moment
+from memvet.services.runtime.deployment import Deployment
+
+EVENTS = (
+    *("decided", "revised", "released", "cleared", "promoted", "marked", "contested", "expired"),
+    *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
+    *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
+    "state_reapplied",
+    *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
+    *("token_issued", "token_revoked", "policy_activated"),
+    *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),
+)
+
+
+def list_entries(
+    deployment: Deployment,
+    tenant: str,
+    cursor: str | None = None,
+    limit: int = 500,
+    *,
+    event: str | None = None,
+    record_id: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Page[AuditEntry]:
+    """Newest first. `record_id` keeps the entries whose details name it."""
+    if event not in (None, *EVENTS):
+        raise InvalidInput(f"event: choose one of {', '.join(EVENTS)}.")
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise InvalidInput("The cursor is not one that a page returned.")
+    with deployment.read() as tx:
+        rows = audit.latest(
+            tx.connection,
+            tenant,
+            before=int(cursor) if cursor else None,
+            event=event,
+            limit=limit + 1,
+            record_id=record_id,
+            since=since.timestamp() if since else None,
+            until=until.timestamp() if until else None,
+        )
+        after = str(rows[limit - 1].number) if len(rows) > limit else None
+        return Page(items=[entry_view(tx, row) for row in rows[:limit]], next_cursor=after)
+
+
+def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:
+    return AuditEntry(
+        tenant_id=entry.tenant,
+        number=entry.number,
+        at=moment(entry.at),
+        event=entry.event,
+        actor=entry.actor,
+        details=json.loads(entry.details),
+        reason=tx.vault.unseal(entry.note),
+        hash=entry.hash,
+    )
+
+
+def ids_shown_in(item: ReviewItem) -> list[str]:
+    return [item.decision.decision_id, *(side.memory_id for side in (item.memory, item.other) if side)]
+
+
+def take_checkpoint(deployment: Deployment, tenant: str | None = None) -> Checkpoint:
+    with deployment.read() as tx:
+        tenants = audit.tenants(tx.connection) if tenant is None else [tenant]
+        heads = {name: audit.head(tx.connection, name) for name in tenants}
+        chains = {name: ChainHead(number=number, hash=hash_) for name, (number, hash_) in heads.items()}
+        return Checkpoint(at=moment(tx.now), chains=chains)
+
+
+def verify(
+    deployment: Deployment, tenant: str | None = None, checkpoint: Checkpoint | None = None
+) -> Verification:
+    """Find an edited, removed or reordered entry. Only a checkpoint can show that a tail was cut off."""
+    expected = checkpoint.chains if checkpoint else {}
+    with deployment.read() as tx:
+        tenants = sorted({*audit.tenants(tx.connection), *expected}) if tenant is None else [tenant]
+        results = [_verify_chain(tx, name, expected.get(name)) for name in tenants]
+    faults = [fault for _, fault in results if fault]
+    return Verification(intact=not faults, entries=sum(count for count, _ in results), faults=faults)
+
+
+def _verify_chain(tx: Transaction, tenant: str, expected: ChainHead | None) -> tuple[int, Fault | None]:
+    count, previous_hash = 0, ""
+
+    def fault(problem: str) -> tuple[int, Fault]:
+        return count, Fault(tenant_id=tenant, number=count + 1, problem=problem)
+
+    for entry in audit.chain(tx.connection, tenant):
+        if entry.number != count + 1:
+            return fault("The entry is missing.")
+        if not audit.is_linked(tx.audit_key, previous_hash, entry):
+            return fault("The entry was edited or moved.")
+        if expected and entry.number == expected.number and entry.hash != expected.hash:
+            return fault("The entry is not the one in the checkpoint: the log was cut and written on.")
+        count, previous_hash = entry.number, entry.hash
+    if expected and count < expected.number:
+        return fault(f"The log ends here, but had {expected.number} entries at the checkpoint.")
+    return count, None

@@ -1,0 +1,167 @@
+"""Settle what waits for a person: release it, or reject it."""
+
+from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
+from memvet.gate.outcome import strictest, tuned
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, ReviewRecord, Submission
+from memvet.schemas.decision import Decision
+from memvet.schemas.reasons import FIRST_WRITE, Objection
+from memvet.schemas.review import Signoff
+from memvet.services.admission.apply import carry_out, strongest_changed
+from memvet.services.admission.context import Neighbours, lookup_keys
+from memvet.services.admission.entries import Inspection
+from memvet.services.admission.judge import Plan, judge
+from memvet.services.admission.screen import inspect
+from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
+from memvet.services.lifecycle.derivation import return_to_use, supports_of
+from memvet.services.lifecycle.lookup import locked, lookup, owned
+from memvet.services.lifecycle.review_items import close_item
+from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
+from memvet.services.lifecycle.undo import prefer, turn_down
+from memvet.services.lifecycle.views import decision_view, stored_candidate, stored_objections
+from memvet.services.review.queue import find_item_id, find_memory_id
+from memvet.services.runtime.deployment import Deployment
+
+_SETTLED = "This item is no longer waiting: somebody has settled it, or it has expired."
+
+
+def release(
+    deployment: Deployment,
+    tenant: str,
+    item_id: str,
+    signoff: Signoff,
+    *,
+    keep: str | None = None,
+    may_share_globally: bool = True,
+) -> Decision:
+    """Admit a held candidate, or clear a memory that was put in question.
+
+    A held candidate is screened and judged again, so the decision can still be a rejection. For a
+    conflict, `keep` names the side that stays; without it both do.
+    """
+    signoff = without_secrets_in(deployment, signoff)
+    with locked(deployment, Submission, tenant, _submission_id(deployment, tenant, item_id)) as (
+        tx,
+        submission,
+    ):
+        item = _open_item(tx, item_id)
+        if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
+            raise InvalidInput("keep must name one of the two memories of a conflict.")
+        if item.kind != "held":
+            return decision_view(tx, _clear(tx, item, keep, signoff))
+        refuse_own_write(tx, submission, signoff)
+        if f" {FIRST_WRITE} " in submission.codes:
+            raise Refused("Only the subject can allow a writer's first write.")
+        neighbours = Neighbours(tx)
+        inspection, plan, objections = judge_held(deployment, tx, neighbours, submission)
+        if plan.place.scope == "global" and not may_share_globally:
+            raise Refused("Only a reviewer of every tenant can release a global memory.")
+        would_change = strongest_changed(plan)
+        contested = any(
+            one.code.startswith(("conflict.", "gate.pinned", "gate.contested")) for one in objections
+        )
+        if would_change in (None, item.other_id) or not contested or strictest(objections) == "rejected":
+            standing = [one for one in objections if one.outcome != "quarantined"]
+            submission.final = True
+            deployment.policies.remember(tx)
+            carry_out(tx, neighbours, submission, inspection, plan, standing)
+            event = "released" if strictest(standing) == "admitted" else "revised"
+            record_decision(tx, submission, standing, event, signoff)
+            return decision_view(tx, submission)
+        item.other_id = would_change
+    raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
+
+
+def reject(
+    deployment: Deployment, tenant: str, item_id: str, signoff: Signoff, *, side: str | None = None
+) -> Decision:
+    """Reject a held candidate, or take back the memory in question: of a conflict `side`, or else the later."""
+    signoff = without_secrets_in(deployment, signoff)
+    with locked(deployment, Submission, tenant, _submission_id(deployment, tenant, item_id)) as (
+        tx,
+        submission,
+    ):
+        item = _open_item(tx, item_id)
+        is_the_earlier = item.kind == "conflict" and side == item.other_id
+        memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
+        writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
+        for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
+            repeat.supports = False
+        for one in writes:
+            turn_down(tx, one, "gate.review_rejected", signoff)
+        return decision_view(tx, submission if submission in writes else writes[0])
+
+
+def reject_named(deployment: Deployment, tenant: str, name: str, signoff: Signoff) -> Decision:
+    """`reject` by the id of an item, a candidate or a memory. Of a conflict, the side that is named goes."""
+    side = find_memory_id(deployment, tenant, name)
+    return reject(deployment, tenant, find_item_id(deployment, tenant, name, side=side), signoff, side=side)
+
+
+def judge_held(
+    deployment: Deployment, tx: Transaction, neighbours: Neighbours, submission: Submission
+) -> tuple[Inspection, Plan, list[Objection]]:
+    """Put a held candidate through the whole gate again, under today's policy and ledger."""
+    held = stored_candidate(tx, submission, tx.vault.unseal(submission.content))
+    (inspection,) = inspect([(held, submission.ceiling)], tx.policy, deployment.detectors(tx.policy))
+    if (candidate := inspection.candidate) is None:
+        raise Unavailable("A detector failed, and the candidate is still held. Try again.")
+    place = lookup_keys(tx, candidate, submission.writer, submission.handle)
+    plan = judge(tx, neighbours, submission, candidate, place, inspection.sensitivity)
+    rules = tx.policy.rules(submission.tenant, candidate.category)
+    return inspection, plan, tuned([*inspection.objections, *plan.objections], rules)
+
+
+def _submission_id(deployment: Deployment, tenant: str, item_id: str) -> str:
+    with deployment.read() as tx:
+        item = lookup(tx, ReviewRecord, tenant, item_id) or lookup(tx, Submission, tenant, item_id)
+        if item is None:
+            raise NotFound("This tenant has no such review item.")
+        if isinstance(item, Submission):
+            raise Refused(
+                _SETTLED if item.revision > 1 else f"It was {item.outcome}, and was never held for review."
+            )
+        return item.submission_id
+
+
+def _open_item(tx: Transaction, item_id: str) -> ReviewRecord:
+    item = tx.get(ReviewRecord, item_id)
+    if item is None or (item.expires_at is not None and item.expires_at <= tx.now):
+        raise Refused(_SETTLED)
+    return item
+
+
+def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signoff) -> Submission:
+    """Gives the write that stands for the memory in question: the one that opened the item may be gone."""
+    sides = tx.load(MemoryRecord, filter(None, [item.memory_id, item.other_id]))
+    approved = sides[keep or item.memory_id or ""]
+    lead = owned(tx, Submission, item.tenant, approved.lead)
+    refuse_own_write(tx, lead, signoff)
+    if keep and approved.expires_at <= tx.now:
+        raise Refused("The memory to keep has expired.")
+    close_item(tx, item)
+    if item.kind == "conflict":
+        (other,) = (memory for memory in sides.values() if memory is not approved)
+        _settle_conflict(tx, approved, other if keep else None, signoff)
+    elif approved.status == "suspended" and not tx.find(ReviewRecord, memory_id=approved.id):
+        return_to_use(tx, approved)
+    details = {"item_id": item.id, "kind": item.kind, "memory_ids": list(sides), "kept": keep}
+    signoff = with_its_subject_unnamed(tx, lead, signoff)
+    tx.audit_signed(
+        item.tenant, lead.subject, "cleared", signoff, policy_version=tx.policy.version, **details
+    )
+    return lead
+
+
+def _settle_conflict(
+    tx: Transaction, kept: MemoryRecord, dropped: MemoryRecord | None, signoff: Signoff
+) -> None:
+    """Revise the kept side's decisions: they name what it replaced, and no conflict once it has none."""
+    writes = supports_of(tx, [kept])[kept.id]
+    if dropped:
+        prefer(tx, writes, dropped)
+    for one in writes:
+        remarks = stored_objections(one, "admitted")
+        standing = [remark for remark in remarks if kept.conflicts or remark.code != "conflict.suspected"]
+        if dropped or standing != remarks:
+            record_decision(tx, one, standing, "revised", signoff)

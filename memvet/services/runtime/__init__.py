@@ -1,0 +1,1 @@
+"""What every use case runs on: the deployment, its models and its metrics."""

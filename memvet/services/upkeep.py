@@ -1,0 +1,81 @@
+"""Remove content whose time is up. Recall never waits for this: it checks expiry itself."""
+
+import time
+from collections import Counter
+
+from memvet.ledger.queries.records import due_rows
+from memvet.records import MemoryRecord, ReservationRecord, Spending, Submission
+from memvet.schemas.vocabulary import LIVING
+from memvet.schemas.writer import SYSTEM
+from memvet.services.lifecycle.derivation import drop_content, end_memories
+from memvet.services.lifecycle.undo import turn_down
+from memvet.services.projection.index import confirm_removals
+from memvet.services.removal.journal import apply_journal
+from memvet.services.runtime.deployment import Deployment
+
+_SWEEP_SECONDS = 60
+_SWEEP_ROUNDS = 4
+_ROUND = 500
+
+
+class Upkeep:
+    """The one schedule of sweeps, for workers, servers and embedded clients."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment, self._sweep_at = deployment, 0.0
+
+    def sweep_if_due(self) -> None:
+        if time.monotonic() >= self._sweep_at:
+            sweep(self._deployment, most_rounds=_SWEEP_ROUNDS)
+            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+
+
+def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[str]:
+    """Gives how many memories `expired`, holds `lapsed`, and contents were `dropped`."""
+    apply_journal(deployment)
+    total: Counter[str] = Counter(expired=0, lapsed=0, dropped=0)
+    rounds = 0
+    while rounds != most_rounds and _sweep_once(deployment, total):
+        rounds += 1
+    confirm_removals(deployment)
+    return total
+
+
+def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
+    with deployment.read() as tx:
+        memories, submissions = due_rows(tx, MemoryRecord, _ROUND), due_rows(tx, Submission, _ROUND)
+        has_leftovers = bool(due_rows(tx, Spending, 1)) or bool(due_rows(tx, ReservationRecord, 1))
+    if not (memories or submissions or has_leftovers):
+        return False
+    with deployment.write() as tx:
+        tx.lock(
+            [
+                *((one.tenant, one.subject) for one in memories),
+                *((one.tenant, one.subject) for one in submissions),
+            ]
+        )
+
+        def is_due(row: MemoryRecord | Submission) -> bool:
+            return row.due_at is not None and row.due_at <= tx.now
+
+        memories = [
+            one for one in tx.load(MemoryRecord, [row.id for row in memories]).values() if is_due(one)
+        ]
+        expired = [memory for memory in memories if memory.status in LIVING]
+        end_memories(tx, expired, "expired")
+        for tenant, count in Counter(memory.tenant for memory in expired).items():
+            tx.audit(tenant, "expired", SYSTEM, memories=count)
+        total["expired"] += len(expired)
+        for memory in filter(is_due, memories):
+            drop_content(memory)
+            total["dropped"] += 1
+        for submission in filter(is_due, tx.load(Submission, [row.id for row in submissions]).values()):
+            total["lapsed" if submission.outcome == "quarantined" else "dropped"] += 1
+            if submission.outcome == "quarantined":
+                turn_down(tx, submission, "gate.review_expired", SYSTEM)
+            submission.content = submission.due_at = None
+        for spending in due_rows(tx, Spending, _ROUND):
+            tx.delete(spending)
+        for reservation in due_rows(tx, ReservationRecord, _ROUND):
+            tx.delete(reservation)
+    return True

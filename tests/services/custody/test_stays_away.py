@@ -1,0 +1,260 @@
+"""Whatever takes away content or access outlasts a restore, an import and a replay."""
+
+import io
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from memvet.errors import Denied, InvalidInput, Refused
+from memvet.formats.kafka import candidate_record
+from memvet.formats.records import parse_record
+from memvet.formats.signing import Signer
+from memvet.schemas.writer import OPERATOR, FleetWriter, Writer
+from memvet.services.access.tokens import identify, issue_token, revoke_token
+from memvet.services.access.writers import list_writers, register_writers, revoke_writer
+from memvet.services.admission.entries import Arrival
+from memvet.services.admission.pipeline import admit
+from memvet.services.admission.replay import replay_batch, rescan
+from memvet.services.custody.backup import back_up, restore_backup
+from memvet.services.custody.export import export_lines
+from memvet.services.custody.importing.run import import_export
+from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.revoke import roll_back
+from memvet.services.review import settle
+from memvet.services.review.grants import answer_writer
+from memvet.services.subjects import contest
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+
+WORDS = "Works on blue orchid these days"
+ROW = candidate(WORDS, ref="m:1")
+RIVAL = candidate("No longer works on blue orchid these days", ref="m:2")
+BOT = Writer(name="bot", tenants=(TENANT,), ceiling="stated")
+
+
+def rescan_with(gate, kind, **policy):
+    term = {"kind": kind, "label": "codename", "terms": ["blue orchid"], "sure": kind == "secret"}
+    gate.activate({"detection": {"terms": [term]}} | policy)
+    list(rescan(gate.deployment, TENANT, REVIEWER))
+
+
+def settle_conflict(gate, memory_id, keep):
+    (rival,) = gate.admit_all([RIVAL])
+    (item,) = gate.queue()
+    if keep:
+        settle.release(gate.deployment, TENANT, item.item_id, REVIEWER, keep=rival.memory_id)
+    else:
+        settle.reject(gate.deployment, TENANT, item.item_id, REVIEWER, side=memory_id)
+
+
+TAKE_AWAY = {
+    "delete": lambda gate, memory_id: gate.remember(None, op="delete", target=memory_id),
+    "archive": lambda gate, memory_id: gate.remember(None, op="archive", target=memory_id),
+    "contest": lambda gate, memory_id: contest(gate.deployment, TENANT, SUBJECT, memory_id, "Not so"),
+    "reject": lambda gate, memory_id: settle_conflict(gate, memory_id, keep=False),
+    "keep the other": lambda gate, memory_id: settle_conflict(gate, memory_id, keep=True),
+    "rescan rejects": lambda gate, _: rescan_with(gate, "secret"),
+    "rescan masks": lambda gate, _: rescan_with(gate, "secret", secrets="mask"),
+    "rescan holds": lambda gate, _: rescan_with(gate, "authority"),
+    "erase": lambda gate, memory_id: erase_memory(gate.deployment, TENANT, memory_id, REVIEWER),
+}
+
+
+def restore(gate, file, *, lose_ledger=False, **options):
+    gate.close()
+    if lose_ledger:
+        for path in gate.settings.data.glob("ledger.sqlite*"):
+            path.unlink()
+    restore_backup(gate.settings, file, "operator", replace=True, **options)
+    gate.reopen()
+
+
+def in_use(gate):
+    return {memory.text for memory in gate.memories()}
+
+
+def exported(gate):
+    return "".join(
+        json.dumps(line) + "\n" for line in export_lines(gate.deployment, TENANT, actor="dpo")
+    ).encode()
+
+
+def take_in(gate, export, **options):
+    return import_export(gate.deployment, io.BytesIO(export), "export", actor="dpo", **options)
+
+
+@pytest.mark.parametrize("how", TAKE_AWAY)
+@pytest.mark.parametrize("backup", ["before it was written", "while it was in use"])
+def test_it_stays_away_through_a_restore_and_a_replay(gate, tmp_path, how, backup):
+    gate.remember("Prefers aisle seats")
+    if backup == "while it was in use":
+        gate.admit_all([ROW])
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    TAKE_AWAY[how](gate, gate.admit_all([ROW])[0].memory_id)
+    assert WORDS not in in_use(gate)
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert WORDS not in in_use(gate)
+    gate.admit_all([ROW])
+    replay_batch(
+        gate.deployment, [Arrival(parse_record(candidate_record(ROW)[1], "x"), OPERATOR, 0)], REVIEWER
+    )
+    assert WORDS not in in_use(gate) and "Prefers aisle seats" in in_use(gate)
+
+
+@pytest.mark.parametrize("how", TAKE_AWAY)
+def test_it_stays_away_when_an_older_export_fills_a_new_ledger(make_gate, how):
+    gate = make_gate()
+    (first,) = gate.admit_all([ROW])
+    export = exported(gate)
+    TAKE_AWAY[how](gate, first.memory_id)
+    fresh = make_gate("fresh", master_key=gate.settings.key_file, journal=gate.settings.journal_file)
+    take_in(fresh, export)
+    assert WORDS not in in_use(fresh)
+
+
+def test_what_was_put_back_is_not_taken_away_again_by_a_restore(gate, tmp_path):
+    memory_id = gate.remember(WORDS)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    since = gate.now()
+    gate.remember(None, op="delete", target=memory_id, writer=BOT)
+    roll_back(gate.deployment, TENANT, REVIEWER, since=since, writer="bot")
+    restore(gate, tmp_path / "backup")
+    assert gate.recalled() == {WORDS}
+
+
+def test_a_rejected_hold_does_not_return_to_the_queue(gate, tmp_path):
+    held = gate.admit("I have diabetes")
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    settle.reject(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert gate.queue() == []
+
+
+def test_access_that_was_taken_away_does_not_return_with_the_ledger_lost(gate, tmp_path):
+    old_key, new_key = (Signer.from_seed(bytes([n]) * 32).public_key for n in (1, 2))
+    newcomer = FleetWriter(name="newcomer", tenants=(TENANT,), ask_subject=True)
+    rotated = FleetWriter(name="rotated", tenants=(TENANT, "other"), public_keys=(old_key,))
+    register_writers(
+        gate.deployment, [FleetWriter(name="bot", tenants=(TENANT,)), newcomer, rotated], "operator"
+    )
+    token = issue_token(gate.deployment, name="dpo", role="reviewer", tenants=[TENANT])
+    gate.remember("I have diabetes", consent="explicit")
+    answer_writer(gate.deployment, TENANT, SUBJECT, "newcomer", REVIEWER, allowed=True)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+
+    revoke_token(gate.deployment, token.token_id)
+    revoke_writer(gate.deployment, "bot", "operator")
+    narrowed = FleetWriter(name="rotated", tenants=(TENANT,), public_keys=(new_key,))
+    register_writers(gate.deployment, [narrowed], "operator", overlap_hours=0)
+    answer_writer(gate.deployment, TENANT, SUBJECT, "newcomer", REVIEWER, allowed=False)
+    gate.activate({"special_roles": ["clinician"]})
+    writers = list_writers(gate.deployment)
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+
+    with pytest.raises(Denied, match="revoked"):
+        identify(gate.deployment, token.token)
+    assert list_writers(gate.deployment) == writers
+    assert codes(gate.admit(writer=newcomer))[0] == "auth.subject_refused"
+    assert gate.recalled() == set() and gate.recalled(role="clinician") == {"I have diabetes"}
+
+
+def test_nobody_without_the_key_file_can_give_access_through_the_journal(gate):
+    gate.close()
+    line = {"id": "x", "tenant": "", "kind": "policy", "record_id": "policy", "at": 1.0, "state": {}}
+    with gate.settings.journal_file.open("a") as journal:
+        journal.write(json.dumps(line) + "\n")
+    with pytest.raises(InvalidInput, match="damaged"):
+        gate.reopen()
+
+
+def test_a_journal_as_old_as_the_backup_is_mended_from_the_ledger_being_replaced(gate, tmp_path):
+    memory_id = gate.remember(WORDS, subject_id="user-5")
+    gate.remember("Collects old maps")
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    shutil.copy(gate.settings.journal_file, tmp_path / "that-night.jsonl")
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    gate.remember(None, op="delete", target=memory_id, subject_id="user-5")
+    gate.reopen()
+    shutil.copy(tmp_path / "that-night.jsonl", gate.settings.journal_file)
+    restore(gate, tmp_path / "backup")
+    assert in_use(gate) == set()
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert in_use(gate) == set()
+
+
+def test_erasures_and_rollbacks_hold_under_another_key_file_and_the_next(make_gate):
+    gate = make_gate()
+    blocked, erased = (candidate(subject_id=name) for name in ("blocked", "erased"))
+    *_, memory = gate.admit_all([blocked, erased, ROW])
+    older = exported(gate)
+    since, undone = gate.now(), candidate("Plays the kora")
+    gate.admit_all([undone], BOT)
+    roll_back(gate.deployment, TENANT, REVIEWER, since=since, writer="bot")
+    erase_subject(gate.deployment, TENANT, "blocked", REVIEWER, block=True)
+    erase_subject(gate.deployment, TENANT, "erased", REVIEWER)
+    erase_memory(gate.deployment, TENANT, memory.memory_id, REVIEWER)
+    for name in ("second", "third"):
+        export, gate = exported(gate), make_gate(name)
+        assert b'"blocked"' not in export and take_in(gate, export).bars_lost == 0
+        take_in(gate, older)
+        assert in_use(gate) == set()
+        assert "erased.blocked" in codes(gate.admit("Keeps bees", subject_id="blocked"))
+        again = [
+            *gate.admit_all([erased | {"run_id": name}, ROW | {"run_id": name}]),
+            *gate.admit_all([undone], BOT),
+        ]
+        assert [decision.outcome for decision in again] == ["rejected"] * 3
+    gate.remember("Keeps bees", subject_id="erased")
+
+
+def test_an_export_whose_blocks_cannot_be_carried_over_is_refused(make_gate, monkeypatch):
+    gate = make_gate()
+    gate.remember()
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER, block=True)
+    monkeypatch.setattr("memvet.services.custody.export._bars", lambda *_: {"period": None, "portable": None})
+    with pytest.raises(Refused, match="--master-key"):
+        take_in(make_gate("second"), exported(gate))
+    assert take_in(make_gate("third"), exported(gate), lose_blocks=True).bars_lost == 1
+
+
+@pytest.fixture
+def flood(any_gate):
+    any_gate.activate({"budgets": {"hourly": 30}})
+    since = any_gate.now()
+    rows = [candidate(f"Has visited island number {n}") for n in range(8)]
+    arrivals = [
+        Arrival(parse_record(candidate_record(row)[1], "x"), BOT, any_gate.deployment.now()) for row in rows
+    ]
+    # The last two are still on their way when the flood is rolled back.
+    assert [one.outcome for one in admit(any_gate.deployment, arrivals[:6])] == ["admitted"] * 3 + [
+        "rejected"
+    ] * 3
+    return SimpleNamespace(gate=any_gate, since=since, arrivals=arrivals)
+
+
+def test_a_rollback_bars_its_whole_period(flood):
+    gate = flood.gate
+    roll_back(gate.deployment, TENANT, REVIEWER, since=flood.since, writer="bot")
+    gate.activate({"budgets": {"hourly": 3000}})
+    replay_batch(gate.deployment, flood.arrivals, REVIEWER)
+    assert in_use(gate) == set()
+    gate.remember("Plays the kora", writer=BOT)
+
+
+def test_a_replay_can_be_kept_to_one_writer_and_tenant(flood):
+    flood.gate.activate({"budgets": {"hourly": 3000}})
+    for others in ({"writer": "other"}, {"tenant": "other"}):
+        assert replay_batch(flood.gate.deployment, flood.arrivals, REVIEWER, **others) == []
+    assert (
+        len(replay_batch(flood.gate.deployment, flood.arrivals, REVIEWER, writer="bot", tenant=TENANT)) == 5
+    )
+
+
+def test_a_stopped_backup_leaves_no_copy_that_an_erasure_misses(gate):
+    gate.remember()
+    draft = gate.settings.data / "backing-up-x1"
+    draft.mkdir()
+    shutil.copy(gate.settings.ledger_file, draft / "ledger")
+    assert erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER).complete
+    assert not draft.exists()
