@@ -120,7 +120,8 @@ def build_server(connect: Connect, subject_id: str) -> MCPServer[Any]:
         """Find memories about the person. Each comes with its id, source, age and limits."""
         async with calling(context) as (client, _):
             # No agent_id: a client's own word must not open another agent's memories.
-            return render_prompt((await client.recall(query, subject_id=subject_id, limit=limit)).memories)
+            answer = await client.recall(query, subject_id=subject_id, limit=limit)
+            return render_prompt(answer.memories, ids=True)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=False))
     async def forget(

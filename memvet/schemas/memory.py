@@ -25,6 +25,9 @@ class Memory(Model):
     expires_at: datetime
     restrictions: list[str]
     score: float | None = Field(description="In a recall, how well it matches the query.")
+    passage: str | None = Field(
+        default=None, description="In a recall, the part of a long memory that matches the query."
+    )
     status: Status
     pinned: bool
     conflicts_with: list[str] = Field(description="Active memories that seem to contradict it.")

@@ -78,7 +78,7 @@ def test_a_new_client_makes_claims_that_wait_for_the_subject(gate, serve, mode):
     released = answer(server, "explain", candidate_id=held["candidate_id"])
     assert (released["outcome"], released["tier"]) == ("admitted", "claim")
     recalled = call(server, "recall", query="seat").content[0].text
-    assert "Prefers aisle seats" in recalled and "an unverified claim" in recalled
+    assert "Prefers aisle seats" in recalled and '"is":"claim"' in recalled
 
     assert answer(server, "forget", memory_id=released["memory_id"])["outcome"] == "admitted"
     assert gate.memories() == []
