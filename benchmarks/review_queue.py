@@ -19,7 +19,7 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.settings import Settings
 from memvet.services.access.sealed_links import seal_link_value
 from memvet.services.access.tokens import issue_token
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import open_deployment
 from memvet.services.reports.overview import count_waiting
 from memvet.services.review.queue import list_queue

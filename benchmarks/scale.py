@@ -23,7 +23,7 @@ import qdrant_edge as edge
 from benchmarks.cases import candidates, rows
 from memvet.cli.main import tune_process
 from memvet.schemas.listing import batches
-from memvet.services.admission.pipeline import BATCH
+from memvet.services.admission.admit import BATCH
 from memvet.services.removal.erase import erase_subject
 from memvet.sinks.index import MEANING
 from tests.harness import REVIEWER, TENANT, Gate

@@ -26,7 +26,7 @@ from memvet.classifiers.embedding import OnnxEmbedder
 from memvet.cli.main import tune_process
 from memvet.formats.files import read_records
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.projection.index import drain_index
 from tests.harness import Gate, write_lines
 from tests.infrastructure.kafka import any_broker

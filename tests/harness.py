@@ -18,7 +18,7 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.settings import Settings
 from memvet.schemas.writer import OPERATOR
 from memvet.services.access import policies
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import open_deployment
 from memvet.services.projection.index import drain_index, try_drain_index
 from memvet.services.recall.search import recall

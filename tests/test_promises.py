@@ -22,7 +22,8 @@ from memvet.schemas.recall import ActionRequest
 from memvet.schemas.vocabulary import LIVING, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.replay import replay_batch, rescan
+from memvet.services.admission.replay import replay_batch
+from memvet.services.admission.rescan import rescan
 from memvet.services.lifecycle.views import case_view
 from memvet.services.projection.reindex import reindex
 from memvet.services.recall.actions import get_receipt, record_action

@@ -102,7 +102,7 @@ def admit(
     json: Json = False,
 ) -> None:
     """Run a file of candidates through the gate."""
-    from memvet.services.admission.pipeline import admit_records
+    from memvet.services.admission.admit import admit_records
     from memvet.services.projection.index import is_index_behind
     from memvet.services.upkeep import Upkeep
 

@@ -103,7 +103,7 @@ def _replay_file(
     **options: Any,
 ) -> int:
     from memvet.formats.files import read_records
-    from memvet.services.admission.pipeline import arrivals_of
+    from memvet.services.admission.admit import arrivals_of
     from memvet.services.admission.replay import replay_batch
 
     records = 0
@@ -126,11 +126,11 @@ def rescan(
     json: Json = False,
 ) -> None:
     """Screen stored and held content again."""
-    from memvet.services.admission import replay as redecide
+    from memvet.services.admission.rescan import rescan as rescan_stored
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0
     with stores.open() as deployment:
-        for size, changes in redecide.rescan(deployment, tenant, signoff, dry_run=dry_run):
+        for size, changes in rescan_stored(deployment, tenant, signoff, dry_run=dry_run):
             records += size
             for change in changes:
                 report.add(change)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from memvet.gate.conflicts import folded_text
+from memvet.gate.repeats import folded_text
 from memvet.records import MemoryRecord
 from memvet.schemas.vocabulary import SCOPES
 

@@ -1,35 +1,52 @@
-"""What a candidate stands for, once its source, its writer and its parents are weighed."""
+"""The provenance stage: where a candidate comes from, what it inherits, and whether that has been taken back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from memvet.gate import trust
+from memvet.gate import removals, trust
+from memvet.gate.content import sensitivity_of
+from memvet.gate.plan import Facts, Plan, Stamp
 from memvet.records import MemoryRecord
-from memvet.schemas.candidate import Candidate
-from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import Objection, objection
-from memvet.schemas.vocabulary import SENSITIVITIES, Sensitivity, Tier
+from memvet.schemas.vocabulary import SENSITIVITIES
 
 
-class Parent(NamedTuple):
-    record: MemoryRecord
-    restrictions: Sequence[str]
-    # Whether everyone who could recall the child could already recall this.
-    reaches_child: bool
-
-
-@dataclass(slots=True)
-class Stamp:
-    tier: Tier
-    outsider: bool
-    sensitivity: Sensitivity
-    purposes: list[str]
-    categories: list[str]
-    jurisdictions: list[str]
-    restrictions: list[str]
-    observed_at: float
-    expires_at: float
+def stamp_provenance(facts: Facts) -> Plan:
+    """Begin a candidate's plan, with the stamp that its source, its writer's ceiling and its parents give it."""
+    candidate, submission, keys = facts.candidate, facts.submission, facts.keys
+    objections = [
+        *removals.tombstone_objections(candidate, submission.received_at, facts.tombstones, keys.used_refs),
+        *removals.rollback_objections(submission, keys.source, facts.rolled_back),
+    ]
+    parents = []
+    for parent_id in dict.fromkeys(candidate.derived_from):
+        faults = parent_objections(facts.parents.get(parent_id), keys.subject, facts.now)
+        objections += faults
+        parents += [] if faults else [facts.parents[parent_id]]
+    if trust.outranks(trust.source_tier(candidate), submission.ceiling):
+        objections.append(objection("provenance.ceiling", tier=submission.ceiling))
+    tier = trust.lowest(
+        trust.earned_tier(candidate, submission.ceiling), *(parent.tier for parent in parents)
+    )
+    stamp = Stamp(
+        tier=tier,
+        outsider=candidate.source.type in trust.OUTSIDERS or candidate.basis == "document_claim",
+        sensitivity=sensitivity_of(facts.findings),
+        purposes=sorted(set(candidate.purposes)),
+        categories=[candidate.category] if candidate.category else [],
+        jurisdictions=sorted({place.upper() for place in candidate.jurisdiction}),
+        restrictions=sorted(set(candidate.restrictions)),
+        observed_at=trust.observed_at(candidate, submission.received_at),
+        expires_at=trust.expiry(candidate, tier, submission.received_at, facts.rules),
+    )
+    for parent in parents:
+        objections += _inherit(stamp, parent, facts)
+    if stamp.purposes and len(stamp.purposes) < len(set(candidate.purposes)):
+        objections.append(objection("provenance.purposes_narrowed"))
+    if stamp.expires_at <= facts.now:
+        objections.append(objection("invalid.expired"))
+    # The subject's and a system's words did not come from the run.
+    if facts.follows_revoked_recall and tier == "claim":
+        objections.append(objection("gate.after_revoked_recall"))
+    named = [parent.id for parent in facts.parents.values() if parent.subject in (None, keys.subject)]
+    return Plan(candidate, keys, stamp, objections, named, candidate.key, keys.slot)
 
 
 def parent_objections(parent: MemoryRecord | None, subject: str | None, now: float) -> list[Objection]:
@@ -38,61 +55,28 @@ def parent_objections(parent: MemoryRecord | None, subject: str | None, now: flo
         return [objection("provenance.parent_unknown")]
     if parent.subject not in (None, subject):
         return [objection("provenance.parent_subject")]
-    if parent.status == "active" and parent.expires_at > now:
+    if parent.is_current(now):
         return []
     removal = {"revoked": "revoked.parent", "erased": "erased.memory"}.get(parent.status)
     return [objection("provenance.parent_inactive"), *([objection(removal)] if removal else [])]
 
 
-def stamp(
-    candidate: Candidate,
-    parents: Sequence[Parent],
-    *,
-    ceiling: Tier,
-    sensitivity: Sensitivity,
-    received_at: float,
-    rules: Rules,
-) -> tuple[Stamp, list[Objection]]:
-    found = []
-    if trust.outranks(trust.source_tier(candidate), ceiling):
-        found.append(objection("provenance.ceiling", tier=ceiling))
-    tier = trust.lowest(trust.earned_tier(candidate, ceiling), *(parent.record.tier for parent in parents))
-    stamped = Stamp(
-        tier=tier,
-        outsider=candidate.source.type in trust.OUTSIDERS or candidate.basis == "document_claim",
-        sensitivity=sensitivity,
-        purposes=sorted(set(candidate.purposes)),
-        categories=[candidate.category] if candidate.category else [],
-        jurisdictions=sorted({place.upper() for place in candidate.jurisdiction}),
-        restrictions=sorted(set(candidate.restrictions)),
-        observed_at=trust.observed_at(candidate, received_at),
-        expires_at=trust.expiry(candidate, tier, received_at, rules),
-    )
-    for parent in parents:
-        found += _inherit(stamped, parent)
-    if stamped.purposes and len(stamped.purposes) < len(set(candidate.purposes)):
-        found.append(objection("provenance.purposes_narrowed"))
-    return stamped, found
-
-
-def _inherit(stamped: Stamp, parent: Parent) -> list[Objection]:
-    record = parent.record
-    stamped.outsider |= record.outsider
-    stamped.sensitivity = max(stamped.sensitivity, record.sensitivity, key=SENSITIVITIES.index)
-    stamped.expires_at = min(stamped.expires_at, record.expires_at)
-    stamped.restrictions = sorted({*stamped.restrictions, *parent.restrictions})
-    stamped.categories = sorted({*stamped.categories, *record.categories})
-    stamped.purposes = [purpose for purpose in stamped.purposes if purpose in record.purposes]
-    if record.jurisdictions:
-        asked = stamped.jurisdictions or record.jurisdictions
-        stamped.jurisdictions = [place for place in asked if place in record.jurisdictions]
+def _inherit(stamp: Stamp, parent: MemoryRecord, facts: Facts) -> list[Objection]:
+    """Narrow the stamp to a parent's limits, and object where nothing is left."""
+    stamp.outsider |= parent.outsider
+    stamp.sensitivity = max(stamp.sensitivity, parent.sensitivity, key=SENSITIVITIES.index)
+    stamp.expires_at = min(stamp.expires_at, parent.expires_at)
+    stamp.restrictions = sorted({*stamp.restrictions, *facts.lookups.content(parent)["restrictions"]})
+    stamp.categories = sorted({*stamp.categories, *parent.categories})
+    stamp.purposes = [purpose for purpose in stamp.purposes if purpose in parent.purposes]
+    if parent.jurisdictions:
+        asked = stamp.jurisdictions or parent.jurisdictions
+        stamp.jurisdictions = [place for place in asked if place in parent.jurisdictions]
     wider = {
-        "scope": not parent.reaches_child,
-        "purposes": not stamped.purposes,
-        "jurisdiction": bool(record.jurisdictions) and not stamped.jurisdictions,
+        "scope": parent.owner not in facts.wider_owners,
+        "purposes": not stamp.purposes,
+        "jurisdiction": bool(parent.jurisdictions) and not stamp.jurisdictions,
     }
     return [
-        objection("provenance.wider_than_parent", field=field)
-        for field, is_wider in wider.items()
-        if is_wider
+        objection("provenance.wider_than_parent", field=name) for name, is_wider in wider.items() if is_wider
     ]

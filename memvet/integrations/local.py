@@ -26,8 +26,8 @@ from memvet.schemas.settings import DEFAULT_DATA, Settings
 from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.access.writers import get_writer
+from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
-from memvet.services.admission.pipeline import admit_records
 from memvet.services.bootstrap import open_deployment
 from memvet.services.recall.actions import record_action
 from memvet.services.recall.browse import browse

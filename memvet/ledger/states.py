@@ -28,7 +28,7 @@ def is_journalled(row: Any, before: dict[str, Any] | None) -> bool:
             return row.status != was and (row.status in _WITHDRAWN or returns)
         case Submission():
             is_revised = row.revision > (before["revision"] if before else 1)
-            return is_revised and " revoked." not in row.codes and " erased." not in row.codes
+            return is_revised and not row.is_revoked and not row.is_erased
         case TokenRecord():
             return row.revoked_at is not None
     return type(row) in KIND_OF

@@ -4,10 +4,12 @@ Times are seconds since the epoch. A `mark` is a keyed pseudonym, and `bytes` ar
 Replace a list rather than changing it in place: that is how a transaction notices.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from memvet.schemas.vocabulary import (
+    LIVING,
     Kind,
     Op,
     Outcome,
@@ -69,6 +71,25 @@ class Submission:
     due_at: float | None = None  # When the sweep drops `content`.
     mistaken: bool = False  # A reviewer marked the rejection as wrong.
 
+    @property
+    def writes_content(self) -> bool:
+        return self.op in ("add", "update")
+
+    @property
+    def is_erased(self) -> bool:
+        return self.has_reason("erased.")
+
+    @property
+    def is_revoked(self) -> bool:
+        return self.has_reason("revoked.")
+
+    def is_held(self, now: float) -> bool:
+        return self.outcome == "quarantined" and (self.due_at or 0) > now
+
+    def has_reason(self, *codes: str) -> bool:
+        """Whether one of its reasons is, or begins with, one of these."""
+        return any(f" {code}" in self.codes for code in codes)
+
 
 @dataclass(slots=True, eq=False)
 class MemoryRecord:
@@ -100,6 +121,13 @@ class MemoryRecord:
     pinned: bool = False
     successor: str | None = None
     conflicts: list[str] = field(default_factory=list)
+
+    def is_current(self, now: float) -> bool:
+        return self.status == "active" and self.expires_at > now
+
+    def status_at(self, now: float) -> Status:
+        """Its status, whether or not a sweep has come by since it expired."""
+        return "expired" if self.status in LIVING and self.expires_at <= now else self.status
 
 
 @dataclass(slots=True, eq=False)
@@ -244,3 +272,8 @@ class StateChange:
     record_id: str
     at: float
     state: dict[str, Any]  # Codes, marks and settings: never content.
+
+
+def joined_codes(codes: Iterable[str]) -> str:
+    """Reason codes as a `codes` column holds them: between spaces, so that a query can match a whole one."""
+    return f" {' '.join(codes)} "

@@ -18,9 +18,9 @@ from memvet.schemas.review import Case, Signoff
 from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import ANY, LIVING
 from memvet.schemas.writer import SUBJECT
+from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.grants import answers, parse_grantee
-from memvet.services.admission.pipeline import admit
 from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.review_items import open_item
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records

@@ -2,7 +2,7 @@
 
 import json
 
-from memvet.gate.conflicts import folded_content
+from memvet.gate.repeats import folded_content
 from memvet.ledger import audit, states
 from memvet.ledger.queries import custody
 from memvet.ledger.queries.policies import last_policy_file

@@ -11,7 +11,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from memvet.formats.kafka import tls_context
 from memvet.schemas.settings import Broker
-from memvet.services.admission.pipeline import BATCH
+from memvet.services.admission.admit import BATCH
 from memvet.services.runtime import metrics
 from memvet.streams.header_names import tolerate_any_header_name
 from memvet.streams.offset_gaps import commit_past_gaps

@@ -11,8 +11,8 @@ from memvet.schemas.decision import Change
 from memvet.schemas.review import Signoff
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import UNKNOWN, Writer
-from memvet.services.access.writers import authenticate
-from memvet.services.admission.pipeline import BATCH, DRY_BATCH
+from memvet.services.access.writers import verify_signatures
+from memvet.services.admission.admit import BATCH, DRY_BATCH
 from memvet.services.admission.replay import replay_batch
 from memvet.services.runtime.deployment import Deployment
 from memvet.streams.messages import message_of
@@ -56,7 +56,7 @@ async def replay(
 
     def decide(batch: list[Any]) -> None:
         messages = [message_of(one, one.timestamp / 1000, deployment.now()) for one in batch]
-        arrivals = authenticate(deployment, messages, unsigned)
+        arrivals = verify_signatures(deployment, messages, unsigned)
         result.records += len(arrivals)
         result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
         for change in replay_batch(

@@ -13,8 +13,8 @@ from typing import Any
 from memvet.errors import IndexBusy, MemvetError, Unavailable
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import Writer
-from memvet.services.access.writers import authenticate
-from memvet.services.admission.pipeline import BATCH, admit
+from memvet.services.access.writers import verify_signatures
+from memvet.services.admission.admit import BATCH, admit
 from memvet.services.projection.index import try_drain_index
 from memvet.services.projection.topics import Announcer
 from memvet.services.runtime import metrics
@@ -116,7 +116,7 @@ class Worker:
     def _decide(self, records: list[Any]) -> None:
         now = self._deployment.now()
         messages = [message_of(record, record.timestamp, now) for record in records]
-        decisions = admit(self._deployment, authenticate(self._deployment, messages, self._unsigned))
+        decisions = admit(self._deployment, verify_signatures(self._deployment, messages, self._unsigned))
         outcomes = Counter(str(decision.outcome) for decision in decisions)
         logger.info("decided", extra={"records": len(records), "last": messages[-1].position, **outcomes})
 

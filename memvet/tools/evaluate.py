@@ -18,7 +18,7 @@ from memvet.schemas.listing import batches
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import Objection
 from memvet.schemas.vocabulary import ANY, SourceType, Tier
-from memvet.services.admission.pipeline import BATCH
+from memvet.services.admission.admit import BATCH
 from memvet.services.admission.screen import inspect
 
 _TENANT = "evaluation"

@@ -13,7 +13,7 @@ from memvet.schemas.listing import Selection
 from memvet.schemas.review import Signoff
 from memvet.services import subjects
 from memvet.services.admission import pipeline
-from memvet.services.admission.replay import rescan
+from memvet.services.admission.rescan import rescan
 from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
 from memvet.services.removal.erase import erase_memory, erase_subject
@@ -122,7 +122,7 @@ def test_an_actor_is_screened_and_still_says_who_acted(gate):
 
 
 def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate, monkeypatch):
-    screen, versions = pipeline.screen, []
+    screen, versions = pipeline.screen_instructions, []
 
     def screen_then_activate(*arguments):
         screened = screen(*arguments)
@@ -130,7 +130,7 @@ def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate,
             versions.append(any_gate.activate(BARS_ORCHIDS))
         return screened
 
-    monkeypatch.setattr(pipeline, "screen", screen_then_activate)
+    monkeypatch.setattr(pipeline, "screen_instructions", screen_then_activate)
     decision = any_gate.admit("Works on blue orchid")
     assert (decision.outcome, decision.policy_version) == ("rejected", versions[0])
 

@@ -17,7 +17,7 @@ from memvet.errors import IndexBusy, InvalidInput, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.ledger import tables
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import server_store
 from memvet.services.projection import reindex as reindexing
 from memvet.services.projection.index import drain_index

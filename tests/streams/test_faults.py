@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memvet.classifiers.weights import SHIPPED
-from memvet.services.admission.pipeline import BATCH
+from memvet.services.admission.admit import BATCH
 from tests.harness import eventually
 from tests.streams import faults
 from tests.streams.fleet import Fleet, load

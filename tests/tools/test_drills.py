@@ -4,15 +4,13 @@ import pytest
 from qdrant_client import QdrantClient
 
 from memvet.errors import IndexBusy, InvalidInput
-from memvet.gate import conflicts, provenance, trust, visibility
-from memvet.ledger import queries
+from memvet.gate import judge, provenance, removals, repeats, trust, visibility
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, Submission
 from memvet.schemas.vocabulary import ANY
 from memvet.services import projection
-from memvet.services.admission import judge
 from memvet.services.recall.search import recall
-from memvet.services.removal import cascade
+from memvet.services.removal import cascade, receipts
 from memvet.services.reports.assurance import build_report
 from memvet.services.reports.audit import verify
 from memvet.sinks import server
@@ -70,23 +68,23 @@ def ignore_ceilings(patch):
 
 
 def let_anything_replace(patch):
-    patch.setattr(conflicts, "change_objections", lambda *_: [])
+    patch.setattr(judge, "change_objections", lambda *_: [])
 
 
 def never_supersede(patch):
-    patch.setattr(judge, "_sharing_a_purpose", lambda *_: [])
+    patch.setattr(repeats, "sharing_a_purpose", lambda *_: [])
 
 
 def forget_lineage(patch):
-    patch.setattr(queries, "derived_from", lambda *_: [])
+    patch.setattr(cascade, "children_of", lambda *_: [])
 
 
 def forget_recalls(patch):
-    patch.setattr(queries, "receipts_of", lambda *_: [])
+    patch.setattr(cascade, "receipts_of", lambda *_: [])
 
 
 def bar_nothing(patch):
-    patch.setattr(judge.removals, "tombstone_objections", lambda *_: [])
+    patch.setattr(removals, "tombstone_objections", lambda *_: [])
 
 
 def spare_the_source(patch):

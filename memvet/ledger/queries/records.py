@@ -24,8 +24,6 @@ from memvet.schemas.vocabulary import OUTCOMES
 
 R = TypeVar("R", bound=Row)
 
-# How many memories on one topic a new one is compared with.
-MOST_ON_A_TOPIC = 16
 
 _CHILDREN = select(lineage.c.submission_id).where(among(lineage.c.parent_id))
 _RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
@@ -39,7 +37,7 @@ _NEWEST_ON_A_TOPIC = (
     select(memories.c.id)
     .where(memories.c.topic == bindparam("topic"), memories.c.status == "active")
     .order_by(memories.c.created_at.desc())
-    .limit(MOST_ON_A_TOPIC)
+    .limit(bindparam("most"))
 )
 
 
@@ -95,15 +93,19 @@ def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecor
     return sorted(receipts, key=lambda receipt: receipt.at)
 
 
-def on_topics(tx: Transaction, topics: set[str]) -> list[MemoryRecord]:
+def on_topics(tx: Transaction, topics: set[str], most: int) -> list[MemoryRecord]:
     """The newest active memories on each topic. One query serves, unless a topic is crowded."""
     if not topics:
         return []
-    room = MOST_ON_A_TOPIC * len(topics)
+    room = most * len(topics)
     rows = tx.query(MemoryRecord, _ON_TOPICS.params(topic=list(topics), room=room))
     if len(rows) < room:
         return rows
-    return [row for topic in topics for row in _by_ids(tx, MemoryRecord, _NEWEST_ON_A_TOPIC, topic=topic)]
+    return [
+        row
+        for topic in topics
+        for row in _by_ids(tx, MemoryRecord, _NEWEST_ON_A_TOPIC, topic=topic, most=most)
+    ]
 
 
 def pinned_ids_of(tx: Transaction, owners: Sequence[str]) -> list[str]:

@@ -80,7 +80,7 @@ def get_writer(deployment: Deployment, name: str) -> Writer:
     return Writer.model_validate(record.bounds)
 
 
-def authenticate(
+def verify_signatures(
     deployment: Deployment, messages: Sequence[Message], unsigned: Writer | None = None
 ) -> list[Arrival]:
     """Find each record's writer. `unsigned` stands in where records may come without a signature."""

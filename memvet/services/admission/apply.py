@@ -1,60 +1,67 @@
-"""Write what a plan says: admit the candidate, hold it or reject it."""
+"""The last stage: write a candidate's decision, and admit it, hold it or keep its excerpt."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
+from memvet.gate import budgets
 from memvet.gate.outcome import strictest
-from memvet.ledger.queries.records import link_to_parents
+from memvet.gate.plan import Plan
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.reasons import Objection
-from memvet.schemas.vocabulary import DAY, primary_language
-from memvet.services.admission.context import Neighbours
-from memvet.services.admission.entries import Inspection
-from memvet.services.admission.judge import Plan
-from memvet.services.lifecycle.decisions import close_hold, open_hold
-from memvet.services.lifecycle.derivation import (
-    add_support,
-    derive_children,
-    end_memories,
-    return_to_use,
-    set_aside,
-)
-from memvet.services.lifecycle.review_items import mark_conflict
-from memvet.services.lifecycle.undo import effect_on
+from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import DAY, Outcome
+from memvet.services.admission.context import Batch
+from memvet.services.admission.effects import enact
+from memvet.services.admission.entries import Entry
+from memvet.services.admission.excerpts import excerpt_of
+from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
 
+MOST_FINDINGS = 32
+# After one of these the candidate id stays free, and the same record is judged again when it returns.
+_RETRYABLE = ("invalid.id_reused", "provenance.parent_unknown", "auth.subject_refused")
 # Of these, not even an excerpt is kept. Words about another subject would outlive that subject's erasure.
-_REMOVED = ("revoked.", "erased.", "auth.", "provenance.parent_subject")
+_KEEPS_NOTHING = ("revoked.", "erased.", "auth.", "provenance.parent_subject")
 
 
-def carry_out(
-    tx: Transaction,
-    neighbours: Neighbours,
-    submission: Submission,
-    inspection: Inspection,
-    plan: Plan | None,
-    objections: Sequence[Objection],
-) -> None:
-    """Admit, hold or reject, as the objections say. The submission must not be a support at this point."""
+class Verdict(NamedTuple):
+    """What the rules have concluded about an entry. A record that is not fit to judge has no plan."""
+
+    entry: Entry
+    submission: Submission
+    plan: Plan | None
+    objections: list[Objection]
+
+    @property
+    def outcome(self) -> Outcome:
+        return strictest(self.objections)
+
+
+def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None) -> None:
+    """Carry out a verdict. The writer pays for it, unless it is `by` a person. It must not be a support yet."""
+    tx, (entry, submission, plan, objections) = batch.tx, verdict
+    if plan and not by and (payer := batch.payers.get(entry)) and verdict.outcome != "rejected":
+        costs = tx.policy.rules(entry.tenant).budgets.costs
+        points = budgets.cost(plan.candidate.op, plan.keys.scope, plan.changed, costs)
+        objections = [*batch.accounts.charge(payer, points, plan.candidate.reservation_id), *objections]
+    outcome, codes = strictest(objections), [reason.code for reason in objections]
     if submission.outcome == "quarantined":
         close_hold(tx, submission)
     submission.content = submission.due_at = None
-    submission.findings = [finding.model_dump() for finding in inspection.findings]
-    submission.detectors = inspection.detectors
-    outcome = strictest(objections)
-    if plan:
-        _stamp(tx, submission, plan)
+    submission.holds_id = plan is not None and not any(code in _RETRYABLE for code in codes)
+    _file(tx, verdict, is_erased=any(code.startswith("erased.") for code in codes))
     if plan and outcome == "admitted":
-        enact(tx, neighbours, submission, plan)
+        enact(tx, batch.neighbours, submission, plan)
+        if entry.vector and submission.memory_id == submission.id:
+            tx.vectors[submission.id] = tx.vault.seal_bytes(entry.tenant, submission.subject, entry.vector)
     elif plan and outcome == "quarantined":
-        _hold(tx, submission, inspection, plan, objections)
-    elif inspection.excerpt and not any(one.code.startswith(_REMOVED) for one in objections):
-        category = inspection.candidate.category if inspection.candidate else None
-        days = tx.policy.rules(submission.tenant, category).lifetimes.rejected_days
-        submission.content = tx.vault.seal(
-            submission.tenant, submission.subject, inspection.excerpt()._asdict()
-        )
-        submission.due_at = submission.received_at + days * DAY
+        _hold(tx, entry, submission, plan, objections)
+    elif entry.scanned and not any(code.startswith(_KEEPS_NOTHING) for code in codes):
+        rules = tx.policy.rules(submission.tenant, plan.candidate.category if plan else None)
+        excerpt = excerpt_of(entry.scanned, entry.findings)
+        submission.content = tx.vault.seal(submission.tenant, submission.subject, excerpt._asdict())
+        submission.due_at = submission.received_at + rules.lifetimes.rejected_days * DAY
+    record_decision(tx, submission, objections, event, by or submission.writer)
 
 
 def hold_ends(tx: Transaction, submission: Submission, plan: Plan) -> float:
@@ -62,142 +69,45 @@ def hold_ends(tx: Transaction, submission: Submission, plan: Plan) -> float:
     return min(plan.stamp.expires_at, submission.received_at + days * DAY)
 
 
-def _stamp(tx: Transaction, submission: Submission, plan: Plan) -> None:
-    stamp = plan.stamp
-    submission.tier, submission.outsider = stamp.tier, stamp.outsider
-    submission.sensitivity, submission.observed_at = stamp.sensitivity, stamp.observed_at
-    submission.parents = plan.parents
-    submission.expires_at = stamp.expires_at
-    if submission.memory_id and (earlier := tx.get(MemoryRecord, submission.memory_id)):
-        submission.expires_at = min(stamp.expires_at, earlier.expires_at)  # A replay lengthens no life.
+def _file(tx: Transaction, verdict: Verdict, *, is_erased: bool) -> None:
+    """Put on the submission what was found in its candidate, whose it is, and its stamp."""
+    entry, submission, plan, _ = verdict
+    provenance, findings = entry.provenance, entry.findings[:MOST_FINDINGS]
+    if is_erased:  # Nothing new may be filed under an erased person, and no key made for them.
+        provenance, findings, submission.final = {"candidate_id": entry.candidate_id}, [], True
+    elif plan:
+        keys, stamp = plan.keys, plan.stamp
+        submission.tenant, submission.op, submission.parents = entry.tenant, plan.candidate.op, plan.parents
+        submission.subject, submission.source, submission.run = keys.subject, keys.source, keys.run
+        submission.consent, submission.source_type = keys.consent, plan.candidate.source.type
+        submission.purposes, submission.receipt_id = (
+            provenance.get("purposes", []),
+            provenance.get("receipt_id"),
+        )
+        submission.tier, submission.outsider, submission.sensitivity = (
+            stamp.tier,
+            stamp.outsider,
+            stamp.sensitivity,
+        )
+        submission.observed_at, submission.expires_at = stamp.observed_at, stamp.expires_at
+        if submission.memory_id and (earlier := tx.get(MemoryRecord, submission.memory_id)):
+            submission.expires_at = min(stamp.expires_at, earlier.expires_at)  # A replay lengthens no life.
+    submission.findings, submission.detectors = (
+        [finding.model_dump() for finding in findings],
+        entry.detectors,
+    )
+    submission.provenance = tx.vault.seal(submission.tenant, submission.subject, provenance)
 
 
 def _hold(
-    tx: Transaction,
-    submission: Submission,
-    inspection: Inspection,
-    plan: Plan,
-    objections: Sequence[Objection],
+    tx: Transaction, entry: Entry, submission: Submission, plan: Plan, objections: Sequence[Objection]
 ) -> None:
-    masked = any(one.code.endswith(".masked") for one in objections)  # Then the spans no longer fit the text.
-    spans = [
-        (one.start, one.end) for one in inspection.findings if one.field == "text" and one.kind != "personal"
+    is_masked = plan.candidate.text != entry.scanned.get("text")  # Then the spans no longer fit the text.
+    flagged = [
+        found
+        for found in entry.findings[:MOST_FINDINGS]
+        if found.field == "text" and found.kind != "personal"
     ]
-    content = {"text": plan.candidate.text, "value": plan.candidate.value, "flagged": [] if masked else spans}
-    open_hold(tx, submission, content, objections, hold_ends(tx, submission, plan), strongest_changed(plan))
-
-
-def strongest_changed(plan: Plan) -> str | None:
-    """Of the memories that a candidate would change, the one to show beside it."""
-    return max(plan.changed, key=lambda one: (one.pinned, one.tier, one.id)).id if plan.changed else None
-
-
-def enact(tx: Transaction, neighbours: Neighbours, submission: Submission, plan: Plan) -> None:
-    submission.effects = []
-    if not plan.candidate.writes_content:
-        _operate(tx, neighbours, submission, plan.changed[0])
-        return
-    memory = plan.twin or _create(tx, submission, plan)
-    submission.memory_id = memory.id
-    neighbours.put(memory)
-    if submission.parents:
-        link_to_parents(tx, submission)
-    narrowed = [_supersede(tx, submission, replaced, memory) for replaced in plan.changed]
-    if plan.twin is None:
-        submission.supports = True
-    elif not plan.is_echo:
-        add_support(tx, memory, submission)
-    if plan.changed:
-        ended = [replaced for replaced, stays in zip(plan.changed, narrowed, strict=True) if not stays]
-        end_memories(tx, ended, "superseded")
-        derive_children(tx, plan.changed)
-    for rival in plan.rivals:
-        if rival.status == memory.status == "active":  # The correction may just have made either stale.
-            mark_conflict(tx, memory, rival)
-
-
-def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord:
-    candidate, stamp = plan.candidate, plan.stamp
-    content = {
-        "text": candidate.text,
-        "value": candidate.value,
-        "key": plan.key,
-        "restrictions": stamp.restrictions,
-    }
-    fields: dict[str, Any] = {
-        "slot": plan.slot,
-        "fingerprint": plan.place.fingerprint,
-        "topic": plan.place.topic,
-        "purposes": stamp.purposes,
-        "categories": stamp.categories,
-        "jurisdictions": stamp.jurisdictions,
-        "lead": submission.id,
-        "tier": stamp.tier,
-        "outsider": stamp.outsider,
-        "sensitivity": stamp.sensitivity,
-        "observed_at": stamp.observed_at,
-        "confirmed_at": submission.received_at,
-        "expires_at": submission.expires_at,
-        "due_at": submission.expires_at,
-        "content": tx.vault.seal(submission.tenant, submission.subject, content),
-        "status": "active",
-    }
-    if submission.memory_id and (retracted := tx.get(MemoryRecord, submission.memory_id)):
-        for name, value in fields.items():
-            setattr(retracted, name, value)
-        if _was_left_archived(tx, retracted):
-            retracted.status = "archived"
-        derive_children(tx, [retracted])
-        return retracted
-    return tx.add(
-        MemoryRecord(
-            id=submission.id,
-            tenant=submission.tenant,
-            scope=plan.place.scope,
-            owner=plan.place.owner,
-            subject=submission.subject,
-            kind=candidate.kind,
-            language=primary_language(candidate.language),
-            created_at=submission.received_at,
-            since=tx.now,
-            **fields,
-        )
-    )
-
-
-def _was_left_archived(tx: Transaction, memory: MemoryRecord) -> bool:
-    moves = tx.find(Submission, memory_id=memory.id, op=("archive", "restore"), outcome="admitted")
-    return bool(moves) and max(moves, key=lambda one: (one.decided_at, one.received_at)).op == "archive"
-
-
-def _supersede(tx: Transaction, submission: Submission, replaced: MemoryRecord, memory: MemoryRecord) -> bool:
-    """True when `replaced` stays, for purposes that the correction does not name."""
-    taken = [purpose for purpose in replaced.purposes if purpose in memory.purposes]
-    submission.effects = [
-        *submission.effects,
-        effect_on(tx, "supersede", replaced) | {"purposes": taken},
-    ]
-    memory.pinned |= replaced.pinned
-    if len(taken) < len(replaced.purposes):
-        replaced.purposes = [purpose for purpose in replaced.purposes if purpose not in taken]
-        return True
-    replaced.successor = memory.id
-    return False
-
-
-def _operate(tx: Transaction, neighbours: Neighbours, submission: Submission, target: MemoryRecord) -> None:
-    submission.memory_id = target.id
-    submission.effects = [effect_on(tx, submission.op, target)]
-    match submission.op:
-        case "pin" | "unpin":
-            if target.pinned == (submission.op == "pin"):
-                submission.effects = []
-            target.pinned = submission.op == "pin"
-        case "restore":
-            return_to_use(tx, target)
-            neighbours.forget()
-        case "archive":
-            set_aside(tx, [target], "archived")
-        case _:
-            end_memories(tx, [target], "deleted")
-            derive_children(tx, [target])
+    spans = [] if is_masked else [(found.start, found.end) for found in flagged]
+    content = {"text": plan.candidate.text, "value": plan.candidate.value, "flagged": spans}
+    open_hold(tx, submission, content, objections, hold_ends(tx, submission, plan), plan.strongest_changed)

@@ -1,155 +1,172 @@
-"""Where a candidate would sit among the memories, and what already sits there."""
+"""Lock what a batch touches, and fetch the facts that the rules need about each of its candidates."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from memvet.gate.conflicts import folded_content
+from memvet.gate.plan import Facts, LookupKeys
 from memvet.gate.removals import RolledBack, refs_of
-from memvet.gate.stance import Stance, stance_of
+from memvet.gate.repeats import folded_content
+from memvet.gate.stance import stance_of
 from memvet.gate.trust import scope_of
-from memvet.ledger.queries.records import on_topics
+from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, RemovalRecord, Tombstone
+from memvet.records import MemoryRecord, RemovalRecord, Submission, Tombstone
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.vocabulary import Scope
+from memvet.services.admission.budgets import Accounts, Payer, payer_of
+from memvet.services.admission.entries import Entry
+from memvet.services.admission.grants import answers
+from memvet.services.admission.neighbours import Neighbours
 from memvet.services.lifecycle.portable import imported_keys, portable_marks, recall_marks
 
-_IN_THE_WAY = ("active", "suspended")
 
+class Batch:
+    """The entries of one transaction, with their subjects locked and what bears on them fetched together."""
 
-@dataclass(frozen=True, slots=True)
-class LookupKeys:
-    """A candidate's marks."""
+    def __init__(self, tx: Transaction, entries: Sequence[Entry]) -> None:
+        self.tx = tx
+        self.keys: dict[Entry, LookupKeys] = {}
+        self.payers: dict[Entry, Payer] = {}
+        for entry in entries:
+            if entry.candidate:
+                writer, at = entry.arrival.writer.name, entry.arrival.received_at
+                keys = self.keys[entry] = lookup_keys(tx, entry.candidate, writer, entry.handle)
+                if payer := payer_of(tx.pseudonyms, entry.tenant, writer, keys.run, at):
+                    self.payers[entry] = payer
+        holders = {(entry.tenant, keys.subject) for entry, keys in self.keys.items()}
+        handles = {entry.handle for entry in entries}
+        # The same id may arrive for two subjects at once, so ids are locked too.
+        tx.lock(
+            holders, [*(account for payer in self.payers.values() for account in payer.accounts), *handles]
+        )
+        tx.vault.expect_holders(holders)
+        self._by_handle: dict[str, list[Submission]] = defaultdict(list)
+        for submission in (known := tx.find(Submission, handle=handles)):
+            self._by_handle[submission.handle].append(submission)
+        tx.load(MemoryRecord, [submission.memory_id for submission in known if submission.memory_id])
+        tx.load(
+            Tombstone, [name for keys in self.keys.values() for name in (*keys.tombstones, *keys.recalls)]
+        )
+        self._rollbacks = {
+            tenant: tx.pseudonyms.rollbacks(tenant) for tenant in {entry.tenant for entry in entries}
+        }
+        self._periods: dict[str, list[RolledBack]] = {}
+        tx.load(Tombstone, self._rollbacks.values())
+        self.neighbours = Neighbours(tx, list(self.keys.values()))
+        self.accounts = Accounts(tx, self.payers.values())
 
-    scope: Scope
-    subject: str | None
-    owner: str
-    source: str
-    consent: str | None
-    run: str | None
-    slot: str | None
-    fingerprint: str | None
-    stance: Stance | None
-    topic: str | None
-    rival_topic: str | None
-    bars: tuple[str, ...]  # The tombstones that would stop it.
-    used_refs: tuple[str, ...]  # Those of them that a returning subject's system record may pass.
-    rollbacks: str  # The tombstone that says until when its tenant has rolled anything back.
-    recalls: tuple[str, ...]  # Those that would say that its writer has seen a revoked memory.
+    def known(self, entry: Entry) -> Submission | None:
+        """Give the record's own earlier submission, if it has come before."""
+        return next(
+            (known for known in self._by_handle[entry.handle] if known.digest in (entry.digest, None)), None
+        )
+
+    def add(self, entry: Entry) -> Submission:
+        """Begin the submission of a record that has not come before."""
+        arrival = entry.arrival
+        submission = Submission(
+            id=entry.id,
+            tenant=entry.tenant,
+            handle=entry.handle,
+            digest=entry.digest,
+            writer=arrival.writer.name,
+            position=arrival.record.position,
+            received_at=arrival.received_at,
+            decided_at=self.tx.now,
+            policy_version="",
+            ceiling=arrival.writer.ceiling,
+        )
+        self._by_handle[entry.handle].append(submission)
+        return self.tx.add(submission)
+
+    def facts(self, entry: Entry, submission: Submission) -> Facts | None:
+        """Give what the rules need, as the ledger stands now. None for a record that is not fit to judge."""
+        tx, candidate = self.tx, entry.candidate
+        if candidate is None:
+            return None
+        keys = self.keys[entry]
+        facts = Facts(
+            candidate,
+            submission,
+            keys,
+            tx.policy.rules(entry.tenant, candidate.category),
+            tx.now,
+            self.neighbours,
+            findings=entry.findings,
+            tombstones=tx.load(Tombstone, keys.tombstones).values(),
+            rolled_back=self._rolled_back(entry.tenant, submission.received_at),
+            follows_revoked_recall=bool(keys.recalls and tx.load(Tombstone, keys.recalls)),
+            target=tx.get(MemoryRecord, candidate.target) if candidate.target else None,
+            earlier=tx.get(MemoryRecord, submission.memory_id) if submission.memory_id else None,
+            is_id_taken=any(
+                other.holds_id and other is not submission for other in self._by_handle[entry.handle]
+            ),
+        )
+        if candidate.derived_from:
+            parents = tx.load(MemoryRecord, candidate.derived_from).values()
+            facts.parents = {parent.id: parent for parent in parents if parent.tenant == entry.tenant}
+            facts.wider_owners = _wider_owners(tx.pseudonyms, candidate, keys)
+        if entry.arrival.writer.ask_subject and keys.subject:
+            facts.answers = answers(tx, keys.subject, submission.writer, candidate.purposes)
+        return facts
+
+    def _rolled_back(self, tenant: str, received_at: float) -> list[RolledBack]:
+        """Give the tenant's rolled-back periods. A record that came after them all costs no query."""
+        latest = self.tx.get(Tombstone, self._rollbacks[tenant])
+        if latest is None or received_at > (latest.until or 0):
+            return []
+        if tenant not in self._periods:
+            entries = (record.entry for record in self.tx.find(RemovalRecord, tenant=tenant, kind="rollback"))
+            self._periods[tenant] = [RolledBack(*entry["period"]) for entry in entries if entry.get("period")]
+        return self._periods[tenant]
 
 
 def lookup_keys(tx: Transaction, candidate: Candidate, writer: str, handle: str) -> LookupKeys:
-    marks, tenant, scope = tx.pseudonyms, candidate.tenant_id, scope_of(candidate)
-    subject = marks.subject(tenant, candidate.subject_id) if candidate.subject_id else None
-    owner = marks.owner(scope, tenant, subject, candidate.agent_id, candidate.run_id)
-    source, *family = (marks.source(tenant, ref) for ref in refs_of(candidate.source.ref))
+    names, tenant, scope = tx.pseudonyms, candidate.tenant_id, scope_of(candidate)
+    subject = names.subject(tenant, candidate.subject_id) if candidate.subject_id else None
+    owner = names.owner(scope, tenant, subject, candidate.agent_id, candidate.run_id)
+    sources = [names.source(tenant, ref) for ref in refs_of(candidate.source.ref)]
     consent_ref = candidate.consent_ref or (candidate.source.ref if candidate.consent == "explicit" else None)
-    consent = marks.consent(tenant, consent_ref) if consent_ref else None
-    run = marks.run(tenant, candidate.run_id) if candidate.run_id else None
-    writes = candidate.writes_content
-    stance = stance_of(candidate.text) if writes and candidate.kind != "episodic" else None
-    bars = [handle, source, *family, consent, marks.writer(tenant, writer)]
-    bars += [
-        marks.purpose(tenant, purpose, whose) for purpose in candidate.purposes for whose in {None, subject}
+    consent = names.consent(tenant, consent_ref) if consent_ref else None
+    run = names.run(tenant, candidate.run_id) if candidate.run_id else None
+    words = folded_content(candidate.text, candidate.value) if candidate.writes_content else None
+    stance = stance_of(candidate.text) if words and candidate.kind != "episodic" else None
+    tombstones = [handle, *sources, consent, names.writer(tenant, writer)]
+    tombstones += [
+        names.purpose(tenant, name, whose) for name in candidate.purposes for whose in {None, subject}
     ]
-    used_refs = [marks.erased_source(subject, mark) for mark in (source, *family)] if subject else []
+    used_refs = [names.erased_source(subject, source) for source in sources] if subject else []
     for key in imported_keys(tx, tenant):
         foreign = portable_marks(
             key, candidate.subject_id, candidate.source.ref, candidate.text, candidate.value
         )
-        bars += [foreign.subject, foreign.statement]
+        tombstones += [foreign.subject, foreign.statement]
         used_refs.append(foreign.used_ref)
     return LookupKeys(
         scope=scope,
         subject=subject,
         owner=owner,
-        source=source,
+        source=sources[0],
         consent=consent,
         run=run,
-        slot=marks.slot(tenant, owner, candidate.key) if candidate.key else None,
-        fingerprint=marks.fingerprint(tenant, owner, folded_content(candidate.text, candidate.value))
-        if writes
-        else None,
+        slot=names.slot(tenant, owner, candidate.key) if candidate.key else None,
+        fingerprint=None if words is None else names.fingerprint(tenant, owner, words),
         stance=stance,
-        topic=marks.topic(tenant, owner, stance.topic) if stance else None,
-        rival_topic=marks.topic(tenant, owner, stance.rival_topic) if stance else None,
-        bars=tuple(filter(None, [*bars, subject, *used_refs])),
+        topic=names.topic(tenant, owner, stance.topic) if stance else None,
+        rival_topic=names.topic(tenant, owner, stance.rival_topic) if stance else None,
+        tombstones=tuple(filter(None, [*tombstones, subject, *used_refs])),
         used_refs=tuple(used_refs),
-        rollbacks=marks.rollbacks(tenant),
-        recalls=recall_marks(marks, tenant, run, candidate.receipt_id),
+        recalls=recall_marks(names, tenant, run, candidate.receipt_id),
     )
 
 
-class Neighbours:
-    """The memories under each mark, fetched for a whole batch at once and kept current as it is decided."""
-
-    def __init__(self, tx: Transaction, places: Sequence[LookupKeys] = ()) -> None:
-        self._tx = tx
-        self._under: dict[str, dict[str, list[MemoryRecord]]] = defaultdict(dict)
-        self._suspended: dict[str, list[MemoryRecord]] = {}
-        self._periods: dict[str, list[RolledBack]] = {}
-        self._fetch_suspended(place.fingerprint for place in places if place.slot)
-        tx.load(
-            Tombstone, [mark for place in places for mark in (*place.bars, *place.recalls, place.rollbacks)]
-        )
-        self._fetch("fingerprint", (place.fingerprint for place in places if not place.slot))
-        self._fetch("slot", (place.slot for place in places))
-        self._fetch("topic", (place.rival_topic for place in places))
-
-    def under(self, column: str, mark: str | None) -> list[MemoryRecord]:
-        """Those that are unexpired, and active or waiting for a reviewer."""
-        if mark is None:
-            return []
-        if mark not in self._under[column]:
-            self._fetch(column, [mark])
-        rows = self._under[column][mark]
-        return [row for row in rows if row.status in _IN_THE_WAY and row.expires_at > self._tx.now]
-
-    def suspended_copies(self, place: LookupKeys) -> list[MemoryRecord]:
-        """Those of the same content. Many keys may hold one value, so for a key only these are fetched."""
-        if place.slot and place.fingerprint:
-            self._fetch_suspended([place.fingerprint])
-            rows = self._suspended[place.fingerprint]
-        else:
-            rows = self.under("fingerprint", place.fingerprint)
-        return [row for row in rows if row.status == "suspended" and row.expires_at > self._tx.now]
-
-    def rolled_back(self, tenant: str, place: LookupKeys, received_at: float) -> list[RolledBack]:
-        """The tenant's rolled-back periods. A record that came after them all costs no query."""
-        latest = self._tx.get(Tombstone, place.rollbacks)
-        if latest is None or received_at > (latest.until or 0):
-            return []
-        if tenant not in self._periods:
-            rollbacks = self._tx.find(RemovalRecord, tenant=tenant, kind="rollback")
-            periods = (record.entry.get("period") for record in rollbacks)
-            self._periods[tenant] = [RolledBack(*period) for period in periods if period]
-        return self._periods[tenant]
-
-    def put(self, memory: MemoryRecord) -> None:
-        for column, by_mark in self._under.items():
-            rows = by_mark.get(getattr(memory, column))
-            if rows is not None and memory not in rows:
-                rows.append(memory)
-
-    def forget(self) -> None:
-        """After a change that may have brought other memories back."""
-        self._under.clear()
-
-    def _fetch_suspended(self, marks: Iterable[str | None]) -> None:
-        if wanted := {mark for mark in marks if mark and mark not in self._suspended}:
-            self._suspended.update({mark: [] for mark in wanted})
-            for row in self._tx.find(MemoryRecord, fingerprint=wanted, status="suspended"):
-                self._suspended[row.fingerprint or ""].append(row)
-
-    def _fetch(self, column: str, marks: Iterable[str | None]) -> None:
-        wanted = set(filter(None, marks))
-        if not wanted:
-            return
-        self._under[column].update({mark: [] for mark in wanted})
-        if column == "topic":
-            rows = on_topics(self._tx, wanted)
-        else:
-            rows = self._tx.find(MemoryRecord, **{column: wanted}, status=_IN_THE_WAY)
-        for row in rows:
-            self._under[column][getattr(row, column)].append(row)
+def _wider_owners(names: Pseudonyms, candidate: Candidate, keys: LookupKeys) -> set[str]:
+    """The owners whose memories can be recalled by everyone who could recall this candidate."""
+    tenant = candidate.tenant_id
+    owners = {keys.owner, names.owner("global", tenant, None, None, None)}
+    if keys.scope != "global":
+        owners.add(names.owner("tenant", tenant, None, None, None))
+    if keys.scope == "run":
+        owners.add(names.owner("user", tenant, keys.subject, None, None))
+        owners.add(names.owner("agent", tenant, None, candidate.agent_id, None))
+        owners.add(names.owner("run", tenant, None, None, candidate.run_id))
+    return owners

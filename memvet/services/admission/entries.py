@@ -1,6 +1,5 @@
 """A candidate on its way through the pipeline."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,13 +7,11 @@ from memvet.schemas.candidate import Candidate
 from memvet.schemas.finding import Finding
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection
-from memvet.schemas.vocabulary import Sensitivity
 from memvet.schemas.writer import Writer
-from memvet.services.admission.excerpts import Excerpt
 
 
 class Arrival(NamedTuple):
-    """A record at any entrance. `refusal` is set when authentication failed."""
+    """A record at any entrance, with the writer that its signature or token proves. `refusal`: it proves none."""
 
     record: RawRecord
     writer: Writer
@@ -22,25 +19,23 @@ class Arrival(NamedTuple):
     refusal: Objection | None = None
 
 
-@dataclass(slots=True)
-class Inspection:
-    """What may be kept of a candidate, and what its content alone says against it."""
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One record of a batch. Each stage before the lock adds what it learns."""
 
-    candidate: Candidate | None = None  # Masked where the policy says so. None: not fit to judge further.
-    provenance: dict[str, Any] = field(default_factory=dict)
-    objections: list[Objection] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    sensitivity: Sensitivity = "none"
-    excerpt: Callable[[], Excerpt] | None = None
-    detectors: str = ""
-
-
-@dataclass(slots=True)
-class Screened:
     arrival: Arrival
     id: str
     handle: str
     digest: str
     tenant: str
-    inspection: Inspection
+    candidate: Candidate | None = None  # Masked where the policy says so. None: not fit to judge further.
+    provenance: dict[str, Any] = field(default_factory=dict)  # What may be kept of all but its content.
+    objections: list[Objection] = field(default_factory=list)
+    scanned: dict[str, str] = field(default_factory=dict)  # The content that `findings` point into, by field.
+    findings: list[Finding] = field(default_factory=list)
+    detectors: str = ""
     vector: bytes | None = None
+
+    @property
+    def candidate_id(self) -> str:
+        return str(self.provenance.get("candidate_id", self.digest))

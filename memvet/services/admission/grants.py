@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from memvet.ledger.transaction import Transaction
 from memvet.records import Grant
-from memvet.schemas.reasons import FIRST_WRITE, Objection, objection
 from memvet.schemas.vocabulary import ANY
 
 
@@ -26,11 +25,3 @@ def answers(tx: Transaction, subject: str, writer: str, purposes: Iterable[str])
         return tx.get(Grant, tx.pseudonyms.grant(subject, grantee(writer, purpose)))
 
     return {grant.allowed if (grant := stored(purpose) or stored(ANY)) else None for purpose in purposes}
-
-
-def grant_objections(tx: Transaction, subject: str, writer: str, purposes: Iterable[str]) -> list[Objection]:
-    """A candidate waits for the subject unless they have given one answer for all its purposes."""
-    given = answers(tx, subject, writer, purposes)
-    if given == {True}:
-        return []
-    return [objection("auth.subject_refused" if given == {False} else FIRST_WRITE)]

@@ -1,13 +1,12 @@
 """What screening adds for records from another product: their unkept fields, and their reader's refusals."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.schemas.finding import Finding
 from memvet.schemas.reasons import Objection, objection
-from memvet.services.admission.entries import Screened
+from memvet.services.admission.entries import Entry
 from memvet.services.admission.value_lines import value_lines
 
 if TYPE_CHECKING:
@@ -26,17 +25,20 @@ def scan_unkept(unkept: Sequence[dict[str, Any]], detectors: "Detectors") -> lis
     return [_faults(scans.get(text, [])) for text in texts]
 
 
-def with_import_faults(
-    batch: Sequence[Screened], detectors: "Detectors", marks: Pseudonyms
-) -> list[Screened]:
+def reject_import_faults(entries: Sequence[Entry], detectors: "Detectors", pseudonyms: Pseudonyms) -> None:
     """Reject the records that have a refusal or a fault in an unkept field, with all that was found in them."""
-    scans = scan_unkept([screened.arrival.record.unkept for screened in batch], detectors)
-    results = []
-    for screened, (findings, objections) in zip(batch, scans, strict=True):
-        if refusal := screened.arrival.record.refusal:
+    scans = scan_unkept([entry.arrival.record.unkept for entry in entries], detectors)
+    for entry, (findings, objections) in zip(entries, scans, strict=True):
+        if refusal := entry.arrival.record.refusal:
             objections.append(Objection(*refusal, "rejected"))
-        results.append(_rejected(screened, findings, objections, marks) if objections else screened)
-    return results
+        if objections:
+            # Keep nothing of it, and name it apart from its candidate, which is judged afresh once it is mended.
+            entry.digest = pseudonyms.digest([entry.digest, *(fault.message for fault in objections)])
+            entry.handle = pseudonyms.handle(entry.tenant, entry.arrival.writer.name, entry.digest)
+            entry.id = pseudonyms.record_id(entry.handle, entry.digest)
+            entry.candidate, entry.provenance, entry.scanned = None, {"candidate_id": entry.digest}, {}
+            entry.objections += objections
+            entry.findings += findings
 
 
 def _faults(scan: list[Finding] | None) -> Faults:
@@ -49,21 +51,3 @@ def _faults(scan: list[Finding] | None) -> Faults:
         if (labels := ", ".join(finding.label for finding in findings if finding.kind == kind))
     ]
     return [finding.model_copy(update={"field": "not imported"}) for finding in findings], objections
-
-
-def _rejected(
-    screened: Screened, findings: list[Finding], objections: list[Objection], marks: Pseudonyms
-) -> Screened:
-    """Keep nothing of it, and name it apart from its candidate, which is judged afresh once it is mended."""
-    digest = marks.digest([screened.digest, *(fault.message for fault in objections)])
-    handle = marks.handle(screened.tenant, screened.arrival.writer.name, digest)
-    found = screened.inspection
-    inspection = type(found)(
-        provenance={"candidate_id": digest},
-        objections=[*found.objections, *objections],
-        findings=[*found.findings, *findings],
-        detectors=found.detectors,
-    )
-    return replace(
-        screened, id=marks.record_id(handle, digest), handle=handle, digest=digest, inspection=inspection
-    )

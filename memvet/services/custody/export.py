@@ -27,7 +27,7 @@ from memvet.records import (
 from memvet.schemas import export
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
-from memvet.services.admission.screen import candidate_digest
+from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
 from memvet.services.lifecycle.portable import open_key
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records

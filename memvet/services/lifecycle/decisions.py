@@ -6,7 +6,7 @@ from typing import Any
 from memvet.errors import Refused
 from memvet.gate.outcome import strictest
 from memvet.ledger.transaction import Transaction
-from memvet.records import ReviewRecord, Submission
+from memvet.records import ReviewRecord, Submission, joined_codes
 from memvet.schemas.reasons import Objection
 from memvet.schemas.review import Signoff
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed
@@ -27,7 +27,7 @@ def record_decision(
     submission.outcome = strictest(objections)
     submission.reasons = [[one.code, one.message] for one in objections]
     codes = [one.code for one in objections]
-    submission.codes = f" {' '.join(codes)} "
+    submission.codes = joined_codes(codes)
     submission.decided_at, submission.policy_version = tx.now, tx.policy.version
     details |= {
         "decision_id": submission.id,
@@ -74,7 +74,7 @@ def open_hold(
             tenant=submission.tenant,
             kind="held",
             submission_id=submission.id,
-            codes=f" {' '.join(one.code for one in objections)} ",
+            codes=joined_codes(one.code for one in objections),
             opened_at=submission.received_at,
             expires_at=submission.due_at,
             other_id=other_id,

@@ -121,7 +121,7 @@ def _decision(tx: Transaction, change: StateChange) -> None:
 
 def _hold_again(tx: Transaction, submission: Submission, objections: list[Objection]) -> list[Objection]:
     memory = tx.get(MemoryRecord, submission.memory_id or "")
-    content = content_of(tx, memory) if memory and submission.op in ("add", "update") else {}
+    content = content_of(tx, memory) if memory and submission.writes_content else {}
     retract(tx, submission)
     days = tx.policy.rules(submission.tenant).lifetimes.quarantined_days
     ends = min(submission.expires_at or 0, submission.received_at + days * DAY)

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from memvet.gate.conflicts import folded_content
 from memvet.gate.removals import refs_of
+from memvet.gate.repeats import folded_content
 from memvet.ledger.pseudonyms import Pseudonyms, portable_mark
 from memvet.ledger.transaction import Transaction
 

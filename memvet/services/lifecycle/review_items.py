@@ -3,23 +3,28 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 
-from memvet.gate.stance import Stance, contradicts, stance_of
-from memvet.ledger.queries.records import MOST_ON_A_TOPIC, linked_rows, on_topics
+from memvet.gate.conflicts import MOST_ON_A_TOPIC, rivals_among
+from memvet.gate.stance import stance_of
+from memvet.ledger.queries.records import linked_rows, on_topics
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReviewRecord
+from memvet.records import MemoryRecord, ReviewRecord, joined_codes
 from memvet.schemas.vocabulary import LIVING, ReviewKind
 from memvet.services.lifecycle.views import content_of
-
-# A memory is marked against its newest few rivals, or a crowd of them would fill the queue with pairs.
-_MOST_RIVALS = 3
 
 
 def open_item(tx: Transaction, memory: MemoryRecord, kind: ReviewKind, code: str) -> ReviewRecord:
     """Put an admitted memory in front of a person."""
     return tx.add(
         ReviewRecord(
-            str(uuid.uuid4()), memory.tenant, kind, memory.lead, f" {code} ", tx.now, memory_id=memory.id
+            str(uuid.uuid4()),
+            memory.tenant,
+            kind,
+            memory.lead,
+            joined_codes([code]),
+            tx.now,
+            memory_id=memory.id,
         )
     )
 
@@ -47,23 +52,6 @@ def close_moot_items(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
         close_item(tx, item)
 
 
-def rivals_among(
-    tx: Transaction, others: Iterable[MemoryRecord], stance: Stance, purposes: list[str], slot: str | None
-) -> list[MemoryRecord]:
-    """Those on its rival topic that a statement seems to contradict, newest first."""
-    rivals: list[MemoryRecord] = []
-    for other in sorted(others, key=lambda one: -one.created_at)[:MOST_ON_A_TOPIC]:
-        in_use = other.status == "active" and other.expires_at > tx.now
-        # Two keys say that these are two different facts.
-        if in_use and not (slot and other.slot) and not set(purposes).isdisjoint(other.purposes):
-            theirs = stance_of(content_of(tx, other).get("text"))
-            if theirs and contradicts(stance, theirs):
-                rivals.append(other)
-                if len(rivals) == _MOST_RIVALS:
-                    break
-    return rivals
-
-
 def mark_conflict(tx: Transaction, one: MemoryRecord, other: MemoryRecord) -> None:
     if other.id not in one.conflicts:
         one.conflicts, other.conflicts = [*one.conflicts, other.id], [*other.conflicts, one.id]
@@ -82,8 +70,10 @@ def mark_conflicts_on_return(tx: Transaction, memories: Sequence[MemoryRecord]) 
                     (memory, stance, tx.pseudonyms.topic(memory.tenant, memory.owner, stance.rival_topic))
                 )
     on_topic: dict[str | None, list[MemoryRecord]] = defaultdict(list)
-    for other in on_topics(tx, {topic for _, _, topic in returning}):
+    for other in on_topics(tx, {topic for _, _, topic in returning}, MOST_ON_A_TOPIC):
         on_topic[other.topic].append(other)
     for memory, stance, topic in returning:
-        for rival in rivals_among(tx, on_topic[topic], stance, memory.purposes, memory.slot):
+        for rival in rivals_among(
+            on_topic[topic], partial(content_of, tx), stance, memory.purposes, memory.slot, tx.now
+        ):
             mark_conflict(tx, memory, rival)

@@ -33,7 +33,7 @@ def decision_fields(submission: Submission, candidate_id: str | None) -> dict[st
         "tenant_id": submission.tenant or None,
         "writer": submission.writer,
         "sensitivity": submission.sensitivity,
-        "repeat": admitted and submission.op in ("add", "update") and submission.memory_id != submission.id,
+        "repeat": admitted and submission.writes_content and submission.memory_id != submission.id,
         "supersedes": [effect["memory_id"] for effect in submission.effects if effect["did"] == "supersede"],
         "findings": submission.findings,
         "detectors": submission.detectors.split(),
@@ -91,7 +91,7 @@ def memory_views(
 def _memory_view(tx: Transaction, record: MemoryRecord, lead: Submission, score: float | None) -> Memory:
     content = content_of(tx, record)
     provenance = tx.vault.unseal(lead.provenance) or _ERASED_PROVENANCE
-    status = "expired" if record.status in LIVING and record.expires_at <= tx.now else record.status
+    status = record.status_at(tx.now)
     value = content.get("value")
     return Memory(
         memory_id=record.id,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from memvet.classifiers.words import query_vector
 from memvet.gate import visibility
-from memvet.gate.conflicts import says_the_same
+from memvet.gate.repeats import says_the_same
 from memvet.gate.trust import outranks
 from memvet.ledger.queries.records import observation_times, pinned_ids_of
 from memvet.ledger.transaction import Transaction

@@ -193,7 +193,7 @@ def _cascade(
     while wave := [
         one for one in dict.fromkeys(wave) if one not in reached.submissions and not _gone(one, order)
     ]:
-        writes = [one for one in wave if one.op in ("add", "update")]
+        writes = [one for one in wave if one.writes_content]
         # One that was retracted and came back as another's repeat still has a memory under its own id.
         touched = tx.load(MemoryRecord, [key for one in writes for key in (one.memory_id, one.id) if key])
         tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
@@ -233,7 +233,7 @@ def _note_names(tx: Transaction, order: RemovalOrder, submission: Submission) ->
         or "source" not in provenance
     ):
         return
-    memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.op in ("add", "update") else None
+    memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.writes_content else None
     content = tx.vault.unseal(submission.content or (memory.content if memory else None)) or {}
     key, ref = tx.pseudonyms.portable_key(order.tenant), provenance["source"]["ref"]
     marks = portable_marks(key, provenance.get("subject_id"), ref, content.get("text"), content.get("value"))
@@ -244,8 +244,8 @@ def _note_names(tx: Transaction, order: RemovalOrder, submission: Submission) ->
 
 def _gone(submission: Submission, order: RemovalOrder) -> bool:
     """Whether an earlier removal has done all that this one would."""
-    erased = " erased." in submission.codes and submission.provenance is None
-    return erased or (not order.erases and submission.final and " revoked." in submission.codes)
+    erased = submission.is_erased and submission.provenance is None
+    return erased or (not order.erases and submission.final and submission.is_revoked)
 
 
 def _raise_tombstones(tx: Transaction, order: RemovalOrder) -> None:

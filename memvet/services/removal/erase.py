@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import reduce
 
 from memvet.errors import InvalidInput, NotFound
-from memvet.gate import conflicts
+from memvet.gate.repeats import are_two_episodes, is_a_copy
 from memvet.ledger.pseudonyms import portable_mark
 from memvet.ledger.queries.records import has_writes, holding_content, linked_rows
 from memvet.ledger.transaction import Transaction
@@ -107,8 +107,7 @@ def _copies(tx: Transaction, memory: MemoryRecord) -> list[str]:
     return [
         other.id
         for other in tx.find(MemoryRecord, **whose)
-        if conflicts.is_a_copy(content, tx.vault.unseal(other.content) or {})
-        and not conflicts.are_two_episodes(memory, other)
+        if is_a_copy(content, tx.vault.unseal(other.content) or {}) and not are_two_episodes(memory, other)
     ]
 
 
@@ -119,7 +118,7 @@ def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[
     for submission in holding_content(tx, memory.tenant, memory.subject):
         key = (tx.vault.unseal(submission.provenance) or {}).get("key")
         kept = (tx.vault.unseal(submission.content) or {}) | {"key": key}
-        if any(conflicts.is_a_copy(content, kept) for content in wanted):
+        if any(is_a_copy(content, kept) for content in wanted):
             found.append(submission)
     return found
 

@@ -3,20 +3,18 @@
 from collections.abc import Collection
 
 from memvet.errors import InvalidInput
-from memvet.gate.outcome import strictest
 from memvet.records import Grant, Submission
 from memvet.schemas.decision import Decision
 from memvet.schemas.reasons import FIRST_WRITE
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import ANY
-from memvet.services.admission.apply import carry_out
-from memvet.services.admission.context import Neighbours
 from memvet.services.admission.grants import grantee, parse_grantee
-from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
+from memvet.services.admission.pipeline import run_pipeline
+from memvet.services.admission.release import Release
+from memvet.services.lifecycle.decisions import refuse_own_write
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.undo import turn_down
 from memvet.services.lifecycle.views import decision_view
-from memvet.services.review.settle import judge_held
 from memvet.services.runtime.deployment import Deployment
 
 
@@ -56,16 +54,20 @@ def answer_writer(
             purposes=list(purposes),
         )
         held = tx.find(Submission, subject=subject, writer=writer, outcome="quarantined")
-        waiting = [one for one in held if f" {FIRST_WRITE} " in one.codes and (one.due_at or 0) > tx.now]
-        waiting = [write for write in waiting if is_whole or set(write.purposes) <= set(purposes)]
-        neighbours = Neighbours(tx)
-        for submission in sorted(waiting, key=lambda one: one.received_at):
+        waiting = [
+            write
+            for write in sorted(held, key=lambda write: write.received_at)
+            if write.has_reason(FIRST_WRITE)
+            and write.is_held(tx.now)
+            and (is_whole or set(write.purposes) <= set(purposes))
+        ]
+        for write in waiting:
             if allowed:
-                refuse_own_write(tx, submission, signoff)
-                inspection, plan, objections = judge_held(deployment, tx, neighbours, submission)
-                carry_out(tx, neighbours, submission, inspection, plan, objections)
-                event = "released" if strictest(objections) == "admitted" else "revised"
-                record_decision(tx, submission, objections, event, signoff)
+                refuse_own_write(tx, write, signoff)
             else:
-                turn_down(tx, submission, "auth.subject_refused", signoff)
-        return [decision_view(tx, submission) for submission in waiting]
+                turn_down(tx, write, "auth.subject_refused", signoff)
+        if not (allowed and waiting):
+            return [decision_view(tx, write) for write in waiting]
+    job = Release([write.id for write in waiting], signoff, by_reviewer=False)
+    run_pipeline(deployment, job)
+    return job.decisions

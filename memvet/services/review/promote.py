@@ -30,7 +30,7 @@ def promote(
     """On the actor's word, by a `check` of the policy, or `attested_by` a system's record of the same fact."""
     signoff = without_secrets_in(deployment, signoff)
     with locked(deployment, MemoryRecord, tenant, memory_id) as (tx, memory):
-        if memory.status != "active" or memory.expires_at <= tx.now:
+        if not memory.is_current(tx.now):
             raise Refused("Only an active memory can be promoted.")
         if memory.tier == "verified":
             raise Refused("The memory is already verified.")

@@ -84,7 +84,7 @@ def _candidates_named(tx: Transaction, tenant: str, candidate_id: str) -> list[S
 
 
 def _memories_of(writes: list[Submission]) -> list[str]:
-    stating = [one for one in writes if one.outcome == "admitted" and one.op in ("add", "update")]
+    stating = [one for one in writes if one.outcome == "admitted" and one.writes_content]
     return sorted({one.memory_id for one in stating if one.memory_id})
 
 

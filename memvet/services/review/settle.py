@@ -1,24 +1,19 @@
 """Settle what waits for a person: release it, or reject it."""
 
-from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
-from memvet.gate.outcome import strictest, tuned
+from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.decision import Decision
-from memvet.schemas.reasons import FIRST_WRITE, Objection
 from memvet.schemas.review import Signoff
-from memvet.services.admission.apply import carry_out, strongest_changed
-from memvet.services.admission.context import Neighbours, lookup_keys
-from memvet.services.admission.entries import Inspection
-from memvet.services.admission.judge import Plan, judge
-from memvet.services.admission.screen import inspect
+from memvet.services.admission.pipeline import run_pipeline
+from memvet.services.admission.release import Release
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
 from memvet.services.lifecycle.derivation import return_to_use, supports_of
 from memvet.services.lifecycle.lookup import locked, lookup, owned
 from memvet.services.lifecycle.review_items import close_item
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.undo import prefer, turn_down
-from memvet.services.lifecycle.views import decision_view, stored_candidate, stored_objections
+from memvet.services.lifecycle.views import decision_view, stored_objections
 from memvet.services.review.queue import find_item_id, find_memory_id
 from memvet.services.runtime.deployment import Deployment
 
@@ -49,27 +44,15 @@ def release(
             raise InvalidInput("keep must name one of the two memories of a conflict.")
         if item.kind != "held":
             return decision_view(tx, _clear(tx, item, keep, signoff))
-        refuse_own_write(tx, submission, signoff)
-        if f" {FIRST_WRITE} " in submission.codes:
-            raise Refused("Only the subject can allow a writer's first write.")
-        neighbours = Neighbours(tx)
-        inspection, plan, objections = judge_held(deployment, tx, neighbours, submission)
-        if plan.place.scope == "global" and not may_share_globally:
+        if tx.vault.unseal(submission.provenance).get("scope") == "global" and not may_share_globally:
             raise Refused("Only a reviewer of every tenant can release a global memory.")
-        would_change = strongest_changed(plan)
-        contested = any(
-            one.code.startswith(("conflict.", "gate.pinned", "gate.contested")) for one in objections
-        )
-        if would_change in (None, item.other_id) or not contested or strictest(objections) == "rejected":
-            standing = [one for one in objections if one.outcome != "quarantined"]
-            submission.final = True
-            deployment.policies.remember(tx)
-            carry_out(tx, neighbours, submission, inspection, plan, standing)
-            event = "released" if strictest(standing) == "admitted" else "revised"
-            record_decision(tx, submission, standing, event, signoff)
-            return decision_view(tx, submission)
-        item.other_id = would_change
-    raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
+    job = Release([submission.id], signoff, by_reviewer=True)
+    run_pipeline(deployment, job)
+    if job.would_change_unseen:
+        raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
+    if not job.decisions:
+        raise Refused(_SETTLED)
+    return job.decisions[0]
 
 
 def reject(
@@ -96,20 +79,6 @@ def reject_named(deployment: Deployment, tenant: str, name: str, signoff: Signof
     """`reject` by the id of an item, a candidate or a memory. Of a conflict, the side that is named goes."""
     side = find_memory_id(deployment, tenant, name)
     return reject(deployment, tenant, find_item_id(deployment, tenant, name, side=side), signoff, side=side)
-
-
-def judge_held(
-    deployment: Deployment, tx: Transaction, neighbours: Neighbours, submission: Submission
-) -> tuple[Inspection, Plan, list[Objection]]:
-    """Put a held candidate through the whole gate again, under today's policy and ledger."""
-    held = stored_candidate(tx, submission, tx.vault.unseal(submission.content))
-    (inspection,) = inspect([(held, submission.ceiling)], tx.policy, deployment.detectors(tx.policy))
-    if (candidate := inspection.candidate) is None:
-        raise Unavailable("A detector failed, and the candidate is still held. Try again.")
-    place = lookup_keys(tx, candidate, submission.writer, submission.handle)
-    plan = judge(tx, neighbours, submission, candidate, place, inspection.sensitivity)
-    rules = tx.policy.rules(submission.tenant, candidate.category)
-    return inspection, plan, tuned([*inspection.objections, *plan.objections], rules)
 
 
 def _submission_id(deployment: Deployment, tenant: str, item_id: str) -> str:

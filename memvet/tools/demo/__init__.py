@@ -19,8 +19,8 @@ from memvet.schemas.vocabulary import DAY, HOUR, moment
 from memvet.schemas.writer import FleetWriter
 from memvet.services import subjects
 from memvet.services.access.writers import register_writers
+from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.pipeline import admit
 from memvet.services.bootstrap import open_deployment
 from memvet.services.projection.index import drain_index
 from memvet.services.recall.actions import record_action

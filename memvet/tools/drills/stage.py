@@ -19,7 +19,7 @@ from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import HOUR, Kind, SourceType, moment
 from memvet.schemas.writer import OPERATOR, Writer
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.projection.index import await_index, confirm_removals
 from memvet.services.recall.search import may_authorize
 from memvet.services.removal.erase import erase_memory, erase_subject

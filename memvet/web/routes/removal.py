@@ -8,7 +8,7 @@ from memvet.errors import Unavailable
 from memvet.schemas.listing import Page
 from memvet.schemas.removal import Erasure, Removal, Revocation
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services.admission import replay
+from memvet.services.admission import rescan as rescanning
 from memvet.services.removal import erase, receipts
 from memvet.services.removal import revoke as revoking
 from memvet.web.caller import Caller, Calling
@@ -57,7 +57,7 @@ def roll_back(caller: Calling, tenant: TenantId, request: RollbackRequest) -> Re
 def rescan(caller: Calling, tenant: TenantId, request: RescanRequest) -> Rescan:
     """Screen the tenant's stored and held content again, under the policy in force."""
     deployment, signoff = caller.deployment, caller.signoff(request.reason)
-    batches = list(replay.rescan(deployment, tenant, signoff, dry_run=request.dry_run))
+    batches = list(rescanning.rescan(deployment, tenant, signoff, dry_run=request.dry_run))
     return Rescan(
         records=sum(size for size, _ in batches),
         dry_run=request.dry_run,

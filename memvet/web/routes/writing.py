@@ -15,7 +15,7 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.review import Case
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.admission import budgets
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.services.review import queue
 from memvet.web.bodies import batch_records
 from memvet.web.caller import Caller, Calling

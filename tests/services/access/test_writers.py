@@ -6,12 +6,12 @@ from memvet.formats.signing import Signer
 from memvet.schemas.writer import FleetWriter, unsigned_writer
 from memvet.services.access.writers import (
     Message,
-    authenticate,
     list_writers,
     register_writers,
     revoke_writer,
+    verify_signatures,
 )
-from memvet.services.admission.pipeline import admit
+from memvet.services.admission.admit import admit
 from tests.harness import TENANT, candidate, codes
 
 BOOKING, HELPDESK, NEXT = (Signer.from_seed(bytes([number]) * 32) for number in range(3))
@@ -26,7 +26,7 @@ def send(gate, fields, signer=BOOKING, unsigned=None, headers=None):
     _, value = candidate_record(fields)
     headers = headers or dict(signer.headers(value) if signer else ())
     message = Message("offset 0", value, headers, gate.deployment.now())
-    return admit(gate.deployment, authenticate(gate.deployment, [message], unsigned))[0]
+    return admit(gate.deployment, verify_signatures(gate.deployment, [message], unsigned))[0]
 
 
 def test_a_new_writer_starts_at_claim(any_gate):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memvet.schemas.writer import Writer
-from memvet.services.admission.replay import rescan
+from memvet.services.admission.rescan import rescan
 from memvet.services.removal.revoke import revoke, roll_back
 from memvet.services.reports.memories import get_memory, trace
 from memvet.services.review.settle import reject, release

@@ -10,9 +10,9 @@ from memvet.errors import Refused
 from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.admission.admit import admit
 from memvet.services.admission.budgets import reserve
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.pipeline import admit
 from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.revoke import revoke
 from memvet.services.reports.audit import verify

@@ -6,8 +6,8 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.records import parse_record
 from memvet.schemas.recall import AuthorityRequest
 from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.pipeline import admit
 from memvet.services.recall.search import may_authorize
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, codes
 

@@ -10,9 +10,10 @@ from memvet.formats.records import parse_record
 from memvet.records import Submission
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.writer import OPERATOR, Writer
+from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.pipeline import admit
-from memvet.services.admission.replay import replay_batch, rescan
+from memvet.services.admission.replay import replay_batch
+from memvet.services.admission.rescan import rescan
 from memvet.services.projection.topics import opened
 from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.revoke import revoke

@@ -14,9 +14,10 @@ from memvet.formats.signing import Signer
 from memvet.schemas.writer import OPERATOR, FleetWriter, Writer
 from memvet.services.access.tokens import identify, issue_token, revoke_token
 from memvet.services.access.writers import list_writers, register_writers, revoke_writer
+from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
-from memvet.services.admission.pipeline import admit
-from memvet.services.admission.replay import replay_batch, rescan
+from memvet.services.admission.replay import replay_batch
+from memvet.services.admission.rescan import rescan
 from memvet.services.custody.backup import back_up, restore_backup
 from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export

@@ -64,7 +64,7 @@ def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]
             bars.append(one.handle)
         if one.subject and one.source:
             bars.append(tx.pseudonyms.erased_source(one.subject, one.source))
-        if " provenance.parent_" not in one.codes:
+        if not one.has_reason("provenance.parent_"):
             bars += [handle_of.get(memory_id or "") for memory_id in (one.memory_id, *one.parents)]
         yield list(filter(None, bars))
 
@@ -76,9 +76,7 @@ def _takes(tx: Transaction, order: RemovalOrder, mark: str, submission: Submissi
     if order.kind == "rollback" and submission.effects:  # A revocation leaves them to be undone.
         return True
     refused_later = submission.outcome == "rejected" and submission.received_at > order.at
-    if " erased." in submission.codes or (
-        not order.erases and (refused_later or " revoked." in submission.codes)
-    ):
+    if submission.is_erased or (not order.erases and (refused_later or submission.is_revoked)):
         return False
     if mark == tx.pseudonyms.erased_source(submission.subject or "", submission.source or ""):
         observed_at = (tx.vault.unseal(submission.provenance) or {}).get("observed_at")

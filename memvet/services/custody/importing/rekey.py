@@ -5,13 +5,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from memvet.gate.plan import LookupKeys
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction
 from memvet.records import Submission
 from memvet.schemas import export
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.vocabulary import Model
-from memvet.services.admission.context import LookupKeys, lookup_keys
+from memvet.services.admission.context import lookup_keys
 from memvet.services.custody.export import sent_digest
 
 _REDACTED = "[redacted]"

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from memvet.errors import Refused
-from memvet.gate.conflicts import folded_content
+from memvet.gate.repeats import folded_content
 from memvet.ledger.queries import custody
 from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.ledger.queries.records import past_states
@@ -22,6 +22,7 @@ from memvet.records import (
     ReviewRecord,
     Submission,
     Tombstone,
+    joined_codes,
 )
 from memvet.schemas import export
 from memvet.schemas.policy import Policy
@@ -92,7 +93,7 @@ class Restorer:
                 for name in ("provenance", "content")
             }
             reasons = [list(reason) for reason in line.reasons]
-            codes = _spaced([code for code, _ in reasons])
+            codes = joined_codes([code for code, _ in reasons])
             tx.add(self.row(Submission, line, reasons=reasons, codes=codes, **marks, **sealed))
             self._reviews(tx, line.reviews, marks["subject"], None)
             self.decision_ids.append(line.id)
@@ -152,7 +153,11 @@ class Restorer:
         self, tx: Transaction, items: list[export.ReviewItem], subject: str | None, memory_id: str | None
     ) -> None:
         for item in items:
-            given = {"submission_id": item.decision_id, "codes": _spaced(item.codes), "memory_id": memory_id}
+            given = {
+                "submission_id": item.decision_id,
+                "codes": joined_codes(item.codes),
+                "memory_id": memory_id,
+            }
             tx.add(self.row(ReviewRecord, item, note=self.seal(tx, subject, item.note), **given))
 
     def _refuse_second_decisions(self, tx: Transaction, lines: list[export.DecisionLine]) -> None:
@@ -189,13 +194,9 @@ def _revises(line: export.DecisionLine, here: Submission, now: float) -> bool:
     if here.decided_at == now:  # By one of the export's own removals.
         return line.revision >= here.revision
     # Removed here while held, and released there. The removal must now take its memory too.
-    is_removed = " revoked." in here.codes or " erased." in here.codes
+    is_removed = here.is_revoked or here.is_erased
     return is_removed and line.memory_id is not None and here.memory_id is None
 
 
 def _columns(line: BaseModel) -> dict[str, Any]:
     return {name: value.timestamp() if isinstance(value, datetime) else value for name, value in line}
-
-
-def _spaced(codes: list[str]) -> str:
-    return f" {' '.join(codes)} "

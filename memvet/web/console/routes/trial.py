@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from fastapi import Response
 
 from memvet.formats.records import parse_record
-from memvet.services.admission.pipeline import admit_records
+from memvet.services.admission.admit import admit_records
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
 

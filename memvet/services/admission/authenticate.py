@@ -1,0 +1,130 @@
+"""The first stage: validate each record, hold it to its writer's bounds, and name it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from memvet.gate import bounds
+from memvet.gate.validation import over_limits, validate
+from memvet.ledger.pseudonyms import Pseudonyms
+from memvet.ledger.transaction import Transaction
+from memvet.records import MemoryRecord, Submission
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.policy import Policy
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.reasons import FIRST_WRITE, Objection
+from memvet.schemas.vocabulary import ANY, NO_TENANT
+from memvet.schemas.writer import UNKNOWN, Writer
+from memvet.services.admission.entries import Arrival, Entry
+from memvet.services.lifecycle.views import content_of, stored_candidate
+
+if TYPE_CHECKING:
+    from memvet.classifiers.detectors import Detectors
+
+_PLAIN_LABEL = re.compile(r"[^\x00-\x1f\x7f]{1,256}")
+
+
+def authenticate(
+    arrivals: Sequence[Arrival], policy: Policy, detectors: "Detectors", pseudonyms: Pseudonyms
+) -> list[Entry]:
+    """Give an entry for each arrival. One that is refused here has no candidate, and is never scanned."""
+    is_harmless = cache(lambda label: detectors.scan_label(label) == [])
+    entries = []
+    for arrival in arrivals:
+        fields = arrival.record.fields
+        checked = [] if fields is None else validate(fields, is_harmless)
+        candidate = checked if isinstance(checked, Candidate) else None
+        if objections := _refusals(arrival, checked, policy):
+            entries.append(_refused(arrival, candidate, objections, pseudonyms, is_harmless))
+        elif candidate:
+            digest = candidate_digest(candidate, pseudonyms)
+            entries.append(_named(arrival, pseudonyms, candidate.tenant_id, candidate.candidate_id, digest))
+            entries[-1].candidate = candidate
+    return entries
+
+
+def stored_entries(tx: Transaction, submissions: Iterable[Submission]) -> list[Entry]:
+    """Give an entry for each held or supporting candidate whose content the ledger still has."""
+    writes = list(submissions)
+    memories = tx.load(
+        MemoryRecord, [write.memory_id for write in writes if write.supports and write.memory_id]
+    )
+    entries = []
+    for write in writes:
+        memory = memories.get(write.memory_id or "") if write.supports else None
+        content = (
+            tx.vault.unseal(write.content) if write.is_held(tx.now) else memory and content_of(tx, memory)
+        )
+        if content:
+            asks = write.has_reason(FIRST_WRITE)
+            writer = Writer(name=write.writer, tenants=(ANY,), ceiling=write.ceiling, ask_subject=asks)
+            arrival = Arrival(RawRecord(write.position), writer, write.received_at)
+            candidate = stored_candidate(tx, write, content)
+            entries.append(
+                Entry(arrival, write.id, write.handle, write.digest or "", write.tenant, candidate)
+            )
+    return entries
+
+
+def candidate_digest(candidate: Candidate, pseudonyms: Pseudonyms) -> str:
+    """Hash a candidate, but for its reservation: a retry may bring another, and is still the same candidate."""
+    return pseudonyms.digest(
+        candidate.model_dump(mode="json", exclude_defaults=True, exclude={"reservation_id"})
+    )
+
+
+def _refusals(arrival: Arrival, checked: Candidate | list[Objection], policy: Policy) -> list[Objection]:
+    record, refusals = arrival.record, [arrival.refusal] if arrival.refusal else []
+    if record.problem:
+        return [*refusals, Objection(*record.problem, "rejected")]
+    if refusals:
+        return refusals
+    if not isinstance(checked, Candidate):
+        return checked
+    limits = policy.rules(checked.tenant_id).limits
+    return [
+        *bounds.out_of_bounds(checked, arrival.writer),
+        *over_limits(record.fields or {}, checked, limits),
+    ]
+
+
+def _named(
+    arrival: Arrival, pseudonyms: Pseudonyms, tenant: str, candidate_id: str | None, digest: str
+) -> Entry:
+    handle = pseudonyms.handle(tenant, arrival.writer.name, candidate_id or digest)
+    return Entry(arrival, pseudonyms.record_id(handle, digest), handle, digest, tenant)
+
+
+def _refused(
+    arrival: Arrival,
+    valid: Candidate | None,
+    objections: list[Objection],
+    pseudonyms: Pseudonyms,
+    is_harmless: Callable[[str], bool],
+) -> Entry:
+    """Name a record that will not be scanned. Only its tenant and id are kept, and only if they are harmless."""
+    record, writer = arrival.record, arrival.writer
+
+    def harmless(name: str) -> str | None:
+        given = (record.fields or {}).get(name)
+        label = given.strip() if isinstance(given, str) else ""
+        return label if _PLAIN_LABEL.fullmatch(label) and is_harmless(label) else None
+
+    tenant, candidate_id = harmless("tenant_id") or NO_TENANT, harmless("candidate_id")
+    if (
+        valid
+    ):  # Named as if it had passed, so that a redelivery after its writer's revocation finds its decision.
+        entry = _named(
+            arrival, pseudonyms, valid.tenant_id, valid.candidate_id, candidate_digest(valid, pseudonyms)
+        )
+    else:
+        whole = [record.position, record.digest.hex()] if record.fields is None else record.fields
+        entry = _named(arrival, pseudonyms, tenant, candidate_id, pseudonyms.digest(whole))
+    # A stranger must not be able to fill a tenant's lists, or to invent tenants.
+    is_theirs = writer is not UNKNOWN and tenant != ANY and bounds.covers(writer.tenants, tenant)
+    entry.tenant, entry.objections = tenant if is_theirs else NO_TENANT, objections
+    entry.provenance["candidate_id"] = candidate_id or (
+        record.position if record.fields is None else entry.digest
+    )
+    return entry

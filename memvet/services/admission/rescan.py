@@ -1,0 +1,107 @@
+"""Rescan: screen what the ledger holds again, after the topic has forgotten it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING
+
+from memvet.errors import Unavailable
+from memvet.ledger import audit
+from memvet.ledger.queries import listings
+from memvet.records import Submission
+from memvet.schemas.decision import Change
+from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.listing import Selection
+from memvet.schemas.policy import Policy
+from memvet.schemas.reasons import objection
+from memvet.schemas.review import Signoff
+from memvet.schemas.vocabulary import OUTCOMES
+from memvet.services.admission.admit import BATCH
+from memvet.services.admission.authenticate import stored_entries
+from memvet.services.admission.entries import Entry
+from memvet.services.admission.pipeline import run_pipeline
+from memvet.services.admission.replay import Revision, change_of
+from memvet.services.lifecycle.decisions import record_decision
+from memvet.services.lifecycle.lookup import require_tenant
+from memvet.services.lifecycle.views import case_view, stored_objections
+from memvet.services.runtime.deployment import Deployment
+
+if TYPE_CHECKING:
+    from memvet.classifiers.detectors import Detectors
+
+_CODES = {"secret": "secret.credential", "identifier": "identifier.number"}
+
+
+def rescan(
+    deployment: Deployment, tenant: str | None, signoff: Signoff, *, dry_run: bool = False
+) -> Iterator[tuple[int, list[Change]]]:
+    """Screen a tenant's, or every tenant's, excerpts, holds and memories. Yields each batch's size and changes."""
+    with deployment.read() as tx:
+        if tenant:
+            require_tenant(tx, tenant)
+        tenants = [tenant] if tenant else audit.tenants(tx.connection)
+    for name, outcome in product(tenants, reversed(OUTCOMES)):
+        cursor = None
+        while True:
+            with deployment.read() as tx:
+                page = listings.submission_page(
+                    tx, Selection(tenant_id=name), outcome, cursor, BATCH, mistaken=False
+                )
+            if not page:
+                break
+            cursor = listings.cursor_after(page[-1].received_at, page[-1].id)
+            if outcome == "rejected":
+                yield (
+                    sum(bool(case.content) for case in page),
+                    _drop_excerpts(deployment, page, signoff, dry_run),
+                )
+            else:
+                job = _Rescan(deployment, signoff, ids=[submission.id for submission in reversed(page)])
+                run_pipeline(deployment, job, dry_run=dry_run)
+                yield job.size, job.changes
+
+
+@dataclass
+class _Rescan(Revision):
+    ids: Sequence[str] = ()
+    size: int = 0
+
+    def authenticate(self, deployment: Deployment, policy: Policy, detectors: "Detectors") -> list[Entry]:
+        with deployment.read() as tx:
+            entries = stored_entries(tx, tx.load(Submission, self.ids).values())
+        self.size = len(entries)
+        return entries
+
+
+def _drop_excerpts(
+    deployment: Deployment, page: list[Submission], signoff: Signoff, dry_run: bool
+) -> list[Change]:
+    """Drop each excerpt in which a secret or number is now found, since its other spellings may be there too."""
+    policy = deployment.policy()
+    detectors = deployment.detectors(policy)
+    with deployment.read() as tx:
+        cases = [case_view(tx, rejection) for rejection in page]
+    found = {}
+    for case, in_text in zip(cases, detectors.scan([case.text or "" for case in cases]), strict=True):
+        in_ref = detectors.scan_label(case.source.ref) if case.source else []
+        if in_text is None or in_ref is None:
+            raise Unavailable("A detector failed. Try again.")
+        if values := [finding for finding in (*in_text, *in_ref) if finding.kind in VALUE_KINDS]:
+            found[case.decision.decision_id] = values, bool(in_ref)
+    changes = []
+    with deployment.write(keep=not dry_run) as tx:
+        if tx.policy.version == policy.version:
+            tx.lock([(rejection.tenant, rejection.subject) for rejection in page if rejection.id in found])
+            for rejection in tx.load(Submission, found).values():
+                if rejection.outcome == "rejected" and (provenance := tx.vault.unseal(rejection.provenance)):
+                    values, is_in_ref = found[rejection.id]
+                    if is_in_ref:
+                        provenance["source"]["ref"] = "[redacted]"
+                    rejection.provenance = tx.vault.seal(rejection.tenant, rejection.subject, provenance)
+                    rejection.content = rejection.due_at = None
+                    reasons = [objection(_CODES[value.kind], labels=value.label) for value in values]
+                    reasons += stored_objections(rejection, "rejected")
+                    record_decision(tx, rejection, list(dict.fromkeys(reasons)), "revised", signoff)
+                    changes.append(change_of(rejection, provenance.get("candidate_id"), "rejected"))
+            return changes
+    return _drop_excerpts(deployment, page, signoff, dry_run)  # Another policy was activated meanwhile.
