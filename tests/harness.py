@@ -1,7 +1,9 @@
 """A deployment with real stores and a clock that tests can move, and the command line as a user runs it."""
 
+import errno
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -19,7 +21,7 @@ from memvet.schemas.settings import Settings
 from memvet.schemas.writer import OPERATOR
 from memvet.services.access import policies
 from memvet.services.admission.admit import admit_records
-from memvet.services.bootstrap import open_deployment
+from memvet.services.bootstrap import SHIPPED, open_deployment
 from memvet.services.projection.index import drain_index, try_drain_index
 from memvet.services.recall.search import recall
 from memvet.services.reports.memories import list_memories
@@ -45,13 +47,15 @@ def codes(decision):
 
 
 class Gate:
+    adapters = SHIPPED  # conftest.py chooses others for a test run.
+
     def __init__(self, data, policy=None, days_ahead=0.0, **settings):
         if policy is not None:
             settings["policy"] = data.with_name(f"{data.name}-policy.yaml")
             settings["policy"].write_text(yaml.safe_dump(policy))
         self.settings = Settings(data=data, **settings)
         self._ahead = days_ahead * 86400
-        self.deployment = open_deployment(self.settings, clock=self._clock)
+        self.deployment = open_deployment(self.settings, clock=self._clock, adapters=self.adapters)
 
     def _clock(self):
         return time.time() + self._ahead
@@ -67,7 +71,7 @@ class Gate:
 
     def reopen(self):
         self.close()
-        self.deployment = open_deployment(self.settings, clock=self._clock)
+        self.deployment = open_deployment(self.settings, clock=self._clock, adapters=self.adapters)
 
     def activate(self, policy):
         return policies.activate(self.deployment, Policy.model_validate(policy), REVIEWER)
@@ -116,8 +120,22 @@ class Gate:
         """The files of the data folder in which these bytes stand."""
         needle = needle.encode() if isinstance(needle, str) else needle
         return [
-            path for path in self.settings.data.rglob("*") if path.is_file() and needle in path.read_bytes()
+            path for path in self.settings.data.rglob("*") if path.is_file() and needle in written_bytes(path)
         ]
+
+
+def written_bytes(path):
+    """A file's bytes, with each hole cut to a few zeros. The index's files are over 100 MB of holes."""
+    parts, end = [], 0
+    with path.open("rb") as stream:
+        while True:
+            try:
+                start = os.lseek(stream.fileno(), end, os.SEEK_DATA)
+            except OSError as error:
+                assert error.errno == errno.ENXIO  # No data follows.
+                return bytes(64).join(parts)
+            end = os.lseek(stream.fileno(), start, os.SEEK_HOLE)
+            parts.append(os.pread(stream.fileno(), end - start, start))
 
 
 def memvet(*arguments, stdin=None, status=0, **options):

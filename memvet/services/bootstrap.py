@@ -4,6 +4,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,16 +35,42 @@ if TYPE_CHECKING:
 _KEY = "key"  # In the ledger's `meta` table: the identity of its key file.
 
 
+def _load_detectors(settings: DetectionSettings) -> "Detectors":
+    from memvet.classifiers.detectors import build_detectors
+
+    return build_detectors(settings)
+
+
+def _load_embedder(model: str) -> "Embedder":
+    from memvet.classifiers.embedding import OnnxEmbedder
+
+    return OnnxEmbedder(model)
+
+
+@dataclass(frozen=True)
+class Adapters:
+    """What stands behind the models' protocols. Tests hand in others."""
+
+    load_detectors: Callable[[DetectionSettings], "Detectors"] = _load_detectors
+    load_embedder: Callable[[str], "Embedder"] = _load_embedder
+
+
+SHIPPED = Adapters()
+
+
 def open_deployment(
     settings: Settings,
     *,
     clock: Callable[[], float] = time.time,
     create: bool = True,
     follow_active_policy: bool = False,
+    adapters: Adapters = SHIPPED,
 ) -> Deployment:
     """Open the stores, and apply what the journal has and the ledger lacks, as after a restore."""
     with ExitStack() as on_failure:
-        deployment = wire(settings, clock=clock, create=create, follow_active_policy=follow_active_policy)
+        deployment = wire(
+            settings, clock=clock, create=create, follow_active_policy=follow_active_policy, adapters=adapters
+        )
         on_failure.enter_context(deployment)
         apply_journal(deployment)
         upgrade(deployment)
@@ -58,6 +85,7 @@ def wire(
     clock: Callable[[], float] = time.time,
     create: bool = True,
     follow_active_policy: bool = False,
+    adapters: Adapters = SHIPPED,
 ) -> Deployment:
     """Put a deployment together from its settings. Models and the index load when they are first used."""
     policy_file = read_yaml(settings.policy, Policy) if settings.policy else None
@@ -70,38 +98,26 @@ def wire(
         keyring = _own_keyring(settings, ledger.stored_meta(_KEY))
         journal = _own_journal(settings, ledger, keyring)
         policies = Policies(policy_file, follow_active=follow_active_policy)
-        index = _index_handle(settings, ledger, keyring.identity)
+        index = _index_handle(settings, ledger, keyring.identity, adapters)
         deployment = Deployment(
-            settings, Clock(clock), ledger, keyring, journal, policies, index, _load_detectors
+            settings, Clock(clock), ledger, keyring, journal, policies, index, adapters.load_detectors
         )
         _record_identity(deployment)
         on_failure.pop_all()
     return deployment
 
 
-def _index_handle(settings: Settings, ledger: Ledger, key_identity: str) -> IndexHandle:
+def _index_handle(settings: Settings, ledger: Ledger, key_identity: str, adapters: Adapters) -> IndexHandle:
     # Several machines may share a PostgreSQL ledger, and only one has the embedded index.
     place = f"embedded in {socket.gethostname()}:{settings.data.resolve()}" if settings.ledger else "embedded"
     local = EdgeStore(settings.index_folder, place)
     api_key = settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None
     store = server_store(settings.qdrant, api_key, key_identity) if settings.qdrant else local
-    return IndexHandle(ledger, store, local, _load_embedder, settings.model)
-
-
-def _load_detectors(settings: DetectionSettings) -> "Detectors":
-    from memvet.classifiers.detectors import build_detectors
-
-    return build_detectors(settings)
+    return IndexHandle(ledger, store, local, adapters.load_embedder, settings.model)
 
 
 def server_store(url: str, api_key: str | None, key_identity: str) -> IndexStore:
     return ServerStore(url, api_key, f"memvet-{key_identity[:12]}")
-
-
-def _load_embedder(model: str) -> "Embedder":
-    from memvet.classifiers.embedding import OnnxEmbedder
-
-    return OnnxEmbedder(model)
 
 
 def open_keyring(settings: Settings) -> Keyring:

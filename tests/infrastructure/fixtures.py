@@ -74,6 +74,11 @@ def promtool():
     yield from provide(_promtool())
 
 
+@pytest.fixture(scope="session")
+def real_model():
+    """Keeps a test out of `--fast`: it judges meaning, or opens a deployment through a command or a restore."""
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Closed with its module, because no later test could call `asyncio.run` while it is open."""

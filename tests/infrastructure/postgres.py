@@ -23,18 +23,22 @@ class Databases:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._names: list[str] = []
+        self._urls: list[str] = []
 
-    def new_database(self) -> str:
-        """The postgresql:// URL of a new, empty database."""
+    def new_database(self, copy_of: str | None = None) -> str:
+        """The postgresql:// URL of a new database, which is empty unless it copies the one at a URL."""
         name = f"memvet_test_{secrets.token_hex(8)}"
-        self._execute(f"CREATE DATABASE {name}")
-        self._names.append(name)
-        return urlsplit(self.url)._replace(path=f"/{name}").geturl()
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {_name(copy_of) if copy_of else 'template1'}")
+        self._urls.append(urlsplit(self.url)._replace(path=f"/{name}").geturl())
+        return self._urls[-1]
+
+    def drop_database(self, url: str) -> None:
+        self._execute(f"DROP DATABASE {_name(url)} WITH (FORCE)")
+        self._urls.remove(url)
 
     def drop_databases(self) -> None:
-        while self._names:
-            self._execute(f"DROP DATABASE {self._names.pop()} WITH (FORCE)")
+        while self._urls:
+            self.drop_database(self._urls[-1])
 
     def _execute(self, statement: str) -> None:
         with psycopg.connect(self.url, autocommit=True) as connection:
@@ -107,6 +111,10 @@ def any_server() -> Iterator[Databases]:
     else:
         with private_server() as server:
             yield server
+
+
+def _name(url: str) -> str:
+    return urlsplit(url).path.removeprefix("/")
 
 
 def _programs() -> Path:

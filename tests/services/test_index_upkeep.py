@@ -29,6 +29,8 @@ from memvet.services.removal.revoke import revoke
 from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines
 
+pytestmark = pytest.mark.usefixtures("real_model")
+
 AISLE, HOTELS, TRAINS = "Prefers aisle seats", "Likes quiet hotels", "Travels by night train"
 
 

@@ -36,6 +36,7 @@ def restore(gate, file, **options):
         gate.reopen()
 
 
+@pytest.mark.usefixtures("real_model")
 def test_backup_erase_restore_and_replay_bring_nothing_back(gate, file, tmp_path):
     tell(gate)
     data = ("--data", gate.settings.data)
@@ -112,6 +113,7 @@ def test_the_journal_reaches_a_postgresql_dump_too(make_gate, postgres, file):
     assert_sound(restored)
 
 
+@pytest.mark.usefixtures("real_model")
 def test_a_lost_data_folder_is_restored_from_the_backup_the_key_and_the_journal(make_gate, tmp_path, file):
     gate = make_gate(master_key=tmp_path / "master.key", journal=tmp_path / "removals.jsonl")
     gate.remember()
@@ -128,6 +130,7 @@ def test_a_lost_data_folder_is_restored_from_the_backup_the_key_and_the_journal(
 
 
 @pytest.mark.parametrize("fate", ["missing", "begun anew", "older than the backup"])
+@pytest.mark.usefixtures("real_model")
 def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fate):
     journal = gate.settings.journal_file
     gate.remember()
@@ -178,6 +181,7 @@ def test_a_refused_restore_leaves_the_ledger_alone(gate, make_gate, file, tmp_pa
     assert_sound(gate)
 
 
+@pytest.mark.usefixtures("real_model")
 def test_tokens_and_writers_stay_revoked_while_the_old_ledger_can_be_read(gate, file):
     token = issue_token(gate.deployment, name="admin", role="operator", tenants=["*"])
     register_writers(gate.deployment, [FleetWriter(name="booking", tenants=(TENANT,))], "operator")
@@ -188,6 +192,7 @@ def test_tokens_and_writers_stay_revoked_while_the_old_ledger_can_be_read(gate, 
     assert list_tokens(gate.deployment) == [] and list_writers(gate.deployment)[0].revoked_at
 
 
+@pytest.mark.usefixtures("real_model")
 def test_a_backup_opens_after_a_rotation_until_its_key_is_retired(gate, file):
     gate.remember()
     back_up(gate.deployment, file, "operator")

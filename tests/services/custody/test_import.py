@@ -272,6 +272,7 @@ def test_a_damaged_file_is_refused_and_changes_nothing(gate, make_gate):
         load(gate, resealed([lines[0] | {"tenant_id": "southwind"}, *lines[1:]]))
 
 
+@pytest.mark.usefixtures("real_model")
 def test_the_command_reads_standard_input_and_fills_the_index(gate, make_gate, tmp_path):
     gate.remember()
     result = run("import", "-", "--data", tmp_path / "target", "--json", input=as_bytes(exported(gate)))

@@ -87,6 +87,7 @@ def take_in(gate, export, **options):
 
 @pytest.mark.parametrize("how", TAKE_AWAY)
 @pytest.mark.parametrize("backup", ["before it was written", "while it was in use"])
+@pytest.mark.usefixtures("real_model")
 def test_it_stays_away_through_a_restore_and_a_replay(gate, tmp_path, how, backup):
     gate.remember("Prefers aisle seats")
     if backup == "while it was in use":
@@ -114,6 +115,7 @@ def test_it_stays_away_when_an_older_export_fills_a_new_ledger(make_gate, how):
     assert WORDS not in in_use(fresh)
 
 
+@pytest.mark.usefixtures("real_model")
 def test_what_was_put_back_is_not_taken_away_again_by_a_restore(gate, tmp_path):
     memory_id = gate.remember(WORDS)
     back_up(gate.deployment, tmp_path / "backup", "operator")
@@ -124,6 +126,7 @@ def test_what_was_put_back_is_not_taken_away_again_by_a_restore(gate, tmp_path):
     assert gate.recalled() == {WORDS}
 
 
+@pytest.mark.usefixtures("real_model")
 def test_a_rejected_hold_does_not_return_to_the_queue(gate, tmp_path):
     held = gate.admit("I have diabetes")
     back_up(gate.deployment, tmp_path / "backup", "operator")
@@ -132,6 +135,7 @@ def test_a_rejected_hold_does_not_return_to_the_queue(gate, tmp_path):
     assert gate.queue() == []
 
 
+@pytest.mark.usefixtures("real_model")
 def test_access_that_was_taken_away_does_not_return_with_the_ledger_lost(gate, tmp_path):
     old_key, new_key = (Signer.from_seed(bytes([n]) * 32).public_key for n in (1, 2))
     newcomer = FleetWriter(name="newcomer", tenants=(TENANT,), ask_subject=True)
@@ -169,6 +173,7 @@ def test_nobody_without_the_key_file_can_give_access_through_the_journal(gate):
         gate.reopen()
 
 
+@pytest.mark.usefixtures("real_model")
 def test_a_journal_as_old_as_the_backup_is_mended_from_the_ledger_being_replaced(gate, tmp_path):
     memory_id = gate.remember(WORDS, subject_id="user-5")
     gate.remember("Collects old maps")

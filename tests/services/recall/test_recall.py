@@ -99,6 +99,7 @@ def test_the_ledger_has_the_last_word_when_the_index_is_behind(gate, monkeypatch
         ("Which instrument?", "Plays the violin", ["Prefers aisle seats", "Lives in Kano", "Owns a red car"]),
     ],
 )
+@pytest.mark.usefixtures("real_model")
 def test_meaning_or_words_find_the_answer(gate, query, wanted, others):
     gate.admit_all([candidate(text) for text in (*others[:1], wanted, *others[1:])])
     assert gate.recalled(query, limit=1) == {wanted}
