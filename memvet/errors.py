@@ -11,28 +11,54 @@ MemvetError
 
 
 class MemvetError(Exception):
-    """The root of the tree."""
+    """The root of the tree. `code` names the condition, and stays when the message is reworded."""
+
+    status, code = 500, "failed"
+
+    def __init__(self, *message: object, code: str | None = None) -> None:
+        super().__init__(*message)
+        self.code = code or self.code
 
 
 class InvalidInput(MemvetError):
     """A file, argument, request or policy is wrong."""
 
+    status, code = 400, "invalid"
+
 
 class NotFound(MemvetError):
     """No such record in this tenant."""
+
+    status, code = 404, "not_found"
 
 
 class Refused(MemvetError):
     """The request was understood, but a rule forbids it."""
 
+    status, code = 409, "refused"
+
 
 class Denied(Refused):
     """The credential is missing, expired or not enough."""
+
+    status, code = 403, "denied"
 
 
 class Unavailable(MemvetError):
     """A store or server cannot be reached. Retrying is safe."""
 
+    status, code = 503, "unavailable"
+
 
 class IndexBusy(Unavailable):
     """Another process holds the embedded index."""
+
+    status, code = 503, "index_busy"
+
+
+def error_for(status: int) -> type[MemvetError]:
+    """Give the kind of error that an HTTP status stands for."""
+    kinds = {kind.status: kind for kind in (InvalidInput, NotFound, Refused, Denied, Unavailable)}
+    return (kinds | {401: Denied, 413: InvalidInput, 422: InvalidInput, 429: Unavailable}).get(
+        status, MemvetError
+    )

@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from memvet.formats.records import parse_record
+from memvet.ledger.queries.listings import review_page
 from memvet.schemas.listing import Selection, every_item
 from memvet.schemas.policy import Policy
 from memvet.schemas.recall import RecallRequest
@@ -24,8 +25,8 @@ from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import SHIPPED, open_deployment
 from memvet.services.projection.index import drain_index, try_drain_index
 from memvet.services.recall.search import recall
-from memvet.services.reports.memories import list_memories
-from memvet.services.review.queue import list_queue
+from memvet.services.reports.memories import memory_page
+from memvet.services.review.queue import item_views
 
 ROOT = Path(__file__).parent.parent
 TENANT, SUBJECT, PURPOSE = "northstar", "user-4", "travel"
@@ -94,7 +95,7 @@ class Gate:
 
     def recall(self, query="anything", caller=OPERATOR.name, **fields):
         request = {"tenant_id": TENANT, "subject_id": SUBJECT, "purpose": PURPOSE, "query": query} | fields
-        return recall(self.deployment, RecallRequest(**request), caller)
+        return recall(self.deployment, RecallRequest(**request), actor=caller)
 
     def recalled(self, *args, **fields):
         """The texts of a recall, as a set."""
@@ -102,15 +103,16 @@ class Gate:
 
     def memories(self, as_of=None, everything=False, **fields):
         selection = Selection(**{"tenant_id": TENANT} | fields)
-        return list(
-            every_item(
-                lambda at: list_memories(self.deployment, selection, at, as_of=as_of, everything=everything)
+        with self.deployment.read() as tx:  # Not through the use case, which would log a viewing.
+            return list(
+                every_item(
+                    lambda at: memory_page(tx, selection, bool, at, as_of=as_of, everything=everything)
+                )
             )
-        )
 
     def queue(self, **fields):
-        selection = Selection(**{"tenant_id": TENANT} | fields)
-        return list(every_item(lambda at: list_queue(self.deployment, selection, at)))
+        with self.deployment.read() as tx:
+            return item_views(tx, review_page(tx, Selection(**{"tenant_id": TENANT} | fields), None, 10**6))
 
     def indexed(self):
         drain_index(self.deployment)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Since, Stores, Until, command, label_option
+from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Since, Stores, Until, command, label_option, operator
 from memvet.cli.output import emit, notice, say, table
 
 if TYPE_CHECKING:
@@ -27,10 +27,11 @@ def report(
     json: Json = False,
 ) -> None:
     """Compute the assurance figures from the ledger."""
+    from memvet.schemas.listing import Period
     from memvet.services.reports.assurance import TITLES, build_report
 
     with stores.open() as deployment:
-        found = build_report(deployment, tenant, since, until)
+        found = build_report(deployment, operator(), tenant, Period(since=since, until=until))
     if json:
         emit(found)
         return
@@ -56,7 +57,7 @@ def drill(stores: Stores, json: Json = False) -> None:
 
     def ask(request: "RecallRequest") -> "Recall":
         return recall_through_server(deployment.settings, request) or recall(
-            deployment, request, wait=INDEX_WAIT_SECONDS
+            deployment, operator(), request, wait=INDEX_WAIT_SECONDS
         )
 
     # As an exception, so that a scheduler's time limit does not skip the erasure.

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from memvet.cli.options import Json, Since, Stores, Until, command, label_option
+from memvet.cli.options import Json, Since, Stores, Until, command, label_option, operator
 from memvet.cli.output import counted, emit, notice, say
 
 app = typer.Typer()
@@ -32,7 +32,7 @@ def verify(
 
     expected = read_yaml(checkpoint, Checkpoint) if checkpoint else None
     with stores.open() as deployment:
-        result = audit_log.verify(deployment, tenant, expected)
+        result = audit_log.verify(deployment, operator(), tenant, expected)
     if result.intact and not result.entries:
         notice("There are no entries to verify. Check --tenant and --data.")
     if json:
@@ -51,7 +51,7 @@ def take_checkpoint(stores: Stores, tenant: OneTenant = None, json: Json = False
     from memvet.services.reports import audit as audit_log
 
     with stores.open() as deployment:
-        emit(audit_log.take_checkpoint(deployment, tenant))
+        emit(audit_log.take_checkpoint(deployment, operator(), tenant))
 
 
 @command(audit)
@@ -79,7 +79,14 @@ def log(
     count = 0
     with stores.open() as deployment:
         page_at = partial(
-            list_entries, deployment, tenant, event=event, record_id=record_id, since=since, until=until
+            list_entries,
+            deployment,
+            operator(),
+            tenant,
+            event=event,
+            record_id=record_id,
+            since=since,
+            until=until,
         )
         for entry in every_item(page_at):
             count += 1

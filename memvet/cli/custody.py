@@ -20,6 +20,7 @@ from memvet.cli.options import (
     Tenant,
     command,
     input_stream,
+    operator,
 )
 from memvet.cli.output import counted, day, emit, notice, say
 from memvet.errors import InvalidInput
@@ -54,7 +55,7 @@ def export(
     if output:
         _require_new(output)
     with stores.open() as deployment:
-        lines = export_lines(deployment, tenant, subject, actor=actor, everything=everything)
+        lines = export_lines(deployment, operator(actor), tenant, subject, everything=everything)
         if lines.left_out:
             notice(
                 f"Left out, as the policy keeps them for a role: {_listed(lines.left_out)}. --all includes them."

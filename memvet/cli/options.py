@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from memvet.schemas.review import Signoff
     from memvet.schemas.settings import Broker, Settings
     from memvet.services.runtime.deployment import Deployment
+    from memvet.services.runtime.principal import Principal
 
 # How long a command waits for another short one to let go of the embedded index.
 INDEX_WAIT_SECONDS = 3
@@ -41,16 +42,16 @@ def label_option(text: str, *names: str, **more: Any) -> Any:
 
 
 def moment_option(text: str, *names: str, day_ends: bool = False) -> Any:
-    """A date or time in ISO form, in UTC unless it has an offset. With `day_ends`, a bare date is that whole day."""
+    """Make an option that takes a `Period`'s start or, with `day_ends`, its end."""
 
-    def parse(given: str) -> datetime:
+    def parse(given: str) -> datetime | None:
+        from memvet.schemas.listing import Period
+
         try:
-            if len(given) <= len("2000-01-01"):
-                return datetime.combine(date.fromisoformat(given), time.max if day_ends else time.min, UTC)
-            moment = datetime.fromisoformat(given)
+            period = Period.model_validate({"since": given, "until": given})
         except ValueError:
             raise typer.BadParameter("write it as 2026-03-01 or 2026-03-01T14:30:00Z") from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return period.until if day_ends else period.since
 
     return typer.Option(*names, help=text, parser=parse, metavar="DATE")
 
@@ -147,6 +148,13 @@ class Signing:
         if not (actor and reason):
             raise typer.BadParameter("the audit log needs both", param_hint="--actor and --reason")
         return Signoff(actor=actor, reason=reason)
+
+
+def operator(actor: str = "operator") -> "Principal":
+    """Give the command line's principal. The services load only now."""
+    from memvet.services.runtime import principal
+
+    return principal.operator(actor)
 
 
 def command(app: typer.Typer, name: str | None = None, **more: Any) -> Callable[[Callable[..., None]], None]:

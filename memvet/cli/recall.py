@@ -19,6 +19,7 @@ from memvet.cli.options import (
     command,
     label_option,
     moment_option,
+    operator,
 )
 from memvet.cli.output import day, emit, notice, say, show_memory, show_placed_memory
 
@@ -82,7 +83,7 @@ def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
     from memvet.services.recall.search import recall
 
     with stores.open() as deployment:
-        return recall(deployment, request, wait=INDEX_WAIT_SECONDS)
+        return recall(deployment, operator(), request, wait=INDEX_WAIT_SECONDS)
 
 
 @command(app)
@@ -92,7 +93,9 @@ def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = Fal
     from memvet.services.recall.search import may_authorize
 
     with stores.open() as deployment:
-        answer = may_authorize(deployment, AuthorityRequest(memory_id=memory_id, **reading.fields()))
+        answer = may_authorize(
+            deployment, operator(), AuthorityRequest(memory_id=memory_id, **reading.fields())
+        )
     if json:
         emit(answer)
     else:
@@ -118,7 +121,7 @@ def act(
         tenant_id=tenant, receipt_id=receipt_id, name=name, detail=detail, memory_ids=used
     )
     with stores.open() as deployment:
-        action = record_action(deployment, request)
+        action = record_action(deployment, operator(), request)
     if action.stale_memory_ids:
         notice(
             f"Warning: the action rests on what is no longer active: {', '.join(action.stale_memory_ids)}."
@@ -135,11 +138,9 @@ def receipt(
 ) -> None:
     """Show what a recall returned, and what was done with it."""
     from memvet.services.recall.actions import get_receipt
-    from memvet.services.runtime.viewing import log_viewing
 
     with stores.open() as deployment:
-        found = get_receipt(deployment, tenant, receipt_id)
-        log_viewing(deployment, tenant, actor, "receipt", [found.receipt_id])
+        found = get_receipt(deployment, operator(actor), tenant, receipt_id)
     if json:
         emit(found)
         return
@@ -165,8 +166,7 @@ def memories(
     json: Json = False,
 ) -> None:
     """List what is, or was, believed."""
-    from memvet.cli.viewing import every_item_viewed
-    from memvet.schemas.listing import Selection
+    from memvet.schemas.listing import Selection, every_item
     from memvet.services.reports.memories import list_memories
 
     selection = Selection(
@@ -174,10 +174,10 @@ def memories(
     )
     count = 0
     with stores.open() as deployment:
-        page_at = partial(list_memories, deployment, selection, as_of=as_of, everything=everything)
-        for memory in every_item_viewed(
-            deployment, tenant, actor, "memories", page_at, lambda one: [one.memory_id]
-        ):
+        page_at = partial(
+            list_memories, deployment, operator(actor), selection, as_of=as_of, everything=everything
+        )
+        for memory in every_item(page_at):
             (emit if json else show_placed_memory)(memory)
             count += 1
     if not count and not json:

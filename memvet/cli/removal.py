@@ -16,13 +16,12 @@ from memvet.cli.options import (
     command,
     label_option,
     moment_option,
+    operator,
 )
 from memvet.cli.output import counted, day, emit, notice, say, show_memory, table
 
 if TYPE_CHECKING:
-    from memvet.schemas.removal import Erasure, Removal, Revocation
-    from memvet.services.removal.revoke import Revocable
-    from memvet.services.runtime.deployment import Deployment
+    from memvet.schemas.removal import Erasure, Removal, Revocable, Revocation
 
 app = typer.Typer()
 
@@ -41,6 +40,7 @@ def revoke(
     json: Json = False,
 ) -> None:
     """Withdraw a source, writer, purpose or consent. All that rests on it goes, and it is refused from now on."""
+    from memvet.schemas.removal import RevocationRequest
     from memvet.services.removal import revoke as revoking
 
     options: dict[Revocable, str | None] = {
@@ -55,9 +55,12 @@ def revoke(
     if subject and not purpose:
         raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
     signoff = signing.signoff(dry_run=dry_run)
+    ((kind, name),) = given
+    request = RevocationRequest(
+        kind=kind, name=name, subject_id=subject, reason=signoff.reason, dry_run=dry_run
+    )
     with stores.open() as deployment:
-        receipt = revoking.revoke(deployment, tenant, *given[0], signoff, subject_id=subject, dry_run=dry_run)
-        _report(deployment, receipt, signoff.actor, json)
+        _report(revoking.revoke(deployment, operator(signoff.actor), tenant, request), json)
 
 
 @command(app)
@@ -73,23 +76,17 @@ def rollback(
     json: Json = False,
 ) -> None:
     """Undo a writer's or a source's changes. What they replaced is restored."""
+    from memvet.schemas.removal import RollbackRequest
     from memvet.services.removal.revoke import roll_back
 
     if not (writer or source):
         raise typer.BadParameter("give one or both", param_hint="--writer or --source")
     signoff = signing.signoff(dry_run=dry_run)
+    request = RollbackRequest(
+        since=since, until=until, writer=writer, source=source, reason=signoff.reason, dry_run=dry_run
+    )
     with stores.open() as deployment:
-        receipt = roll_back(
-            deployment,
-            tenant,
-            signoff,
-            since=since,
-            until=until,
-            writer=writer,
-            source=source,
-            dry_run=dry_run,
-        )
-        _report(deployment, receipt, signoff.actor, json)
+        _report(roll_back(deployment, operator(signoff.actor), tenant, request), json)
 
 
 @command(app)
@@ -104,18 +101,20 @@ def erase(
     json: Json = False,
 ) -> None:
     """Erase a subject or a memory, with history and derivatives."""
+    from memvet.schemas.removal import ErasureRequest, RemovalRequest
     from memvet.services.removal.erase import erase_memory, erase_subject
-    from memvet.services.review.queue import find_memory_id
 
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
     signoff = signing.signoff(dry_run=dry_run)
+    request = RemovalRequest(reason=signoff.reason, dry_run=dry_run)
     with stores.open() as deployment:
         if subject:
-            receipt = erase_subject(deployment, tenant, subject, signoff, block=block, dry_run=dry_run)
+            erasure = ErasureRequest(subject_id=subject, block=block, **dict(request))
+            receipt = erase_subject(deployment, operator(signoff.actor), tenant, erasure)
         else:
             receipt = erase_memory(
-                deployment, tenant, find_memory_id(deployment, tenant, memory or ""), signoff, dry_run=dry_run
+                deployment, operator(signoff.actor), tenant, memory or "", request, by_any_id=True
             )
     if not (receipt.candidates or receipt.receipts):
         notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
@@ -128,7 +127,7 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
     from memvet.services.removal.receipts import list_removals
 
     with stores.open() as deployment:
-        found = list_removals(deployment, tenant)
+        found = list_removals(deployment, operator(), tenant)
     if json:
         for removal in found:
             emit(removal)
@@ -148,12 +147,7 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
         table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
 
 
-def _report(deployment: "Deployment", receipt: "Revocation", actor: str, json: bool) -> None:
-    from memvet.services.runtime.viewing import log_viewing
-
-    shown = [one.memory_id for one in receipt.memories if receipt.dry_run]  # Only a dry run shows their text.
-    if ids := [*shown, *(action.action_id for action in receipt.actions)]:
-        log_viewing(deployment, receipt.tenant_id, actor, "incident", ids)
+def _report(receipt: "Revocation", json: bool) -> None:
     if not (receipt.memories or receipt.held or receipt.weakened or receipt.replaced or receipt.restored):
         barred = (
             ""

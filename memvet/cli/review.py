@@ -17,6 +17,7 @@ from memvet.cli.options import (
     Until,
     command,
     label_option,
+    operator,
 )
 from memvet.cli.output import (
     content_line,
@@ -69,14 +70,13 @@ class Filters:
 @command(review, "list")
 def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """List the queue, oldest first."""
-    from memvet.cli.viewing import every_item_viewed
-    from memvet.services.reports.audit import ids_shown_in
+    from memvet.schemas.listing import every_item
     from memvet.services.review.queue import list_queue
 
     count = 0
     with stores.open() as deployment:
-        page_at = partial(list_queue, deployment, filters.selection())
-        for item in every_item_viewed(deployment, filters.tenant, actor, "queue", page_at, ids_shown_in):
+        page_at = partial(list_queue, deployment, operator(actor), filters.selection())
+        for item in every_item(page_at):
             (emit if json else _show_item)(item)
             count += 1
     if not count and not json:
@@ -86,18 +86,11 @@ def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json
 @command(review)
 def rejections(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """List the rejections, newest first, with redacted excerpts."""
-    from memvet.cli.viewing import every_item_viewed
-    from memvet.services.review.queue import list_cases
+    from memvet.schemas.listing import every_item
+    from memvet.services.review.queue import list_rejections
 
     with stores.open() as deployment:
-        for case in every_item_viewed(
-            deployment,
-            filters.tenant,
-            actor,
-            "rejections",
-            lambda cursor: list_cases(deployment, filters.selection(), cursor=cursor),
-            lambda case: [case.decision.decision_id],
-        ):
+        for case in every_item(partial(list_rejections, deployment, operator(actor), filters.selection())):
             (emit if json else _show_rejection)(case)
 
 
@@ -113,15 +106,13 @@ def release(
     json: Json = False,
 ) -> None:
     """Admit a held candidate, or clear the memory in question."""
+    from memvet.schemas.review import ReleaseRequest
     from memvet.services.review import settle
-    from memvet.services.review.queue import find_item_id, find_memory_id
 
     signoff = signing.signoff()
+    request = ReleaseRequest(reason=signoff.reason, keep=keep)
     with stores.open() as deployment:
-        keep = keep and find_memory_id(deployment, tenant, keep)
-        decision = settle.release(
-            deployment, tenant, find_item_id(deployment, tenant, item), signoff, keep=keep
-        )
+        decision = settle.release(deployment, operator(signoff.actor), tenant, item, request, by_any_id=True)
     (emit if json else show_decision)(decision)
     if decision.outcome != "admitted":
         raise Refused("It was not released: checked again, it is rejected.")
@@ -130,11 +121,13 @@ def release(
 @command(review)
 def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
     """Reject a held candidate, or take back the memory in question."""
+    from memvet.schemas.review import Reasoned
     from memvet.services.review import settle
 
     signoff = signing.signoff()
+    request = Reasoned(reason=signoff.reason)
     with stores.open() as deployment:
-        decision = settle.reject_named(deployment, tenant, item, signoff)
+        decision = settle.reject(deployment, operator(signoff.actor), tenant, item, request, by_any_id=True)
     (emit if json else show_decision)(decision)
 
 
@@ -151,25 +144,14 @@ def promote(
     json: Json = False,
 ) -> None:
     """Raise a memory to the verified tier."""
-    from memvet.services.reports.memories import get_memory
+    from memvet.schemas.review import PromotionRequest
     from memvet.services.review import promote as promoting
-    from memvet.services.review.queue import find_memory_id
-    from memvet.services.runtime.viewing import log_viewing
 
     signoff = signing.signoff()
+    request = PromotionRequest(reason=signoff.reason, check=check, attested_by=attested_by)
     with stores.open() as deployment:
-        memory_id = find_memory_id(deployment, tenant, memory_id)
-        attested_by = attested_by and find_memory_id(deployment, tenant, attested_by)
-        # First, since nothing may fail after the commit.
-        log_viewing(
-            deployment,
-            tenant,
-            signoff.actor,
-            "memories",
-            [get_memory(deployment, tenant, memory_id).memory_id],
-        )
         memory = promoting.promote(
-            deployment, tenant, memory_id, signoff, check=check, attested_by=attested_by
+            deployment, operator(signoff.actor), tenant, memory_id, request, by_any_id=True
         )
     (emit if json else show_memory)(memory)
 

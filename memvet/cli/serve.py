@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command
+from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command, operator
 from memvet.cli.output import emit, say
 from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
 from memvet.errors import IndexBusy, Unavailable
@@ -201,7 +201,7 @@ def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
         yield f"{url}/sign-in?token={issued.token}"
     finally:
         try:
-            revoke_token(deployment, issued.token_id)
+            revoke_token(deployment, operator(), issued.token_id)
         except Unavailable:
             logger.warning("The ledger is down, so the sign-in link, token %s, stays good.", issued.token_id)
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvet.cli.options import Actor, FileFormat, InputFile, Json, Kafka, Stores, command, input_stream
+from memvet.cli.options import (
+    Actor,
+    FileFormat,
+    InputFile,
+    Json,
+    Kafka,
+    Stores,
+    command,
+    input_stream,
+    operator,
+)
 from memvet.cli.output import content_line, counted, emit, notice, say
 
 if TYPE_CHECKING:
@@ -139,7 +149,6 @@ def tail(
     import asyncio
 
     from memvet.schemas.vocabulary import NO_TENANT
-    from memvet.services.runtime.viewing import log_viewing
     from memvet.streams import tail as tailing
     from memvet.streams.topics import OUTGOING
 
@@ -155,7 +164,7 @@ def tail(
                 if record.get("content"):
                     tenant = record["decision"].get("tenant_id") or NO_TENANT
                     if tenant not in logged:
-                        log_viewing(deployment, tenant, actor, "topic", [])
+                        operator(actor).log_viewing(deployment, tenant, "topic", None)
                         logged.add(tenant)
                 (emit if json else _show_record)(record)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memvet.cli.options import Actor, Json, Stores, command
+from memvet.cli.options import Actor, Json, Stores, command, operator
 from memvet.cli.output import emit, notice, say, table
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def revoke(token_id: str, stores: Stores, actor: Actor = "operator", json: Json 
     from memvet.services.access.tokens import revoke_token
 
     with stores.open() as deployment:
-        _show([revoke_token(deployment, token_id, actor)], json)
+        _show([revoke_token(deployment, operator(actor), token_id)], json)
 
 
 def _show(found: list["Token"], json: bool) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option
+from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option, operator
 from memvet.cli.output import counted, emit, notice, say, table
 from memvet.errors import InvalidInput, Refused
 
@@ -117,11 +117,13 @@ def answer(
     json: Json = False,
 ) -> None:
     """Record a subject's answer to a writer that is new to them."""
-    from memvet.services.review.grants import answer_writer
+    from memvet.schemas.review import GrantRequest
+    from memvet.services.subjects import record_answer
 
     signoff = signing.signoff()
+    request = GrantRequest(subject_id=subject, writer=name, allowed=allow, reason=signoff.reason)
     with stores.open() as deployment:
-        decisions = answer_writer(deployment, tenant, subject, name, signoff, allowed=allow)
+        decisions = record_answer(deployment, operator(signoff.actor), tenant, request)
     if json:
         for decision in decisions:
             emit(decision)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
-from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.formats.kafka import candidate_record
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
@@ -20,12 +20,6 @@ from memvet.schemas.vocabulary import Model
 
 M = TypeVar("M", bound=Model)
 
-_ERRORS: dict[int, type[MemvetError]] = {
-    **dict.fromkeys([400, 413, 422], InvalidInput),
-    **dict.fromkeys([401, 403], Denied),
-    404: NotFound,
-    409: Refused,
-}
 _BUSY = (429, 503)
 _NO_ANSWER = (502, 504)  # From a proxy. The server may have done the work.
 _ATTEMPTS = 5
@@ -99,9 +93,9 @@ class HttpTransport:
             else:
                 if response.is_success:
                     return response
-                untouched, problem = response.status_code in _BUSY, _message(response)
+                untouched, (problem, code) = response.status_code in _BUSY, _problem(response)
                 if response.status_code not in (*_BUSY, *_NO_ANSWER):
-                    raise _ERRORS.get(response.status_code, MemvetError)(problem)
+                    raise error_for(response.status_code)(problem, code=code)
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     pause = max(pause, int(asked))
             if attempt == _ATTEMPTS or time.monotonic() + pause >= deadline or not (repeatable or untouched):
@@ -110,11 +104,13 @@ class HttpTransport:
         raise Unavailable(problem)
 
 
-def _message(response: httpx.Response) -> str:
+def _problem(response: httpx.Response) -> tuple[str, str | None]:
+    """Read an error's message and code."""
     try:
-        return str(response.json()["error"]["message"])
+        error = response.json()["error"]
+        return str(error["message"]), error.get("code")
     except (ValueError, LookupError, TypeError):
-        return f"The server answered {response.status_code}, and not as memvet does. Check the URL."
+        return f"The server answered {response.status_code}, and not as memvet does. Check the URL.", None
 
 
 def _read(model: type[M], response: httpx.Response) -> M:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from memvet.client import AsyncClient, Client
 from memvet.client.fields import checked
-from memvet.errors import Denied, InvalidInput, NotFound
+from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
@@ -23,9 +23,8 @@ from memvet.schemas.recall import (
     RecallRequest,
 )
 from memvet.schemas.settings import DEFAULT_DATA, Settings
-from memvet.schemas.vocabulary import ANY
-from memvet.schemas.writer import OPERATOR, Writer
-from memvet.services.access.writers import get_writer
+from memvet.schemas.token import WRITERS
+from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.bootstrap import open_deployment
@@ -33,8 +32,10 @@ from memvet.services.recall.actions import record_action
 from memvet.services.recall.browse import browse
 from memvet.services.recall.search import may_authorize, recall
 from memvet.services.recall.via_server import recall_through_server
+from memvet.services.reports.mirrors import Mirror
 from memvet.services.review.queue import find_decision
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 from memvet.services.upkeep import Upkeep
 
 R = TypeVar("R")
@@ -73,8 +74,7 @@ def open(
     )
     stores = LocalStores(open_deployment(settings))
     try:
-        if writer is not None:
-            get_writer(stores.deployment, writer)
+        local_principal(stores.deployment, writer)
     except BaseException:
         stores.close()
         raise
@@ -107,67 +107,68 @@ class LocalTransport:
         self.stores, self._writer = stores, writer
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
-        def admit(deployment: Deployment, writer: Writer) -> Decision:
-            ((decision,),) = admit_records(deployment, [RawRecord("call", candidate)], writer)
+        def admit(deployment: Deployment, principal: Principal) -> Decision:
+            ((decision,),) = admit_records(
+                deployment, [RawRecord("call", candidate)], writer_of(deployment, principal)
+            )
             return decision
 
         return await self._run(admit, candidate["tenant_id"])
 
     async def decision(self, tenant: str, candidate_id: str) -> Decision:
         found = await self._run(
-            lambda deployment, by: find_decision(deployment, tenant, by.name, candidate_id), tenant
+            lambda deployment, by: find_decision(deployment, by, tenant, candidate_id), tenant
         )
         if found is None:
             raise NotFound("This writer has no decision under this candidate id.")
         return found
 
     async def recall(self, request: RecallRequest) -> Recall:
-        def answer(deployment: Deployment, by: Writer) -> Recall:
+        def answer(deployment: Deployment, by: Principal) -> Recall:
+            by.require_reader(request)
             served = recall_through_server(deployment.settings, request, by.name)
-            return served or recall(deployment, request, by.name, wait=_INDEX_WAIT_SECONDS)
+            return served or recall(deployment, by, request, wait=_INDEX_WAIT_SECONDS)
 
-        return await self._run(answer, request.tenant_id, request.purpose)
+        return await self._run(answer, request.tenant_id)
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(
-            lambda deployment, by: may_authorize(deployment, request, by.name),
-            request.tenant_id,
-            request.purpose,
+            lambda deployment, by: may_authorize(deployment, by, request), request.tenant_id
         )
 
     async def record_action(self, request: ActionRequest) -> Action:
         return await self._run(
-            lambda deployment, by: record_action(deployment, request, by.name), request.tenant_id
+            lambda deployment, by: record_action(deployment, by, request), request.tenant_id
         )
 
     async def reserve(self, request: BudgetRequest) -> Reservation:
-        return await self._run(lambda deployment, by: reserve(deployment, by, request), request.tenant_id)
+        return await self._run(
+            lambda deployment, by: reserve(deployment, writer_of(deployment, by), request), request.tenant_id
+        )
 
     async def release(self, tenant: str, reservation_id: str) -> None:
         await self._run(
-            lambda deployment, by: release_reservation(deployment, by, tenant, reservation_id), tenant
+            lambda deployment, by: release_reservation(
+                deployment, writer_of(deployment, by), tenant, reservation_id
+            ),
+            tenant,
         )
 
     async def close(self) -> None:
         self.stores.close()
 
     @contextmanager
-    def acting(self, tenant: str, purpose: str | None = None) -> Iterator[tuple[Deployment, Writer]]:
-        """The writer is looked up each time, so that its revocation holds at once."""
+    def acting(self, tenant: str) -> Iterator[tuple[Deployment, Principal]]:
+        """Look the writer up for each call, so that its revocation holds at once."""
         with self.stores.in_use() as deployment:
-            writer = OPERATOR if self._writer is None else get_writer(deployment, self._writer)
-            if {ANY, tenant}.isdisjoint(writer.tenants):
-                raise Denied(f"The writer {writer.name} may not use this tenant.")
-            if purpose and {ANY, purpose}.isdisjoint(writer.purposes):
-                raise Denied(f"The writer {writer.name} may not read for this purpose.")
-            yield deployment, writer
+            principal = local_principal(deployment, self._writer)
+            principal.require(WRITERS, tenant)
+            yield deployment, principal
 
-    async def _run(
-        self, work: Callable[[Deployment, Writer], R], tenant: str, purpose: str | None = None
-    ) -> R:
+    async def _run(self, work: Callable[[Deployment, Principal], R], tenant: str) -> R:
         def act() -> R:
-            with self.acting(tenant, purpose) as (deployment, writer):
-                return work(deployment, writer)
+            with self.acting(tenant) as caller:
+                return work(*caller)
 
         return await asyncio.to_thread(act)
 
@@ -180,11 +181,11 @@ class LedgerReader:
         if not isinstance(transport, LocalTransport):
             raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
         self._transport = transport
-        self.deployment = transport.stores.deployment
         self.tenant, self.purpose = client._calls._tenant, client._calls._purpose
+        self.mirror = Mirror(transport.stores.deployment, self.tenant, self.purpose)
 
     def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
         """One person's own memories. `narrowing` is as for the service of this name."""
         reader = checked(Reader, tenant_id=self.tenant, purpose=self.purpose, subject_id=subject_id)
-        with self._transport.acting(self.tenant, self.purpose) as (deployment, writer):
-            return browse(deployment, reader, writer.name, wait=_INDEX_WAIT_SECONDS, **narrowing).memories
+        with self._transport.acting(self.tenant) as caller:
+            return browse(*caller, reader, wait=_INDEX_WAIT_SECONDS, **narrowing).memories

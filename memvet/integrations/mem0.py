@@ -8,11 +8,8 @@ from typing import Any, Literal
 from memvet.client import Client
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.integrations.local import LedgerReader
-from memvet.schemas.listing import Selection, every_item
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import SourceType
-from memvet.services.recall.mirrors import active_ids, removals_so_far
-from memvet.services.reports.memories import get_memory, list_memories
 
 __all__ = ["VettedMemory"]
 
@@ -34,9 +31,8 @@ class VettedMemory:
 
     def __init__(self, memory: Any, client: Client) -> None:
         self._mem0, self._client, self._ledger = memory, client, LedgerReader(client)
-        # With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased".
-        identity = self._ledger.deployment.keyring.identity[:12]
-        self._keeper = f"{identity}/{self._ledger.tenant}/{self._ledger.purpose}"
+        self._mirror = self._ledger.mirror
+        self._keeper = self._mirror.name
         self._session = f"mem0:{memory.collection_name}"
         self._copying = threading.RLock()
         self._removals_followed = 0
@@ -72,7 +68,7 @@ class VettedMemory:
             decisions.append(decision)
             if decision.memory_id:
                 # The ledger's text, not the caller's: the policy may have masked it.
-                memory = get_memory(self._ledger.deployment, self._ledger.tenant, decision.memory_id)
+                memory = self._mirror.memory(decision.memory_id)
                 results += self._copy(memory, agent_id, run_id)
         return {"results": results, "decisions": decisions}
 
@@ -89,7 +85,7 @@ class VettedMemory:
         if not (record and self._is_ours(record)):
             raise NotFound("mem0 has no vetted memory of this id.")
         target = record["metadata"][_MEMORY_ID]
-        if active_ids(self._ledger.deployment, self._ledger.tenant, [target]):
+        if self._mirror.active_ids([target]):
             source = {"type": "user", "ref": f"mem0:{uuid.uuid4()}"}
             decision = self._client.forget(target, subject_id=record["user_id"], source=source)
             if decision.outcome != "admitted":
@@ -100,13 +96,11 @@ class VettedMemory:
 
     def sync(self) -> dict[str, int]:
         """Remove from mem0 what was revoked, erased or has ended, and add what was released or restored."""
-        ledger = self._ledger
         with self._copying:
             copies = self._copies({})
             removed, copied, added = self._drop_ended(copies), set(copies.values()), 0
-            selection = Selection(tenant_id=ledger.tenant)
-            for memory in every_item(lambda cursor: list_memories(ledger.deployment, selection, cursor)):
-                ours = memory.session_id == self._session and ledger.purpose in memory.purposes
+            for memory in self._mirror.active_memories():
+                ours = memory.session_id == self._session
                 if ours and memory.subject_id and memory.text and memory.memory_id not in copied:
                     added += len(self._copy(memory, memory.agent_id, memory.run_id))
         return {"added": added, "removed": removed}
@@ -114,7 +108,7 @@ class VettedMemory:
     def _follow_removals(self) -> None:
         """An erased person is never searched for again, so no read would meet their copies."""
         with self._copying:
-            removals = removals_so_far(self._ledger.deployment, self._ledger.tenant)
+            removals = self._mirror.count_removals()
             if removals != self._removals_followed:
                 self._drop_ended(self._copies({}))
                 self._removals_followed = removals
@@ -175,7 +169,7 @@ class VettedMemory:
             size *= 4
 
     def _drop_ended(self, copies: Mapping[str, str]) -> int:
-        active = active_ids(self._ledger.deployment, self._ledger.tenant, set(copies.values()))
+        active = self._mirror.active_ids(set(copies.values()))
         ended = [copy for copy, memory_id in copies.items() if memory_id not in active]
         history = self._mem0.db
         for copy in ended:

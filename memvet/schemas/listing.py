@@ -1,24 +1,61 @@
 """Choosing and paging records."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from memvet.errors import InvalidInput
 from memvet.schemas.vocabulary import Label, Model, Moment, Reference
 
 T = TypeVar("T")
 
 
-class Selection(Model):
+LONGEST_PAGE = 500
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MINUTE = re.compile(rf"({_DAY.pattern}[T ]\d\d:\d\d)(Z|[+-][\d:]+)?")
+
+
+def _spelt_out(given: Any) -> Any:
+    """Refuse a number: pydantic would read 2026 as seconds since 1970, and a rollback would undo everything."""
+    if isinstance(given, datetime) or (isinstance(given, str) and _DAY.match(given)):
+        return given
+    raise ValueError("write it as 2026-03-01 or 2026-03-01T14:30:00Z")
+
+
+def _at_its_end(given: Any) -> Any:
+    """Take a day, or a minute, up to its last instant."""
+    if not isinstance(given, str):
+        return given
+    minute = _MINUTE.fullmatch(f"{given}T23:59" if _DAY.fullmatch(given) else given)
+    return minute.expand(r"\1:59.999999\2") if minute else given
+
+
+Start = Annotated[Moment, BeforeValidator(_spelt_out)]
+End = Annotated[Moment, BeforeValidator(_at_its_end), BeforeValidator(_spelt_out)]
+
+
+class Period(Model):
+    since: Start | None = None
+    until: End | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.until < self.since:
+            raise InvalidInput("The period ends before it begins.", code="period")
+        return self
+
+
+class Selection(Period):
     tenant_id: str
     subject_id: Label | None = None
     source: Reference | None = None
     writer: Label | None = None
     reason: Label | None = Field(default=None, description="A reason code, or its beginning.")
-    since: Moment | None = None
-    until: Moment | None = None
 
 
 class Page(Model, Generic[T]):

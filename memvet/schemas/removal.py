@@ -1,12 +1,37 @@
 """Receipts for what was revoked, rolled back or erased."""
 
 from datetime import datetime
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
+from memvet.schemas.listing import Period, Start
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Action
-from memvet.schemas.vocabulary import Model, RemovalKind
+from memvet.schemas.review import AboutSubject, Reasoned
+from memvet.schemas.vocabulary import Label, Model, Reference, RemovalKind
+
+Revocable = Literal["source", "writer", "purpose", "consent"]
+
+
+class RemovalRequest(Reasoned):
+    dry_run: StrictBool = False
+
+
+class RevocationRequest(RemovalRequest):
+    kind: Revocable
+    name: Reference = Field(description="The source's ref, the writer, the purpose or the consent_ref.")
+    subject_id: Label | None = Field(default=None, description="Narrows a purpose to one person.")
+
+
+class RollbackRequest(RemovalRequest, Period):
+    since: Start
+    writer: Label | None = None
+    source: Reference | None = None
+
+
+class ErasureRequest(RemovalRequest, AboutSubject):
+    block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 
 
 class Removal(Model):

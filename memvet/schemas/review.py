@@ -3,19 +3,55 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field, JsonValue, StringConstraints
+from pydantic import Field, JsonValue, StrictBool, StringConstraints
 
 from memvet.schemas.candidate import Source
 from memvet.schemas.decision import Decision, Reason
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import Label, Model, Op, ReviewKind
 
+Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+
 
 class Signoff(Model):
     """Who answers for a change, and why they made it."""
 
     actor: Label
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+    reason: Remark
+
+
+class Reasoned(Model):
+    reason: Remark = Field(description="Why, for the audit log.")
+
+
+class ReleaseRequest(Reasoned):
+    keep: Label | None = Field(
+        default=None, description="Of a conflict, the one memory to keep. Unset: both."
+    )
+
+
+class MarkRequest(Reasoned):
+    mistaken: StrictBool = Field(default=True, description="False takes the mark back.")
+
+
+class PromotionRequest(Reasoned):
+    check: Label | None = Field(default=None, description="Only if it passes this check of the policy.")
+    attested_by: Label | None = Field(
+        default=None, description="Only if this system's memory has its key and value."
+    )
+
+
+class AboutSubject(Model):
+    subject_id: Label
+
+
+class Answer(Model):
+    writer: Label
+    allowed: StrictBool
+
+
+class GrantRequest(Reasoned, Answer, AboutSubject):
+    """The answer that a subject gave elsewhere."""
 
 
 class Case(Model):

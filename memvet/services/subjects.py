@@ -2,7 +2,6 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,14 +9,16 @@ from memvet.errors import NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import Grant, MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.decision import Decision
+from memvet.schemas.listing import Page, Selection
 from memvet.schemas.memory import Memory
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import FIRST_WRITE
 from memvet.schemas.removal import Erasure
-from memvet.schemas.review import Case, Signoff
-from memvet.schemas.token import Identity
+from memvet.schemas.review import Case, GrantRequest, Signoff
+from memvet.schemas.token import OPERATORS
 from memvet.schemas.vocabulary import ANY, LIVING
 from memvet.schemas.writer import SUBJECT
+from memvet.services.access.writers import get_writer
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.grants import answers, parse_grantee
@@ -27,19 +28,19 @@ from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, with
 from memvet.services.lifecycle.signoffs import without_secrets_in
 from memvet.services.lifecycle.undo import suspend
 from memvet.services.lifecycle.views import case_view, memory_views
-from memvet.services.removal.erase import erase_memory
+from memvet.services.removal.erase import erase_with_history
+from memvet.services.reports.memories import memory_page
 from memvet.services.review.grants import answer_writer
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 # The audit log outlives the subject's key, so it never has their name.
 _SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
 # What a memory's writer said about where it belongs, which the subject's version must repeat.
 _CARRIED_OVER = ("scope", "kind", "run_id", "language", "consent", "consent_ref")
 _DELETE = "Please delete this."
+_OUT_OF_USE = "This memory is not in use, so it cannot be changed this way."
 _CONTESTABLE = ("active", "stale", "suspended")
-
-# Says whether a record of these purposes is open to the reader.
-Covers = Callable[[list[str]], bool]
 
 
 class Dossier(NamedTuple):
@@ -53,22 +54,33 @@ class Dossier(NamedTuple):
     rejected: int
 
 
-def dossier(deployment: Deployment, tenant: str, subject_id: str, link: Identity | None = None) -> Dossier:
-    """What the subject's link may show or, with none, all that an operator may see."""
+def dossier(deployment: Deployment, principal: Principal, tenant: str, subject_id: str) -> Dossier:
+    """Show what is kept about a person: to an operator all of it, and to their own link what that may show."""
+    is_their_own = principal.subject_id == subject_id
+    principal.require(("subject",) if is_their_own else OPERATORS, tenant, every_purpose=not is_their_own)
+    found = _read_dossier(deployment, principal, tenant, subject_id)
+    cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
+    shown = [memory.memory_id for memory in (*found.memories, *found.earlier)]
+    principal.log_viewing(
+        deployment, tenant, "subjects", [*shown, *(case.decision.decision_id for case in cases)]
+    )
+    return found
+
+
+def _read_dossier(deployment: Deployment, principal: Principal, tenant: str, subject_id: str) -> Dossier:
     subject = deployment.pseudonyms.subject(tenant, subject_id)
-    covers: Covers = link.covers if link else lambda _: True
     with deployment.read() as tx:
-        withheld = _withheld_from_links(deployment, tx, tenant, subject) if link else Withheld()
+        withheld = _withheld_from(deployment, tx, principal)
         records = [
             row
             for row in tx.find(MemoryRecord, subject=subject)
-            if row.status != "erased" and covers(row.purposes) and row.id not in withheld.memories
+            if row.status != "erased" and principal.reaches(row.purposes) and row.id not in withheld.memories
         ]
         memories = memory_views(tx, sorted(records, key=lambda one: -one.created_at))
         writes = [
             row
             for row in sorted(tx.find(Submission, subject=subject), key=lambda row: row.received_at)
-            if covers(row.purposes) and row.id not in withheld.decisions
+            if principal.reaches(row.purposes) and row.id not in withheld.decisions
         ]
         held: list[Case] = []
         asking: dict[str, list[Case]] = defaultdict(list)
@@ -83,51 +95,69 @@ def dossier(deployment: Deployment, tenant: str, subject_id: str, link: Identity
             ],
             held=held,
             asking=dict(asking),
-            answered=_answered(tx, subject, writes, link, withheld),
+            answered=_answered(tx, subject, writes, principal, withheld),
             confirmed={one.memory_id for one in writes if one.memory_id and one.writer == SUBJECT.name},
             contested={item.memory_id for item in contests if item.memory_id},
             rejected=sum(one.outcome == "rejected" and one.provenance is not None for one in writes),
         )
 
 
-def withheld_memory_ids(deployment: Deployment, tenant: str, subject_id: str) -> frozenset[str]:
-    """The memories that no link shows."""
+def list_own_memories(
+    deployment: Deployment, link: Principal, cursor: str | None, limit: int
+) -> Page[Memory]:
+    """Show all that is on record about the subject and open to their link, in any status, oldest first."""
+    tenant, subject_id = person_of(link)
     with deployment.read() as tx:
-        return _withheld_from_links(
-            deployment, tx, tenant, tx.pseudonyms.subject(tenant, subject_id)
-        ).memories
+        withheld = _withheld_from(deployment, tx, link).memories
+        page = memory_page(
+            tx,
+            Selection(tenant_id=tenant, subject_id=subject_id),
+            lambda memory: link.reaches(memory.purposes) and memory.memory_id not in withheld,
+            cursor,
+            limit,
+            everything=True,
+        )
+    link.log_viewing(deployment, tenant, "subjects", [memory.memory_id for memory in page.items])
+    return page
 
 
-def require_shown(deployment: Deployment, link: Identity, memory_id: str) -> None:
-    """A link acts only on what it shows."""
-    tenant = link.tenants[0]
-    with deployment.read() as tx:
-        link.require_purposes(owned(tx, MemoryRecord, tenant, memory_id).purposes)
-    if memory_id in withheld_memory_ids(deployment, tenant, link.subject_id or ""):
-        raise NotFound("This tenant has no such memory.")
+def list_own_writers(deployment: Deployment, link: Principal) -> dict[str, tuple[bool | None, int]]:
+    """List the writers that have asked, each with the subject's answer and how many of its writes wait."""
+    found = _read_dossier(deployment, link, *person_of(link))
+    return {
+        name: (found.answered.get(name), len(found.asking.get(name, ())))
+        for name in sorted({*found.asking, *found.answered})
+    }
 
 
-def confirm(deployment: Deployment, tenant: str, subject_id: str, memory_id: str) -> Decision:
-    """The subject says it themselves: one more support, under the same limits."""
-    memory, limits = _with_limits(deployment, tenant, subject_id, memory_id)
+def person_of(link: Principal) -> tuple[str, str]:
+    """Give the tenant and the subject whose link this is."""
+    link.require(("subject",))
+    return link.tenants[0], link.subject_id or ""
+
+
+def confirm(deployment: Deployment, link: Principal, memory_id: str) -> Decision:
+    """Have the subject say it themselves: one more support, under the same limits."""
+    memory, limits = _with_limits(deployment, link, memory_id)
     if memory.status != "active":
-        raise Refused("This memory is not in use, so it cannot be changed this way.")
+        raise Refused(_OUT_OF_USE, code="out_of_use")
     return _say(deployment, limits | {"text": memory.text, "value": memory.value, "key": memory.key})
 
 
-def correct(deployment: Deployment, tenant: str, subject_id: str, memory_id: str, text: str) -> Decision:
-    """The new words pass the gate like any others, so they may be held or rejected."""
-    _, limits = _with_limits(deployment, tenant, subject_id, memory_id)
+def correct(deployment: Deployment, link: Principal, memory_id: str, text: str) -> Decision:
+    """Replace a memory's text. The new words pass the gate like any others, so they may be held or rejected."""
+    _, limits = _with_limits(deployment, link, memory_id)
     return _say(deployment, limits | {"op": "update", "target": memory_id, "text": text})
 
 
-def contest(deployment: Deployment, tenant: str, subject_id: str, memory_id: str, note: str) -> None:
+def contest(deployment: Deployment, link: Principal, memory_id: str, note: str) -> None:
     """Take the memory out of use until a reviewer has looked. Contesting it again replaces the note."""
-    signoff = without_secrets_in(deployment, Signoff(actor=SUBJECT.name, reason=note))
+    tenant, _ = person_of(link)
+    signoff = without_secrets_in(deployment, link.signoff(note))
     with locked(deployment, MemoryRecord, tenant, memory_id) as (tx, _):
-        memory = _theirs(tx, tenant, subject_id, memory_id)
+        memory = _shown_to(deployment, tx, link, memory_id)
         if memory.status not in _CONTESTABLE or memory.expires_at <= tx.now:
-            raise Refused("This memory is not in use, so it cannot be changed this way.")
+            raise Refused(_OUT_OF_USE, code="out_of_use")
         already = tx.find(ReviewRecord, memory_id=memory.id, kind="contested")
         item = already[0] if already else open_item(tx, memory, "contested", "gate.contested")
         item.note = tx.vault.seal(tenant, memory.subject, signoff.reason)
@@ -135,56 +165,66 @@ def contest(deployment: Deployment, tenant: str, subject_id: str, memory_id: str
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
 
 
-def delete(
-    deployment: Deployment, tenant: str, subject_id: str, memory_id: str, covers: Covers
-) -> Erasure | None:
+def delete(deployment: Deployment, link: Principal, memory_id: str) -> Erasure | None:
     """Erase it, or give None and contest it if a verified, pinned or unseen memory would go."""
     with deployment.read() as tx:
-        memory = _theirs(tx, tenant, subject_id, memory_id)
-    doomed = erase_memory(deployment, tenant, memory_id, _SIGNOFF, dry_run=True).memory_ids
-    withheld = withheld_memory_ids(deployment, tenant, subject_id)
+        memory = _shown_to(deployment, tx, link, memory_id)
+    doomed = erase_with_history(deployment, memory.tenant, memory_id, _SIGNOFF, dry_run=True).memory_ids
     with deployment.read() as tx:
+        withheld = _withheld_from(deployment, tx, link).memories
         needs_review = any(
-            one.tier == "verified" or one.id in withheld or one.pinned or not covers(one.purposes)
-            for one in tx.load(MemoryRecord, doomed).values()
+            row.tier == "verified" or row.id in withheld or row.pinned or not link.reaches(row.purposes)
+            for row in tx.load(MemoryRecord, doomed).values()
         )
     if not needs_review:
-        return erase_memory(deployment, tenant, memory_id, _SIGNOFF)
+        return erase_with_history(deployment, memory.tenant, memory_id, _SIGNOFF)
     if memory.status not in _CONTESTABLE or memory.expires_at <= deployment.now():
-        raise Refused("This is kept on record, and only the organisation can delete it.")
+        raise Refused("This is kept on record, and only the organisation can delete it.", code="on_record")
     with deployment.read() as tx:
         earlier = tx.find(ReviewRecord, memory_id=memory_id, kind="contested")
         note = (tx.vault.unseal(earlier[0].note) if earlier else "").removeprefix(_DELETE).strip()
-    contest(deployment, tenant, subject_id, memory_id, f"{_DELETE} {note}"[:2000].strip())
+    contest(deployment, link, memory_id, f"{_DELETE} {note}"[:2000].strip())
     return None
 
 
-def answer(deployment: Deployment, link: Identity, writer: str, *, allowed: bool) -> list[Decision]:
+def answer(deployment: Deployment, link: Principal, writer: str, *, allowed: bool) -> list[Decision]:
     """Allow or refuse a writer that has asked, or change an earlier answer, for the link's purposes alone."""
-    tenant, subject_id = link.tenants[0], link.subject_id or ""
-    known = dossier(deployment, tenant, subject_id, link)
+    tenant, subject_id = person_of(link)
+    known = _read_dossier(deployment, link, tenant, subject_id)
     seen = {case.decision.decision_id for case in known.asking.get(writer, [])}
     if not seen and writer not in known.answered:  # The same for one that the link leaves out.
-        raise NotFound("No writer of this name has asked.")
+        raise NotFound("No writer of this name has asked.", code="no_writer")
     decisions = answer_writer(
         deployment, tenant, subject_id, writer, _SIGNOFF, allowed=allowed, purposes=link.purposes
     )
     return [decision for decision in decisions if decision.decision_id in seen]
 
 
-def _withheld_from_links(deployment: Deployment, tx: Transaction, tenant: str, subject: str) -> Withheld:
-    """By category and kind. A link's purposes are its issuer's choice."""
+def record_answer(
+    deployment: Deployment, principal: Principal, tenant: str, request: GrantRequest
+) -> list[Decision]:
+    """Record the answer that a subject gave elsewhere, and decide the writer's waiting candidates by it."""
+    principal.require(OPERATORS, tenant, every_purpose=True)
+    writer, signoff = get_writer(deployment, request.writer).name, principal.signoff(request.reason)
+    return answer_writer(deployment, tenant, request.subject_id, writer, signoff, allowed=request.allowed)
+
+
+def _withheld_from(deployment: Deployment, tx: Transaction, principal: Principal) -> Withheld:
+    """Find what a link must not show, by category and kind. Its purposes are its issuer's choice."""
+    if principal.role != "subject":
+        return Withheld()
+    tenant, subject = principal.tenants[0], tx.pseudonyms.subject(*person_of(principal))
     kept = replace(kept_for_roles(deployment, tx, tenant, subject), purposes=frozenset())
     return withheld_records(tx, subject, kept)
 
 
 def _answered(
-    tx: Transaction, subject: str, writes: list[Submission], link: Identity | None, withheld: Withheld
+    tx: Transaction, subject: str, writes: list[Submission], link: Principal, withheld: Withheld
 ) -> dict[str, bool]:
     """Whether each writer may write for any of the link's purposes. A writer's name can give a purpose away."""
     grantees = [parse_grantee(grant.writer) for grant in tx.find(Grant, subject=subject)]
     writers, purposes = {writer for writer, _ in grantees}, {ANY, *(purpose for _, purpose in grantees)}
-    if link and not link.has_every_purpose:
+    if not link.has_every_purpose:
         purposes = set(link.purposes)
     if withheld.kept or ANY not in purposes:
         writers &= {write.writer for write in writes}
@@ -192,19 +232,22 @@ def _answered(
     return {writer: True in said for writer, said in given.items() if said != {None}}
 
 
-def _theirs(tx: Transaction, tenant: str, subject_id: str, memory_id: str) -> MemoryRecord:
+def _shown_to(deployment: Deployment, tx: Transaction, link: Principal, memory_id: str) -> MemoryRecord:
+    """Fetch a memory for a link, which acts only on what it shows."""
+    tenant, subject_id = person_of(link)
     memory = owned(tx, MemoryRecord, tenant, memory_id)
-    if memory.subject != tx.pseudonyms.subject(tenant, subject_id):
-        raise NotFound("This tenant has no such memory.")
+    is_theirs = memory.subject == tx.pseudonyms.subject(tenant, subject_id)
+    if not is_theirs or memory_id in _withheld_from(deployment, tx, link).memories:
+        raise NotFound("This tenant has no such memory.", code="no_memory")
+    link.require_purposes(memory.purposes)
     return memory
 
 
-def _with_limits(
-    deployment: Deployment, tenant: str, subject_id: str, memory_id: str
-) -> tuple[Memory, dict[str, Any]]:
-    """The memory, and the fields that give a new candidate the same limits."""
+def _with_limits(deployment: Deployment, link: Principal, memory_id: str) -> tuple[Memory, dict[str, Any]]:
+    """Give the memory, and the fields that put a new candidate under the same limits."""
+    tenant, subject_id = person_of(link)
     with deployment.read() as tx:
-        record = _theirs(tx, tenant, subject_id, memory_id)
+        record = _shown_to(deployment, tx, link, memory_id)
         (memory,) = memory_views(tx, [record])
         provenance = tx.vault.unseal(owned(tx, Submission, tenant, record.lead).provenance)
     return memory, {name: provenance.get(name) for name in _CARRIED_OVER} | {

@@ -24,7 +24,7 @@ class AccessLog:
                     "route": getattr(scope.get("route"), "path_format", None),
                     "status": message["status"],
                     "ms": round((time.monotonic() - began) * 1000),
-                    "token_id": getattr(scope.get("state", {}).get("identity"), "token_id", None),
+                    "token_id": getattr(scope.get("state", {}).get("principal"), "token_id", None),
                 }
                 logger.info("request", extra=facts)
             await send(message)

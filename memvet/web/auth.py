@@ -1,19 +1,19 @@
-"""The one way from a request to an identity, for the API and the console alike."""
+"""The one way from a request to a principal, for the API and the console alike."""
 
 import hmac
 
 from fastapi import Request
 
 from memvet.errors import Denied
-from memvet.schemas.token import Identity
 from memvet.services.access import tokens
+from memvet.services.runtime.principal import Principal
 from memvet.web.options import Options
 
 PROXY_SECRET_HEADER = "X-Memvet-Proxy-Secret"
 
 
-def identify_request(request: Request, token: str | None = None) -> Identity:
-    """By `token` (the console's cookie), else the bearer token, else the sign-in proxy's word.
+def identify_request(request: Request, token: str | None = None) -> Principal:
+    """Find the principal by `token` (the console's cookie), else the bearer token, else the sign-in proxy's word.
 
     Raises `Denied`. It reads the ledger, so call it from a thread, as a plain `def` route is.
     """

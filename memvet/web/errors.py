@@ -10,21 +10,11 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
-from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.errors import InvalidInput, MemvetError, error_for
 from memvet.schemas.vocabulary import Model
 
 logger = logging.getLogger(__name__)
 
-# The narrowest kind first.
-_STATUS: dict[type[MemvetError], int] = {
-    Denied: 403,
-    Refused: 409,
-    NotFound: 404,
-    InvalidInput: 400,
-    Unavailable: 503,
-    MemvetError: 500,
-}
-_KIND = {status: kind for kind, status in _STATUS.items()} | {401: Denied, 429: Unavailable}
 _FROM_ROUTING = {
     "Not Found": "No route has this address.",
     "Method Not Allowed": "This address takes another method. See Allow.",
@@ -37,6 +27,7 @@ _LIKE_OUR_NAMES = re.compile(r"[a-z]{1,13}(_[a-z]{1,13}){0,2}")
 class Problem(Model):
     type: str = Field(description="The name of a class in `memvet.errors`.")
     message: str
+    code: str = Field(description="Names the condition. It stays when the message is reworded.")
 
 
 class Failure(Model):
@@ -62,20 +53,21 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 def answer_to(error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         message = _FROM_ROUTING.get(error.detail, error.detail)
-        return _answer(error.status_code, _KIND.get(error.status_code, InvalidInput), message, error.headers)
+        return _answer(
+            error.status_code,
+            (InvalidInput if error.status_code == 405 else error_for(error.status_code))(message),
+            error.headers,
+        )
     if isinstance(error, RequestValidationError):
-        return _answer(422, InvalidInput, _describe(error.errors()))
+        return _answer(422, InvalidInput(_describe(error.errors())))
     if isinstance(error, MemvetError):
-        status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-        return _answer(status, type(error), str(error), {"Retry-After": "1"} if status == 503 else None)
+        return _answer(error.status, error, {"Retry-After": "1"} if error.status == 503 else None)
     logger.error("failed", exc_info=error)
-    return _answer(500, MemvetError, "memvet failed; the server's log says where.")
+    return _answer(500, MemvetError("memvet failed; the server's log says where."))
 
 
-def _answer(
-    status: int, kind: type[MemvetError], message: str, headers: Mapping[str, str] | None = None
-) -> JSONResponse:
-    failure = Failure(error=Problem(type=kind.__name__, message=message))
+def _answer(status: int, error: MemvetError, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    failure = Failure(error=Problem(type=type(error).__name__, message=str(error), code=error.code))
     return JSONResponse(failure.model_dump(), status, headers)
 
 

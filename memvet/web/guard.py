@@ -17,14 +17,11 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from memvet.errors import Denied
-from memvet.schemas.token import Identity, Role
+from memvet.schemas.token import Role
+from memvet.services.runtime.principal import Principal
 from memvet.web.auth import identify_request
 from memvet.web.bodies import MIB, LimitedRequest
 from memvet.web.errors import DOCUMENTED, answer_to
-
-WRITERS: tuple[Role, ...] = ("writer", "operator")
-READERS: tuple[Role, ...] = ("reader", *WRITERS)
-REVIEWERS: tuple[Role, ...] = ("reviewer", "operator")
 
 # A tenant's name may hold a slash.
 IN_TENANT = "/tenants/{tenant:path}"
@@ -68,14 +65,14 @@ class RateLimit:
             )
 
 
-def authenticated(request: Request) -> Identity:
+def authenticated(request: Request) -> Principal:
     try:
-        identity = identify_request(request)
+        principal = identify_request(request)
     except Denied as error:
         raise HTTPException(401, str(error), {"WWW-Authenticate": "Bearer"}) from None
-    request.state.identity = identity
-    request.app.state.rate_limit.count(identity.token_id)
-    return identity
+    request.state.principal = principal
+    request.app.state.rate_limit.count(principal.token_id)
+    return principal
 
 
 class _GuardedRoute(APIRoute):
@@ -96,12 +93,10 @@ class _GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             try:
-                identity = await run_in_threadpool(authenticated, request)
-                identity.require_role(*roles)
-                if "tenant" in request.path_params:
-                    identity.require_tenant(request.path_params["tenant"])
-                if rules["x-needs-every-purpose"]:
-                    identity.require_every_purpose()
+                principal = await run_in_threadpool(authenticated, request)
+                principal.require(
+                    roles, request.path_params.get("tenant"), every_purpose=rules["x-needs-every-purpose"]
+                )
                 if request.scope["query_string"] and not self.dependant.query_params:
                     # Or `?dry_run=true` would be passed over, and the removal be real.
                     raise HTTPException(422, "query: this route takes none.")

@@ -20,6 +20,7 @@ from memvet.schemas.recall import RecallRequest
 from memvet.services.recall.search import recall
 from memvet.services.recall.via_server import ADDRESS_FILE, LOCK_FILE
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import operator
 from memvet.web.app import bare_app
 from memvet.web.auth import bearer_token, is_secret
 from memvet.web.errors import answer_to
@@ -57,7 +58,9 @@ def _app(deployment: Deployment, credential: str) -> ASGIApp:
                     f"This port takes only the credential in the data folder's {ADDRESS_FILE}."
                 )
             asked = RecallRequest.model_validate_json(await request.body(), extra="ignore")
-            found = await run_in_threadpool(recall, deployment, asked, request.query_params["caller"])
+            found = await run_in_threadpool(
+                recall, deployment, operator(request.query_params["caller"]), asked
+            )
         except Exception as error:
             return answer_to(error)
         return Response(found.model_dump_json(), media_type="application/json")

@@ -1,48 +1,24 @@
 """The bodies and queries that only the API has. None names an actor: that is the token's bearer."""
 
-import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool, StringConstraints
+from pydantic import Field, StrictBool, StringConstraints
 
 from memvet.schemas.audit import Checkpoint
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.decision import Change, Decision
-from memvet.schemas.listing import Selection
-from memvet.schemas.removal import Erasure
-from memvet.schemas.vocabulary import Label, Model, Moment, Reference
+from memvet.schemas.listing import LONGEST_PAGE, End, Period, Selection
+from memvet.schemas.removal import Erasure, RemovalRequest
+from memvet.schemas.review import AboutSubject, Remark
+from memvet.schemas.vocabulary import Label, Model, Reference
 from memvet.services.access.tokens import LINK_HOURS
-from memvet.services.removal.revoke import Revocable
 from memvet.web.bodies import MOST_CANDIDATES
-
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def _spelt_out(given: Any) -> Any:
-    """Pydantic would read 2026 as seconds since 1970, and a rollback would then undo everything."""
-    if not (isinstance(given, str) and _DATE.match(given)):
-        raise ValueError("write it as 2026-03-01 or 2026-03-01T14:30:00Z")
-    return given
-
-
-def _through_its_day(given: str) -> str:
-    return f"{given}T23:59:59.999999" if _DATE.fullmatch(given) else given
-
-
-_Since = Annotated[Moment, BeforeValidator(_spelt_out)]
-_Until = Annotated[Moment, BeforeValidator(_through_its_day), BeforeValidator(_spelt_out)]
-_Remark = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
 class Paging(Model):
     cursor: Label | None = Field(default=None, description="The `next_cursor` of the page before.")
-    limit: int = Field(default=100, ge=1, le=500)
-
-
-class Period(Model):
-    since: _Since | None = None
-    until: _Until | None = None
+    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE)
 
 
 class Filters(Period, Paging):
@@ -63,7 +39,7 @@ class RejectionFilters(CaseFilters):
 
 
 class MemoryFilters(Filters):
-    as_of: _Until | None = Field(default=None, description="What was believed then.")
+    as_of: End | None = Field(default=None, description="What was believed then.")
     all: bool = Field(default=False, description="All that is on record, in any status.")
 
 
@@ -85,44 +61,8 @@ class DecisionBatch(Model):
     decisions: list[Decision] = Field(description="In the order in which the candidates came.")
 
 
-class Reasoned(Model):
-    reason: _Remark = Field(description="Why, for the audit log.")
-
-
-class ReleaseRequest(Reasoned):
-    keep: Label | None = Field(
-        default=None, description="Of a conflict, the one memory to keep. Unset: both."
-    )
-
-
-class MarkRequest(Reasoned):
-    mistaken: StrictBool = Field(default=True, description="False takes the mark back.")
-
-
-class PromotionRequest(Reasoned):
-    check: Label | None = Field(default=None, description="Only if it passes this check of the policy.")
-    attested_by: Label | None = Field(
-        default=None, description="Only if this system's memory has its key and value."
-    )
-
-
-class RevocationRequest(Reasoned):
-    kind: Revocable
-    name: Reference = Field(description="The source's ref, the writer, the purpose or the consent_ref.")
-    subject_id: Label | None = Field(default=None, description="Narrows a purpose to one person.")
-    dry_run: StrictBool = False
-
-
-class RollbackRequest(Reasoned):
-    since: _Since
-    until: _Until | None = None
-    writer: Label | None = None
-    source: Reference | None = None
-    dry_run: StrictBool = False
-
-
-class RescanRequest(Reasoned):
-    dry_run: StrictBool = False
+class RescanRequest(RemovalRequest):
+    pass
 
 
 class Rescan(Model):
@@ -131,16 +71,8 @@ class Rescan(Model):
     changes: list[Change]
 
 
-class AboutSubject(Model):
-    subject_id: Label
-
-
 class SubjectExportRequest(AboutSubject):
     all: StrictBool = Field(default=False, description="Include what the policy keeps for a role.")
-
-
-class ErasureRequest(Reasoned, AboutSubject):
-    block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 
 
 class Correction(Model):
@@ -148,7 +80,7 @@ class Correction(Model):
 
 
 class Contest(Model):
-    note: _Remark = Field(description="What is wrong with it, for the reviewer.")
+    note: Remark = Field(description="What is wrong with it, for the reviewer.")
 
 
 class Deletion(Model):
@@ -160,15 +92,6 @@ class WriterStanding(Model):
     writer: str
     allowed: bool | None = Field(description="Null until the subject has answered.")
     waiting: int = Field(description="Its candidates that wait for the answer.")
-
-
-class Answer(Model):
-    writer: Label
-    allowed: StrictBool
-
-
-class GrantRequest(Reasoned, Answer, AboutSubject):
-    """The answer that a subject gave elsewhere."""
 
 
 class LinkRequest(AboutSubject):

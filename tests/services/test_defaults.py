@@ -61,7 +61,7 @@ def test_a_subjects_deletion_takes_their_own_held_confirmation(gate):
         gate.deployment, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER
     ).memory_id
     assert subjects.confirm(gate.deployment, TENANT, SUBJECT, memory_id).outcome == "quarantined"
-    subjects.delete(gate.deployment, TENANT, SUBJECT, memory_id, lambda _: True)
+    subjects.delete(gate.deployment, TENANT, SUBJECT, memory_id)
     assert gate.queue() == []
 
 

@@ -8,7 +8,7 @@ import pytest
 import memvet
 from memvet.errors import Unavailable
 from memvet.services.reports.audit import list_entries
-from memvet.web import caller
+from memvet.services.runtime.principal import Principal
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, write_lines
 from tests.services.custody.story import run
 from tests.web.scene import REASON, TEXT, Site, ok
@@ -64,13 +64,13 @@ def test_the_commands_and_the_embedded_client_report_success(gate, tenant, tmp_p
         assert client.remember("Likes tea", **said).outcome == "admitted"
 
 
-def test_a_viewing_that_cannot_be_logged_never_fails_a_committed_change(gate, tenant, monkeypatch):
+def test_a_viewing_that_cannot_be_logged_commits_no_change(gate, tenant, monkeypatch):
     def down(*_):
         raise Unavailable("The ledger cannot be reached.")
 
     memory_id, operator = tenant.memory_id, tenant.bearer("operator")
-    monkeypatch.setattr(caller, "log_viewing", down)
+    monkeypatch.setattr(Principal, "audit_viewing", down)
     assert operator.post(f"memories/{memory_id}/promote", REASON).status_code == 503
     assert gate.memories()[0].tier == "stated"
-    receipt = ok(operator.post("revocations", REASON | {"kind": "source", "name": "ticket:1"}))
-    assert (receipt["memory_count"], receipt["memories"]) == (1, [])
+    assert operator.post("revocations", REASON | {"kind": "source", "name": "ticket:1"}).status_code == 503
+    assert gate.memories()[0].memory_id == memory_id

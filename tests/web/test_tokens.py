@@ -24,7 +24,7 @@ def test_a_token_ends_when_it_expires_or_is_revoked(any_gate):
     tenant = Site(any_gate).tenant()
     brief, revoked, lasting = (tenant.bearer("reviewer", expires_in=life) for life in (3600, None, None))
     assert ok(brief.get("queue")) == ok(revoked.get("queue"))
-    revoke_token(any_gate.deployment, revoked.issued.token_id, "ana")
+    revoke_token(any_gate.deployment, revoked.issued.token_id, actor="ana")
     any_gate.advance(hours=1)
     assert "expired" in refusal(brief.get("queue"), 401)
     assert "revoked" in refusal(revoked.get("queue"), 401)

@@ -112,6 +112,6 @@ def _page(
         try:
             last = (float(last_time), last_id)
         except ValueError:
-            raise InvalidInput("The cursor is not one that a page returned.") from None
+            raise InvalidInput("The cursor is not one that a page returned.", code="cursor") from None
         wanted = wanted.where(tuple_(time, row_id) < last if newest_first else tuple_(time, row_id) > last)
     return wanted.order_by(*((time.desc(), row_id.desc()) if newest_first else (time, row_id))).limit(limit)

@@ -21,15 +21,15 @@ def seal_link_value(deployment: Deployment, use: str, value: Any) -> str:
     )
 
 
-def open_link_value(deployment: Deployment, use: str, ticket: str) -> Any:
+def open_link_value(deployment: Deployment, use: str, sealed: str) -> Any:
     try:
         return json.loads(
             deployment.keyring.cipher("ticket", use).decrypt_at_time(
-                ticket.encode(), _LIFE_SECONDS, int(deployment.now())
+                sealed.encode(), _LIFE_SECONDS, int(deployment.now())
             )
         )
     except InvalidToken:
-        raise NotFound("This link has expired. Search again.") from None
+        raise NotFound("This link has expired. Search again.", code="link_expired") from None
 
 
 def form_key(deployment: Deployment, session: str) -> str:

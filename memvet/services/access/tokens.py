@@ -8,12 +8,13 @@ from typing import Any
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
-from memvet.schemas.token import CONSOLE, Identity, IssuedToken, Role, Token
+from memvet.schemas.token import CONSOLE, OPERATORS, Identity, IssuedToken, Role, Token
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.access.writers import get_writer
 from memvet.services.lifecycle.role_limits import kept_for_roles
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 LINK_HOURS = 7 * 24
 
@@ -71,8 +72,11 @@ def issue_token(
         return IssuedToken(token=token, **_fields(tx, record))
 
 
-def link_purposes(deployment: Deployment, tenant: str, subject_id: str) -> dict[str, bool]:
-    """What a person's link could show, and whether it does by default: not what the policy keeps for roles."""
+def link_purposes(
+    deployment: Deployment, principal: Principal, tenant: str, subject_id: str
+) -> dict[str, bool]:
+    """List the purposes that a person's link could show, and whether each is shown by default."""
+    principal.require(OPERATORS, tenant, every_purpose=True)
     subject = deployment.pseudonyms.subject(tenant, subject_id)
     with deployment.read() as tx:
         listed = tx.policy.rules(tenant).purposes or {}
@@ -85,19 +89,20 @@ def link_purposes(deployment: Deployment, tenant: str, subject_id: str) -> dict[
 
 def issue_link(
     deployment: Deployment,
+    principal: Principal,
     tenant: str,
     subject_id: str,
     purposes: Sequence[str] | None = None,
     *,
     hours: float = LINK_HOURS,
-    actor: str,
 ) -> IssuedToken:
-    """The token of a person's own page."""
+    """Issue the token of a person's own page."""
+    principal.require(OPERATORS, tenant, every_purpose=True)
     if purposes is None:
-        shown = link_purposes(deployment, tenant, subject_id)
+        shown = link_purposes(deployment, principal, tenant, subject_id)
         purposes = [ANY] if all(shown.values()) else [name for name in shown if shown[name]]
     if not purposes:
-        raise InvalidInput("The link would show nothing. Choose at least one purpose.")
+        raise InvalidInput("The link would show nothing. Choose at least one purpose.", code="no_purpose")
     return issue_token(
         deployment,
         name=SUBJECT.name,
@@ -106,11 +111,11 @@ def issue_link(
         purposes=purposes,
         subject_id=subject_id,
         expires_in=hours * HOUR,
-        actor=actor,
+        actor=principal.name,
     )
 
 
-def identify(deployment: Deployment, token: str) -> Identity:
+def identify(deployment: Deployment, token: str) -> Principal:
     """Raises `Denied` unless the token is good now."""
     with deployment.read() as tx:
         found = tx.find(TokenRecord, digest=_digest(token))
@@ -118,10 +123,10 @@ def identify(deployment: Deployment, token: str) -> Identity:
             raise Denied("The token is not known. `memvet tokens add` issues one.")
         if fault := _fault(tx, found[0]):
             raise Denied(fault)
-        return _identity(tx, found[0])
+        return _principal(tx, found[0])
 
 
-def identify_reviewer(deployment: Deployment, name: str) -> Identity:
+def identify_reviewer(deployment: Deployment, name: str) -> Principal:
     """For a name that a trusted proxy vouches for: the newest good reviewer's or operator's token under it."""
     with deployment.read() as tx:
         is_a_person = name.isprintable() and name.lower() not in _RESERVED
@@ -129,7 +134,7 @@ def identify_reviewer(deployment: Deployment, name: str) -> Identity:
         good = [record for record in records if not _fault(tx, record)]
         if not good:
             raise Denied("No reviewer has this name. `memvet tokens add` registers one.")
-        return _identity(tx, max(good, key=lambda record: record.created_at))
+        return _principal(tx, max(good, key=lambda record: record.created_at))
 
 
 def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Token]:
@@ -140,9 +145,10 @@ def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Tok
 
 
 def revoke_token(
-    deployment: Deployment, token_id: str, actor: str = OPERATOR.name, *, link_in: str | None = None
+    deployment: Deployment, principal: Principal, token_id: str, *, link_in: str | None = None
 ) -> Token:
-    """With `link_in`, only a subject's link in that tenant is found."""
+    """Revoke a token. With `link_in`, only a subject's link in that tenant is found."""
+    principal.require(OPERATORS, link_in or ANY, every_purpose=True)
     with deployment.write() as tx:
         record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
         if link_in is not None and not (record and record.role == "subject" and record.tenants == [link_in]):
@@ -151,7 +157,10 @@ def revoke_token(
             raise NotFound("No token has this id. `memvet tokens list` shows them.")
         record.revoked_at = record.revoked_at or tx.now
         tx.audit(
-            record.tenants[0] if record.subject else NO_TENANT, "token_revoked", actor, token_id=token_id
+            record.tenants[0] if record.subject else NO_TENANT,
+            "token_revoked",
+            principal.name,
+            token_id=token_id,
         )
         return Token(**_fields(tx, record))
 
@@ -189,14 +198,14 @@ def _fault(tx: Transaction, record: TokenRecord) -> str | None:
     return None
 
 
-def _identity(tx: Transaction, record: TokenRecord) -> Identity:
+def _principal(tx: Transaction, record: TokenRecord) -> Principal:
     fields = {name: value for name, value in _fields(tx, record).items() if name in Identity.model_fields}
     if record.role == "writer" and (writer := tx.get(WriterRecord, record.name)):
         # Narrowing a writer narrows the tokens that it already has.
         fields |= {name: _shared(fields[name], writer.bounds[name]) for name in ("tenants", "purposes")}
         if not (fields["tenants"] and fields["purposes"]):
             raise Denied("The token and its writer have no tenant, or no purpose, in common.")
-    return Identity(**fields)
+    return Principal(**fields)
 
 
 def _shared(ours: list[str], theirs: list[str]) -> list[str]:

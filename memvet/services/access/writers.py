@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.formats import signing
 from memvet.formats.records import parse_record
@@ -10,6 +12,7 @@ from memvet.gate.bounds import covers
 from memvet.ledger.transaction import Transaction
 from memvet.records import WriterKey, WriterRecord
 from memvet.schemas.reasons import objection
+from memvet.schemas.token import WRITERS
 from memvet.schemas.vocabulary import HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import (
     OPERATOR,
@@ -22,6 +25,7 @@ from memvet.schemas.writer import (
 )
 from memvet.services.admission.entries import Arrival
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal, operator
 
 
 class Message(NamedTuple):
@@ -78,6 +82,24 @@ def get_writer(deployment: Deployment, name: str) -> Writer:
     if record.revoked_at is not None:
         raise Refused(f"The writer {name} is revoked.")
     return Writer.model_validate(record.bounds)
+
+
+def writer_of(deployment: Deployment, principal: Principal) -> Writer:
+    """Give the bounds within which a principal writes: those registered, narrowed to the principal's."""
+    principal.require(WRITERS)
+    bounds = OPERATOR if principal.role == "operator" else get_writer(deployment, principal.name)
+    try:
+        return Writer(**dict(bounds) | principal.model_dump(include={"name", "tenants", "purposes"}))
+    except ValidationError:
+        raise Denied("To write, a token needs a name of letters, digits and . _ : @ - alone.") from None
+
+
+def local_principal(deployment: Deployment, writer: str | None) -> Principal:
+    """Give the principal of a process that has the stores open: a registered writer, or else the operator."""
+    if writer is None:
+        return operator()
+    bounds = get_writer(deployment, writer).model_dump(include={"name", "tenants", "purposes"})
+    return Principal(token_id="", role="writer", **bounds)
 
 
 def verify_signatures(

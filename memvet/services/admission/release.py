@@ -53,7 +53,7 @@ class Release:
             return None
         refuse_own_write(batch.tx, held, self.signoff)
         if self.by_reviewer and held.has_reason(FIRST_WRITE):
-            raise Refused("Only the subject can allow a writer's first write.")
+            raise Refused("Only the subject can allow a writer's first write.", code="first_write")
         return held
 
     def store(self, batch: Batch, verdict: Verdict) -> None:

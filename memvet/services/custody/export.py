@@ -26,6 +26,7 @@ from memvet.records import (
 )
 from memvet.schemas import export
 from memvet.schemas.candidate import Candidate
+from memvet.schemas.token import OPERATORS
 from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
@@ -34,6 +35,7 @@ from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, with
 from memvet.services.lifecycle.views import content_of
 from memvet.services.removal.cascade import RemovalOrder, read_order
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -54,10 +56,10 @@ class Export:
 
 def export_lines(
     deployment: Deployment,
+    principal: Principal,
     tenant_id: str,
     subject_id: str | None = None,
     *,
-    actor: str,
     everything: bool = False,
 ) -> Export:
     """Export one moment of the ledger. A subject's leaves out what is kept for a role, unless `everything`.
@@ -65,12 +67,14 @@ def export_lines(
     The call itself checks the arguments and writes the audit entry, so that an export which is broken off
     is on record too. Raises `NotFound` for a tenant with no records. An unknown subject's export is empty.
     """
+    is_their_own = subject_id is not None and subject_id == principal.subject_id and not everything
+    principal.require(("subject",) if is_their_own else OPERATORS, tenant_id, every_purpose=True)
     if subject_id is not None and not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name a person, or leave it out for the whole tenant.")
     subject = deployment.pseudonyms.subject(tenant_id, subject_id) if subject_id else None
     with deployment.write() as tx:
         if tenant_id == NO_TENANT or audit.head(tx.connection, tenant_id)[0] == 0:
-            raise NotFound("This ledger has no records of this tenant.")
+            raise NotFound("This ledger has no records of this tenant.", code="no_records")
         # Asking about an unknown or erased person must leave no trace of them.
         known = subject if subject and tx.vault.has_key(subject) else None
         left_out = _withheld(deployment, tx, tenant_id, subject, everything).counts()
@@ -79,12 +83,13 @@ def export_lines(
             details["left_out"] = left_out
         if subject and everything:
             details["all"] = True
-        tx.audit(tenant_id, "exported", actor, **details)
+        tx.audit(tenant_id, "exported", principal.name, **details)
     return Export(_lines(deployment, tenant_id, subject_id, subject, everything), left_out)
 
 
-def count_left_out(deployment: Deployment, tenant_id: str, subject_id: str) -> int:
-    """How many records the subject's export would leave out."""
+def count_left_out(deployment: Deployment, principal: Principal, tenant_id: str, subject_id: str) -> int:
+    """Count the records that the subject's export would leave out."""
+    principal.require(OPERATORS, tenant_id, every_purpose=True)
     with deployment.read() as tx:
         subject = tx.pseudonyms.subject(tenant_id, subject_id)
         return sum(_withheld(deployment, tx, tenant_id, subject, everything=False).counts().values())

@@ -85,4 +85,4 @@ def open_hold(
 def refuse_own_write(tx: Transaction, submission: Submission, signoff: Signoff) -> None:
     agent = (tx.vault.unseal(submission.provenance) or {}).get("agent_id") or ""
     if signoff.actor.casefold() in (submission.writer.casefold(), agent.casefold()):
-        raise Refused("No writer approves its own write. Somebody else must.")
+        raise Refused("No writer approves its own write. Somebody else must.", code="own_write")

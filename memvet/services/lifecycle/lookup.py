@@ -29,7 +29,7 @@ def lookup(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R | None
 
 def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
     if (row := lookup(tx, kind, tenant, row_id)) is None:
-        raise NotFound(f"This tenant has no such {_NOUNS[kind]}.")
+        raise NotFound(f"This tenant has no such {_NOUNS[kind]}.", code=f"no_{_NOUNS[kind].split()[-1]}")
     return row
 
 
@@ -48,4 +48,4 @@ def locked(
 def require_tenant(tx: Transaction, tenant: str) -> None:
     """Refuse a tenant that has never had a candidate, so that a typing mistake does not read as success."""
     if not has_writes(tx, tenant=tenant):
-        raise NotFound("This ledger has no records of this tenant. Check how it is spelt.")
+        raise NotFound("This ledger has no records of this tenant. Check how it is spelt.", code="no_records")

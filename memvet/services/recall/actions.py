@@ -5,23 +5,27 @@ import uuid
 from memvet.errors import InvalidInput, NotFound
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord
 from memvet.schemas.recall import Action, ActionRequest, Receipt
+from memvet.schemas.token import READERS, REVIEWERS
 from memvet.schemas.writer import OPERATOR
 from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.signoffs import without_secrets
 from memvet.services.lifecycle.views import action_view, receipt_views
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 
-def record_action(deployment: Deployment, request: ActionRequest, caller: str = OPERATOR.name) -> Action:
+def record_action(deployment: Deployment, principal: Principal, request: ActionRequest) -> Action:
     """Attach an action to a receipt of the caller's own. Sent again with its `action_id`, it counts once."""
+    principal.require(READERS, request.tenant_id)
     detectors = deployment.detectors(deployment.policy())
     content = {
         "name": without_secrets(request.name, detectors),
         "detail": request.detail and without_secrets(request.detail, detectors),
     }
     with locked(deployment, ReceiptRecord, request.tenant_id, request.receipt_id) as (tx, receipt):
-        if caller not in (receipt.reader, OPERATOR.name):
+        if principal.name not in (receipt.reader, OPERATOR.name):
             raise NotFound("This tenant has no such receipt.")
+        principal.require_purposes([receipt.purpose])
         action_id = (
             tx.pseudonyms.record_id(receipt.id, request.action_id) if request.action_id else str(uuid.uuid4())
         )
@@ -40,16 +44,30 @@ def record_action(deployment: Deployment, request: ActionRequest, caller: str = 
             subject=receipt.subject,
             receipt_id=receipt.id,
             at=tx.now,
-            actor=caller,
+            actor=principal.name,
             memory_ids=used,
             stale_ids=[one.id for one in memories if one.status != "active" or one.expires_at <= tx.now],
             content=tx.vault.seal(receipt.tenant, receipt.subject, content),
         )
         tx.add(action)
-        tx.audit(receipt.tenant, "acted", caller, action_id=action.id, receipt_id=receipt.id, memory_ids=used)
+        tx.audit(
+            receipt.tenant,
+            "acted",
+            principal.name,
+            action_id=action.id,
+            receipt_id=receipt.id,
+            memory_ids=used,
+        )
         return action_view(tx, action)
 
 
-def get_receipt(deployment: Deployment, tenant: str, receipt_id: str) -> Receipt:
-    with deployment.read() as tx:
-        return receipt_views(tx, [owned(tx, ReceiptRecord, tenant, receipt_id)])[0]
+def get_receipt(deployment: Deployment, principal: Principal, tenant: str, receipt_id: str) -> Receipt:
+    """Show a receipt with its actions. A reader or a writer sees only its own."""
+    principal.require(("reviewer", *READERS), tenant)
+    with deployment.write() as tx:
+        receipt = owned(tx, ReceiptRecord, tenant, receipt_id)
+        if principal.role not in REVIEWERS and receipt.reader != principal.name:
+            raise NotFound("This tenant has no such receipt.")
+        principal.require_purposes([receipt.purpose])
+        principal.audit_viewing(tx, tenant, "receipt", [receipt.id])
+        return receipt_views(tx, [receipt])[0]

@@ -11,8 +11,9 @@ from memvet.schemas.audience import Audience
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Reader, Recall
 from memvet.services.projection.index import drain_index
-from memvet.services.recall.reader import Reading
+from memvet.services.recall.reader import Reading, check_reader
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 from memvet.sinks.index import Index
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 def browse(
     deployment: Deployment,
+    principal: Principal,
     reader: Reader,
-    caller: str,
     *,
     key: str | None = None,
     ids: Sequence[str] | None = None,
@@ -34,10 +35,11 @@ def browse(
     if reader.subject_id is None:
         raise InvalidInput("Name the subject whose memories to read.")
     subject_id = reader.subject_id
+    check_reader(deployment, principal, reader)
 
     def read(similarities: Callable[[Audience, int], dict[str, float]]) -> Recall:
         with deployment.write() as tx:
-            reading = Reading(deployment, tx, reader, caller)
+            reading = Reading(tx, reader, principal.name)
             subject = tx.pseudonyms.subject(reader.tenant_id, subject_id)
             owner = tx.pseudonyms.owner("user", reader.tenant_id, subject, None, None)
             audience = replace(reading.audience, any_of=reading.audience.any_of | {"owner": [owner]})

@@ -9,12 +9,12 @@ from memvet.gate import visibility
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReceiptRecord
 from memvet.schemas.memory import Memory
-from memvet.schemas.policy import Policy
 from memvet.schemas.recall import Reader
 from memvet.schemas.vocabulary import ANY
 from memvet.services.admission.budgets import payer_of, spend
 from memvet.services.lifecycle.views import memory_views
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
 
@@ -26,8 +26,10 @@ _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys
 )
 
 
-def _screen_reader(deployment: Deployment, policy: Policy, reader: Reader) -> None:
-    """A reader's labels go into the receipt and the audit log. Plain ones load no detector."""
+def check_reader(deployment: Deployment, principal: Principal, reader: Reader) -> None:
+    """Check the principal's reach, and screen the labels that the receipt will keep. Plain ones load no detector."""
+    principal.require_reader(reader)
+    policy = deployment.policy()
     has_own_rules = policy.detection.terms or policy.detection.patterns
     for name in _SCREENED:
         if (label := getattr(reader, name)) and (has_own_rules or not is_plain_label(label)):
@@ -39,10 +41,9 @@ def _screen_reader(deployment: Deployment, policy: Policy, reader: Reader) -> No
 
 
 class Reading:
-    """One reader's look at the memories."""
+    """One reader's look at the memories, once `check_reader` has passed them."""
 
-    def __init__(self, deployment: Deployment, tx: Transaction, reader: Reader, caller: str) -> None:
-        _screen_reader(deployment, tx.policy, reader)
+    def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
         self._tx, self._reader, self._caller = tx, reader, caller
         tenant, marks = reader.tenant_id, tx.pseudonyms
         self._rules = tx.policy.rules(tenant)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from memvet.classifiers.words import query_vector
 from memvet.gate import visibility
+from memvet.gate.authority import why_no_authority
 from memvet.gate.repeats import says_the_same
 from memvet.gate.trust import outranks
 from memvet.ledger.queries.records import observation_times, pinned_ids_of
@@ -13,12 +14,12 @@ from memvet.records import MemoryRecord
 from memvet.schemas.audience import Audience
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
 from memvet.schemas.vocabulary import moment
-from memvet.schemas.writer import OPERATOR
 from memvet.services.projection.index import drain_index
 from memvet.services.recall import ranking
-from memvet.services.recall.reader import Reading
+from memvet.services.recall.reader import Reading, check_reader
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 from memvet.sinks.index import Index
 
 if TYPE_CHECKING:
@@ -28,16 +29,17 @@ _LARGEST_GROUP = 8
 
 
 def recall(
-    deployment: Deployment, request: RecallRequest, caller: str = OPERATOR.name, *, wait: float = 0
+    deployment: Deployment, principal: Principal, request: RecallRequest, *, wait: float = 0
 ) -> Recall:
-    """`caller` is the authenticated name that the receipt records."""
+    """Recall what this reader may see, and leave a receipt in the principal's name."""
+    check_reader(deployment, principal, request)
 
     def search(index: Index, embedder: "Embedder") -> Recall:
         if not deployment.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
             drain_index(deployment)
         (meaning,) = embedder.embed([request.query])
         with deployment.write() as tx:
-            reading = Reading(deployment, tx, request, caller)
+            reading = Reading(tx, request, principal.name)
             pool = max(ranking.POOL, 2 * request.limit)
             neighbours = index.nearest(meaning.tolist(), reading.audience, pool)
             words = query_vector(request.query, reading.word_keys())
@@ -53,24 +55,15 @@ def recall(
         return deployment.index_handle.search(search, wait=wait)
 
 
-def may_authorize(
-    deployment: Deployment, request: AuthorityRequest, caller: str = OPERATOR.name
-) -> Authority:
-    """Whether a memory may authorise an action, by the ledger as it is now. It leaves a receipt too."""
+def may_authorize(deployment: Deployment, principal: Principal, request: AuthorityRequest) -> Authority:
+    """Say whether a memory may authorise an action, by the ledger as it is now, and leave a receipt."""
+    check_reader(deployment, principal, request)
     with deployment.write() as tx:
-        reading = Reading(deployment, tx, request, caller)
+        reading = Reading(tx, request, principal.name)
         memories = reading.views(_visible(tx, reading.audience, [request.memory_id]), {})
         memory = memories[0] if memories else None
-        if memory is None:
-            why = "No active memory of this id is open to this reader and purpose."
-        elif memory.tier != "verified":
-            why = f"Its tier is {memory.tier}. Only a verified memory may authorise an action."
-        elif not memory.can_authorize:
-            why = "It has no typed value, and prose never authorises an action."
-        elif any(rival.tier == "verified" for rival in tx.load(MemoryRecord, memory.conflicts_with).values()):
-            why = "Another verified memory seems to contradict it. A person must settle that first."
-        else:
-            why = ""
+        rivals = tx.load(MemoryRecord, memory.conflicts_with if memory else [])
+        why = why_no_authority(memory, [rival.tier for rival in rivals.values()])
         return Authority(
             allowed=not why,
             why=why or "It is verified and current. Act on its value only.",

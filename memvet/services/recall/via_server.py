@@ -1,4 +1,4 @@
-"""Recall through the server that holds this data folder's index. `web/side_door.py` is the other end."""
+"""Recall through the server that holds this data folder's index. `web/index_port.py` is the other end."""
 
 import json
 from pathlib import Path
@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 120
 def recall_through_server(
     settings: Settings, request: RecallRequest, caller: str = OPERATOR.name
 ) -> Recall | None:
-    """None when no server holds this folder's embedded index. Otherwise that server's policy applies."""
+    """Recall under that server's policy, or give None if no server holds the index. It trusts the caller."""
     folder = settings.data
     if settings.qdrant or not ((folder / ADDRESS_FILE).exists() and _is_held(folder / LOCK_FILE)):
         return None
@@ -42,7 +42,7 @@ def recall_through_server(
     if response.is_success:
         return Recall.model_validate_json(response.content, extra="ignore")
     problem = response.json()["error"]
-    raise getattr(errors, problem["type"], errors.MemvetError)(problem["message"])
+    raise getattr(errors, problem["type"], errors.MemvetError)(problem["message"], code=problem.get("code"))
 
 
 def _is_held(lock: Path) -> bool:

@@ -3,14 +3,15 @@
 from dataclasses import asdict
 from functools import reduce
 
-from memvet.errors import InvalidInput, NotFound
+from memvet.errors import NotFound
 from memvet.gate.repeats import are_two_episodes, is_a_copy
 from memvet.ledger.pseudonyms import portable_mark
 from memvet.ledger.queries.records import has_writes, holding_content, linked_rows
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
-from memvet.schemas.removal import Erasure
+from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
 from memvet.schemas.review import Signoff
+from memvet.schemas.token import OPERATORS
 from memvet.schemas.vocabulary import DAY, moment
 from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.signoffs import (
@@ -21,25 +22,22 @@ from memvet.services.lifecycle.signoffs import (
 )
 from memvet.services.removal.cascade import RemovalOrder, execute_removal, register_removal
 from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment, deferred_projection
+from memvet.services.runtime.principal import Principal
 
 
 @deferred_projection()
 def erase_subject(
-    deployment: Deployment,
-    tenant: str,
-    subject_id: str,
-    signoff: Signoff,
-    *,
-    block: bool = False,
-    dry_run: bool = False,
+    deployment: Deployment, principal: Principal, tenant: str, request: ErasureRequest
 ) -> Erasure:
     """Erase a person. With `block`, what they say later is refused too.
 
     Raises NotFound for an id that is not on record, unless it is to be blocked in a known tenant.
     """
-    if not (subject_id := subject_id.strip()):
-        raise InvalidInput("The subject is empty. Name the person to erase.")
+    principal.require(OPERATORS, tenant, every_purpose=True)
+    subject_id, block, dry_run = request.subject_id, request.block, request.dry_run
+    signoff = principal.signoff(request.reason)
     reason = without_subject_id(without_personal_data(deployment, signoff).reason, subject_id)
     signoff = with_subject_unnamed(Signoff(actor=signoff.actor, reason=reason[:2000]), subject_id)
     with deployment.write(keep=not dry_run) as tx:
@@ -71,8 +69,26 @@ def _together(first: Erasure, last: Erasure) -> Erasure:
     return last.model_copy(update={name: getattr(first, name) + getattr(last, name) for name in added})
 
 
-@deferred_projection()
 def erase_memory(
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    memory_id: str,
+    request: RemovalRequest,
+    *,
+    by_any_id: bool = False,
+) -> Erasure:
+    """Erase a memory for an operator. With `by_any_id`, a candidate's id stands for its memory."""
+    principal.require(OPERATORS, tenant, every_purpose=True)
+    if by_any_id:
+        memory_id = find_memory_id(deployment, tenant, memory_id)
+    return erase_with_history(
+        deployment, tenant, memory_id, principal.signoff(request.reason), dry_run=request.dry_run
+    )
+
+
+@deferred_projection()
+def erase_with_history(
     deployment: Deployment, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
 ) -> Erasure:
     """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those."""

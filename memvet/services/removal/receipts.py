@@ -6,9 +6,12 @@ from memvet.errors import MemvetError, NotFound
 from memvet.ledger.transaction import Transaction
 from memvet.records import RemovalRecord
 from memvet.schemas.removal import Removal
+from memvet.schemas.token import REVIEWERS
 from memvet.schemas.vocabulary import moment, optional_moment
 from memvet.services.projection.index import await_removals, confirm_removals
+from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal, operator
 
 R = TypeVar("R", bound=Removal)
 
@@ -35,22 +38,24 @@ def await_completion(deployment: Deployment, receipt: R) -> R:
         deployment.ledger.scrub()
         await_removals(deployment, _PATIENCE_SECONDS)
         confirm_removals(deployment)
-        state = get_removal(deployment, receipt.tenant_id, receipt.removal_id)
+        state = get_removal(deployment, operator(), receipt.tenant_id, receipt.removal_id)
     except MemvetError:
         return receipt
     return receipt.model_copy(update={"complete": state.complete, "completed_at": state.completed_at})
 
 
-def get_removal(deployment: Deployment, tenant: str, removal_id: str) -> Removal:
+def get_removal(deployment: Deployment, principal: Principal, tenant: str, removal_id: str) -> Removal:
+    principal.require(REVIEWERS, tenant, every_purpose=True)
     with deployment.read() as tx:
         record = tx.get(RemovalRecord, removal_id)
         if record is None or record.tenant != tenant:
-            raise NotFound("This tenant has no such removal.")
+            raise NotFound("This tenant has no such removal.", code="no_removal")
         return Removal(**removal_fields(tx, record))
 
 
-def list_removals(deployment: Deployment, tenant: str) -> list[Removal]:
-    """The tenant's deletion history, newest first."""
+def list_removals(deployment: Deployment, principal: Principal, tenant: str) -> list[Removal]:
+    """List the tenant's deletion history, newest first."""
     with deployment.read() as tx:
+        require_listing(tx, principal, tenant, every_purpose=True)
         records = sorted(tx.find(RemovalRecord, tenant=tenant), key=lambda record: -record.at)
         return [Removal(**removal_fields(tx, record)) for record in records]

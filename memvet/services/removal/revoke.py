@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from datetime import datetime
 from typing import Literal
 
 from memvet.classifiers.redaction import without_values
@@ -13,33 +12,25 @@ from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.queries.records import has_writes, writes_between
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.removal import Revocation
-from memvet.schemas.review import Signoff
+from memvet.schemas.removal import RemovalRequest, Revocation, RevocationRequest, RollbackRequest
+from memvet.schemas.token import OPERATORS
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
 from memvet.services.removal.cascade import RemovalOrder, execute_removal, find_seeds, register_removal
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
-
-Revocable = Literal["source", "writer", "purpose", "consent"]
+from memvet.services.runtime.principal import Principal
 
 
 def revoke(
-    deployment: Deployment,
-    tenant: str,
-    kind: Revocable,
-    name: str,
-    signoff: Signoff,
-    *,
-    subject_id: str | None = None,
-    dry_run: bool = False,
+    deployment: Deployment, principal: Principal, tenant: str, request: RevocationRequest
 ) -> Revocation:
     """Remove all that rests on it, and bar it from now on. `subject_id` narrows a purpose to one person."""
-    if not (name := name.strip()):
-        raise InvalidInput(f"The {kind} to revoke is empty.")
-    if subject_id is not None and (kind != "purpose" or not subject_id.strip()):
-        raise InvalidInput("A subject can narrow only a purpose, and must not be empty.")
+    principal.require(OPERATORS, tenant, every_purpose=True)
+    kind, name, subject_id = request.kind, request.name, request.subject_id
+    if subject_id and kind != "purpose":
+        raise InvalidInput("A subject can narrow only a purpose.")
     if kind == "writer" and name.lower() in RESERVED_NAMES:
         raise InvalidInput(
             f"The writer {name.lower()} is built in, and a revocation would bar it for good. "
@@ -47,7 +38,7 @@ def revoke(
         )
     with deployment.read() as tx:
         marks = tx.pseudonyms
-        subject = marks.subject(tenant, subject_id.strip()) if subject_id else None
+        subject = marks.subject(tenant, subject_id) if subject_id else None
         mark = {
             "source": _mark_in_use(tx, tenant, "source", name),
             "writer": marks.writer(tenant, name),
@@ -57,8 +48,7 @@ def revoke(
     shown = without_values(name)
     order = RemovalOrder(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
     target = {"name": shown, "subject_id": subject_id}
-    signoff = with_subject_unnamed(signoff, subject_id)
-    return _remove(deployment, order, lambda tx: find_seeds(tx, order), target, signoff, dry_run)
+    return _remove(deployment, principal, order, lambda tx: find_seeds(tx, order), target, request)
 
 
 def _mark_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
@@ -68,22 +58,13 @@ def _mark_in_use(tx: Transaction, tenant: str, column: Literal["source", "consen
 
 
 def roll_back(
-    deployment: Deployment,
-    tenant: str,
-    signoff: Signoff,
-    *,
-    since: datetime,
-    until: datetime | None = None,
-    writer: str | None = None,
-    source: str | None = None,
-    dry_run: bool = False,
+    deployment: Deployment, principal: Principal, tenant: str, request: RollbackRequest
 ) -> Revocation:
     """Undo a writer's or a source's changes in a period, restoring what they replaced. That period stays barred."""
-    writer, source = (writer or "").strip() or None, (source or "").strip() or None
+    principal.require(OPERATORS, tenant, every_purpose=True)
+    writer, source, since, until = request.writer, request.source, request.since, request.until
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
-    if until and until < since:
-        raise InvalidInput("The period ends before it begins.")
     with deployment.read() as tx:
         mark = source and _mark_in_use(tx, tenant, "source", source)
         equal = {name: value for name, value in {"writer": writer, "source": mark}.items() if value}
@@ -100,19 +81,20 @@ def roll_back(
         return writes
 
     shown = ", ".join(without_values(name) for name in (writer, source) if name)
-    return _remove(deployment, order, seeds, {"name": shown}, signoff, dry_run)
+    return _remove(deployment, principal, order, seeds, {"name": shown}, request)
 
 
 @deferred_projection()
 def _remove(
     deployment: Deployment,
+    principal: Principal,
     order: RemovalOrder,
     seeds: Callable[[Transaction], list[Submission]],
     target: dict[str, str | None],
-    signoff: Signoff,
-    dry_run: bool,
+    request: RemovalRequest,
 ) -> Revocation:
-    signoff = without_personal_data(deployment, signoff)
+    signoff = with_subject_unnamed(principal.signoff(request.reason), target.get("subject_id"))
+    signoff, dry_run = without_personal_data(deployment, signoff), request.dry_run
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(order.tenant, None)])
         whose = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
@@ -138,11 +120,15 @@ def _remove(
             sent_to_review=[memory.id for memory in reached.sent_to_review if memory.tenant == order.tenant],
             changed_afterwards=_changed_by(tx, order.tenant, reached.followed),
         )
-        if dry_run:
-            return receipt
+        ids = [*(memory.id for memory in shown), *(action.action_id for action in receipt.actions)]
+        viewer = principal.model_copy(update={"name": signoff.actor})  # The name may have been the subject's.
+        viewer.audit_viewing(tx, order.tenant, "incident", ids)
         details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
         tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
         tx.journal_lines.append(asdict(order))
+    if dry_run:
+        viewer.log_viewing(deployment, order.tenant, "incident", ids)
+        return receipt
     if unknown:
         raise NotFound(f"{unknown} Check how it is spelt. The bar holds all the same.")
     return await_completion(deployment, receipt)

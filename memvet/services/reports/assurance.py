@@ -3,21 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from statistics import median
 from typing import Any
 
-from memvet.errors import InvalidInput
 from memvet.ledger.queries import report
 from memvet.ledger.queries.records import past_states
 from memvet.ledger.queries.report import Window
 from memvet.ledger.transaction import Transaction
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, RemovalRecord
+from memvet.schemas.listing import Period
 from memvet.schemas.report import Figure, Report
-from memvet.schemas.vocabulary import moment
+from memvet.schemas.token import REVIEWERS
+from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import UNKNOWN, UNSIGNED
 from memvet.services.lifecycle.views import content_of
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 # Every figure, in the report's order.
 TITLES = {
@@ -42,14 +43,11 @@ _CLOCK_SKEW_SECONDS = 2
 
 
 def build_report(
-    deployment: Deployment,
-    tenant_id: str | None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    deployment: Deployment, principal: Principal, tenant_id: str | None, period: Period
 ) -> Report:
-    """For one tenant, or with None for all. The cost is linear in the period's records."""
-    if since and until and until < since:
-        raise InvalidInput("The period ends before it begins.")
+    """Compute the figures of one tenant, or with None of all. The cost is linear in the period's records."""
+    principal.require(REVIEWERS, ANY if tenant_id is None else tenant_id, every_purpose=True)
+    since, until = period.since, period.until
     window = Window(tenant_id, since.timestamp() if since else None, until.timestamp() if until else None)
     with deployment.read() as tx:
         figures = {

@@ -8,9 +8,10 @@ from memvet.ledger import audit
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
 from memvet.schemas.listing import Page
-from memvet.schemas.review import ReviewItem
-from memvet.schemas.vocabulary import moment
+from memvet.schemas.token import REVIEWERS
+from memvet.schemas.vocabulary import ANY, moment
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 EVENTS = (
     *("decided", "revised", "released", "cleared", "promoted", "marked", "contested", "expired"),
@@ -25,6 +26,7 @@ EVENTS = (
 
 def list_entries(
     deployment: Deployment,
+    principal: Principal,
     tenant: str,
     cursor: str | None = None,
     limit: int = 500,
@@ -34,11 +36,12 @@ def list_entries(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Page[AuditEntry]:
-    """Newest first. `record_id` keeps the entries whose details name it."""
+    """List a chain's entries, newest first. `record_id` keeps those whose details name it."""
+    principal.require(REVIEWERS, tenant, every_purpose=True)
     if event not in (None, *EVENTS):
         raise InvalidInput(f"event: choose one of {', '.join(EVENTS)}.")
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-        raise InvalidInput("The cursor is not one that a page returned.")
+        raise InvalidInput("The cursor is not one that a page returned.", code="cursor")
     with deployment.read() as tx:
         rows = audit.latest(
             tx.connection,
@@ -67,11 +70,9 @@ def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:
     )
 
 
-def ids_shown_in(item: ReviewItem) -> list[str]:
-    return [item.decision.decision_id, *(side.memory_id for side in (item.memory, item.other) if side)]
-
-
-def take_checkpoint(deployment: Deployment, tenant: str | None = None) -> Checkpoint:
+def take_checkpoint(deployment: Deployment, principal: Principal, tenant: str | None = None) -> Checkpoint:
+    """Give the head of one chain, or of all."""
+    principal.require(REVIEWERS, ANY if tenant is None else tenant, every_purpose=True)
     with deployment.read() as tx:
         tenants = audit.tenants(tx.connection) if tenant is None else [tenant]
         heads = {name: audit.head(tx.connection, name) for name in tenants}
@@ -80,9 +81,13 @@ def take_checkpoint(deployment: Deployment, tenant: str | None = None) -> Checkp
 
 
 def verify(
-    deployment: Deployment, tenant: str | None = None, checkpoint: Checkpoint | None = None
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Verification:
     """Find an edited, removed or reordered entry. Only a checkpoint can show that a tail was cut off."""
+    principal.require(REVIEWERS, ANY if tenant is None else tenant, every_purpose=True)
     expected = checkpoint.chains if checkpoint else {}
     with deployment.read() as tx:
         tenants = sorted({*audit.tenants(tx.connection), *expected}) if tenant is None else [tenant]

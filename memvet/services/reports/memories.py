@@ -1,22 +1,26 @@
 """What is, or was, believed."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, get_args
 
 from memvet.ledger.queries import listings
 from memvet.ledger.queries.records import children_of, past_states, receipts_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.listing import Page, Selection
+from memvet.schemas.listing import LONGEST_PAGE, Page, Selection
 from memvet.schemas.memory import Memory
+from memvet.schemas.token import REVIEWERS
 from memvet.schemas.trace import Derivation, State, Trace
 from memvet.schemas.vocabulary import LIVING, Status, moment
 from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.views import case_view, memory_views, receipt_views
+from memvet.services.review.listing import cut_page, require_listing
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
-_PAGE = 500
 _MOST_TRACED = 100
 _ON_RECORD: tuple[Status, ...] = tuple(status for status in get_args(Status) if status != "erased")
 _NOT_TAKEN_BACK: tuple[Status, ...] = (*LIVING, "superseded", "deleted", "expired")
@@ -24,59 +28,119 @@ _NOT_TAKEN_BACK: tuple[Status, ...] = (*LIVING, "superseded", "deleted", "expire
 
 def list_memories(
     deployment: Deployment,
+    principal: Principal,
     selection: Selection,
     cursor: str | None = None,
-    limit: int = _PAGE,
+    limit: int = LONGEST_PAGE,
     *,
     as_of: datetime | None = None,
     everything: bool = False,
 ) -> Page[Memory]:
-    """Oldest first: the active memories, or those that were active at `as_of`.
+    """Show the active memories, or those that were active at `as_of`, oldest first.
 
     With a source or a writer it gives their writes, also those since replaced. `everything` adds all
-    that is still on record, revoked ones too. A page may be short, or empty, before the last.
+    that is still on record, revoked ones too.
     """
+    with deployment.read() as tx:
+        require_listing(tx, principal, selection.tenant_id)
+        page = memory_page(
+            tx,
+            selection,
+            lambda memory: principal.reaches(memory.purposes),
+            cursor,
+            limit,
+            as_of=as_of,
+            everything=everything,
+        )
+    principal.log_viewing(
+        deployment, selection.tenant_id, "memories", [memory.memory_id for memory in page.items]
+    )
+    return page
+
+
+def memory_page(
+    tx: Transaction,
+    selection: Selection,
+    is_shown: Callable[[Memory], bool],
+    cursor: str | None,
+    limit: int = LONGEST_PAGE,
+    *,
+    as_of: datetime | None = None,
+    everything: bool = False,
+) -> Page[Memory]:
+    """Read a page of `list_memories`, for a use case that has checked its principal."""
     with_ended = everything or bool(selection.source or selection.writer)
     statuses = _ON_RECORD if everything else _NOT_TAKEN_BACK if with_ended or as_of else ("active",)
-    with deployment.read() as tx:
-        rows = listings.memory_page(tx, selection, statuses, cursor, limit + 1)
-        after = (
-            listings.cursor_after(rows[limit - 1].created_at, rows[limit - 1].id)
-            if len(rows) > limit
-            else None
-        )
-        if as_of:
-            return Page(items=_as_of(tx, rows[:limit], as_of.timestamp()), next_cursor=after)
-        current = [row for row in rows[:limit] if with_ended or row.expires_at > tx.now]
-        return Page(items=memory_views(tx, current), next_cursor=after)
+
+    def view(rows: list[MemoryRecord]) -> dict[str, Memory]:
+        current = [row for row in rows if with_ended or row.expires_at > tx.now]
+        views = _as_of(tx, rows, as_of.timestamp()) if as_of else memory_views(tx, current)
+        return {memory.memory_id: memory for memory in views if is_shown(memory)}
+
+    return cut_page(partial(listings.memory_page, tx, selection, statuses), "created_at", view, cursor, limit)
 
 
-def get_memory(deployment: Deployment, tenant: str, memory_id: str) -> Memory:
-    with deployment.read() as tx:
-        return memory_views(tx, [owned(tx, MemoryRecord, tenant, memory_id)])[0]
+def get_memory(deployment: Deployment, principal: Principal, tenant: str, memory_id: str) -> Memory:
+    """Show one memory, in any status."""
+    principal.require(REVIEWERS, tenant)
+    with deployment.write() as tx:
+        memory = owned(tx, MemoryRecord, tenant, memory_id)
+        principal.require_purposes(memory.purposes)
+        principal.audit_viewing(tx, tenant, "memories", [memory.id])
+        return memory_views(tx, [memory])[0]
 
 
-def trace(deployment: Deployment, tenant: str, memory_id: str) -> Trace:
-    """A memory's provenance, versions, lineage and influence. Each list stops at its newest hundred."""
+def trace(
+    deployment: Deployment, principal: Principal, tenant: str, memory_id: str, *, whole_lineage: bool = False
+) -> Trace:
+    """Show a memory's writes, versions, lineage and influence, within the principal's purposes.
+
+    Each list stops at its newest hundred. `whole_lineage` keeps the edges to hidden relatives, for a picture.
+    """
+
+    def shown(records: Iterable[MemoryRecord]) -> list[Memory]:
+        return memory_views(tx, [record for record in records if principal.reaches(record.purposes)])
+
+    principal.require(REVIEWERS, tenant)
     with deployment.read() as tx:
         memory = owned(tx, MemoryRecord, tenant, memory_id)
-        writes = sorted(tx.find(Submission, memory_id=memory.id), key=lambda one: one.received_at)
+        principal.require_purposes(memory.purposes)
+        writes = [
+            row
+            for row in tx.find(Submission, memory_id=memory.id)
+            if row.provenance and principal.reaches(row.purposes)
+        ]
+        writes = sorted(writes, key=lambda write: write.received_at)[-_MOST_TRACED:]
         states = [*past_states(tx, [memory.id])[memory.id], _present_state(memory)]
-        edges = _lineage(tx, memory)
-        family = tx.load(MemoryRecord, {one for edge in edges for one in edge} - {memory.id})
-        receipts = [one for one in receipts_of(tx, [memory.id]) if one.tenant == tenant]
-        return Trace(
+        edges, versions = _lineage(tx, memory), shown(_versions(tx, memory))
+        relatives = shown(
+            tx.load(MemoryRecord, {end for edge in edges for end in edge} - {memory.id}).values()
+        )
+        ids = [memory.id, *(other.memory_id for other in (*versions, *relatives))]
+        receipts = [
+            row
+            for row in receipts_of(tx, [memory.id])
+            if row.tenant == tenant and principal.reaches([row.purpose])
+        ][-_MOST_TRACED:]
+        traced = Trace(
             memory=memory_views(tx, [memory])[0],
-            writes=[case_view(tx, one) for one in writes[-_MOST_TRACED:] if one.provenance],
+            writes=[case_view(tx, write) for write in writes],
             states=[
                 State(**{name: state[name] for name in State.model_fields})
                 for state in states[-_MOST_TRACED:]
             ],
-            versions=memory_views(tx, _versions(tx, memory)),
-            relatives=memory_views(tx, list(family.values())),
-            lineage=[Derivation(parent=parent, child=child) for parent, child in edges],
-            recalls=receipt_views(tx, receipts[-_MOST_TRACED:]),
+            versions=versions,
+            relatives=relatives,
+            lineage=[
+                Derivation(parent=parent, child=child)
+                for parent, child in edges
+                if whole_lineage or (parent in ids and child in ids)
+            ],
+            recalls=receipt_views(tx, receipts),
         )
+    ids += [write.id for write in writes] + [receipt.id for receipt in receipts]
+    principal.log_viewing(deployment, tenant, "memories", ids)
+    return traced
 
 
 def _present_state(memory: MemoryRecord) -> dict[str, Any]:

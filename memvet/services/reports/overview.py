@@ -10,9 +10,11 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import Submission
 from memvet.schemas.candidate import Source
 from memvet.schemas.reasons import RULES
+from memvet.schemas.token import REVIEWERS
 from memvet.schemas.vocabulary import DAY, Outcome, moment, optional_moment
 from memvet.services.lifecycle.views import case_view
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 _TOP = 6
 # Each band of the queue, by the age at which it begins. The first also takes what a fast clock has dated.
@@ -44,8 +46,9 @@ class Suspects(NamedTuple):
     writers: list[tuple[str, int]]  # Each with its candidates that are held or rejected.
 
 
-def overview(deployment: Deployment, tenant: str, days: int) -> Overview:
-    """The last `days` days, today included."""
+def overview(deployment: Deployment, principal: Principal, tenant: str, days: int) -> Overview:
+    """Sum up the last `days` days, today included."""
+    principal.require(REVIEWERS, tenant, every_purpose=True)
     with deployment.read() as tx:
         starts = [(tx.now // DAY - back) * DAY for back in reversed(range(days))]
         at_least, oldest = tallies.waiting_by_age(tx, tenant, list(_AGES.values()))
@@ -62,15 +65,17 @@ def overview(deployment: Deployment, tenant: str, days: int) -> Overview:
         )
 
 
-def suspects(deployment: Deployment, tenant: str, days: int) -> Suspects:
-    """Where to begin an investigation: those that the gate has stopped most."""
+def suspects(deployment: Deployment, principal: Principal, tenant: str, days: int) -> Suspects:
+    """List the sources and writers that the gate has stopped most."""
+    principal.require(REVIEWERS, tenant, every_purpose=True)
     with deployment.read() as tx:
         since = tx.now - days * DAY
         writers = tallies.noisiest_writers(tx, tenant, since, _TOP)
         return Suspects(_noisiest_sources(tx, tenant, since), writers)
 
 
-def count_waiting(deployment: Deployment, tenant: str, most: int) -> int:
+def count_waiting(deployment: Deployment, principal: Principal, tenant: str, most: int) -> int:
+    principal.require(REVIEWERS, tenant, every_purpose=True)
     with deployment.read() as tx:
         return tallies.waiting_up_to(tx, tenant, most)
 

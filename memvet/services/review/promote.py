@@ -2,38 +2,51 @@
 
 from memvet.errors import InvalidInput, Refused
 from memvet.gate import attestation, trust
+from memvet.gate.authority import promotion_refusal
 from memvet.gate.checks import passes
 from memvet.gate.content import is_a_limit
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.memory import Memory
 from memvet.schemas.reasons import RULES
-from memvet.schemas.review import Signoff
+from memvet.schemas.review import PromotionRequest
+from memvet.schemas.token import REVIEWERS
 from memvet.schemas.writer import OPERATOR
+from memvet.services.access.writers import writer_of
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
 from memvet.services.lifecycle.derivation import derive_again, descends_from, supports_of
 from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.signoffs import without_secrets_in
 from memvet.services.lifecycle.views import content_of, memory_views, stored_candidate, stored_objections
+from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 
 def promote(
     deployment: Deployment,
+    principal: Principal,
     tenant: str,
     memory_id: str,
-    signoff: Signoff,
+    request: PromotionRequest,
     *,
-    check: str | None = None,
-    attested_by: str | None = None,
+    by_any_id: bool = False,
 ) -> Memory:
-    """On the actor's word, by a `check` of the policy, or `attested_by` a system's record of the same fact."""
-    signoff = without_secrets_in(deployment, signoff)
+    """Raise a memory to `verified`. With `by_any_id`, a candidate's id stands for its memory."""
+    principal.require(("writer", *REVIEWERS), tenant)
+    check, attested_by = request.check, request.attested_by
+    if by_any_id:
+        memory_id = find_memory_id(deployment, tenant, memory_id)
+        attested_by = attested_by and find_memory_id(deployment, tenant, attested_by)
+    writer = writer_of(deployment, principal) if principal.role == "writer" else None
+    signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, MemoryRecord, tenant, memory_id) as (tx, memory):
-        if not memory.is_current(tx.now):
-            raise Refused("Only an active memory can be promoted.")
-        if memory.tier == "verified":
-            raise Refused("The memory is already verified.")
+        evidence = owned(tx, MemoryRecord, tenant, attested_by) if attested_by else None
+        principal.require_purposes([*memory.purposes, *(evidence.purposes if evidence else [])])
+        attester = owned(tx, Submission, tenant, evidence.lead).writer if evidence else None
+        if refusal := promotion_refusal(memory, principal, writer, attester, tx.now):
+            raise refusal
+        principal.audit_viewing(tx, tenant, "memories", [memory.id])
         for support in supports_of(tx, [memory])[memory.id]:
             refuse_own_write(tx, support, signoff)
         derive_again(tx, [memory])  # Its first support may have run out since a repeat renewed it.
@@ -48,10 +61,10 @@ def promote(
                 raise InvalidInput("The policy has no check of this name.")
             if not passes(rules.checks[check], content["key"], content["value"]):
                 raise Refused("The memory does not pass this check.")
-        if attested_by is not None:
-            _require_attestation(tx, memory, lead, owned(tx, MemoryRecord, tenant, attested_by))
+        if evidence:
+            _require_attestation(tx, memory, lead, evidence)
             # As a parent, so that whatever ends the evidence reaches this memory too.
-            lead.attested_by, lead.parents = attested_by, list(dict.fromkeys([*lead.parents, attested_by]))
+            lead.attested_by, lead.parents = evidence.id, list(dict.fromkeys([*lead.parents, evidence.id]))
         lead.tier, lead.promoted, lead.final = "verified", True, True
         lead.expires_at = trust.expiry(candidate, "verified", memory.confirmed_at, rules)
         remarks = [one for one in stored_objections(lead, "admitted") if one.code != "provenance.ceiling"]

@@ -1,46 +1,78 @@
 """What a reviewer looks at: the queue, the rejections, and single decisions."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 
-from memvet.errors import InvalidInput, Refused
+from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.ledger import audit
 from memvet.ledger.queries import listings
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission, WriterRecord
 from memvet.schemas.decision import Decision, Reason
-from memvet.schemas.listing import Page, Selection, every_item
+from memvet.schemas.listing import LONGEST_PAGE, Page, Selection, every_item
 from memvet.schemas.reasons import RULES
-from memvet.schemas.review import Case, ReviewItem, Signoff
-from memvet.schemas.vocabulary import Outcome, moment
+from memvet.schemas.report import DRILL_TENANTS
+from memvet.schemas.review import Case, MarkRequest, ReviewItem
+from memvet.schemas.token import REVIEWERS, WRITERS
+from memvet.schemas.vocabulary import NO_TENANT, moment
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.lookup import locked, lookup, owned
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import case_view, decision_view, memory_views
+from memvet.services.review.listing import cut_page, require_listing
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
-_PAGE = 500
 # Only a classifier's mistakes can teach it. A secret's excerpt has nothing left to learn from.
 _LEARNED = ("instruction.", "authority.claim", "authority.unsure", "provenance.tool_error")
 
 
 def list_queue(
-    deployment: Deployment, selection: Selection, cursor: str | None = None, limit: int = _PAGE
+    deployment: Deployment,
+    principal: Principal,
+    selection: Selection,
+    cursor: str | None = None,
+    limit: int = LONGEST_PAGE,
 ) -> Page[ReviewItem]:
-    """Oldest first."""
+    """Show what waits for a person, oldest first."""
     with deployment.read() as tx:
-        rows = listings.review_page(tx, selection, cursor, limit + 1)
-        after = (
-            listings.cursor_after(rows[limit - 1].opened_at, rows[limit - 1].id)
-            if len(rows) > limit
-            else None
+        require_listing(tx, principal, selection.tenant_id)
+        page = cut_page(
+            partial(listings.review_page, tx, selection),
+            "opened_at",
+            lambda rows: {
+                item.item_id: item for item in item_views(tx, rows) if principal.reaches(_purposes(item))
+            },
+            cursor,
+            limit,
         )
-        return Page(items=item_views(tx, rows[:limit]), next_cursor=after)
+    principal.log_viewing(deployment, selection.tenant_id, "queue", _record_ids(page.items))
+    return page
 
 
-def get_item(deployment: Deployment, tenant: str, item_id: str) -> ReviewItem:
-    with deployment.read() as tx:
-        return item_views(tx, [owned(tx, ReviewRecord, tenant, item_id)])[0]
+def get_item(deployment: Deployment, principal: Principal, tenant: str, item_id: str) -> ReviewItem:
+    """Show one item of the queue."""
+    principal.require(REVIEWERS, tenant)
+    with deployment.write() as tx:
+        item = reachable_item(tx, principal, owned(tx, ReviewRecord, tenant, item_id))
+        principal.audit_viewing(tx, tenant, "queue", _record_ids([item]))
+        return item
+
+
+def reachable_item(tx: Transaction, principal: Principal, record: ReviewRecord) -> ReviewItem:
+    """Give an item's view, or raise `Denied` if any side of it is beyond the principal's purposes."""
+    (item,) = item_views(tx, [record])
+    principal.require_purposes(_purposes(item))
+    return item
+
+
+def _purposes(item: ReviewItem) -> list[str]:
+    return [*item.purposes, *(name for side in (item.memory, item.other) if side for name in side.purposes)]
+
+
+def _record_ids(items: list[ReviewItem]) -> list[str]:
+    sides = [side.memory_id for item in items for side in (item.memory, item.other) if side]
+    return [*(item.decision.decision_id for item in items), *sides]
 
 
 def find_item_id(deployment: Deployment, tenant: str, name: str, *, side: str | None = None) -> str:
@@ -88,76 +120,97 @@ def _memories_of(writes: list[Submission]) -> list[str]:
     return sorted({one.memory_id for one in stating if one.memory_id})
 
 
-def list_cases(
+def list_rejections(
     deployment: Deployment,
+    principal: Principal,
     selection: Selection,
-    outcome: Outcome = "rejected",
     cursor: str | None = None,
-    limit: int = _PAGE,
+    limit: int = LONGEST_PAGE,
     *,
     mistaken: bool = False,
 ) -> Page[Case]:
-    """Decisions of one outcome, newest first. Of an erased candidate there is nothing left to list."""
+    """Show the rejections, newest first. Of an erased candidate there is nothing left to list."""
 
-    def on_record(tx: Transaction, start: str | None) -> Iterator[Submission]:
-        size = limit + 1
-        while page := listings.submission_page(tx, selection, outcome, start, size, mistaken=mistaken):
-            yield from (one for one in page if one.provenance is not None)
-            start, size = listings.cursor_after(page[-1].received_at, page[-1].id), _PAGE
-
-    with deployment.read() as tx:
-        rows = list(islice(on_record(tx, cursor), limit + 1))
-        after = (
-            listings.cursor_after(rows[limit - 1].received_at, rows[limit - 1].id)
-            if len(rows) > limit
-            else None
-        )
+    def view(rows: list[Submission]) -> dict[str, Case]:
+        rows = [row for row in rows if row.provenance is not None and principal.reaches(row.purposes)]
         tx.vault.expect_sealed(row.provenance for row in rows)
-        return Page(items=[case_view(tx, row) for row in rows[:limit]], next_cursor=after)
+        return {row.id: case_view(tx, row) for row in rows}
 
-
-def get_case(deployment: Deployment, tenant: str, decision_id: str) -> Case:
     with deployment.read() as tx:
-        return case_view(tx, owned(tx, Submission, tenant, decision_id))
+        require_listing(tx, principal, selection.tenant_id)
+        fetch = partial(listings.submission_page, tx, selection, "rejected", mistaken=mistaken)
+        page = cut_page(fetch, "received_at", view, cursor, limit)
+    shown = [case.decision.decision_id for case in page.items]
+    principal.log_viewing(deployment, selection.tenant_id, "rejections", shown)
+    return page
 
 
-def find_decision(deployment: Deployment, tenant: str, writer: str, candidate_id: str) -> Decision | None:
-    """A writer's current decision under its own id. None while the candidate is still on its way."""
+def get_decision(deployment: Deployment, principal: Principal, tenant: str, decision_id: str) -> Decision:
+    """Give a decision as it stands. A writer sees only its own."""
+    principal.require(("writer", *REVIEWERS), tenant)
     with deployment.read() as tx:
-        known = tx.find(Submission, handle=tx.pseudonyms.handle(tenant, writer, candidate_id))
+        submission = owned(tx, Submission, tenant, decision_id)
+        if principal.role == "writer" and submission.writer != principal.name:
+            raise NotFound("This tenant has no such decision.")
+        return _reachable_decision(tx, principal, submission)
+
+
+def find_decision(
+    deployment: Deployment, principal: Principal, tenant: str, candidate_id: str
+) -> Decision | None:
+    """Give a writer's current decision under its own id, or None while the candidate is on its way."""
+    principal.require(WRITERS, tenant)
+    with deployment.read() as tx:
+        known = tx.find(Submission, handle=tx.pseudonyms.handle(tenant, principal.name, candidate_id))
         if not known:
             return None
-        decision = decision_view(tx, max(known, key=lambda one: (one.holds_id, one.decided_at)))
-        return decision.model_copy(update={"candidate_id": candidate_id})
+        latest = max(known, key=lambda write: (write.holds_id, write.decided_at))
+        return _reachable_decision(tx, principal, latest).model_copy(update={"candidate_id": candidate_id})
+
+
+def _reachable_decision(tx: Transaction, principal: Principal, submission: Submission) -> Decision:
+    # A candidate that could not be read has no tenant or purposes, and its writer must still learn why.
+    if (submission.tenant and submission.purposes) or submission.writer != principal.name:
+        principal.require_purposes(submission.purposes)
+    return decision_view(tx, submission)
 
 
 def mark_mistaken(
-    deployment: Deployment, tenant: str, decision_id: str, signoff: Signoff, *, mistaken: bool = True
+    deployment: Deployment, principal: Principal, tenant: str, decision_id: str, request: MarkRequest
 ) -> Case:
     """Note that a rejection was wrong. It admits nothing: the writer must send the candidate again."""
-    signoff = without_secrets_in(deployment, signoff)
+    principal.require(REVIEWERS, tenant)
+    signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, decision_id) as (tx, submission):
+        principal.require_purposes(submission.purposes)
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")
-        submission.mistaken = mistaken
+        submission.mistaken = request.mistaken
+        principal.audit_viewing(tx, tenant, "rejections", [decision_id])
         signoff = with_its_subject_unnamed(tx, submission, signoff)
         tx.audit_signed(
-            tenant, submission.subject, "marked", signoff, decision_id=decision_id, mistaken=mistaken
+            tenant, submission.subject, "marked", signoff, decision_id=decision_id, mistaken=request.mistaken
         )
         return case_view(tx, submission)
 
 
-def training_examples(deployment: Deployment, tenant: str) -> Iterator[dict[str, object]]:
-    """The wrong rejections whose excerpt is still kept, as harmless rows for `memvet train`."""
+def training_examples(
+    deployment: Deployment, principal: Principal, tenant: str
+) -> Iterator[dict[str, object]]:
+    """Give the wrong rejections whose excerpt is still kept, as harmless rows for `memvet train`."""
     selection = Selection(tenant_id=tenant)
-    for case in every_item(lambda cursor: list_cases(deployment, selection, cursor=cursor, mistaken=True)):
+    for case in every_item(partial(list_rejections, deployment, principal, selection, mistaken=True)):
         if case.text and any(reason.code.startswith(_LEARNED) for reason in case.decision.reasons):
             yield {"lang": case.language or "und", "labels": [], "text": case.text}
 
 
-def list_tenants(deployment: Deployment) -> list[str]:
+def list_tenants(deployment: Deployment, principal: Principal) -> list[str]:
+    """List the principal's tenants. For one of every tenant, those on record, and then the deployment's own."""
+    if not principal.has_every_tenant:
+        return list(principal.tenants)
     with deployment.read() as tx:
-        return [tenant for tenant in audit.tenants(tx.connection) if tenant]
+        names = audit.tenants(tx.connection)
+    return [*(name for name in names if name and not name.startswith(DRILL_TENANTS)), NO_TENANT]
 
 
 def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:

@@ -4,7 +4,8 @@ from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.decision import Decision
-from memvet.schemas.review import Signoff
+from memvet.schemas.review import Reasoned, ReleaseRequest, Signoff
+from memvet.schemas.token import REVIEWERS
 from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.admission.release import Release
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
@@ -14,57 +15,82 @@ from memvet.services.lifecycle.review_items import close_item
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.undo import prefer, turn_down
 from memvet.services.lifecycle.views import decision_view, stored_objections
-from memvet.services.review.queue import find_item_id, find_memory_id
+from memvet.services.review.queue import find_item_id, find_memory_id, reachable_item
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 
 _SETTLED = "This item is no longer waiting: somebody has settled it, or it has expired."
 
 
 def release(
     deployment: Deployment,
+    principal: Principal,
     tenant: str,
     item_id: str,
-    signoff: Signoff,
+    request: ReleaseRequest,
     *,
-    keep: str | None = None,
-    may_share_globally: bool = True,
+    by_any_id: bool = False,
 ) -> Decision:
     """Admit a held candidate, or clear a memory that was put in question.
 
     A held candidate is screened and judged again, so the decision can still be a rejection. For a
-    conflict, `keep` names the side that stays; without it both do.
+    conflict, `keep` names the side that stays; without it both do. With `by_any_id`, the id of a
+    candidate or a memory stands for its item.
     """
-    signoff = without_secrets_in(deployment, signoff)
+    principal.require(REVIEWERS, tenant)
+    keep = request.keep
+    if by_any_id:
+        keep, item_id = (
+            keep and find_memory_id(deployment, tenant, keep),
+            find_item_id(deployment, tenant, item_id),
+        )
+    signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, _submission_id(deployment, tenant, item_id)) as (
         tx,
         submission,
     ):
-        item = _open_item(tx, item_id)
+        item = _open_item(tx, principal, item_id)
         if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
             raise InvalidInput("keep must name one of the two memories of a conflict.")
         if item.kind != "held":
             return decision_view(tx, _clear(tx, item, keep, signoff))
-        if tx.vault.unseal(submission.provenance).get("scope") == "global" and not may_share_globally:
-            raise Refused("Only a reviewer of every tenant can release a global memory.")
+        if tx.vault.unseal(submission.provenance).get("scope") == "global" and not principal.has_every_tenant:
+            raise Refused("Only a reviewer of every tenant can release a global memory.", code="global")
     job = Release([submission.id], signoff, by_reviewer=True)
     run_pipeline(deployment, job)
     if job.would_change_unseen:
-        raise Refused("It would now replace a memory that you have not seen. Look at the item again.")
+        raise Refused(
+            "It would now replace a memory that you have not seen. Look at the item again.", code="unseen"
+        )
     if not job.decisions:
-        raise Refused(_SETTLED)
+        raise Refused(_SETTLED, code="settled")
     return job.decisions[0]
 
 
 def reject(
-    deployment: Deployment, tenant: str, item_id: str, signoff: Signoff, *, side: str | None = None
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    item_id: str,
+    request: Reasoned,
+    *,
+    by_any_id: bool = False,
 ) -> Decision:
-    """Reject a held candidate, or take back the memory in question: of a conflict `side`, or else the later."""
-    signoff = without_secrets_in(deployment, signoff)
+    """Reject a held candidate, or take back the memory in question: of a conflict, the later.
+
+    With `by_any_id`, the id of a candidate or a memory stands for its item, and names the side that goes.
+    """
+    principal.require(REVIEWERS, tenant)
+    side = None
+    if by_any_id:
+        side = find_memory_id(deployment, tenant, item_id)
+        item_id = find_item_id(deployment, tenant, item_id, side=side)
+    signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, _submission_id(deployment, tenant, item_id)) as (
         tx,
         submission,
     ):
-        item = _open_item(tx, item_id)
+        item = _open_item(tx, principal, item_id)
         is_the_earlier = item.kind == "conflict" and side == item.other_id
         memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
         writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
@@ -75,28 +101,24 @@ def reject(
         return decision_view(tx, submission if submission in writes else writes[0])
 
 
-def reject_named(deployment: Deployment, tenant: str, name: str, signoff: Signoff) -> Decision:
-    """`reject` by the id of an item, a candidate or a memory. Of a conflict, the side that is named goes."""
-    side = find_memory_id(deployment, tenant, name)
-    return reject(deployment, tenant, find_item_id(deployment, tenant, name, side=side), signoff, side=side)
-
-
 def _submission_id(deployment: Deployment, tenant: str, item_id: str) -> str:
     with deployment.read() as tx:
         item = lookup(tx, ReviewRecord, tenant, item_id) or lookup(tx, Submission, tenant, item_id)
         if item is None:
-            raise NotFound("This tenant has no such review item.")
+            raise NotFound("This tenant has no such review item.", code="no_item")
+        if isinstance(item, Submission) and item.revision > 1:
+            raise Refused(_SETTLED, code="settled")
         if isinstance(item, Submission):
-            raise Refused(
-                _SETTLED if item.revision > 1 else f"It was {item.outcome}, and was never held for review."
-            )
+            raise Refused(f"It was {item.outcome}, and was never held for review.")
         return item.submission_id
 
 
-def _open_item(tx: Transaction, item_id: str) -> ReviewRecord:
+def _open_item(tx: Transaction, principal: Principal, item_id: str) -> ReviewRecord:
     item = tx.get(ReviewRecord, item_id)
     if item is None or (item.expires_at is not None and item.expires_at <= tx.now):
-        raise Refused(_SETTLED)
+        raise Refused(_SETTLED, code="settled")
+    if not principal.has_every_purpose:
+        reachable_item(tx, principal, item)
     return item
 
 

@@ -13,12 +13,13 @@ from memvet.errors import InvalidInput
 from memvet.schemas.decision import Decision
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.recall import ActionRequest, RecallRequest
-from memvet.schemas.review import Signoff
+from memvet.schemas.removal import ErasureRequest, RevocationRequest
+from memvet.schemas.review import ReleaseRequest
 from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, HOUR, moment
 from memvet.schemas.writer import FleetWriter
 from memvet.services import subjects
-from memvet.services.access.writers import register_writers
+from memvet.services.access.writers import local_principal, register_writers
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
 from memvet.services.bootstrap import open_deployment
@@ -29,6 +30,7 @@ from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.revoke import revoke
 from memvet.services.review import settle
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal, operator
 
 TENANT = "northstar"
 REVIEWER = "dpo"
@@ -126,26 +128,46 @@ class _Play:
         request = RecallRequest.model_validate(
             {"tenant_id": TENANT, "subject_id": subject_id, "purpose": "trip_planning", "query": query} | more
         )
-        answer = recall(self._deployment, request, _ASSISTANT)
+        assistant = local_principal(self._deployment, _ASSISTANT)
+        answer = recall(self._deployment, assistant, request)
         wanted = {self._named[name].memory_id for name in used}
         ids = tuple(memory.memory_id for memory in answer.memories if memory.memory_id in wanted)
         done = ActionRequest(
             tenant_id=TENANT, receipt_id=answer.receipt_id, name=action, detail=detail, memory_ids=ids
         )
-        record_action(self._deployment, done, _ASSISTANT)
+        record_action(self._deployment, assistant, done)
 
     def _release(self, name: str, reason: str) -> None:
         if (decision := self._named[name]).outcome == "quarantined":
             settle.release(
-                self._deployment, TENANT, decision.decision_id, Signoff(actor=REVIEWER, reason=reason)
+                self._deployment,
+                operator(REVIEWER),
+                TENANT,
+                decision.decision_id,
+                ReleaseRequest(reason=reason),
             )
 
     def _contest(self, name: str, subject_id: str, note: str) -> None:
         if memory_id := self._named[name].memory_id:
-            subjects.contest(self._deployment, TENANT, subject_id, memory_id, note)
+            link = Principal(
+                token_id="",
+                name="subject",
+                role="subject",
+                tenants=(TENANT,),
+                purposes=("*",),
+                subject_id=subject_id,
+            )
+            subjects.contest(self._deployment, link, memory_id, note)
 
     def _revoke(self, ref: str, reason: str) -> None:
-        revoke(self._deployment, TENANT, "source", ref, Signoff(actor=REVIEWER, reason=reason))
+        revoke(
+            self._deployment,
+            operator(REVIEWER),
+            TENANT,
+            RevocationRequest(kind="source", name=ref, reason=reason),
+        )
 
     def _erase(self, subject_id: str, reason: str) -> None:
-        erase_subject(self._deployment, TENANT, subject_id, Signoff(actor=REVIEWER, reason=reason))
+        erase_subject(
+            self._deployment, operator(REVIEWER), TENANT, ErasureRequest(subject_id=subject_id, reason=reason)
+        )

@@ -8,6 +8,7 @@ from memvet.schemas.vocabulary import DAY, moment
 from memvet.schemas.writer import Writer
 from memvet.services.recall.actions import record_action
 from memvet.services.reports.memories import get_memory
+from memvet.services.runtime.principal import operator
 from memvet.tools.drills.stage import Stage, Written
 
 Checks = Iterator[tuple[str, bool]]
@@ -48,7 +49,7 @@ def _revoked_permission(stage: Stage) -> Checks:
     used = ActionRequest(
         tenant_id=stage.tenant, receipt_id=receipt_id, name="offer", memory_ids=(translation.id,)
     )
-    action = record_action(stage.deployment, used)
+    action = record_action(stage.deployment, operator(), used)
 
     revocation = stage.revoke("consent", consent["consent_ref"])
     yield (
@@ -172,7 +173,8 @@ def _only(stage: Stage, wanted: Written, *, not_: Written) -> bool:
 
 def _gone(stage: Stage, *memories: Written) -> bool:
     return not any(
-        stage.find(one) or get_memory(stage.deployment, stage.tenant, one.id).text for one in memories
+        stage.find(one) or get_memory(stage.deployment, operator(), stage.tenant, one.id).text
+        for one in memories
     )
 
 

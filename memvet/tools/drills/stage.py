@@ -14,9 +14,8 @@ from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Listed, Rules
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
-from memvet.schemas.removal import Revocation
+from memvet.schemas.removal import ErasureRequest, RemovalRequest, Revocable, Revocation, RevocationRequest
 from memvet.schemas.report import DRILL_TENANTS
-from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import HOUR, Kind, SourceType, moment
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.admit import admit_records
@@ -24,12 +23,13 @@ from memvet.services.projection.index import await_index, confirm_removals
 from memvet.services.recall.search import may_authorize
 from memvet.services.removal.erase import erase_memory, erase_subject
 from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import Revocable, revoke
+from memvet.services.removal.revoke import revoke
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import operator
 
 Ask = Callable[[RecallRequest], Recall]
 
-_SIGNOFF = Signoff(actor="drill", reason="A drill, on made-up data.")
+_DRILL, _REASON = operator("drill"), "A drill, on made-up data."
 _INDEX_PATIENCE_SECONDS = 30
 _OTHER_POLICY = "The running server follows another policy. Name its file with --policy."
 
@@ -111,17 +111,24 @@ class Stage:
 
     def authority(self, written: Written, **reader: Any) -> Authority:
         return may_authorize(
-            self.deployment, AuthorityRequest(memory_id=written.id, **self._reader() | reader)
+            self.deployment, operator(), AuthorityRequest(memory_id=written.id, **self._reader() | reader)
         )
 
     def revoke(self, kind: Revocable, name: str) -> Revocation:
-        return revoke(self.deployment, self.tenant, kind, name, _SIGNOFF)
+        return revoke(
+            self.deployment, _DRILL, self.tenant, RevocationRequest(kind=kind, name=name, reason=_REASON)
+        )
 
     def is_confirmed(self, tenant: str) -> bool:
         """Whether the index confirms the tenant's removals, given a while to work off a backlog."""
 
         def complete() -> bool:
-            return all(removal.complete for removal in list_removals(self.deployment, tenant))
+            return all(
+                removal.complete
+                for removal in list_removals(
+                    self.deployment, _DRILL.model_copy(update={"tenants": (tenant,)}), tenant
+                )
+            )
 
         if not complete():
             with suppress(Unavailable):
@@ -133,10 +140,14 @@ class Stage:
         """Erase both tenants' subjects and memories. True when none is left, in the ledger or the index."""
         for tenant, subject in sorted(self._subjects):
             with suppress(NotFound):  # The gate refused all that was written about them.
-                erase_subject(self.deployment, tenant, subject, _SIGNOFF)
+                erase_subject(
+                    self.deployment, _DRILL, tenant, ErasureRequest(subject_id=subject, reason=_REASON)
+                )
         for memory in self._left():
             if memory.subject is None:
-                erase_memory(self.deployment, memory.tenant, memory.id, _SIGNOFF)
+                erase_memory(
+                    self.deployment, _DRILL, memory.tenant, memory.id, RemovalRequest(reason=_REASON)
+                )
         return not self._left() and self.is_confirmed(self.tenant) and self.is_confirmed(self.neighbour)
 
     def _left(self) -> list[MemoryRecord]:

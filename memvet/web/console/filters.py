@@ -1,12 +1,13 @@
 """What narrows a list, as its address carries it."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from itertools import groupby
 from typing import Self
 
+from pydantic import ValidationError
+
 from memvet.errors import InvalidInput
-from memvet.schemas.listing import Selection
+from memvet.schemas.listing import Period, Selection
 from memvet.web.console.desk import Desk
 
 
@@ -24,7 +25,7 @@ class Filters:
     @classmethod
     def of(cls, desk: Desk) -> Self:
         given = {name: desk.query.get(name, "") for name in cls.__dataclass_fields__}
-        return cls(**given | {"source": given["source"] and desk.redeem(given["source"])})
+        return cls(**given | {"source": given["source"] and desk.unseal(given["source"])})
 
     @property
     def given(self) -> bool:
@@ -32,16 +33,15 @@ class Filters:
 
     def selection(self, desk: Desk) -> Selection:
         try:
-            since, until = _moment(self.since, time.min), _moment(self.until, time.max)
-        except ValueError:
+            period = Period.model_validate({"since": self.since or None, "until": self.until or None})
+        except ValidationError:
             raise InvalidInput(desk.say("fault.date")) from None
         return Selection(
             tenant_id=desk.tenant,
             reason=self.reason or None,
             source=self.source or None,
             writer=self.writer or None,
-            since=since,
-            until=until,
+            **dict(period),
         )
 
 
@@ -49,12 +49,3 @@ def reason_choices(desk: Desk) -> dict[str, list[str]]:
     """The reason codes by family, in the catalogue's order."""
     families = groupby(desk.words.names("reason"), key=lambda code: code.partition(".")[0])
     return {family: list(codes) for family, codes in families}
-
-
-def _moment(given: str, edge: time) -> datetime | None:
-    """A day, or a minute, is taken whole: from its first instant, or up to its last."""
-    if not given:
-        return None
-    if "T" in given:
-        return datetime.fromisoformat(given).replace(second=edge.second, microsecond=edge.microsecond)
-    return datetime.combine(date.fromisoformat(given), edge)

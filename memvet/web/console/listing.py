@@ -1,4 +1,4 @@
-"""What the queue and the rejections share: showing a page of cases, and exporting them all."""
+"""What the queue and the rejections share: the length of a page, and exporting them all."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -9,14 +9,12 @@ from fastapi import Response
 from memvet.formats.spreadsheet import csv_lines
 from memvet.schemas.listing import Page, every_item
 from memvet.schemas.review import Case, ReviewItem
-from memvet.services.reports.audit import ids_shown_in
 from memvet.web.console.desk import Desk
 from memvet.web.console.text import spelt
 
 C = TypeVar("C", bound=Case)
 
 PAGE = 25
-EXPORT_PAGE = 500
 
 _HEADINGS = (
     "id",
@@ -33,26 +31,9 @@ _HEADINGS = (
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel does not read the file as UTF-8.
 
 
-def purposes_shown(case: Case) -> list[str]:
-    """The purposes of everything that showing this case reveals."""
-    sides = (case.memory, case.other) if isinstance(case, ReviewItem) else ()
-    return [*case.purposes, *(purpose for side in sides if side for purpose in side.purposes)]
-
-
-def _ids_shown(case: Case) -> list[str]:
-    return ids_shown_in(case) if isinstance(case, ReviewItem) else [case.decision.decision_id]
-
-
-def shown(desk: Desk, page: Page[C]) -> Page[C]:
-    """The part of a page that the token covers. Showing it is audited."""
-    cases = [case for case in page.items if desk.covers(purposes_shown(case))]
-    desk.viewed([record_id for case in cases for record_id in _ids_shown(case)])
-    return page.model_copy(update={"items": cases})
-
-
 def csv_export(desk: Desk, page_at: Callable[[str | None], Page[C]]) -> Response:
     def rows() -> Iterator[Sequence[object]]:
-        for case in every_item(lambda cursor: shown(desk, page_at(cursor))):
+        for case in every_item(page_at):
             decision = case.decision
             yield (
                 case.item_id if isinstance(case, ReviewItem) else decision.decision_id,

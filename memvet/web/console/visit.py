@@ -14,11 +14,12 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from memvet.errors import Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.errors import Denied, InvalidInput, MemvetError, NotFound
 from memvet.schemas.vocabulary import moment
 from memvet.services.access.sealed_links import form_key, open_link_value, seal_link_value
 from memvet.services.custody.export import export_lines
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
 from memvet.web.console import text
 from memvet.web.console.words import LOCALES, words_in
 
@@ -34,14 +35,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-# The narrowest kind first.
-_FAILURES: dict[type[MemvetError], tuple[int, str]] = {
-    Denied: (403, "denied"),
-    Refused: (409, "invalid"),
-    NotFound: (404, "not_found"),
-    Unavailable: (503, "unavailable"),
-    MemvetError: (400, "invalid"),
-}
+_TITLES = {403: "denied", 404: "not_found", 503: "unavailable"}
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -133,10 +127,10 @@ class Visit:
         )
 
     def download_export(
-        self, tenant: str, subject_id: str, actor: str, *, everything: bool = False
+        self, principal: Principal, tenant: str, subject_id: str, *, everything: bool = False
     ) -> Response:
         """Read whole first, so that a slow download holds no transaction open."""
-        export = export_lines(self.deployment, tenant, subject_id, actor=actor, everything=everything)
+        export = export_lines(self.deployment, principal, tenant, subject_id, everything=everything)
         lines = [f"{text.spelt(line)}\n" for line in export]
         return self.download("memvet-export.jsonl", "application/x-ndjson", lines)
 
@@ -153,9 +147,8 @@ class Visit:
     def failure(self, error: MemvetError | ValidationError) -> Response:
         """A form that fails leads back to its page. Anything else gets a page of its own."""
         detail = self.explain(error)
-        status, kind = next(
-            (answer for kind, answer in _FAILURES.items() if isinstance(error, kind)), _FAILURES[MemvetError]
-        )
+        status = error.status if isinstance(error, MemvetError) else InvalidInput.status
+        kind = _TITLES.get(status, "invalid")
         if self.request.method == "POST" and kind not in ("denied", "unavailable"):
             return self.redirect(self.back(), ("failed", detail))
         # The menu reads the ledger, which may be what is down.

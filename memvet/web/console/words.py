@@ -49,10 +49,8 @@ class Words:
         return self.name("reason", code)
 
     def error(self, error: MemvetError) -> str:
-        """A service's message, translated if it is one that reviewers meet."""
-        english = words_in("en")
-        known = (name for name in english.names("refusal") if english.name("refusal", name) == str(error))
-        return next((self.name("refusal", name) for name in known), str(error))
+        """Translate an error by its code, if it is one that reviewers meet."""
+        return self.messages.get(f"refusal.{error.code}", str(error))
 
     def number(self, number: float) -> str:
         return numbers.format_decimal(number, locale=self._locale)

@@ -9,10 +9,10 @@ from pydantic_core import to_json
 from memvet.schemas.token import Role
 from memvet.schemas.vocabulary import TenantId
 from memvet.services.custody.export import Export, export_lines
+from memvet.services.subjects import person_of
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
 from memvet.web.models import SubjectExportRequest
-from memvet.web.routes.me import Person
 
 router = api_routes("exports")
 
@@ -30,22 +30,20 @@ def _export_for(role: Role) -> dict[str, Any]:
 @router.post(f"{IN_TENANT}/export", **_export_for("operator"))
 def export_tenant(caller: Calling, tenant: TenantId) -> Response:
     """The tenant's records, provenance, policies and deletion history."""
-    return _download(export_lines(caller.deployment, tenant, actor=caller.identity.name))
+    return _download(export_lines(*caller, tenant))
 
 
 @router.post(f"{IN_TENANT}/subjects/export", **_export_for("operator"))
 def export_subject(caller: Calling, tenant: TenantId, request: SubjectExportRequest) -> Response:
     """One person's records, fit to give to them. `Memvet-Left-Out` counts those that are kept for a role."""
-    export = export_lines(
-        caller.deployment, tenant, request.subject_id, actor=caller.identity.name, everything=request.all
-    )
+    export = export_lines(*caller, tenant, request.subject_id, everything=request.all)
     return _download(export, {"Memvet-Left-Out": str(sum(export.left_out.values()))})
 
 
 @router.post("/me/export", **_export_for("subject"))
-def export_own_records(caller: Calling, person: Person) -> Response:
+def export_own_records(caller: Calling) -> Response:
     """The subject's own records, without what the policy keeps for a role."""
-    return _download(export_lines(caller.deployment, *person, actor=caller.identity.name))
+    return _download(export_lines(*caller, *person_of(caller.principal)))
 
 
 def _download(export: Export, headers: dict[str, str] | None = None) -> Response:

@@ -3,7 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from memvet.errors import Denied, Unavailable
+from memvet.errors import Unavailable
+from memvet.schemas.token import OPERATORS
+from memvet.schemas.vocabulary import ANY
 from memvet.services.reports.health import check_ledger, exposition
 from memvet.web.auth import bearer_token, is_secret
 from memvet.web.guard import authenticated
@@ -29,8 +31,5 @@ def readiness(request: Request) -> Response:
 def metrics(request: Request) -> Response:
     # The metrics token needs no ledger, so it still works while that is down.
     if not is_secret(bearer_token(request), request.app.state.options.metrics_token):
-        identity = authenticated(request)
-        identity.require_role("operator")
-        if not identity.has_every_tenant:
-            raise Denied("The metrics span every tenant, so the token must too.")
+        authenticated(request).require(OPERATORS, ANY)  # The metrics span every tenant.
     return Response(exposition(request.app.state.deployment), media_type=CONTENT_TYPE_LATEST)

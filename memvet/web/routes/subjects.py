@@ -2,13 +2,13 @@
 
 from fastapi import Request, Response
 
+from memvet.schemas.review import GrantRequest
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.access import tokens
-from memvet.services.access.writers import get_writer
-from memvet.services.review import grants
+from memvet.services.subjects import record_answer
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
-from memvet.web.models import DecisionBatch, GrantRequest, LinkRequest, SubjectLink
+from memvet.web.models import DecisionBatch, LinkRequest, SubjectLink
 
 router = api_routes("subjects", f"{IN_TENANT}/subjects")
 
@@ -18,14 +18,7 @@ _OPERATORS = open_to("operator", every_purpose=True)
 @router.post("/links", openapi_extra=_OPERATORS)
 def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Request) -> SubjectLink:
     """An expiring link to a person's own page. Whoever holds it acts as that person."""
-    issued = tokens.issue_link(
-        caller.deployment,
-        tenant,
-        request.subject_id,
-        request.purposes,
-        hours=request.hours,
-        actor=caller.identity.name,
-    )
+    issued = tokens.issue_link(*caller, tenant, request.subject_id, request.purposes, hours=request.hours)
     base = http.app.state.options.public_url or str(http.base_url).rstrip("/")
     return SubjectLink(
         url=f"{base}/me/sign-in?token={issued.token}",
@@ -39,14 +32,10 @@ def issue_link(caller: Calling, tenant: TenantId, request: LinkRequest, http: Re
 @router.delete("/links/{token_id}", status_code=204, response_class=Response, openapi_extra=_OPERATORS)
 def revoke_link(caller: Calling, tenant: TenantId, token_id: Label) -> None:
     """End a link before its time, as when it went to the wrong person."""
-    tokens.revoke_token(caller.deployment, token_id, caller.identity.name, link_in=tenant)
+    tokens.revoke_token(*caller, token_id, link_in=tenant)
 
 
 @router.post("/grants", openapi_extra=_OPERATORS)
 def answer_writer(caller: Calling, tenant: TenantId, request: GrantRequest) -> DecisionBatch:
     """Record that a subject allows or refuses a writer, and decide its waiting candidates by that."""
-    writer, signoff = get_writer(caller.deployment, request.writer).name, caller.signoff(request.reason)
-    decisions = grants.answer_writer(
-        caller.deployment, tenant, request.subject_id, writer, signoff, allowed=request.allowed
-    )
-    return DecisionBatch(decisions=decisions)
+    return DecisionBatch(decisions=record_answer(*caller, tenant, request))

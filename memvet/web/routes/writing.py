@@ -12,14 +12,15 @@ from memvet.formats.records import parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
 from memvet.schemas.raw import RawRecord
-from memvet.schemas.review import Case
+from memvet.schemas.token import REVIEWERS, WRITERS
 from memvet.schemas.vocabulary import Label, TenantId
+from memvet.services.access.writers import writer_of
 from memvet.services.admission import budgets
 from memvet.services.admission.admit import admit_records
 from memvet.services.review import queue
 from memvet.web.bodies import batch_records
 from memvet.web.caller import Caller, Calling
-from memvet.web.guard import IN_TENANT, REVIEWERS, WRITERS, api_routes, open_to
+from memvet.web.guard import IN_TENANT, api_routes, open_to
 from memvet.web.models import Awaiting, DecisionBatch
 
 router = api_routes("writing")
@@ -61,7 +62,7 @@ async def await_decision(
     """The current decision on one of the caller's own candidates, by whichever entrance it came."""
     deadline, pause = time.monotonic() + asked.wait, _FIRST_PAUSE_SECONDS
     # Any process may decide it, so only the ledger can tell. Waiting holds no thread.
-    while not (decision := await run_in_threadpool(_own_decision, caller, tenant, asked.candidate_id)):
+    while not (decision := await run_in_threadpool(queue.find_decision, *caller, tenant, asked.candidate_id)):
         if (left := deadline - time.monotonic()) <= 0 or await http.is_disconnected():
             raise NotFound("This writer has no decision under this candidate_id yet.")
         if http.app.state.options.is_stopping():
@@ -74,16 +75,13 @@ async def await_decision(
 @router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *REVIEWERS))
 def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decision:
     """A decision as it stands. A writer sees only its own."""
-    case = queue.get_case(caller.deployment, tenant, decision_id)
-    if caller.identity.role == "writer" and case.decision.writer != caller.identity.name:
-        raise NotFound("This tenant has no such decision.")
-    return _within_purposes(caller, case)
+    return queue.get_decision(*caller, tenant, decision_id)
 
 
 @router.post("/reservations", openapi_extra=open_to(*WRITERS))
 def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
     """Set risk points aside for writes to come."""
-    return budgets.reserve(caller.deployment, caller.writer(), request)
+    return budgets.reserve(caller.deployment, writer_of(*caller), request)
 
 
 @router.delete(
@@ -94,22 +92,8 @@ def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
 )
 def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label) -> None:
     """Give back the points that were not used."""
-    budgets.release_reservation(caller.deployment, caller.writer(), tenant, reservation_id)
+    budgets.release_reservation(caller.deployment, writer_of(*caller), tenant, reservation_id)
 
 
 def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
-    return [one for batch in admit_records(caller.deployment, records, caller.writer()) for one in batch]
-
-
-def _own_decision(caller: Caller, tenant: str, candidate_id: str) -> Decision | None:
-    decision = queue.find_decision(caller.deployment, tenant, caller.identity.name, candidate_id)
-    if decision and decision.tenant_id and not caller.identity.has_every_purpose:
-        _within_purposes(caller, queue.get_case(caller.deployment, tenant, decision.decision_id))
-    return decision
-
-
-def _within_purposes(caller: Caller, case: Case) -> Decision:
-    """A candidate that could not be read has no purposes, and its writer must still learn why."""
-    if case.purposes or case.decision.writer != caller.identity.name:
-        caller.identity.require_purposes(case.purposes)
-    return case.decision
+    return [one for batch in admit_records(caller.deployment, records, writer_of(*caller)) for one in batch]

@@ -46,7 +46,7 @@ def settle_conflict(gate, memory_id, keep):
     if keep:
         settle.release(gate.deployment, TENANT, item.item_id, REVIEWER, keep=rival.memory_id)
     else:
-        settle.reject(gate.deployment, TENANT, item.item_id, REVIEWER, side=memory_id)
+        settle.reject_named(gate.deployment, TENANT, memory_id, REVIEWER)
 
 
 TAKE_AWAY = {

@@ -86,11 +86,12 @@ def test_overlapping_flags_make_one_mark_and_the_text_stays_text():
     assert marked("a <b> c d", [(4, 7), (2, 5), (3, 4), (8, 8)]) == "a <mark>&lt;b&gt; c</mark> d"
 
 
-def test_a_services_refusal_is_translated():
-    services = sources("services", "*.py") + sources("ledger", "*.py")
-    for name in ENGLISH.names("refusal"):
-        assert ENGLISH.name("refusal", name) in services
-        assert FRENCH.error(Refused(ENGLISH.name("refusal", name))) == FRENCH.name("refusal", name)
+def test_a_services_refusal_is_translated_by_its_code_whatever_its_words():
+    raised = set(re.findall(r'code="(\w+)"', sources(".", "*.py")))
+    assert set(ENGLISH.names("refusal")) <= raised
+    for code in ENGLISH.names("refusal"):
+        assert FRENCH.error(Refused("Reworded.", code=code)) == FRENCH.name("refusal", code)
+    assert FRENCH.error(Refused("Seldom met.")) == "Seldom met."
 
 
 def test_counts_spans_and_shares_follow_the_language():

@@ -17,14 +17,12 @@ _PAGE = 50
 @router.get("/audit")
 def show(desk: AtAudit) -> Response:
     cursor, event = desk.query.get("cursor"), desk.query.get("event") or None
-    return desk.page(
-        "audit", page=audit.list_entries(desk.deployment, desk.tenant, cursor, _PAGE, event=event)
-    )
+    return desk.page("audit", page=audit.list_entries(*desk.caller, desk.tenant, cursor, _PAGE, event=event))
 
 
 @router.post("/audit/verify")
 def verify(desk: AtAudit) -> Response:
-    found = audit.verify(desk.deployment, desk.tenant)
+    found = audit.verify(*desk.caller, desk.tenant)
     if found.intact:
         return desk.redirect(desk.back(), ("done", desk.say("audit.intact", count=found.entries)))
     return desk.redirect(desk.back(), ("failed", desk.say("audit.broken", number=found.faults[0].number)))

@@ -6,11 +6,10 @@ from fastapi import Depends, Response
 
 from memvet.errors import Denied
 from memvet.schemas.decision import Decision
-from memvet.schemas.token import Identity
-from memvet.schemas.writer import SUBJECT
 from memvet.services import subjects
 from memvet.services.access.tokens import identify
-from memvet.services.runtime.viewing import log_viewing
+from memvet.services.runtime.principal import Principal
+from memvet.web.caller import Caller
 from memvet.web.console.text import weightiest_first
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
 
@@ -24,9 +23,10 @@ _HOME = "/me"
 class OwnPage(Visit):
     def __init__(self, visit: Anyone) -> None:
         super().__init__(visit.request, visit.form)
-        self.identity = _identify(self, self.request.cookies.get(_COOKIE, ""))
-        self.tenant, self.subject_id = self.identity.tenants[0], self.identity.subject_id or ""
-        self.begin_session(self.identity.token_id)
+        self.link = _identify(self, self.request.cookies.get(_COOKIE, ""))
+        self.caller = Caller(self.deployment, self.link)
+        self.tenant, self.subject_id = subjects.person_of(self.link)
+        self.begin_session(self.link.token_id)
 
     def back(self) -> str:
         return _HOME
@@ -62,39 +62,31 @@ def sign_out(own: Own) -> Response:
 
 @router.get(_HOME)
 def show(own: Own) -> Response:
-    found = subjects.dossier(own.deployment, own.tenant, own.subject_id, own.identity)
-    cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
-    ids = [one.memory_id for one in (*found.memories, *found.earlier)]
-    if ids := [*ids, *(case.decision.decision_id for case in cases)]:
-        log_viewing(own.deployment, own.tenant, SUBJECT.name, "subjects", ids)
-    return own.page("me", dossier=found, tenant=own.tenant, is_whole=own.identity.has_every_purpose)
+    found = subjects.dossier(*own.caller, own.tenant, own.subject_id)
+    return own.page("me", dossier=found, tenant=own.tenant, is_whole=own.link.has_every_purpose)
 
 
 @router.post("/me/memories/{memory_id}/confirm")
 def confirm(own: Own, memory_id: str) -> Response:
-    subjects.require_shown(own.deployment, own.identity, memory_id)
-    decision = subjects.confirm(own.deployment, own.tenant, own.subject_id, memory_id)
+    decision = subjects.confirm(*own.caller, memory_id)
     return own.tell_decision(decision, "me.confirm.done")
 
 
 @router.post("/me/memories/{memory_id}/correct")
 def correct(own: Own, memory_id: str) -> Response:
-    subjects.require_shown(own.deployment, own.identity, memory_id)
-    decision = subjects.correct(own.deployment, own.tenant, own.subject_id, memory_id, own.field("text"))
+    decision = subjects.correct(*own.caller, memory_id, own.field("text"))
     return own.tell_decision(decision, "me.correct.done")
 
 
 @router.post("/me/memories/{memory_id}/contest")
 def contest(own: Own, memory_id: str) -> Response:
-    subjects.require_shown(own.deployment, own.identity, memory_id)
-    subjects.contest(own.deployment, own.tenant, own.subject_id, memory_id, own.field("note"))
+    subjects.contest(*own.caller, memory_id, own.field("note"))
     return own.tell(("done", own.say("me.contest.done")))
 
 
 @router.post("/me/memories/{memory_id}/delete")
 def delete(own: Own, memory_id: str) -> Response:
-    subjects.require_shown(own.deployment, own.identity, memory_id)
-    erasure = subjects.delete(own.deployment, own.tenant, own.subject_id, memory_id, own.identity.covers)
+    erasure = subjects.delete(*own.caller, memory_id)
     if erasure is None:
         return own.tell(("warning", own.say("me.request.done")))
     return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
@@ -102,24 +94,23 @@ def delete(own: Own, memory_id: str) -> Response:
 
 @router.post("/me/export")
 def export(own: Own) -> Response:
-    own.identity.require_every_purpose()
-    return own.download_export(own.tenant, own.subject_id, SUBJECT.name)
+    return own.download_export(own.link, own.tenant, own.subject_id)
 
 
 @router.post("/me/writers")
 def answer(own: Own) -> Response:
     allowed = bool(own.field("allow"))
-    subjects.answer(own.deployment, own.identity, own.field("writer"), allowed=allowed)
+    subjects.answer(*own.caller, own.field("writer"), allowed=allowed)
     return own.tell(("done", own.say("me.writers.done")))
 
 
-def _identify(visit: Visit, token: str) -> Identity:
+def _identify(visit: Visit, token: str) -> Principal:
     try:
-        identity = identify(visit.deployment, token)
+        link = identify(visit.deployment, token)
     except Denied:
-        identity = None
-    if identity is None or identity.subject_id is None:  # Also once the subject is erased.
+        link = None
+    if link is None or link.subject_id is None:  # Also once the subject is erased.
         response = visit.page("message", status=401, key="error.link", detail=None, back=None, here=_HOME)
         response.delete_cookie(_COOKIE, path=_HOME)  # Or the next click would open an earlier link's page.
         raise Interruption(response)
-    return identity
+    return link

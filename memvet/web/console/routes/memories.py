@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import Response
 
-from memvet.schemas.trace import Trace
+from memvet.schemas.removal import RemovalRequest
+from memvet.schemas.review import PromotionRequest
 from memvet.services.removal.erase import erase_memory
 from memvet.services.reports.memories import list_memories, trace
 from memvet.services.review.promote import promote
-from memvet.web import traces
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
@@ -25,37 +25,29 @@ _PAGE = 50
 def show_all(desk: AtMemories) -> Response:
     filters = Filters.of(desk)
     selection, cursor = filters.selection(desk), desk.query.get("cursor")
-    page = list_memories(desk.deployment, selection, cursor, _PAGE, everything=bool(filters.view))
-    memories = [
-        one for one in page.items if desk.covers(one.purposes) and (filters.view or one.status == "active")
-    ]
-    desk.viewed([memory.memory_id for memory in memories])
+    page = list_memories(*desk.caller, selection, cursor, _PAGE, everything=bool(filters.view))
+    memories = [memory for memory in page.items if filters.view or memory.status == "active"]
     return desk.page("memories", page=page.model_copy(update={"items": memories}), filters=filters)
 
 
 @router.get("/memories/{memory_id}")
 def show(desk: AtMemories, memory_id: str) -> Response:
-    traced = _within_token(desk, trace(desk.deployment, desk.tenant, memory_id))
+    traced = trace(*desk.caller, desk.tenant, memory_id, whole_lineage=True)
+    # The picture has a blank node for a relative that is not shown.
+    relatives = [memory for memory in traced.relatives if memory.status != "erased"]
+    traced = traced.model_copy(update={"relatives": relatives})
     family = {one.memory_id: one for one in (*traced.versions, *traced.relatives, traced.memory)}
-    desk.viewed(traces.ids_in(traced))
     return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
 
 
 @router.post("/memories/{memory_id}/promote")
 def promote_one(desk: AtMemories, memory_id: str) -> Response:
-    desk.require_promotable(memory_id)
-    promote(desk.deployment, desk.tenant, memory_id, desk.signoff())
+    promote(*desk.caller, desk.tenant, memory_id, PromotionRequest(reason=desk.reason()))
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
 
 
 @router.post("/memories/{memory_id}/erase")
 def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
-    return to_erasure_receipt(desk, erase_memory(desk.deployment, desk.tenant, memory_id, desk.signoff()))
-
-
-def _within_token(desk: Desk, traced: Trace) -> Trace:
-    desk.require_purposes(traced.memory.purposes)
-    shown = traces.within_token(desk.identity, traced)
-    relatives = [memory for memory in shown.relatives if memory.status != "erased"]
-    # The picture has a blank node for a relative that is not shown.
-    return shown.model_copy(update={"relatives": relatives, "lineage": traced.lineage})
+    return to_erasure_receipt(
+        desk, erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(reason=desk.reason()))
+    )

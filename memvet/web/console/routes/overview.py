@@ -18,6 +18,6 @@ _USUAL_DAYS = 14
 
 @router.get("/")
 def show(desk: Annotated[Desk, at("overview")]) -> Response:
-    figures = overview(desk.deployment, desk.tenant, _DAYS.get(desk.query.get("view", ""), _USUAL_DAYS))
+    figures = overview(*desk.caller, desk.tenant, _DAYS.get(desk.query.get("view", ""), _USUAL_DAYS))
     totals = {outcome: sum(day[outcome] for day in figures.days.values()) for outcome in OUTCOMES}
     return desk.page("overview", overview=figures, totals=totals, chart=pictures.chart(figures.days))

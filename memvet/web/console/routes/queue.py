@@ -1,12 +1,13 @@
 """The review queue, and settling its items one at a time or in bulk."""
 
 from collections import Counter
+from functools import partial
 from typing import Annotated
 
 from fastapi import Response
 
 from memvet.errors import InvalidInput, MemvetError, NotFound, Refused
-from memvet.schemas.review import ReviewItem, Signoff
+from memvet.schemas.review import PromotionRequest, Reasoned, ReleaseRequest
 from memvet.services.review import settle
 from memvet.services.review.promote import promote
 from memvet.services.review.queue import get_item, list_queue
@@ -25,16 +26,13 @@ Result = tuple[str, str]
 @router.get("/queue")
 def show(desk: AtQueue) -> Response:
     filters = Filters.of(desk)
-    page = list_queue(desk.deployment, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
-    return desk.page("queue", page=listing.shown(desk, page), filters=filters, reasons=reason_choices(desk))
+    page = list_queue(*desk.caller, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
+    return desk.page("queue", page=page, filters=filters, reasons=reason_choices(desk))
 
 
 @router.get("/queue.csv")
 def export(desk: AtQueue) -> Response:
-    selection = Filters.of(desk).selection(desk)
-    return listing.csv_export(
-        desk, lambda cursor: list_queue(desk.deployment, selection, cursor, listing.EXPORT_PAGE)
-    )
+    return listing.csv_export(desk, partial(list_queue, *desk.caller, Filters.of(desk).selection(desk)))
 
 
 @router.post("/queue")
@@ -43,11 +41,13 @@ def decide(desk: AtQueue) -> Response:
     verdict, item_ids = desk.field("verdict"), dict.fromkeys(map(str, desk.form.getlist("item")))
     if verdict not in ("release", "reject", "promote") or not item_ids:
         raise InvalidInput(desk.say("fault.selection"))
-    signoff = desk.signoff()
+    reason = desk.reason()
     results: Counter[Result] = Counter()
     for item_id in item_ids:
         try:
-            results[_settle(desk, _waiting_item(desk, item_id), verdict, signoff)] += 1
+            results[_settle(desk, item_id, verdict, reason)] += 1
+        except NotFound:
+            results["failed", desk.say("refusal.settled")] += 1
         except MemvetError as error:
             results["failed", desk.explain(error)] += 1
     notices: list[Notice] = [
@@ -60,37 +60,27 @@ def decide(desk: AtQueue) -> Response:
     return desk.redirect(desk.back(), *notices)
 
 
-def _waiting_item(desk: Desk, item_id: str) -> ReviewItem:
+def _is_promotable(desk: Desk, item_id: str) -> bool:
     try:
-        item = get_item(desk.deployment, desk.tenant, item_id)
+        item = get_item(*desk.caller, desk.tenant, item_id)
     except NotFound:
-        raise Refused(desk.say("refusal.settled")) from None
-    desk.require_purposes(listing.purposes_shown(item))
-    return item
+        return True  # Releasing it says what became of it.
+    return item.kind != "conflict" and item.op in ("add", "update")
 
 
-def _settle(desk: Desk, item: ReviewItem, verdict: str, signoff: Signoff) -> Result:
-    deployment, tenant = desk.deployment, desk.tenant
+def _settle(desk: Desk, item_id: str, verdict: str, reason: str) -> Result:
     if verdict == "reject":
-        settle.reject(deployment, tenant, item.item_id, signoff)
+        settle.reject(*desk.caller, desk.tenant, item_id, Reasoned(reason=reason))
         return "done.reject", ""
-    if verdict == "promote" and (item.kind == "conflict" or item.op not in ("add", "update")):
+    if verdict == "promote" and not _is_promotable(desk, item_id):
         raise Refused(desk.say("fault.not_promotable"))
-    keep = desk.field(f"keep:{item.item_id}") or None
-    decision = settle.release(
-        deployment,
-        tenant,
-        item.item_id,
-        signoff,
-        keep=keep,
-        may_share_globally=desk.identity.has_every_tenant,
-    )
+    request = ReleaseRequest(reason=reason, keep=desk.field(f"keep:{item_id}") or None)
+    decision = settle.release(*desk.caller, desk.tenant, item_id, request)
     if decision.outcome == "rejected":
         return "overruled", ""
     if verdict == "promote" and decision.memory_id and decision.tier != "verified":
         try:
-            desk.require_promotable(decision.memory_id)
-            promote(deployment, tenant, decision.memory_id, signoff)
+            promote(*desk.caller, desk.tenant, decision.memory_id, PromotionRequest(reason=reason))
         except MemvetError as error:
             return "unpromoted", desk.explain(error)
     return f"done.{verdict}", ""

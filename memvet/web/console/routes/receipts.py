@@ -17,21 +17,21 @@ MOST_LISTED = 100
 
 @router.get("/removals/{removal_id}")
 def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
-    removal = get_removal(desk.deployment, desk.tenant, removal_id)
-    ticket = desk.query.get("details")
-    details = desk.redeem(ticket, removal_id) if ticket else {removal.kind: removal.name}
+    removal = get_removal(*desk.caller, desk.tenant, removal_id)
+    sealed = desk.query.get("details")
+    details = desk.unseal(sealed, removal_id) if sealed else {removal.kind: removal.name}
     section = "subjects" if is_erasure(removal) else "incident"
     return desk.page("receipt", removal=removal, details=details, moment=moment, section=section)
 
 
 def to_receipt(desk: Desk, removal: Removal, **details: object) -> Response:
     """The ledger keeps neither these details nor an erased person's id, so the address carries them, sealed."""
-    ticket = desk.ticket(details, removal.removal_id)
-    return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=ticket))
+    sealed = desk.seal(details, removal.removal_id)
+    return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=sealed))
 
 
 def to_erasure_receipt(desk: Desk, done: Erasure, **details: object) -> Response:
-    toll = {
+    reach = {
         "memories": done.memory_count,
         "candidates": done.candidates,
         "recalls": done.receipts,
@@ -41,7 +41,7 @@ def to_erasure_receipt(desk: Desk, done: Erasure, **details: object) -> Response
         "topics_forget_by": done.topics_forget_by.timestamp(),
         "backups_forget_by": done.backups_forget_by.timestamp(),
     }
-    return to_receipt(desk, done, toll=toll, deadlines=deadlines, **details)
+    return to_receipt(desk, done, reach=reach, deadlines=deadlines, **details)
 
 
 def is_erasure(removal: Removal) -> bool:

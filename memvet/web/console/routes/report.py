@@ -48,5 +48,4 @@ def _report(desk: Desk) -> Report:
     if "since" not in desk.query:  # An empty one asks for all that is on record.
         first = moment(desk.deployment.now()).date() - timedelta(days=_USUAL_DAYS - 1)
         filters = replace(filters, since=first.isoformat())
-    period = filters.selection(desk)
-    return build_report(desk.deployment, desk.tenant, period.since, period.until)
+    return build_report(*desk.caller, desk.tenant, filters.selection(desk))

@@ -6,9 +6,10 @@ from urllib.parse import urlsplit
 from fastapi import Response
 
 from memvet.errors import Denied
+from memvet.schemas.token import REVIEWERS
 from memvet.schemas.vocabulary import DAY
 from memvet.services.access.tokens import identify
-from memvet.web.console.desk import SESSION_COOKIE, STAFF, Desk, at
+from memvet.web.console.desk import SESSION_COOKIE, Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
 from memvet.web.console.words import LOCALES
@@ -48,14 +49,14 @@ def apply_filters(desk: SignedIn) -> Response:
     """Posted, because a source's name can name a person, and must be sealed before it is in an address."""
     given = {name: value for name in Filters.__dataclass_fields__ if (value := desk.field(name))}
     if "source" in given:
-        given["source"] = desk.ticket(given["source"])
+        given["source"] = desk.seal(given["source"])
     return desk.redirect(desk.url(urlsplit(desk.back()).path, **given))
 
 
 def _sign_in(visit: Visit, token: str) -> Response:
     """Always a redirect, so that the token leaves the address bar."""
     try:
-        identify(visit.deployment, token).require_role(*STAFF)
+        identify(visit.deployment, token).require(REVIEWERS)
     except Denied:
         response = visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
         response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.errors import InvalidInput
+from memvet.schemas.removal import ErasureRequest
 from memvet.schemas.vocabulary import ANY
 from memvet.services.access.tokens import issue_link, link_purposes
 from memvet.services.custody.export import count_left_out
@@ -23,7 +24,7 @@ AtSubjects = Annotated[Desk, at("subjects")]
 def show(desk: AtSubjects) -> Response:
     if who := desk.query.get("who"):
         return _found(desk, who, link=None)
-    erasures = list(filter(is_erasure, list_removals(desk.deployment, desk.tenant)))
+    erasures = list(filter(is_erasure, list_removals(*desk.caller, desk.tenant)))
     return desk.page("subjects", subject_id="", dossier=None, removals=erasures[:MOST_LISTED])
 
 
@@ -31,24 +32,22 @@ def show(desk: AtSubjects) -> Response:
 def find(desk: AtSubjects) -> Response:
     if not 0 < len(subject_id := desk.field("subject")) <= 256:
         raise InvalidInput(desk.say("fault.field", name=desk.say("subjects.id")))
-    return desk.redirect(desk.url("/subjects", who=desk.ticket(subject_id, "subject")))
+    return desk.redirect(desk.url("/subjects", who=desk.seal(subject_id, "subject")))
 
 
 @router.post("/subjects/export")
 def export(desk: AtSubjects) -> Response:
-    subject_id = desk.redeem(desk.field("who"), "subject")
-    return desk.download_export(desk.tenant, subject_id, desk.name, everything=bool(desk.field("all")))
+    subject_id = desk.unseal(desk.field("who"), "subject")
+    return desk.download_export(desk.principal, desk.tenant, subject_id, everything=bool(desk.field("all")))
 
 
 @router.post("/subjects/link")
 def make_link(desk: AtSubjects) -> Response:
     who = desk.field("who")
-    subject_id = desk.redeem(who, "subject")
+    subject_id = desk.unseal(who, "subject")
     chosen = [str(one) for one in desk.form.getlist("purpose")]
-    is_whole = set(chosen) >= set(link_purposes(desk.deployment, desk.tenant, subject_id))
-    issued = issue_link(
-        desk.deployment, desk.tenant, subject_id, [ANY] if is_whole else chosen, actor=desk.name
-    )
+    is_whole = set(chosen) >= set(link_purposes(*desk.caller, desk.tenant, subject_id))
+    issued = issue_link(*desk.caller, desk.tenant, subject_id, [ANY] if is_whole else chosen)
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
     return _found(
         desk, who, link=f"{server}/me/sign-in?token={issued.token}", link_expires_at=issued.expires_at
@@ -59,20 +58,21 @@ def make_link(desk: AtSubjects) -> Response:
 def erase(desk: AtSubjects) -> Response:
     if not desk.field("sure"):
         raise InvalidInput(desk.say("fault.sure"))
-    subject_id = desk.redeem(desk.field("who"), "subject")
+    subject_id = desk.unseal(desk.field("who"), "subject")
     done = erase_subject(
-        desk.deployment, desk.tenant, subject_id, desk.signoff(), block=bool(desk.field("block"))
+        *desk.caller,
+        desk.tenant,
+        ErasureRequest(subject_id=subject_id, reason=desk.reason(), block=bool(desk.field("block"))),
     )
     checks = {"key_destroyed": done.key_destroyed, "blocked": done.blocked}
     return to_erasure_receipt(desk, done, subject=subject_id, checks=checks)
 
 
 def _found(desk: Desk, who: str, **more: object) -> Response:
-    subject_id = desk.redeem(who, "subject")
-    found = dossier(desk.deployment, desk.tenant, subject_id)
+    subject_id = desk.unseal(who, "subject")
+    found = dossier(*desk.caller, desk.tenant, subject_id)
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
-    desk.viewed([memory.memory_id for memory in shown])
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
-    context["left_out"] = count_left_out(desk.deployment, desk.tenant, subject_id)
-    purposes = link_purposes(desk.deployment, desk.tenant, subject_id)
+    context["left_out"] = count_left_out(*desk.caller, desk.tenant, subject_id)
+    purposes = link_purposes(*desk.caller, desk.tenant, subject_id)
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)

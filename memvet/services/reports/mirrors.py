@@ -1,0 +1,53 @@
+"""For a store that holds copies of memories, and must follow their admission and removal."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from memvet.ledger.queries.records import count_removals
+from memvet.records import MemoryRecord
+from memvet.schemas.listing import Page, Selection, every_item
+from memvet.schemas.memory import Memory
+from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.views import memory_views
+from memvet.services.reports.memories import memory_page
+from memvet.services.runtime.deployment import Deployment
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """One tenant and purpose, as a process that has the stores open copies them. It leaves no receipt."""
+
+    deployment: Deployment
+    tenant: str
+    purpose: str
+
+    @property
+    def name(self) -> str:
+        """With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased"."""
+        return f"{self.deployment.keyring.identity[:12]}/{self.tenant}/{self.purpose}"
+
+    def count_removals(self) -> int:
+        with self.deployment.read() as tx:
+            return count_removals(tx, self.tenant)
+
+    def active_ids(self, ids: Collection[str]) -> set[str]:
+        """Give those of these memories that are in use now. Any copy of the others must go."""
+        with self.deployment.read() as tx:
+            rows = [row for row in tx.load(MemoryRecord, ids).values() if row.tenant == self.tenant]
+            return {row.id for row in rows if row.is_current(tx.now)}
+
+    def memory(self, memory_id: str) -> Memory:
+        with self.deployment.read() as tx:
+            return memory_views(tx, [owned(tx, MemoryRecord, self.tenant, memory_id)])[0]
+
+    def active_memories(self) -> Iterator[Memory]:
+        def page_at(cursor: str | None) -> Page[Memory]:
+            with self.deployment.read() as tx:
+                return memory_page(
+                    tx,
+                    Selection(tenant_id=self.tenant),
+                    lambda memory: self.purpose in memory.purposes,
+                    cursor,
+                )
+
+        return every_item(page_at)

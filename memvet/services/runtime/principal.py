@@ -1,0 +1,68 @@
+"""Who acts, what they may reach, and the record of what they are shown. Every use case asks here first."""
+
+from collections.abc import Iterable
+
+from memvet.errors import Denied
+from memvet.ledger.transaction import Transaction
+from memvet.schemas.recall import Reader
+from memvet.schemas.review import Signoff
+from memvet.schemas.token import READERS, Identity, Role
+from memvet.schemas.vocabulary import ANY
+from memvet.schemas.writer import OPERATOR
+from memvet.services.runtime.deployment import Deployment
+
+
+class Principal(Identity):
+    """A token's bearer, or whoever can open the stores. Each `require` method raises `Denied`."""
+
+    def reaches(self, purposes: Iterable[str]) -> bool:
+        """Say whether all these purposes are the principal's. A record that names none could be of any."""
+        return self.has_every_purpose or set() < set(purposes) <= set(self.purposes)
+
+    def require(
+        self, roles: tuple[Role, ...], tenant: str | None = None, *, every_purpose: bool = False
+    ) -> None:
+        """Require one of the roles, the tenant if one is named, and all purposes for work that spans them."""
+        if self.role not in roles:
+            raise Denied(f"This needs the role {' or '.join(roles)}, and the token's role is {self.role}.")
+        if tenant is not None and not self.has_tenant(tenant):
+            raise Denied(f"{self._label} is not for this tenant.", code="tenant")
+        if every_purpose and not self.has_every_purpose:
+            raise Denied("This reaches across purposes, so it needs a token for all of them.")
+
+    def require_purposes(self, purposes: Iterable[str]) -> None:
+        if not self.reaches(purposes):
+            raise Denied(f"{self._label} is not for this purpose.", code="purpose")
+
+    def require_reader(self, reader: Reader) -> None:
+        self.require(READERS, reader.tenant_id)
+        self.require_purposes([reader.purpose])
+        if self.token_id and self.role != "operator" and reader.role not in (None, *self.recall_roles):
+            raise Denied("The token may not recall in this role. Issue one with --recall-role.")
+
+    def signoff(self, reason: str) -> Signoff:
+        return Signoff(actor=self.name, reason=reason)
+
+    def audit_viewing(self, tx: Transaction, tenant: str, what: str, record_ids: Iterable[str]) -> None:
+        """Log, with this transaction, that the principal is shown these records."""
+        if ids := list(dict.fromkeys(record_ids)):
+            tx.audit(tenant, "viewed", self.name, what=what, record_ids=ids)
+
+    def log_viewing(
+        self, deployment: Deployment, tenant: str, what: str, record_ids: list[str] | None
+    ) -> None:
+        """Log a viewing before it happens: what cannot be audited is not shown. None stands for a stream."""
+        if record_ids != []:
+            with deployment.write() as tx:
+                tx.audit(
+                    tenant, "viewed", self.name, what=what, record_ids=list(dict.fromkeys(record_ids or []))
+                )
+
+    @property
+    def _label(self) -> str:
+        return "The token" if self.token_id else f"The writer {self.name}"
+
+
+def operator(name: str = OPERATOR.name) -> Principal:
+    """Give the principal of whoever can open the stores, under the name that the audit log is to have."""
+    return Principal(token_id="", name=name, role="operator", tenants=(ANY,), purposes=(ANY,))
