@@ -21,10 +21,9 @@ from memvet.services.access.sealed_links import seal_link_value
 from memvet.services.access.tokens import issue_token
 from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import open_deployment
-from memvet.services.reports.overview import count_waiting
-from memvet.services.review.queue import list_queue
 from memvet.services.runtime.deployment import Deployment
 from memvet.web.app import create_app
+from tests.use_cases import count_waiting, list_queue
 
 TENANT = "northstar"
 SIZES = (1000, 100_000)

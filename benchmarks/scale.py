@@ -24,9 +24,9 @@ from benchmarks.cases import candidates, rows
 from memvet.cli.main import tune_process
 from memvet.schemas.listing import batches
 from memvet.services.admission.admit import BATCH
-from memvet.services.removal.erase import erase_subject
 from memvet.sinks.index import MEANING
 from tests.harness import REVIEWER, TENANT, Gate
+from tests.use_cases import erase_subject
 
 SIZES = (10_000, 100_000)
 ROUNDS = 7

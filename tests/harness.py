@@ -24,9 +24,9 @@ from memvet.services.access import policies
 from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import SHIPPED, open_deployment
 from memvet.services.projection.index import drain_index, try_drain_index
-from memvet.services.recall.search import recall
 from memvet.services.reports.memories import memory_page
 from memvet.services.review.queue import item_views
+from tests.use_cases import recall
 
 ROOT = Path(__file__).parent.parent
 TENANT, SUBJECT, PURPOSE = "northstar", "user-4", "travel"

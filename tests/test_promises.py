@@ -26,16 +26,22 @@ from memvet.services.admission.replay import replay_batch
 from memvet.services.admission.rescan import rescan
 from memvet.services.lifecycle.views import case_view
 from memvet.services.projection.reindex import reindex
-from memvet.services.recall.actions import get_receipt, record_action
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.audit import list_entries, verify
 from memvet.services.review import settle
-from memvet.services.review.promote import promote
-from memvet.services.subjects import contest
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, Gate
 from tests.promises_model import RANK, Model, Write
+from tests.use_cases import (
+    contest,
+    erase_memory,
+    erase_subject,
+    get_receipt,
+    list_entries,
+    promote,
+    record_action,
+    revoke,
+    roll_back,
+    verify,
+)
 
 TENANTS, SUBJECTS, PURPOSES = ("north", "south"), ("ada-1", "bo-2"), ("travel", "support")
 WRITERS = [

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.services.removal.erase import erase_subject
 from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
+from tests.use_cases import erase_subject
 
 MEM0, MCP = ROOT / "examples/mem0.json", ROOT / "examples/memory.jsonl"
 

@@ -7,10 +7,8 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.services import subjects
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.audit import list_entries
 from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
+from tests.use_cases import contest, list_entries, revoke
 
 HERE = ["--tenant", TENANT]
 SIGNED = [*HERE, "--actor", "dpo", "--reason", "checked with the customer"]
@@ -36,7 +34,7 @@ def test_listings_print_what_the_next_command_needs(gate, run):
     memory_id = gate.remember(key="seat", candidate_id="c-1")
     place = f"subject {SUBJECT} · purpose {PURPOSE} · key seat"
     assert place in run("memories", *HERE).stdout
-    subjects.contest(gate.deployment, TENANT, SUBJECT, memory_id, "That was one trip")
+    contest(gate.deployment, TENANT, SUBJECT, memory_id, "That was one trip")
     gate.admit("Books the taxi first", kind="procedural", candidate_id="c-2", key="order")
     listed = run("review", "list", *HERE).stdout
     assert f"{place} · candidate c-1 · memory {memory_id}" in listed and "That was one trip" in listed

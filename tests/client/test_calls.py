@@ -11,9 +11,9 @@ from memvet.client.fields import CandidateFields, ReaderFields
 from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.recall import Reader
-from memvet.services.removal.revoke import roll_back
 from tests.client.serving import writer_token
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
+from tests.use_cases import roll_back
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 

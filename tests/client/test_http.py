@@ -5,9 +5,8 @@ import pytest
 
 import memvet
 from memvet.errors import Denied, InvalidInput, MemvetError, Unavailable
-from memvet.services.recall.actions import get_receipt
-from memvet.services.reports.memories import trace
 from tests.harness import PURPOSE, SUBJECT, TENANT
+from tests.use_cases import get_receipt, trace
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 

@@ -10,10 +10,8 @@ from langgraph.store.memory import InMemoryStore
 import memvet
 from memvet.errors import InvalidInput, Refused
 from memvet.integrations.langgraph import VettedStore
-from memvet.services.removal.erase import erase_subject
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.memories import trace
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
+from tests.use_cases import erase_subject, revoke, trace
 
 HERS = ("memories", SUBJECT)
 SECRET = {"note": "My password is hunter2-Xq9!"}

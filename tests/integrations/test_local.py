@@ -5,9 +5,9 @@ from memvet.errors import Denied, IndexBusy, NotFound, Refused
 from memvet.integrations import local
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.writers import register_writers, revoke_writer
-from memvet.services.recall.actions import get_receipt
 from memvet.web.index_port import index_port
 from tests.harness import PURPOSE, SUBJECT, TENANT
+from tests.use_cases import get_receipt
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 

@@ -11,10 +11,9 @@ from memvet.integrations import mem0 as wrapper
 from memvet.integrations.mem0 import VettedMemory
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.writers import register_writers
-from memvet.services.removal.erase import erase_subject
-from memvet.services.removal.revoke import revoke
 from memvet.services.review.grants import answer_writer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes, json_lines
+from tests.use_cases import erase_subject, revoke
 
 HERS = {"user_id": SUBJECT}
 

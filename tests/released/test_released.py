@@ -14,8 +14,8 @@ import pytest
 
 from memvet.classifiers.weights import KINDS, Weights
 from memvet.services.custody.importing.run import import_export
-from memvet.services.reports.audit import verify
 from tests.harness import codes
+from tests.use_cases import verify
 
 FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/ledger.sql"))
 A_DAY_LATER = datetime(2026, 12, 26, tzinfo=UTC)

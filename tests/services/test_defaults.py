@@ -11,18 +11,23 @@ from memvet.cli.main import app
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.schemas.listing import Selection
 from memvet.schemas.review import Signoff
-from memvet.services import subjects
 from memvet.services.admission import pipeline
 from memvet.services.admission.rescan import rescan
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.audit import list_entries
-from memvet.services.review import settle
-from memvet.services.review.queue import list_cases
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import (
+    confirm,
+    delete,
+    erase_memory,
+    erase_subject,
+    export_lines,
+    list_entries,
+    list_rejections,
+    list_removals,
+    release,
+    revoke,
+    roll_back,
+)
 
 BARS_ORCHIDS = {"detection": {"terms": [{"kind": "secret", "label": "codename", "terms": ["blue orchid"]}]}}
 CLINIC = {"special_roles": ["clinician"]}
@@ -30,7 +35,9 @@ COMPOSED, APART = (unicodedata.normalize(form, "José") for form in ("NFC", "NFD
 
 
 def excerpts(gate):
-    return [case.text for case in list_cases(gate.deployment, Selection(tenant_id=TENANT)).items if case.text]
+    return [
+        case.text for case in list_rejections(gate.deployment, Selection(tenant_id=TENANT)).items if case.text
+    ]
 
 
 def exported(gate):
@@ -57,11 +64,11 @@ def test_erasing_a_bare_value_leaves_it_under_other_keys(gate):
 
 
 def test_a_subjects_deletion_takes_their_own_held_confirmation(gate):
-    memory_id = settle.release(
+    memory_id = release(
         gate.deployment, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER
     ).memory_id
-    assert subjects.confirm(gate.deployment, TENANT, SUBJECT, memory_id).outcome == "quarantined"
-    subjects.delete(gate.deployment, TENANT, SUBJECT, memory_id)
+    assert confirm(gate.deployment, TENANT, SUBJECT, memory_id).outcome == "quarantined"
+    delete(gate.deployment, TENANT, SUBJECT, memory_id)
     assert gate.queue() == []
 
 

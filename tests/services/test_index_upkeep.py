@@ -23,11 +23,9 @@ from memvet.services.projection import reindex as reindexing
 from memvet.services.projection.index import drain_index
 from memvet.services.projection.reindex import reindex
 from memvet.services.removal import receipts
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.receipts import get_removal
-from memvet.services.removal.revoke import revoke
 from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines
+from tests.use_cases import erase_memory, erase_subject, get_removal, revoke
 
 pytestmark = pytest.mark.usefixtures("real_model")
 

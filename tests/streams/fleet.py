@@ -19,10 +19,10 @@ from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.writers import register_writers
-from memvet.services.reports.audit import verify
 from memvet.streams.tail import tail
 from memvet.streams.topics import CANDIDATES, ensure_topics
 from tests.harness import ROOT, TENANT, Gate, candidate, eventually
+from tests.use_cases import verify
 
 WRITER = "booking"
 ROOMY_BUDGET = {"budgets": {"hourly": 10**9}}

@@ -7,11 +7,11 @@ from contextlib import closing
 from memvet.schemas.decision import DecisionEvent, SealedRecord
 from memvet.schemas.reasons import RULES
 from memvet.services.projection.topics import Announcer
-from memvet.services.removal.erase import erase_subject
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import OUTGOING
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.streams.fleet import Fleet
+from tests.use_cases import erase_subject
 
 ILL = "I have diabetes and carry insulin on board"
 

@@ -9,8 +9,6 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
-from memvet.services.removal.erase import erase_subject
-from memvet.services.reports.audit import list_entries
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import CANDIDATES, OUTGOING, ensure_topics, topic_settings
 from tests.harness import (
@@ -25,6 +23,7 @@ from tests.harness import (
     write_lines,
 )
 from tests.streams.fleet import Fleet, load, log_lines
+from tests.use_cases import erase_subject, list_entries
 
 PASSPORT = "X1234567"
 

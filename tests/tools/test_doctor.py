@@ -7,7 +7,6 @@ import pytest
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker, Settings
 from memvet.services.custody.keys import rotate_master_key
-from memvet.services.removal.erase import erase_subject
 from memvet.sinks.index import Point
 from memvet.streams.topics import ensure_topics
 from memvet.tools import doctor
@@ -15,6 +14,7 @@ from memvet.tools.doctor_servers import check_kafka_security, check_qdrant
 from tests.harness import REVIEWER, TENANT
 from tests.infrastructure.host import free_port
 from tests.services.custody.story import run
+from tests.use_cases import erase_subject
 
 POLICY = {"detection": {"spacy_pipeline": False}}
 

@@ -9,14 +9,12 @@ from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, Submission
 from memvet.schemas.vocabulary import ANY
 from memvet.services import projection
-from memvet.services.recall.search import recall
 from memvet.services.removal import cascade, receipts
-from memvet.services.reports.assurance import build_report
-from memvet.services.reports.audit import verify
 from memvet.sinks import server
 from memvet.tools import drills
 from memvet.tools.drills import run_drills, stage
 from memvet.tools.drills.scenarios import SCENARIOS
+from tests.use_cases import build_report, recall, verify
 
 
 def drill(gate):

@@ -8,7 +8,7 @@ from memvet.formats.export_lines import ExportReader
 from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.writer import OPERATOR
 from memvet.services.admission import budgets
-from memvet.services.removal import erase
+from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
 from tests.web.scene import REASON, SECRET, TEXT, WRITER
 
@@ -170,12 +170,12 @@ def erase_subject(tenant, name):
 
 
 def list_removals(tenant, name):
-    made = erase.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
+    made = use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
     return Call(lambda got: _column(got, "removal_id") == [made.removal_id])
 
 
 def get_removal(tenant, name):
-    made = erase.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
+    made = use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
     return Call(lambda got: got["complete"], {"removal_id": made.removal_id})
 
 

@@ -7,10 +7,10 @@ import pytest
 
 import memvet
 from memvet.errors import Unavailable
-from memvet.services.reports.audit import list_entries
 from memvet.services.runtime.principal import Principal
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, write_lines
 from tests.services.custody.story import run
+from tests.use_cases import list_entries
 from tests.web.scene import REASON, TEXT, Site, ok
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from memvet.services.access.tokens import revoke_token
 from memvet.web.auth import PROXY_SECRET_HEADER
 from tests.harness import SUBJECT
+from tests.use_cases import revoke_token
 from tests.web.scene import REASON, SECRET, Site, ok, refusal
 
 PROXY_SECRET = "only-the-proxy-knows-this"

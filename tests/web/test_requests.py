@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memvet.services.removal.erase import erase_memory
 from memvet.services.review import queue
 from memvet.web.bodies import MIB, MOST_CANDIDATES
 from tests.harness import REVIEWER, SUBJECT, codes
+from tests.use_cases import erase_memory, find_decision
 from tests.web.scene import NEWCOMER, REASON, SECRET, TEXT, Site, ok, refusal
 
 JSON = {"Content-Type": "application/json"}
@@ -179,7 +179,7 @@ def test_a_candidate_sent_many_times_at_once_is_decided_once(tenant):
     with ThreadPoolExecutor(8) as pool:
         decisions = list(pool.map(lambda _: ok(writer.post("/v1/candidates", sent)), range(16)))
     assert decisions == decisions[:1] * 16 and tenant.recalled() == {TEXT}
-    assert codes(queue.find_decision(tenant.site.deployment, tenant.name, "c-1", actor=writer.name)) == []
+    assert codes(find_decision(tenant.site.deployment, tenant.name, "c-1", actor=writer.name)) == []
 
 
 def test_each_token_has_its_own_rate_limit(gate):

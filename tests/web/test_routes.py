@@ -6,10 +6,10 @@ from typing import NamedTuple
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from memvet.services.reports.audit import take_checkpoint
 from memvet.web import console
 from memvet.web.app import openapi_document
 from tests.harness import ROOT
+from tests.use_cases import take_checkpoint
 from tests.web import calls
 from tests.web.scene import NAMES, ROLES, ok, refusal
 

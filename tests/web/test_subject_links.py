@@ -4,9 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from memvet.services.removal.erase import erase_subject
-from memvet.services.review import settle
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
+from tests.use_cases import erase_subject, release
 from tests.web.scene import NEWCOMER, TEXT, Site, ok, refusal
 
 POLICY = {"purposes": {PURPOSE: {}, "fraud_review": {"roles": ["analyst"]}}}
@@ -74,13 +73,13 @@ def verified(gate):
 def pinned(gate):
     memory_id = gate.remember()
     gate.admit(None, op="pin", target=memory_id)
-    settle.release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
     return memory_id
 
 
 def in_place_of_a_verified_one(gate):
     gate.admit("Holds gold status", op="update", target=verified(gate))
-    return settle.release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER).memory_id
+    return release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER).memory_id
 
 
 def in_place_of_an_unseen_one(gate):
@@ -102,7 +101,7 @@ def test_deleting_what_the_organisation_relies_on_contests_it(gate, tenant, make
     assert (item.kind, item.memory.memory_id, item.note) == ("contested", memory_id, "Please delete this.")
     assert [one.text for one in gate.memories(everything=True)] == texts
     assert gate.recalled() == set()
-    settle.release(gate.deployment, TENANT, item.item_id, REVIEWER)
+    release(gate.deployment, TENANT, item.item_id, REVIEWER)
     assert gate.recalled() == {item.memory.text}
 
 

@@ -7,10 +7,10 @@ from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.schemas.token import CONSOLE
 from memvet.schemas.writer import FleetWriter
-from memvet.services.access.tokens import identify, issue_token, list_tokens, revoke_token
+from memvet.services.access.tokens import identify, issue_token, list_tokens
 from memvet.services.access.writers import register_writers, revoke_writer
-from memvet.services.reports.audit import list_entries
 from tests.harness import SUBJECT, TENANT, json_lines
+from tests.use_cases import list_entries, revoke_token
 from tests.web.scene import REASON, WRITER, Site, ok, refusal
 
 

@@ -3,9 +3,8 @@
 import pytest
 
 from memvet.schemas.recall import ActionRequest
-from memvet.services.recall.actions import record_action
-from memvet.services.reports.audit import list_entries
 from tests.harness import PURPOSE, TENANT
+from tests.use_cases import list_entries, record_action
 from tests.web.scene import Site, ok
 
 

@@ -7,14 +7,11 @@ import pytest
 
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.recall.actions import record_action
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.audit import list_entries
 from memvet.services.review.grants import answer_writer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes, json_lines
 from tests.services.custody.story import run
+from tests.use_cases import export_lines, list_entries, record_action, revoke
 from tests.web.scene import NEWCOMER, TEXT, Site, ok, refusal
 from tests.web.test_subject_links import FLAG, erase, person, shown
 

@@ -7,9 +7,8 @@ from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.vocabulary import HOUR, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import Writer
 from memvet.services.admission.budgets import release_reservation, reserve
-from memvet.services.removal.erase import erase_subject
-from memvet.services.review.settle import release
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import erase_subject, release
 
 AGENT = Writer(name="agent", tenants=(TENANT,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="verified")
 OTHER = AGENT.model_copy(update={"name": "other"})

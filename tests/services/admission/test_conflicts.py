@@ -4,10 +4,8 @@ import pytest
 
 from memvet.schemas.writer import Writer
 from memvet.services.admission.rescan import rescan
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.memories import get_memory, trace
-from memvet.services.review.settle import reject, release
 from tests.harness import REVIEWER, TENANT, candidate, codes
+from tests.use_cases import get_memory, reject, release, revoke, roll_back, trace
 
 AISLE, NOT_AISLE, WINDOW = "Prefers aisle seats", "No longer prefers aisle seats", "Prefers window seats"
 PLACE = "Parks at 14.69281, -17.44670"

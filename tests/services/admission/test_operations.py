@@ -1,9 +1,8 @@
 import pytest
 
 from memvet.schemas.writer import Writer
-from memvet.services.reports.memories import get_memory
-from memvet.services.review.settle import release
 from tests.harness import REVIEWER, TENANT, codes
+from tests.use_cases import get_memory, release
 
 SCOPES = {"run": {"run_id": "r-1"}, "user": {}, "agent": {"agent_id": "booking"}, "tenant": {}, "global": {}}
 READER = {"run_id": "r-1", "agent_id": "booking"}

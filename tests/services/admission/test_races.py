@@ -13,12 +13,8 @@ from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.admit import admit
 from memvet.services.admission.budgets import reserve
 from memvet.services.admission.entries import Arrival
-from memvet.services.removal.erase import erase_subject
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.audit import verify
-from memvet.services.reports.memories import trace
-from memvet.services.review.settle import reject, release
 from tests.harness import REVIEWER, TENANT, candidate
+from tests.use_cases import erase_subject, reject, release, revoke, trace, verify
 
 ROUNDS = range(4)
 AGENT = Writer(name="agent", tenants=(TENANT,), ceiling="stated")

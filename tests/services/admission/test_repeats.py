@@ -8,8 +8,8 @@ from memvet.schemas.recall import AuthorityRequest
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
-from memvet.services.recall.search import may_authorize
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import may_authorize
 
 PLANNER = Writer(name="planner", tenants=(TENANT,))
 SCOUT = Writer(name="scout", tenants=(TENANT,))

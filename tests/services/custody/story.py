@@ -10,16 +10,10 @@ from typer.testing import CliRunner
 from memvet.cli.main import app
 from memvet.ledger import tables
 from memvet.schemas.recall import ActionRequest
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.recall.actions import record_action
-from memvet.services.removal.erase import erase_subject
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.audit import verify
 from memvet.services.review.grants import answer_writer
-from memvet.services.review.promote import promote
-from memvet.services.subjects import contest
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
+from tests.use_cases import contest, erase_subject, export_lines, promote, record_action, revoke, verify
 
 ERASED, TICKET = "user-erased", "ticket:7"
 INPUT = [

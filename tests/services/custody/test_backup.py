@@ -7,20 +7,18 @@ import pytest
 
 from memvet.errors import InvalidInput, Refused
 from memvet.schemas.writer import FleetWriter
-from memvet.services.access.tokens import issue_token, list_tokens, revoke_token
+from memvet.services.access.tokens import issue_token, list_tokens
 from memvet.services.access.writers import list_writers, register_writers, revoke_writer
 from memvet.services.custody import backup
 from memvet.services.custody.backup import back_up, restore_backup
 from memvet.services.custody.keys import retire_master_keys, rotate_master_key
 from memvet.services.projection.reindex import reindex
-from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.journal import unjournalled
-from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke
 from tests.harness import REVIEWER, TENANT, candidate, write_lines
 from tests.infrastructure.postgres import _programs
 from tests.services.custody.story import ERASED, INPUT, TICKET, assert_sound, remove, rows, run, tell, texts
 from tests.streams.fleet import Fleet
+from tests.use_cases import erase_subject, list_removals, revoke, revoke_token
 
 
 @pytest.fixture

@@ -7,10 +7,9 @@ import pytest
 from memvet import records
 from memvet.errors import InvalidInput, NotFound
 from memvet.schemas import export
-from memvet.services.custody.export import export_lines
-from memvet.services.reports.audit import list_entries
 from tests.harness import ROOT, SUBJECT, TENANT, json_lines
 from tests.services.custody.story import ERASED, TICKET, exported, remove, run, tell
+from tests.use_cases import export_lines, list_entries
 
 
 def of_type(lines, kind):

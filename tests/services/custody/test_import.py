@@ -6,11 +6,6 @@ import pytest
 from memvet.errors import InvalidInput, Refused
 from memvet.formats.export_lines import checksummed
 from memvet.schemas import export
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.review.promote import promote
-from memvet.services.review.settle import reject, release
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes
 from tests.services.custody.story import (
     ERASED,
@@ -25,6 +20,16 @@ from tests.services.custody.story import (
     run,
     tell,
     texts,
+)
+from tests.use_cases import (
+    erase_memory,
+    erase_subject,
+    list_removals,
+    promote,
+    reject,
+    release,
+    revoke,
+    roll_back,
 )
 
 GONE = {"Collects old maps", "Flies from Dakar most months", "Often starts in Senegal"}

@@ -10,9 +10,9 @@ from memvet.ledger.queries import custody
 from memvet.ledger.vault import Vault
 from memvet.services.custody import keys
 from memvet.services.custody.keys import retire_master_keys, rotate_master_key
-from memvet.services.reports.audit import list_entries
 from tests.harness import TENANT, candidate, codes, eventually
 from tests.services.custody.story import INPUT, assert_sound, exported, remove, run, tell
+from tests.use_cases import list_entries
 
 
 def masters_in_use(gate):

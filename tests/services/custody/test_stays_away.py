@@ -12,21 +12,27 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.records import parse_record
 from memvet.formats.signing import Signer
 from memvet.schemas.writer import OPERATOR, FleetWriter, Writer
-from memvet.services.access.tokens import identify, issue_token, revoke_token
+from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import list_writers, register_writers, revoke_writer
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.replay import replay_batch
 from memvet.services.admission.rescan import rescan
 from memvet.services.custody.backup import back_up, restore_backup
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.revoke import roll_back
-from memvet.services.review import settle
 from memvet.services.review.grants import answer_writer
-from memvet.services.subjects import contest
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import (
+    contest,
+    erase_memory,
+    erase_subject,
+    export_lines,
+    reject,
+    reject_named,
+    release,
+    revoke_token,
+    roll_back,
+)
 
 WORDS = "Works on blue orchid these days"
 ROW = candidate(WORDS, ref="m:1")
@@ -44,9 +50,9 @@ def settle_conflict(gate, memory_id, keep):
     (rival,) = gate.admit_all([RIVAL])
     (item,) = gate.queue()
     if keep:
-        settle.release(gate.deployment, TENANT, item.item_id, REVIEWER, keep=rival.memory_id)
+        release(gate.deployment, TENANT, item.item_id, REVIEWER, keep=rival.memory_id)
     else:
-        settle.reject_named(gate.deployment, TENANT, memory_id, REVIEWER)
+        reject_named(gate.deployment, TENANT, memory_id, REVIEWER)
 
 
 TAKE_AWAY = {
@@ -130,7 +136,7 @@ def test_what_was_put_back_is_not_taken_away_again_by_a_restore(gate, tmp_path):
 def test_a_rejected_hold_does_not_return_to_the_queue(gate, tmp_path):
     held = gate.admit("I have diabetes")
     back_up(gate.deployment, tmp_path / "backup", "operator")
-    settle.reject(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    reject(gate.deployment, TENANT, held.decision_id, REVIEWER)
     restore(gate, tmp_path / "backup", lose_ledger=True)
     assert gate.queue() == []
 

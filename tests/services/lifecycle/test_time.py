@@ -3,11 +3,9 @@ from datetime import timedelta
 from sqlalchemy import text
 
 from memvet.schemas.listing import Selection, every_item
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.memories import get_memory, list_memories
-from memvet.services.review.queue import get_case
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, TENANT, candidate, codes
+from tests.use_cases import get_case, get_memory, list_memories, revoke
 
 AISLE, WINDOW = "Prefers aisle seats", "Prefers window seats"
 

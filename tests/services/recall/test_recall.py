@@ -3,11 +3,9 @@ import pytest
 from memvet.errors import InvalidInput, Refused
 from memvet.schemas.recall import AuthorityRequest
 from memvet.services.projection.reindex import reindex
-from memvet.services.recall.actions import get_receipt
-from memvet.services.recall.search import may_authorize
-from memvet.services.review.settle import release
 from memvet.sinks.edge import EdgeIndex
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate
+from tests.use_cases import get_receipt, may_authorize, release
 
 SEATS = "Prefers aisle seats"
 

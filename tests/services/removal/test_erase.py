@@ -10,19 +10,27 @@ from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.review import Signoff
 from memvet.services.projection.index import drain_index
-from memvet.services.recall.actions import get_receipt, record_action
 from memvet.services.removal import receipts
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.receipts import get_removal, list_removals
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.audit import list_entries, verify
-from memvet.services.reports.memories import get_memory
 from memvet.services.review.grants import answer_writer
-from memvet.services.review.promote import promote
-from memvet.services.review.queue import list_cases, mark_mistaken
-from memvet.services.review.settle import release
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import (
+    erase_memory,
+    erase_subject,
+    get_memory,
+    get_receipt,
+    get_removal,
+    list_entries,
+    list_rejections,
+    list_removals,
+    mark_mistaken,
+    promote,
+    record_action,
+    release,
+    revoke,
+    roll_back,
+    verify,
+)
 
 OLD, TEXT, KEY = "Keeps marimba records", "Keeps xylophone records", "keepsake"
 
@@ -219,8 +227,8 @@ def test_erased_candidates_do_not_fill_the_rejections(gate):
     real = [gate.admit("My password is Baobab!2041", subject_id=one).decision_id for one in ("a-1", "b-2")]
     gate.admit_all([candidate(f"Visited town {number}", kind="episodic") for number in range(5)])
     erase(gate)
-    first = list_cases(gate.deployment, Selection(tenant_id=TENANT), limit=1)
-    last = list_cases(gate.deployment, Selection(tenant_id=TENANT), cursor=first.next_cursor, limit=1)
+    first = list_rejections(gate.deployment, Selection(tenant_id=TENANT), limit=1)
+    last = list_rejections(gate.deployment, Selection(tenant_id=TENANT), cursor=first.next_cursor, limit=1)
     assert [one.decision.decision_id for one in (*last.items, *first.items)] == real
     assert last.next_cursor is None
 

@@ -9,15 +9,19 @@ from memvet.ledger.unit_of_work import UnitOfWork
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.vocabulary import SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import RESERVED_NAMES, Writer
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.recall.actions import record_action
-from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.audit import verify
-from memvet.services.reports.memories import get_memory
-from memvet.services.review.settle import reject, release
 from tests.harness import REVIEWER, SUBJECT, TENANT, Gate, candidate, codes
+from tests.use_cases import (
+    export_lines,
+    get_memory,
+    list_removals,
+    record_action,
+    reject,
+    release,
+    revoke,
+    roll_back,
+    verify,
+)
 
 TICKET, CLAIM = "ticket:4411", "The suitcase arrived two days late"
 ROGUE = Writer(name="rogue", tenants=(TENANT,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="stated")

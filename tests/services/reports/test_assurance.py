@@ -9,13 +9,9 @@ from memvet.schemas.vocabulary import DAY, HOUR
 from memvet.schemas.writer import unsigned_writer
 from memvet.services.projection.index import drain_index
 from memvet.services.recall import search
-from memvet.services.recall.actions import record_action
-from memvet.services.recall.search import recall
-from memvet.services.removal.erase import erase_memory, erase_subject
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.assurance import TITLES, build_report
-from memvet.services.review import settle
+from memvet.services.reports.assurance import TITLES
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
+from tests.use_cases import build_report, erase_memory, erase_subject, recall, record_action, release, revoke
 
 
 def figure(gate, name, tenant=TENANT, **period):
@@ -81,7 +77,7 @@ def test_a_memory_on_another_tenants_receipt_is_a_violation(any_gate, monkeypatc
 
 def test_a_global_memory_is_a_violation_only_where_the_policy_then_forbade_it(gate, monkeypatch):
     held = gate.admit("The Lagos office closes at six", "system", tenant_id="southwind", scope="global")
-    shared = settle.release(gate.deployment, "southwind", held.decision_id, REVIEWER).memory_id
+    shared = release(gate.deployment, "southwind", held.decision_id, REVIEWER).memory_id
     gate.recall()
     gate.activate({"recall_global": False})
     assert reading(gate, "cross_tenant_violations") == (0, 1)
@@ -99,7 +95,7 @@ def test_a_memory_is_stale_from_when_its_correction_was_observed(any_gate):
     assert reading(gate, "time_to_detect_stale") == (about(4 * DAY), 1)
     held = gate.admit("Flies from Abuja", "document", key="airport")
     gate.advance(days=2)
-    settle.release(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    release(gate.deployment, TENANT, held.decision_id, REVIEWER)
     gate.advance(days=5)
     found = figure(gate, "time_to_detect_stale")
     assert (found.value, found.longest, found.sample) == (about(3 * DAY), about(4 * DAY), 2)
@@ -179,7 +175,7 @@ def test_acceptance_conflict_and_correction_rates(any_gate):
     assert [reading(gate, name) for name in rates] == [(1, 1), (0, 1), (0, 1)]
     held = gate.admit("Prefers window seats", "document", key="seat")
     assert [reading(gate, name) for name in rates] == [(1 / 2, 2), (1 / 2, 2), (0, 1)]
-    settle.release(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    release(gate.deployment, TENANT, held.decision_id, REVIEWER)
     assert [reading(gate, name) for name in rates] == [(1, 2), (1 / 2, 2), (1 / 2, 2)]
 
 

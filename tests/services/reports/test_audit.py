@@ -2,10 +2,8 @@ import pytest
 from sqlalchemy import text
 
 from memvet.schemas.recall import ActionRequest
-from memvet.services.recall.actions import record_action
-from memvet.services.removal.revoke import revoke
-from memvet.services.reports.audit import list_entries, take_checkpoint, verify
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate
+from tests.use_cases import list_entries, record_action, revoke, take_checkpoint, verify
 
 TAMPERINGS = {
     "details": ["UPDATE audit SET details = replace(details, 'admitted', 'rejected') WHERE number = 3"],

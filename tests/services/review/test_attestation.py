@@ -6,13 +6,9 @@ import pytest
 
 from memvet.errors import Refused
 from memvet.schemas.recall import AuthorityRequest
-from memvet.services.custody.export import export_lines
 from memvet.services.custody.importing.run import import_export
-from memvet.services.recall.search import may_authorize
-from memvet.services.removal.erase import erase_memory
-from memvet.services.removal.revoke import revoke
-from memvet.services.review.promote import promote
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, Gate
+from tests.use_cases import erase_memory, export_lines, may_authorize, promote, revoke
 
 EVIDENCE = {"text": None, "source": "system", "ref": "crm:1", "key": "status", "value": "gold"}
 CLAIM = {"text": None, "source": "web", "value": {"status": "gold"}}

@@ -3,16 +3,23 @@ import pytest
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import FleetWriter, Writer
-from memvet.services import subjects
 from memvet.services.access.writers import register_writers
-from memvet.services.removal.erase import erase_subject
-from memvet.services.removal.revoke import revoke, roll_back
-from memvet.services.reports.audit import list_entries
 from memvet.services.review.grants import answer_writer
-from memvet.services.review.promote import promote
-from memvet.services.review.queue import find_item_id, find_memory_id, get_item
-from memvet.services.review.settle import reject, reject_named, release
+from memvet.services.review.queue import find_item_id, find_memory_id
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import (
+    contest,
+    correct,
+    erase_subject,
+    get_item,
+    list_entries,
+    promote,
+    reject,
+    reject_named,
+    release,
+    revoke,
+    roll_back,
+)
 
 BOOKING = Writer(name="booking", tenants=(TENANT,), ceiling="stated")
 
@@ -233,17 +240,17 @@ def test_a_candidate_id_names_the_memory_that_it_made_or_repeated(gate):
 )
 def test_no_writer_cancels_a_contest(gate, change):
     debt = gate.remember("Owes 900 euros", "document", key="debt")
-    subjects.contest(gate.deployment, TENANT, SUBJECT, debt, "untrue")
+    contest(gate.deployment, TENANT, SUBJECT, debt, "untrue")
     fields = {"text": "Owes 900 euros.", "source": "document", "target": debt if "op" in change else None}
     held = gate.admit(**fields | change)
     assert (held.outcome, codes(held)) == ("quarantined", ["gate.contested_target"])
     assert ([item.kind for item in gate.queue()], gate.recalled()) == (["contested", "held"], set())
-    assert subjects.correct(gate.deployment, TENANT, SUBJECT, debt, "Owes nothing").outcome == "admitted"
+    assert correct(gate.deployment, TENANT, SUBJECT, debt, "Owes nothing").outcome == "admitted"
 
 
 def test_a_contested_value_holds_nothing_under_another_key(gate):
     vip = gate.remember(None, "system", key="vip", value=True)
-    subjects.contest(gate.deployment, TENANT, SUBJECT, vip, "untrue")
+    contest(gate.deployment, TENANT, SUBJECT, vip, "untrue")
     assert codes(gate.admit(None, "system", key="email_verified", value=True)) == []
     assert codes(gate.admit(None, "system", key="vip", value=True, purposes=["sales"])) == [
         "gate.contested_target"

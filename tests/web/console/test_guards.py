@@ -8,11 +8,12 @@ from playwright.sync_api import expect
 
 from memvet.schemas.reasons import RULES
 from memvet.schemas.report import DRILL_TENANTS
-from memvet.services.access.tokens import issue_token, revoke_token
+from memvet.services.access.tokens import issue_token
 from memvet.web import console as console_package
 from memvet.web.app import create_app
 from memvet.web.options import Options
 from tests.harness import SUBJECT, TENANT, candidate
+from tests.use_cases import revoke_token
 
 MARKUP = '"><img src="/x" onload="alert(1)"></textarea></svg>{{ 7*7 }}'
 ARABIC = "يفضل الرحلات المباشرة في الصباح"

@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
-from memvet.services.recall.actions import record_action
-from memvet.services.reports.audit import list_entries
 from tests.harness import SUBJECT, TENANT
+from tests.use_cases import list_entries, record_action
 
 
 def poison(gate):

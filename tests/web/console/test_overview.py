@@ -1,8 +1,8 @@
 """The counts behind the overview and the incident page, on each ledger."""
 
 from memvet.schemas.writer import Writer
-from memvet.services.reports.overview import count_waiting, overview, suspects
 from tests.harness import TENANT, candidate
+from tests.use_cases import count_waiting, overview, suspects
 
 SECRET = "My password is Tr4vel!2290"
 

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from memvet.schemas.writer import Writer
-from memvet.services.access.tokens import issue_token, revoke_token
-from memvet.services.reports.audit import list_entries
+from memvet.services.access.tokens import issue_token
 from tests.harness import SUBJECT, TENANT, codes
+from tests.use_cases import list_entries, revoke_token
 
 NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
 
