@@ -114,5 +114,9 @@ def ok(response):
 def refusal(response, status):
     """The message of an error in the API's form."""
     assert response.status_code == status, response.text
-    assert response.json().keys() == {"error"} and response.json()["error"].keys() == {"type", "message"}
+    assert response.json().keys() == {"error"} and response.json()["error"].keys() == {
+        "type",
+        "message",
+        "code",
+    }
     return response.json()["error"]["message"]
