@@ -70,7 +70,7 @@ def publish(
     signer = (
         Signer.from_file(key)
         if key
-        else Signer.from_seed(open_keyring(stores.settings()).operator_seeds()[0])
+        else Signer.from_seed(open_keyring(stores.settings()).masters.operator_seeds()[0])
     )
     rejected: list[dict[str, str]] = []
 

@@ -26,7 +26,7 @@ def portable_mark(key: bytes, *parts: str) -> str:
 class Pseudonyms:
     def __init__(self, keyring: Keyring, knows_subject: Callable[[str], bool]) -> None:
         self._keyring = keyring
-        self._mark = keyring.mark
+        self._mark = keyring.pseudonym
         self._knows_subject = knows_subject
 
     def subject(self, tenant: str, subject_id: str) -> str:

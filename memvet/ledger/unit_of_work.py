@@ -6,7 +6,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sqlalchemy import Connection, Result, Select, bindparam, delete, select, update
+from sqlalchemy import JSON, Connection, Result, Select, bindparam, delete, select, update
 
 from memvet.ledger.sql import among, insert_rows
 from memvet.ledger.tables import TABLE_OF
@@ -20,6 +20,10 @@ R = TypeVar("R", bound=Row)
 
 _COLUMNS = {kind: tuple(column.name for column in table.columns) for kind, table in TABLE_OF.items()}
 _VALUES = {kind: attrgetter(*names) for kind, names in _COLUMNS.items()}
+_JSON_COLUMNS = {
+    kind: [position for position, column in enumerate(table.columns) if isinstance(column.type, JSON)]
+    for kind, table in TABLE_OF.items()
+}
 
 
 class RowChange(NamedTuple):
@@ -101,7 +105,7 @@ class UnitOfWork:
         updates: dict[tuple[type[Any], tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
         for row, before in changes:
             kind = type(row)
-            self._stored[row] = values = _VALUES[kind](row)
+            self._stored[row] = values = _snapshot(row)
             if before is None:
                 inserts[kind].append(values)
             else:
@@ -120,9 +124,24 @@ class UnitOfWork:
             row = known.get(values[0])
             if row is None:
                 row = known[values[0]] = kind(*values)
-                self._stored[row] = _VALUES[kind](row)
+                self._stored[row] = _snapshot(row)
             rows.append(row)
         return rows
+
+
+def _snapshot(row: Any) -> tuple[Any, ...]:
+    """Copy a row's values, lists and dicts too, so that a change in place shows as a difference."""
+    values = list(_VALUES[type(row)](row))
+    for position in _JSON_COLUMNS[type(row)]:
+        values[position] = _copy(values[position])
+    return tuple(values)
+
+
+def _copy(value: Any) -> Any:
+    # Several times as fast as `copy.deepcopy`.
+    if isinstance(value, list):
+        return [_copy(item) for item in value] if value else []
+    return {key: _copy(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 @cache

@@ -2,14 +2,15 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic_core import from_json, to_json
 from sqlalchemy import Column, Connection, delete, select, update
 
-from memvet.ledger.keyring import NONCE_BYTES, Keyring
+from memvet.ledger.keyring import Keyring
+from memvet.ledger.master_keys import NONCE_BYTES, WrappedKey
 from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import data_keys
 
@@ -84,10 +85,10 @@ class Vault:
 
     def rewrap(self, limit: int) -> int:
         """Move up to `limit` keys under the current master key, and say how many moved."""
-        behind = select(data_keys).where(data_keys.c.master_id != self._keyring.master_ids[0]).limit(limit)
+        behind = select(data_keys).where(data_keys.c.master_id != self._keyring.masters.ids()[0]).limit(limit)
         rows = self._connection.execute(behind).all()
-        for row in rows:
-            master_id, wrapped = self._keyring.wrap(self._keyring.unwrap(row.master_id, row.wrapped))
+        for row, secret in self._unwrapped(rows):
+            master_id, wrapped = self._keyring.masters.wrap(secret)
             self._connection.execute(
                 update(data_keys).where(data_keys.c.id == row.id).values(master_id=master_id, wrapped=wrapped)
             )
@@ -99,7 +100,7 @@ class Vault:
         return self._by_holder[holder]
 
     def _create(self, holder: str) -> _Key:
-        master_id, wrapped = self._keyring.wrap(secrets.token_bytes(32))
+        master_id, wrapped = self._keyring.masters.wrap(secrets.token_bytes(32))
         row = {"id": secrets.token_hex(16), "holder": holder, "master_id": master_id, "wrapped": wrapped}
         # Another worker may make the same tenant's key at this moment: read back whichever won.
         insert_missing(self._connection, data_keys, [row])
@@ -109,10 +110,14 @@ class Vault:
     def _fetch(self, column: Column[str], wanted: set[str], cache: dict[str, _Key | None]) -> None:
         if names := [name for name in wanted if name not in cache]:
             cache.update(dict.fromkeys(names))
-            for row in self._connection.execute(_KEYS_BY[column.name], {column.name: names}):
-                secret = self._keyring.unwrap(row.master_id, row.wrapped)
+            rows = self._connection.execute(_KEYS_BY[column.name], {column.name: names}).all()
+            for row, secret in self._unwrapped(rows):
                 key = _Key(_FORMAT + bytes.fromhex(row.id), secret, AESGCM(secret))
                 self._by_id[row.id] = self._by_holder[row.holder] = key
+
+    def _unwrapped(self, rows: Sequence[Any]) -> Iterable[tuple[Any, bytes]]:
+        keys = [WrappedKey(row.master_id, row.wrapped) for row in rows]
+        return zip(rows, self._keyring.masters.unwrap(keys), strict=True) if rows else ()
 
 
 def _holder(tenant: str, subject: str | None) -> str:

@@ -1,7 +1,6 @@
 """The ledger's rows. Their tables are built from these fields.
 
 Times are seconds since the epoch. A `mark` is a keyed pseudonym, and `bytes` are sealed.
-Replace a list rather than changing it in place: that is how a transaction notices.
 """
 
 from collections.abc import Iterable

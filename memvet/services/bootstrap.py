@@ -14,6 +14,7 @@ from memvet.formats.yaml_files import read_yaml
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
 from memvet.ledger.keyring import Keyring
+from memvet.ledger.master_keys import KeyFile
 from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
@@ -121,13 +122,18 @@ def server_store(url: str, api_key: str | None, key_identity: str) -> IndexStore
 
 
 def open_keyring(settings: Settings) -> Keyring:
-    """The key file, made if there is none."""
+    """Read the key file, after making it if there is none."""
     path = settings.key_file
     if not path.exists():
         _make_folder(path.parent)
         with suppress(FileExistsError), private_file(path, replace=False) as stream:
-            stream.write(Keyring.fresh_document())
-    return Keyring(path)
+            stream.write(KeyFile.fresh_document())
+    return read_keyring(path)
+
+
+def read_keyring(path: Path) -> Keyring:
+    key_file = KeyFile(path)
+    return Keyring(key_file.naming_key, key_file)
 
 
 def _make_folder(folder: Path) -> None:

@@ -13,7 +13,7 @@ from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
 from memvet.ledger import outbox
 from memvet.ledger.database import Ledger
-from memvet.ledger.keyring import MASTER, Keyring
+from memvet.ledger.master_keys import MASTER
 from memvet.ledger.queries import custody
 from memvet.ledger.queries.records import unconfirmed_removals
 from memvet.records import MemoryRecord
@@ -21,7 +21,7 @@ from memvet.schemas.custody import Check, Checkup
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Broker, Settings
 from memvet.schemas.vocabulary import HOUR
-from memvet.services.bootstrap import wire
+from memvet.services.bootstrap import read_keyring, wire
 from memvet.services.custody.backup import STAGING
 from memvet.services.removal.journal import apply_journal, unjournalled
 from memvet.services.runtime.deployment import Deployment
@@ -100,7 +100,7 @@ def _ledger(settings: Settings) -> Iterator[Check]:
 
 def _key_file(settings: Settings) -> Iterator[Check]:
     path = settings.key_file
-    Keyring(path)
+    read_keyring(path)
     mode = stat.S_IMODE(path.stat().st_mode)
     if mode & 0o077:
         # A group is how an orchestrator shares a mounted secret with the one account that needs it.
@@ -149,8 +149,8 @@ def _master_keys(deployment: Deployment) -> Iterator[Check]:
     with deployment.read() as tx:
         in_use = custody.keys_by_master(tx.connection)
         for master_id in (tx.meta.get(MASTER), *in_use):
-            deployment.keyring.require(master_id)
-    current, *earlier = deployment.keyring.master_ids
+            deployment.keyring.masters.require(master_id)
+    current, *earlier = deployment.keyring.masters.ids()
     if behind := sum(in_use.get(one, 0) for one in earlier):
         detail = f"A rotation is unfinished: an earlier master key still wraps {behind:,} of the data keys."
         yield Check.warn("master key", detail, "Run `memvet keys rotate` again.")

@@ -24,7 +24,7 @@ from memvet.services.projection.index import drain_index
 from memvet.services.projection.reindex import reindex
 from memvet.services.removal import receipts
 from memvet.tools import doctor
-from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines
+from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines, written_bytes
 from tests.use_cases import erase_memory, erase_subject, get_removal, revoke
 
 pytestmark = pytest.mark.usefixtures("real_model")
@@ -74,7 +74,7 @@ def on_disk(gate, vectors):
     left = {struct.pack("<8f", *vector[:8]) for vector in vectors}
     for path in gate.settings.index_folder.rglob("*"):
         if path.is_file() and path.stat().st_blocks:
-            data = path.read_bytes().rstrip(b"\0")
+            data = written_bytes(path)
             left -= {needle for needle in left if needle in data}
     return len(vectors) - len(left)
 

@@ -34,4 +34,4 @@ def open_link_value(deployment: Deployment, use: str, sealed: str) -> Any:
 
 def form_key(deployment: Deployment, session: str) -> str:
     """What a form must send back, to show that it was served to this session."""
-    return deployment.keyring.mark("form", session)
+    return deployment.keyring.pseudonym("form", session)

@@ -108,7 +108,7 @@ def verify_signatures(
     """Find each record's writer. `unsigned` stands in where records may come without a signature."""
     claimed = [signing.claimed_key(message.headers) for message in messages]
     operator_keys = {
-        signing.Signer.from_seed(seed).public_key for seed in deployment.keyring.operator_seeds()
+        signing.Signer.from_seed(seed).public_key for seed in deployment.keyring.masters.operator_seeds()
     }
     with deployment.read() as tx:
         keys = tx.load(WriterKey, set(filter(None, claimed)) - operator_keys)

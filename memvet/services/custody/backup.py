@@ -17,7 +17,7 @@ from memvet.ledger.queries import custody
 from memvet.schemas.custody import Backup, Restored
 from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
-from memvet.services.bootstrap import open_deployment, wire
+from memvet.services.bootstrap import open_deployment, read_keyring, wire
 from memvet.services.custody.keys import rewrap_all
 from memvet.services.projection.index import confirm_removals
 from memvet.services.projection.reindex import reindex
@@ -90,7 +90,7 @@ def _swap(
     try:
         shutil.copyfile(source, staged.ledger_file)
         label = snapshots.take_label(staged.ledger_file, source)
-        if (keyring := Keyring(settings.key_file)).identity != label.key:
+        if (keyring := read_keyring(settings.key_file)).identity != label.key:
             raise InvalidInput(
                 f"{settings.key_file} is not this backup's key file. Name it with --master-key."
             )
@@ -133,7 +133,7 @@ def _bring_up_to_date(staged: Settings, label: snapshots.BackupLabel, actor: str
     with wire(staged) as deployment:
         with deployment.read() as tx:
             for master_id in custody.keys_by_master(tx.connection):
-                deployment.keyring.require(master_id)
+                deployment.keyring.masters.require(master_id)
         applied = apply_journal(deployment, from_start=True)
         upgrade(deployment)
         rewrap_all(deployment)

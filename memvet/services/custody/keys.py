@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from memvet.errors import Refused
 from memvet.formats.private_files import private_file
-from memvet.ledger.keyring import MASTER
+from memvet.ledger.master_keys import MASTER, KeyFile
 from memvet.ledger.queries import custody
 from memvet.ledger.snapshots import sync_folder
 from memvet.schemas.custody import Keys
@@ -22,9 +22,9 @@ def rotate_master_key(deployment: Deployment, actor: str) -> Keys:
     path = deployment.settings.key_file.resolve()
     with _turn(path):
         _require_every_master(deployment)
-        _rewrite(path, deployment.keyring.rotated_document())
+        _rewrite(path, KeyFile(path).rotated_document())
         with deployment.write() as tx:
-            tx.audit(NO_TENANT, "key_rotated", actor, master_id=deployment.keyring.master_ids[0])
+            tx.audit(NO_TENANT, "key_rotated", actor, master_id=deployment.keyring.masters.ids()[0])
         rewrap_all(deployment)
         return _state(deployment, retired=[])
 
@@ -35,13 +35,13 @@ def retire_master_keys(deployment: Deployment, actor: str) -> Keys:
     with _turn(path):
         _require_every_master(deployment)
         rewrap_all(deployment)
-        _, *earlier = deployment.keyring.master_ids
+        _, *earlier = deployment.keyring.masters.ids()
         if earlier:
             with deployment.write() as tx:
                 custody.freeze_keys(tx.connection)
                 if not custody.keys_by_master(tx.connection).keys().isdisjoint(earlier):
                     raise Refused("A write from before the rotation has only just ended. Run this again.")
-                _rewrite(path, deployment.keyring.pruned_document())
+                _rewrite(path, KeyFile(path).pruned_document())
                 tx.audit(NO_TENANT, "keys_retired", actor, master_ids=earlier)
         return _state(deployment, retired=earlier)
 
@@ -49,7 +49,7 @@ def retire_master_keys(deployment: Deployment, actor: str) -> Keys:
 def rewrap_all(deployment: Deployment) -> None:
     """Move every data key under the current master key, in short transactions."""
     with deployment.write() as tx:
-        tx.set_meta(MASTER, deployment.keyring.master_ids[0])
+        tx.set_meta(MASTER, deployment.keyring.masters.ids()[0])
     moved = _ROUND
     while moved:
         with deployment.write() as tx:
@@ -61,7 +61,7 @@ def _require_every_master(deployment: Deployment) -> None:
     """Rotating a stale copy of the key file would leave two files, each with keys that the other lacks."""
     with deployment.read() as tx:
         for master_id in (tx.meta.get(MASTER), *custody.keys_by_master(tx.connection)):
-            deployment.keyring.require(master_id)
+            deployment.keyring.masters.require(master_id)
 
 
 def _turn(path: Path) -> FileLock:
@@ -79,7 +79,7 @@ def _rewrite(path: Path, document: str) -> None:
 
 
 def _state(deployment: Deployment, retired: list[str]) -> Keys:
-    master_id = deployment.keyring.master_ids[0]
+    master_id = deployment.keyring.masters.ids()[0]
     with deployment.read() as tx:
         count = custody.keys_by_master(tx.connection).get(master_id, 0)
     return Keys(master_id=master_id, data_keys=count, retired=retired)

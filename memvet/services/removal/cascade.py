@@ -1,7 +1,7 @@
 """The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
 
 import uuid
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,6 +21,7 @@ from memvet.records import (
     Tombstone,
 )
 from memvet.schemas.reasons import objection
+from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import RemovalKind, Status
 from memvet.services.lifecycle.decisions import close_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
@@ -38,6 +39,28 @@ _CODES: dict[RemovalKind, str] = {
     "subject": "erased.subject",
     "memory": "erased.memory",
 }
+# Ids, times, pseudonyms and the gate's own verdict. A column that is not listed here is emptied.
+_KEPT_BY_ERASURE = {
+    Submission: {
+        *("id", "tenant", "handle", "digest", "writer", "position", "subject", "source", "source_type", "op"),
+        *(
+            "received_at",
+            "decided_at",
+            "observed_at",
+            "expires_at",
+            "policy_version",
+            "detectors",
+            "revision",
+        ),
+        *("outcome", "reasons", "codes", "holds_id", "final", "mistaken", "ceiling", "tier", "promoted"),
+        *("attested_by", "outsider", "memory_id", "parents", "effects"),
+    },
+    MemoryRecord: {
+        *("id", "tenant", "scope", "owner", "subject", "kind", "lead", "tier", "outsider", "status"),
+        *("created_at", "observed_at", "confirmed_at", "expires_at", "since", "successor", "conflicts"),
+    },
+}
+_EMPTY = {"sensitivity": "none"}  # For a column that has no default and cannot be null.
 
 
 @dataclass(slots=True)
@@ -124,6 +147,31 @@ def execute_removal(
         reached.sent_to_review = send_to_review(tx, reached.followed)
     tx.flush()
     return reached
+
+
+def commit_removal(
+    tx: Transaction,
+    order: RemovalOrder,
+    submissions: list[Submission],
+    signoff: Signoff,
+    target: dict[str, str | None] | None = None,
+) -> tuple[RemovalRecord, RemovalResult]:
+    """Carry out a person's removal, and put it in the ledger, the audit log and the journal.
+
+    `target` names what was revoked, and is sealed. In a dry run's transaction, none of this is kept.
+    """
+    reached = execute_removal(tx, order, signoff.actor, submissions)
+    sealed = tx.vault.seal(order.tenant, order.subject, target) if target else None
+    record = register_removal(tx, order, reached, signoff.actor, sealed)
+    details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
+    if order.erases:
+        # Sealing the reason under an erased subject's key would make that key anew.
+        subject = None if order.kind == "subject" else order.subject
+        tx.audit_signed(order.tenant, subject, "erasure", signoff, **details, block=order.block)
+    else:
+        tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
+    tx.journal_lines.append(asdict(order))
+    return record, reached
 
 
 def register_removal(
@@ -279,13 +327,10 @@ def _raise_tombstones(tx: Transaction, order: RemovalOrder) -> None:
 def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
     """Erasure also takes the provenance, the history and the traces in receipts."""
     for submission in reached.submissions:
-        submission.provenance = submission.consent = submission.run = submission.receipt_id = None
-        submission.findings, submission.purposes, submission.sensitivity = [], [], "none"
+        _blank(submission)
     gone = {memory.id for memory in reached.memories}
     for memory in reached.memories:
-        memory.purposes, memory.categories, memory.jurisdictions = [], [], []
-        memory.slot = memory.language = None
-        memory.sensitivity, memory.pinned = "none", False
+        _blank(memory)
     drop_traces(tx, gone)
     for receipt in reached.receipts:
         receipt.memories = [item for item in receipt.memories if item["memory_id"] not in gone]
@@ -294,6 +339,14 @@ def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
         action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
     if order.kind == "subject" and order.mark:
         _forget_subject(tx, order.mark, order.at, reached)
+
+
+def _blank(row: Submission | MemoryRecord) -> None:
+    """Empty every column that an erasure does not keep."""
+    for column in fields(row):
+        if column.name not in _KEPT_BY_ERASURE[type(row)]:
+            empty = _EMPTY.get(column.name, None if column.default is MISSING else column.default)
+            setattr(row, column.name, [] if isinstance(getattr(row, column.name), list) else empty)
 
 
 def _forget_subject(tx: Transaction, subject: str, at: float, reached: RemovalResult) -> None:

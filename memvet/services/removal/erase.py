@@ -1,6 +1,5 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
-from dataclasses import asdict
 from functools import reduce
 
 from memvet.errors import NotFound
@@ -20,7 +19,7 @@ from memvet.services.lifecycle.signoffs import (
     without_personal_data,
     without_subject_id,
 )
-from memvet.services.removal.cascade import RemovalOrder, execute_removal, register_removal
+from memvet.services.removal.cascade import RemovalOrder, commit_removal
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment, deferred_projection
@@ -142,18 +141,7 @@ def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[
 def _erase(
     tx: Transaction, order: RemovalOrder, seeds: list[Submission], signoff: Signoff, dry_run: bool
 ) -> Erasure:
-    reached = execute_removal(tx, order, signoff.actor, seeds)
-    record = register_removal(tx, order, reached, signoff.actor, None)
-    details = {
-        "removal_id": order.id,
-        "kind": order.kind,
-        "memories": len(reached.memories),
-        "block": order.block,
-    }
-    tx.audit_signed(
-        order.tenant, order.subject if order.kind == "memory" else None, "erasure", signoff, **details
-    )
-    tx.journal_lines.append(asdict(order))
+    record, reached = commit_removal(tx, order, seeds, signoff)
     retention = tx.policy.retention
     topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
     return Erasure(

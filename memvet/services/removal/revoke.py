@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from typing import Literal
 
 from memvet.classifiers.redaction import without_values
@@ -17,7 +16,7 @@ from memvet.schemas.token import OPERATORS
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
-from memvet.services.removal.cascade import RemovalOrder, execute_removal, find_seeds, register_removal
+from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_seeds
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
@@ -102,9 +101,7 @@ def _remove(
         if unknown and dry_run:
             raise NotFound(f"{unknown} Check how it is spelt.")
         order.at = deployment.now()
-        reached = execute_removal(tx, order, signoff.actor, seeds(tx))
-        sealed = tx.vault.seal(order.tenant, order.subject, target)
-        record = register_removal(tx, order, reached, signoff.actor, sealed)
+        record, reached = commit_removal(tx, order, seeds(tx), signoff, target)
         shown = list(reached.before.values()) if dry_run else reached.memories
         receipt = Revocation(
             **removal_fields(tx, record),
@@ -123,9 +120,6 @@ def _remove(
         ids = [*(memory.id for memory in shown), *(action.action_id for action in receipt.actions)]
         viewer = principal.model_copy(update={"name": signoff.actor})  # The name may have been the subject's.
         viewer.audit_viewing(tx, order.tenant, "incident", ids)
-        details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
-        tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
-        tx.journal_lines.append(asdict(order))
     if dry_run:
         viewer.log_viewing(deployment, order.tenant, "incident", ids)
         return receipt

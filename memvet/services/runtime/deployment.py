@@ -13,7 +13,8 @@ from sqlalchemy import Connection
 from memvet.classifiers.redaction import without_values
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
-from memvet.ledger.keyring import MASTER, Keyring
+from memvet.ledger.keyring import Keyring
+from memvet.ledger.master_keys import MASTER
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction, knows_subject
 from memvet.schemas.detection import DetectionSettings
@@ -112,7 +113,7 @@ class Deployment:
 
     def _transaction(self, connection: Connection) -> Transaction:
         tx = Transaction(connection, self.keyring, self.now)
-        self.keyring.require(tx.meta.get(MASTER))
+        self.keyring.masters.require(tx.meta.get(MASTER))
         tx.policy, tx.clean_actor = self.policies.in_force(tx), without_values
         return tx
 

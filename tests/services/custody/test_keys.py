@@ -65,7 +65,7 @@ def test_a_rotation_that_is_cut_short_loses_nothing_and_can_be_finished(gate, mo
         with pytest.raises(IndexError):
             rotate_master_key(gate.deployment, "operator")
     gate.reopen()
-    assert len(masters_in_use(gate)) == 1 + rounds and len(gate.deployment.keyring.master_ids) == 2
+    assert len(masters_in_use(gate)) == 1 + rounds and len(gate.deployment.keyring.masters.ids()) == 2
     assert [memory.text for memory in gate.memories()] == ["Prefers aisle seats"] * 3
     assert {retire_master_keys(gate.deployment, "operator").master_id} == masters_in_use(gate)
     assert [memory.text for memory in gate.memories()] == ["Prefers aisle seats"] * 3
@@ -110,4 +110,4 @@ def test_a_linked_key_file_is_rotated_where_it_lies(make_gate, gate, tmp_path):
     link = tmp_path / "link.key"
     link.symlink_to(gate.settings.key_file)
     rotated = rotate_master_key(make_gate(master_key=link).deployment, "operator")
-    assert link.is_symlink() and gate.deployment.keyring.master_ids[0] == rotated.master_id
+    assert link.is_symlink() and gate.deployment.keyring.masters.ids()[0] == rotated.master_id

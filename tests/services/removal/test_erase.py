@@ -6,14 +6,15 @@ from sqlalchemy import LargeBinary, select
 
 from memvet.errors import InvalidInput, NotFound
 from memvet.ledger import tables
+from memvet.records import Submission
 from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.review import Signoff
 from memvet.services.projection.index import drain_index
-from memvet.services.removal import receipts
+from memvet.services.removal import cascade, receipts
 from memvet.services.review.grants import answer_writer
 from memvet.services.upkeep import sweep
-from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes, written_bytes
 from tests.use_cases import (
     erase_memory,
     erase_subject,
@@ -134,7 +135,7 @@ def test_no_file_holds_the_text_its_key_its_embedding_or_a_hash(gate, whole_subj
         hashlib.new(name, one).digest()[:16] for name in ("md5", "sha1", "sha256", "blake2b") for one in plain
     ]
     needles = [*stored, *plain, TEXT.encode("utf-16-le"), *hashes, *(one.hex().encode() for one in hashes)]
-    files = {path: path.read_bytes() for path in gate.settings.data.rglob("*") if path.is_file()}
+    files = {path: written_bytes(path) for path in gate.settings.data.rglob("*") if path.is_file()}
     assert [(path.name, needle) for path, data in files.items() for needle in needles if needle in data] == []
 
 
@@ -315,3 +316,14 @@ def test_a_damaged_journal_is_named_and_not_passed_over(gate, line):
         journal.write(f"{line}\n")
     with pytest.raises(InvalidInput, match=r"removals\.jsonl"):
         gate.reopen()
+
+
+def test_an_erasure_empties_a_column_that_is_not_listed_as_kept(gate, monkeypatch):
+    monkeypatch.setitem(
+        cascade._KEPT_BY_ERASURE, Submission, cascade._KEPT_BY_ERASURE[Submission] - {"source_type"}
+    )
+    decision = gate.admit()
+    erase(gate)
+    with gate.deployment.read() as tx:
+        erased = tx.get(Submission, decision.decision_id)
+    assert (erased.source_type, erased.purposes, erased.writer) == (None, [], "operator")
