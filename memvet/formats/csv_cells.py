@@ -24,7 +24,7 @@ _DOTTED_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:\.[0-9]{3})+")
 
 
 def column_name(heading: str) -> str:
-    """`Tenant ID`, `tenantId` and `tenant-id` all name `tenant_id`."""
+    """Turn a heading into a field's name: `Tenant ID`, `tenantId` and `tenant-id` all name `tenant_id`."""
     return _WORD_BREAK.sub("_", heading.lstrip("\ufeff").strip()).lower()
 
 
@@ -91,7 +91,7 @@ def _source(cell: str) -> Any:
 
 
 def _confidence(cell: str) -> float | str:
-    """Confidence is at most 1, so a comma in it can only be a decimal one."""
+    """Read a confidence. It is at most 1, so a comma in it can only be a decimal one."""
     if match := _FRACTION.fullmatch(cell):
         return float(Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1))
     return cell

@@ -31,13 +31,13 @@ class _Oversized(Exception):
 
 
 def read_rows(pieces: Iterator[Piece], name: str) -> Iterator[RawRecord]:
-    """One record a row, known by the line on which it starts. Empty rows are skipped."""
+    """Read one record a row, known by the line on which it starts. Empty rows are skipped."""
     separator, columns = _find_header(pieces, name)
     yield from _rows(pieces, separator, columns)
 
 
 def _find_header(pieces: Iterator[Piece], name: str) -> tuple[str, list[str]]:
-    """The header is the first line with two of our columns; that also tells the separator."""
+    """Find the header: the first line with two of our columns, which also tells the separator."""
     separators = ",;\t|"
     for line, text in islice(pieces, _HEADER_WITHIN_LINES):
         if declared := _SEPARATOR_LINE.match(text):

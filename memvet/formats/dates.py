@@ -21,7 +21,7 @@ _CLOCK_FORMATS = [
 
 
 def iso_date(spelling: str) -> str:
-    """A date and time, with an offset only if one was given. A date alone is its midnight."""
+    """Write a date and time in ISO 8601, with an offset only if one was given. A date alone is its midnight."""
     with suppress(ValueError):
         return datetime.fromisoformat(spelling).isoformat()
 

@@ -17,7 +17,9 @@ from memvet.schemas.export import FORMAT, EndLine, HeaderLine, RecordLine
 
 M = TypeVar("M", bound=BaseModel)
 
-_MODELS: dict[str, type[RecordLine]] = {one.model_fields["type"].default: one for one in get_args(RecordLine)}
+_MODELS: dict[str, type[RecordLine]] = {
+    model.model_fields["type"].default: model for model in get_args(RecordLine)
+}
 _ORDER = list(_MODELS)
 _LONGEST_HEADER = 8192
 _LONGEST_LINE = 64 * MIB  # A removal lists all that it bars.
@@ -109,5 +111,5 @@ class ExportReader:
 
 
 def _canonical(fields: Any) -> bytes:
-    """The checksum covers what a line means, so that any JSON writer may have spelt it."""
+    """Spell a line in one way for the checksum, so that any JSON writer may have spelt it."""
     return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode() + b"\n"

@@ -49,7 +49,7 @@ class Destination:
     shared: bool = False
 
     def record(self, position: str, ref: str, unkept: dict[str, Any], **fields: Any) -> RawRecord:
-        """An export cannot prove who said what, so every record is a document's claim."""
+        """Make a record that is a document's claim, since an export cannot prove who said what."""
         fields["subject_id"] = fields.get("subject_id") or self.subject_id
         if fields["subject_id"] is None:
             fields["scope"] = (
@@ -151,7 +151,7 @@ def take_id(fields: dict[str, Any], name: str) -> str | None:
 
 
 def _may_hold_text(part: Any) -> bool:
-    """An embedding is long, and holds nothing to find."""
+    """Say whether a value is worth scanning. An embedding is long, and holds nothing to find."""
     return not (isinstance(part, list) and all(isinstance(entry, float) for entry in part))
 
 

@@ -120,7 +120,7 @@ class _Splitter:
             self._item, self._open = RecordBuffer(self._most_bytes), []
 
     def _starts_next_item(self, *, first_on_line: bool) -> bool:
-        """An object where a field's name should be means that the item before it was left open."""
+        """Say whether an object stands where a field's name should, because the item before it was left open."""
         in_object = bool(self._open) and self._open[-1] == "{"
         return in_object and (self._previous == "," or (first_on_line and self._previous != ":"))
 

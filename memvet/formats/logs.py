@@ -27,7 +27,7 @@ class _JsonLines(logging.Formatter):
             line["error"] = type(error).__name__ if foreign else str(error)
         if error is not None and foreign:
             line["frames"] = [
-                f"{one.filename}:{one.lineno}" for one in traceback.extract_tb(error.__traceback__)
+                f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)
             ]
         return json.dumps(line, default=str)
 

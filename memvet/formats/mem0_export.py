@@ -123,7 +123,7 @@ def _records(stream: BinaryIO, destination: Destination, file_ref: str) -> Itera
 
 
 def _record(item: Any, position: str, ref: str, destination: Destination) -> RawRecord:
-    """Its role and metadata are the record's own word about itself. They decide nothing."""
+    """Convert one of mem0's memories. Its role and metadata are its own word, and decide nothing."""
     if not isinstance(item, dict):
         raise Unreadable("invalid.type", "The record is not an object. mem0 gives each memory as one.")
     rest = snake_cased(item)

@@ -62,7 +62,7 @@ class Signer:
 
 @lru_cache(maxsize=1024)
 def checked_public_key(text: str) -> str:
-    """A public key in the one spelling that headers and the ledger use."""
+    """Check a public key, and give it in the one spelling that headers and the ledger use."""
     try:
         return _encoded(Ed25519PublicKey.from_public_bytes(_decoded(text.encode())).public_bytes_raw())
     except ValueError:

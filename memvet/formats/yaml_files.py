@@ -79,7 +79,10 @@ def _checked_size(node: yaml.Node, sizes: dict[yaml.Node, int]) -> int:
 
 
 def _check_keys(node: yaml.MappingNode) -> None:
-    """A key that stands twice drops half a policy. One left bare would mean "no restriction"."""
+    """Refuse repeated and bare keys.
+
+    A key that stands twice drops half a policy. One left bare would mean "no restriction".
+    """
     seen = set()
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
@@ -98,7 +101,7 @@ def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
 
 
 def describe_faults(error: ValidationError) -> str:
-    """Each field and what is wrong with it, without the value."""
+    """Name each field and what is wrong with it, without the value."""
     faults = (
         (
             ".".join(map(str, fault["loc"])),

@@ -67,7 +67,7 @@ def head(connection: Connection, tenant: str) -> tuple[int, str]:
 
 
 def tenants(connection: Connection) -> list[str]:
-    """Every tenant that has a chain. Steps from one to the next, so long chains cost nothing."""
+    """List every tenant that has a chain. Steps from one to the next, so long chains cost nothing."""
     first = select(audit.c.tenant).order_by(audit.c.tenant).limit(1)
     names, name = [], connection.scalar(first)
     while name is not None:

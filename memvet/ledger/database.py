@@ -34,7 +34,7 @@ _ENGINE_OPTIONS: dict[str, Any] = {
 
 class Ledger:
     def __init__(self, location: str | Path, *, create: bool = True) -> None:
-        """`location` is an SQLite file or a PostgreSQL URL. An older schema is migrated."""
+        """Open an SQLite file or a PostgreSQL URL, and migrate an older schema."""
         self.file = location if isinstance(location, Path) else None
         self._engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
         # SQLite's own waiting polls, and would starve one of our threads.
@@ -43,7 +43,7 @@ class Ledger:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One consistent view of the ledger. Nothing done in it is kept."""
+        """Open one consistent view of the ledger. Nothing done in it is kept."""
         with self._connected() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
@@ -52,7 +52,7 @@ class Ledger:
 
     @contextmanager
     def writing(self, *, keep: bool = True) -> Iterator[Connection]:
-        """Commits when the block ends without an error, unless `keep` is false."""
+        """Open a transaction that commits when the block ends without an error, unless `keep` is false."""
         with self._writing, self._connected() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -39,7 +39,7 @@ def read(ledger: Ledger) -> IndexState:
 
 @contextmanager
 def changing(ledger: Ledger) -> Iterator[tuple[Connection, IndexState]]:
-    """A write transaction, with the state as it stays until `write` changes it."""
+    """Open a write transaction, with the state as it stays until `write` changes it."""
     with ledger.writing() as connection:
         yield connection, locked(connection)
 

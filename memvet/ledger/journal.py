@@ -48,7 +48,7 @@ class Journal:
                 os.fsync(stream.fileno())
 
     def read(self, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
-        """The entries from a byte offset on, and the offset that follows them."""
+        """Give the entries from a byte offset on, and the offset that follows them."""
         offset, entries = max(offset, self._start), []
         with self._reported(), self._path.open("rb") as stream:
             if offset > os.fstat(stream.fileno()).st_size:
@@ -84,7 +84,7 @@ class Journal:
 
 
 def _drop_unfinished_line(stream: Any) -> None:
-    """A crash can leave half a line. Its removal was never committed or reported."""
+    """Cut off half a line that a crash left. Its removal was never committed or reported."""
     if stream.seek(0, os.SEEK_END):
         stream.seek(-1, os.SEEK_END)
         if stream.read(1) != b"\n":

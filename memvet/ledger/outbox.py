@@ -78,7 +78,7 @@ def paused(ledger: Ledger) -> Iterator[None]:
 
 @contextmanager
 def rebuild_lock(ledger: Ledger, *, wait: float) -> Iterator[bool]:
-    """Gives whether it was taken. A rebuild holds it throughout, so it is free once that process has died."""
+    """Try for the lock that a rebuild holds while its process lives, and give whether it was taken."""
     if ledger.file:
         lock = FileLock(ledger.file.with_name("reindex.lock"))
         with suppress(Timeout):
@@ -109,7 +109,7 @@ def waiting_for_index(connection: Connection) -> set[str]:
 
 
 def queue_every_memory(connection: Connection, channel: Channel) -> None:
-    """For a new index. It takes the place of an earlier such call's rows, so retries do not pile up."""
+    """Queue every memory for a new index, in place of an earlier such call's rows, so retries do not pile up."""
     earlier = select(outbox.c.id).where(outbox.c.channel == channel, outbox.c.event == _REFILL)
     connection.execute(delete(outbox).where(outbox.c.id.in_(earlier.with_for_update(skip_locked=True))))
     active = select(literal(channel), memories.c.id, literal(_REFILL)).where(memories.c.status == "active")
@@ -137,7 +137,7 @@ def _oldest(
 
 
 def _finish(connection: Connection, channel: Channel, items: list[Item]) -> None:
-    """While there is a spare index, it needs what the live one was given."""
+    """Take finished rows off their channel. A spare index still needs what the live one was given."""
     done = among(outbox.c.id, [item.id for item in items])
     if channel == "index" and index_state.has_spare(connection):
         connection.execute(update(outbox).where(done).values(channel="rebuild", vector=None))
@@ -151,7 +151,7 @@ def _turn(ledger_file: Path, channel: Channel) -> BaseFileLock:
 
 @contextmanager
 def _session(ledger: Ledger) -> Iterator[Connection]:
-    """A PostgreSQL transaction that only holds a lock, for however long."""
+    """Open a PostgreSQL transaction that only holds a lock, for however long."""
     with ledger.writing(keep=False) as connection:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield connection

@@ -26,7 +26,7 @@ class BackupLabel(NamedTuple):
 
 
 def write_snapshot(ledger_file: Path, target: Path, label: BackupLabel) -> None:
-    """One consistent state, without the free pages that could hold deleted bytes. `target` must be empty."""
+    """Copy the ledger into an empty `target`, without the free pages that could hold deleted bytes."""
     try:
         with closing(sqlite3.connect(ledger_file, timeout=60)) as ledger:
             ledger.execute("VACUUM INTO ?", [str(target)])
@@ -64,7 +64,10 @@ def put_in_place(copy_file: Path, ledger_file: Path) -> None:
 
 
 def require_unused(ledger_file: Path) -> None:
-    """SQLite leaves WAL mode only for its sole user. A ledger too damaged to say is taken as unused."""
+    """Refuse a ledger that another process has open.
+
+    SQLite leaves WAL mode only for its sole user. A ledger too damaged to say is taken as unused.
+    """
     if not ledger_file.exists():
         return
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(ledger_file, timeout=0)) as ledger:

@@ -51,7 +51,7 @@ def insert_rows(
     if not rows:
         return
     quote, slot = connection.dialect.identifier_preparer.quote, "?" if is_sqlite(connection) else "%s"
-    names, slots = ", ".join(quote(one.name) for one in columns), ", ".join(slot for _ in columns)
+    names, slots = ", ".join(quote(column.name) for column in columns), ", ".join(slot for _ in columns)
     encoded = [
         [to_json(value).decode() for value in values] if isinstance(column.type, JSON) else values
         for column, values in zip(columns, zip(*rows, strict=True), strict=True)

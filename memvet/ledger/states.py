@@ -50,6 +50,6 @@ def state_of(row: Any) -> dict[str, Any]:
 
 
 def secret_spans(submission: Submission) -> list[str]:
-    """Where its detectors found secrets and numbers."""
+    """List where its detectors found secrets and numbers."""
     found = (finding for finding in submission.findings if finding["kind"] in VALUE_KINDS)
     return [f"{finding['field']} {finding['start']} {finding['end']}" for finding in found]

@@ -45,7 +45,7 @@ def _column(name: str, annotation: Any) -> Column[Any]:
 
 
 def _table(name: str, row: type[Any], *indexes: str) -> Table:
-    """A table for a record class. An index leaves out the rows whose first column is null."""
+    """Define the table for a record class. An index leaves out the rows whose first column is null."""
     table = Table(name, metadata, *(_column(field.name, field.type) for field in fields(row)))
     for listing in indexes:
         columns = [table.c[column] for column in listing.split()]

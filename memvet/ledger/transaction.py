@@ -124,7 +124,7 @@ class Transaction(UnitOfWork):
         )
 
     def is_erased(self, subject: str) -> bool:
-        """Until something is written about them again."""
+        """Say whether a subject was erased, and nothing has been written about them since."""
         return not self.vault.has_key(subject) and self.get(Tombstone, subject) is not None
 
     def project(self, memory_id: str) -> None:

@@ -57,7 +57,7 @@ class UnitOfWork:
         return {row_id: known[row_id] for row_id in wanted if known[row_id] is not None}
 
     def find(self, kind: type[R], /, **wanted: str | Iterable[str]) -> list[R]:
-        """UnitOfWork whose columns equal a value, or one of several."""
+        """Find the rows whose columns equal a value, or one of several."""
         self.flush()
         lists = {name: [value] if isinstance(value, str) else list(value) for name, value in wanted.items()}
         if not all(lists.values()):
@@ -65,7 +65,7 @@ class UnitOfWork:
         return self._adopt(kind, self.connection.execute(_matching(kind, tuple(lists)), lists))
 
     def query(self, kind: type[R], statement: Select[Any]) -> list[R]:
-        """For the ledger's own queries, which select every column of `kind`."""
+        """Run one of the ledger's own queries, which selects every column of `kind`."""
         self.flush()
         return self._adopt(kind, self.connection.execute(statement))
 
@@ -91,7 +91,7 @@ class UnitOfWork:
             self._write(changes)
 
     def _observe(self, changes: list[RowChange]) -> None:
-        """Called before changes are written. It may still alter the rows that it is given."""
+        """See the changes before they are written. An override may still alter the rows that it is given."""
 
     def _write(self, changes: list[RowChange]) -> None:
         gone: dict[type[Any], list[str]] = defaultdict(list)

@@ -46,7 +46,7 @@ class Vault:
         return key.header + nonce + key.cipher.encrypt(nonce, data, key.header)
 
     def unseal(self, sealed: bytes | None) -> Any:
-        """None when there is nothing, or when its key has been destroyed."""
+        """Open sealed JSON. Gives None when there is nothing, or when its key has been destroyed."""
         data = self.unseal_bytes(sealed)
         return None if data is None else from_json(data)
 
@@ -72,7 +72,7 @@ class Vault:
         return self._key_of(subject) is not None
 
     def word_key(self, partition: str, subject: str | None) -> bytes | None:
-        """Keys the word hashes in the index. A subject's goes with their key, and so do the hashes."""
+        """Derive the key of the index's word hashes. A subject's goes with their data key."""
         if subject is None:
             return self._keyring.derived_key("words", partition)
         key = self._key_of(subject)

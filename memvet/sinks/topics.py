@@ -56,5 +56,5 @@ class TopicSink:
             self._producer = producer
         topic = self._broker.topic
         await asyncio.gather(
-            *[await self._producer.send(topic(one.topic), one.value, one.key) for one in records]
+            *[await self._producer.send(topic(record.topic), record.value, record.key) for record in records]
         )

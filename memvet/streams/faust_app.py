@@ -7,24 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import faust
-from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 
 from memvet.formats.kafka import tls_context
 from memvet.schemas.settings import Broker
 from memvet.services.admission.admit import BATCH
 from memvet.services.runtime import metrics
-from memvet.streams.header_names import tolerate_any_header_name
-from memvet.streams.offset_gaps import commit_past_gaps
+from memvet.streams.patches import commit_past_gaps, read_only_committed_records, tolerate_any_header_name
 from memvet.streams.topics import CANDIDATES
-
-_create_worker_consumer = AIOKafkaConsumerThread._create_worker_consumer
 
 
 def build_app(
     broker: Broker, consume: Callable[[Any], Awaitable[None]], *, folder: Path, session_seconds: float
 ) -> Any:
     tolerate_any_header_name()
-    AIOKafkaConsumerThread._create_worker_consumer = _consumer_of_committed_records
+    read_only_committed_records()
     app = faust.App(
         f"{broker.prefix}.workers",
         broker=[f"kafka://{address}" for address in broker.address.split(",")],
@@ -47,13 +43,6 @@ def build_app(
     app.agent(candidates, name="gate")(consume)
     commit_past_gaps(app.consumer)
     return app
-
-
-def _consumer_of_committed_records(thread: Any, transport: Any) -> Any:
-    """Faust has no setting for this, and would hand us what a producer's aborted transaction took back."""
-    consumer = _create_worker_consumer(thread, transport)
-    consumer._isolation_level = "read_committed"
-    return consumer
 
 
 def _credentials(broker: Broker) -> Any:

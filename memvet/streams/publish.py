@@ -26,7 +26,7 @@ async def publish(
     retention: Retention,
     on_unreadable: Callable[[RawRecord], None],
 ) -> int:
-    """Gives how many the broker has taken. An unreadable record is reported, and the rest go on."""
+    """Send records, and give how many the broker took. An unreadable one is reported, and the rest go on."""
     await ensure_topics(broker, retention, names=(CANDIDATES,))
     producer = AIOKafkaProducer(
         **connection_options(broker), enable_idempotence=True, max_batch_size=256 * 1024

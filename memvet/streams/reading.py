@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.kafka import connection_options, unreachable
 from memvet.schemas.settings import Broker
-from memvet.streams.header_names import tolerate_any_header_name
+from memvet.streams.patches import tolerate_any_header_name
 
 _POLL_MS = 500
 _MOST_EMPTY_POLLS = 120
@@ -19,7 +19,7 @@ _MOST_EMPTY_POLLS = 120
 
 @asynccontextmanager
 async def reader(broker: Broker, name: str) -> AsyncIterator[tuple[Any, list[Any]]]:
-    """A consumer that holds every partition of one of our topics, and those partitions."""
+    """Open a consumer that holds every partition of one of our topics, and give those partitions."""
     topic = broker.topic(name)
     tolerate_any_header_name()
     consumer = AIOKafkaConsumer(
@@ -47,7 +47,9 @@ async def stretch(
     consumer: Any, starts: dict[Any, int], ends: dict[Any, int] | None, size: int
 ) -> AsyncIterator[list[Any]]:
     """Batches from each partition's start up to its end, exclusive. With no ends, it never stops."""
-    open_partitions = {one for one in starts if ends is None or starts[one] < ends[one]}
+    open_partitions = {
+        partition for partition in starts if ends is None or starts[partition] < ends[partition]
+    }
     consumer.pause(*(consumer.assignment() - open_partitions))
     for partition in open_partitions:
         consumer.seek(partition, starts[partition])
@@ -55,10 +57,10 @@ async def stretch(
     while open_partitions:
         fetched = await consumer.getmany(*open_partitions, timeout_ms=_POLL_MS, max_records=size)
         batch = [
-            one
+            record
             for where, records in fetched.items()
-            for one in records
-            if ends is None or one.offset < ends[where]
+            for record in records
+            if ends is None or record.offset < ends[where]
         ]
         if batch:
             yield sorted(batch, key=lambda record: (record.timestamp, record.offset))
@@ -66,6 +68,10 @@ async def stretch(
             empty_polls = 0 if fetched else empty_polls + 1
             if empty_polls > _MOST_EMPTY_POLLS:
                 raise Unavailable("Kafka stopped answering before the end of the range.")
-            finished = {one for one in open_partitions if await consumer.position(one) >= ends[one]}
+            finished = {
+                partition
+                for partition in open_partitions
+                if await consumer.position(partition) >= ends[partition]
+            }
             consumer.pause(*finished)
             open_partitions -= finished

@@ -55,7 +55,7 @@ async def replay(
     result = Replayed()
 
     def decide(batch: list[Any]) -> None:
-        messages = [message_of(one, one.timestamp / 1000, deployment.now()) for one in batch]
+        messages = [message_of(record, record.timestamp / 1000, deployment.now()) for record in batch]
         arrivals = verify_signatures(deployment, messages, unsigned)
         result.records += len(arrivals)
         result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
@@ -72,15 +72,17 @@ async def replay(
             on_change(change)
 
     async with reader(broker, CANDIDATES) as (consumer, partitions):
-        partitions = [one for one in partitions if wanted.partition in (None, one.partition)]
+        partitions = [
+            partition for partition in partitions if wanted.partition in (None, partition.partition)
+        ]
         if not partitions:
             raise InvalidInput(f"The topic has no partition {wanted.partition}.")
         first, starts, ends = await _bounds(consumer, partitions, wanted)
         # The range may reach further back wherever it begins at the oldest record that is left.
         result.aged_out = {
-            one.partition: first[one]
-            for one in partitions
-            if starts[one] == first[one] > (wanted.from_offset or 0)
+            partition.partition: first[partition]
+            for partition in partitions
+            if starts[partition] == first[partition] > (wanted.from_offset or 0)
         }
         async for batch in stretch(consumer, starts, ends, DRY_BATCH if dry_run else BATCH):
             await asyncio.to_thread(decide, batch)
@@ -98,10 +100,13 @@ async def _bounds(
         found = await consumer.offsets_for_times(
             dict.fromkeys(partitions, max(0, int(moment.timestamp() * 1000)) + later_ms)
         )
-        return {one: found[one].offset if found[one] else last[one] for one in partitions}
+        return {
+            partition: found[partition].offset if found[partition] else last[partition]
+            for partition in partitions
+        }
 
     starts, ends = await offsets_at(wanted.since, 0, first), await offsets_at(wanted.until, 1, last)
-    starts = {one: max(offset, wanted.from_offset or 0) for one, offset in starts.items()}
+    starts = {partition: max(offset, wanted.from_offset or 0) for partition, offset in starts.items()}
     if wanted.to_offset is not None:
-        ends = {one: min(offset, wanted.to_offset + 1) for one, offset in ends.items()}
+        ends = {partition: min(offset, wanted.to_offset + 1) for partition, offset in ends.items()}
     return first, starts, ends

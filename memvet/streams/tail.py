@@ -14,10 +14,10 @@ _BATCH = 500
 async def tail(
     deployment: Deployment, broker: Broker, name: str, *, follow: bool
 ) -> AsyncIterator[dict[str, Any]]:
-    """All that the topic still has; with `follow`, also what comes."""
+    """Read all that the topic still has; with `follow`, also what comes."""
     async with reader(broker, name) as (consumer, partitions):
         starts = await consumer.beginning_offsets(partitions)
         ends = None if follow else await consumer.end_offsets(partitions)
         async for batch in stretch(consumer, starts, ends, _BATCH):
-            for record in opened(deployment, [one.value for one in batch]):
+            for record in opened(deployment, [message.value for message in batch]):
                 yield record

@@ -22,7 +22,10 @@ _BROKER_DELAY_MS = 360_000
 
 
 def topic_settings(days: float) -> dict[str, str]:
-    """Kafka drops whole segments, by their newest record. So a segment's span comes out of the TTL."""
+    """Give the settings under which a topic forgets in time.
+
+    Kafka drops whole segments, by their newest record. So a segment's span comes out of the TTL.
+    """
     ttl = round(days * _DAY_MS)
     segment = max(1, min(ttl // 10, _LONGEST_SEGMENT_MS))
     return {

@@ -148,7 +148,7 @@ class Worker:
         return False
 
     async def _keep_house(self, app: Any) -> None:
-        """Until the end: project what other processes have changed, sweep, and watch Faust."""
+        """Project what other processes have changed, sweep, and watch Faust, until the worker ends."""
         upkeep = Upkeep(self._deployment)
         while not self._stopping.is_set():
             if app.crashed:

@@ -11,8 +11,8 @@ from memvet.errors import Unavailable
 
 # The process is killed as this function returns for the second time, so with one batch behind it.
 STEPS = {
-    "read": ("memvet.streams.worker", "authenticate"),
-    "screened": ("memvet.services.admit", "prepare"),
+    "read": ("memvet.streams.worker", "verify_signatures"),
+    "screened": ("memvet.services.admission.pipeline", "_embed"),
     "written": ("memvet.ledger.transaction:Transaction", "finish"),
     "committed": ("memvet.streams.worker", "admit"),
     "announced": ("memvet.sinks.topics:TopicSink", "send"),

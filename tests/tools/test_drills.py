@@ -86,7 +86,7 @@ def bar_nothing(patch):
 
 
 def spare_the_source(patch):
-    patch.setattr(cascade, "find_seeds", lambda *_: [])
+    patch.setattr(cascade, "find_targets", lambda *_: [])
 
 
 def merge_tenants(patch):

@@ -19,7 +19,7 @@ PAGE = 500
 
 @contextmanager
 def step(tx: Transaction, keyring: Keyring, *, writes: bool = False) -> Iterator[Transaction]:
-    """A part of `tx` that forgets its rows when it ends, so that a long job stays linear and small."""
+    """Open a part of `tx` that forgets its rows when it ends, so that a long job stays linear and small."""
     part = Transaction(tx.connection, keyring, lambda: tx.now)
     part.policy, part.journal_lines, part.clean_actor = tx.policy, tx.journal_lines, tx.clean_actor
     yield part
@@ -32,7 +32,7 @@ def step(tx: Transaction, keyring: Keyring, *, writes: bool = False) -> Iterator
 def pages(
     connection: Connection, kind: type[R], tenant: str, subject: str | None, order: str
 ) -> Iterator[list[R]]:
-    """A tenant's or a subject's rows, only to be read."""
+    """Page through a tenant's or a subject's rows, which are only to be read."""
     table = tables.TABLE_OF[kind]
     wanted = select(table).where(*_within(table, tenant, subject)).order_by(table.c[order], table.c.id)
     with connection.execute(wanted, execution_options={"yield_per": PAGE}) as result:
@@ -54,7 +54,7 @@ def handles_of(connection: Connection, subject: str) -> set[str]:
 
 
 def replace_history(connection: Connection, states: dict[str, list[dict[str, Any]]]) -> None:
-    """`states` is by memory id, in the form that `queries.past_states` gives."""
+    """Replace memories' earlier states. `states` is by memory id, as `past_states` gives them."""
     connection.execute(delete(tables.history).where(among(tables.history.c.memory_id, states)))
     rows = [
         {
@@ -87,7 +87,7 @@ def active_ids(connection: Connection) -> set[str]:
 
 
 def unexplained(connection: Connection, indexed: set[str], ids: Iterable[str]) -> set[str]:
-    """Of these memories, those on which the ledger and the index differ with nothing in the outbox to say why."""
+    """Pick the memories on which the ledger and the index differ with nothing in the outbox to say why."""
     memories, outbox = tables.memories, tables.outbox
     queued = set(connection.scalars(select(outbox.c.record_id).where(outbox.c.channel == "index")))
     wanted = set(ids) - queued
@@ -101,7 +101,7 @@ def decided_count(connection: Connection) -> int:
 
 
 def damage(connection: Connection) -> str | None:
-    """SQLite's first complaint about its file. PostgreSQL looks after its own."""
+    """Give SQLite's first complaint about its file. PostgreSQL looks after its own."""
     verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if is_sqlite(connection) else "ok"
     return None if verdict == "ok" else str(verdict)
 

@@ -27,7 +27,7 @@ def outcomes_between(tx: Transaction, tenant: str, since: float, until: float) -
 
 
 def stopping_codes(tx: Transaction, tenant: str, since: float) -> list[tuple[Outcome, str, int]]:
-    """Each combination of reason codes among what is held or rejected, with its count."""
+    """Count each combination of reason codes among what is held or rejected."""
     groups = (submissions.c.outcome, submissions.c.codes)
     counted = select(*groups, func.count()).where(*_received(tenant, _STOPPED, since)).group_by(*groups)
     return [(outcome, codes, count) for outcome, codes, count in tx.connection.execute(counted)]

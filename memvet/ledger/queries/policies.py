@@ -25,7 +25,7 @@ def policy_document(connection: Connection, version: str) -> dict[str, Any] | No
 
 
 def last_policy_file(tx: Transaction) -> str | None:
-    """The version, other than the defaults, under which something was last decided."""
+    """Find the version, other than the defaults, under which something was last decided."""
     last = func.max(submissions.c.decided_at)
     used = select(submissions.c.policy_version).group_by(submissions.c.policy_version).order_by(last.desc())
     versions: Sequence[str] = tx.connection.scalars(used).all()
@@ -33,6 +33,6 @@ def last_policy_file(tx: Transaction) -> str | None:
 
 
 def policy_versions(connection: Connection) -> dict[str, float]:
-    """Every version that has been in force, with when it was first seen."""
+    """List every version that has been in force, with when it was first seen."""
     ordered = select(policies.c.version, policies.c.first_seen_at).order_by(policies.c.first_seen_at)
     return dict(connection.execute(ordered).all())

@@ -42,7 +42,7 @@ _NEWEST_ON_A_TOPIC = (
 
 
 def link_to_parents(tx: Transaction, submission: Submission) -> None:
-    """Ahead of the flush, so that a correction later in the batch finds this child without one."""
+    """Write lineage ahead of the flush, so that a correction later in the batch finds this child."""
     edges = [{"parent_id": parent, "submission_id": submission.id} for parent in submission.parents]
     insert_missing(tx.connection, lineage, edges)
 
@@ -55,7 +55,7 @@ def children_of(tx: Transaction, memory_ids: Iterable[str]) -> list[Submission]:
 def linked_rows(
     tx: Transaction, kind: type[R], column: str, values: Iterable[str], /, **stored: Any
 ) -> list[R]:
-    """One step of a walk that changes no link: the rows whose `column` had one of the values at the last flush.
+    """Find the rows whose `column` had one of the values at the last flush, for a walk that changes no link.
 
     `find` would flush, and so look at every loaded row, at each of a long lineage's steps.
     """
@@ -94,7 +94,7 @@ def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecor
 
 
 def on_topics(tx: Transaction, topics: set[str], most: int) -> list[MemoryRecord]:
-    """The newest active memories on each topic. One query serves, unless a topic is crowded."""
+    """Find the newest active memories on each topic. One query serves, unless a topic is crowded."""
     if not topics:
         return []
     room = most * len(topics)
@@ -118,13 +118,13 @@ def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
 
 
 def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
-    """When each memory was observed, for those whose writer said so."""
+    """Give when each memory was observed, for those whose writer said so."""
     rows = tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)})
     return {memory_id: observed for memory_id, observed, created in rows if observed != created}
 
 
 def past_states(tx: Transaction, memory_ids: Iterable[str]) -> dict[str, list[dict[str, Any]]]:
-    """Each memory's earlier states, oldest first, with `since` and `until`."""
+    """Give each memory's earlier states, oldest first, with `since` and `until`."""
     states: dict[str, list[dict[str, Any]]] = defaultdict(list)
     ordered = select(history).where(among(history.c.memory_id, memory_ids)).order_by(history.c.since)
     for row in tx.connection.execute(ordered):
@@ -144,14 +144,14 @@ def drop_influence(tx: Transaction, receipts: Iterable[ReceiptRecord]) -> None:
         {"seen": item["memory_id"], "by": receipt.id} for receipt in receipts for item in receipt.memories
     ]
     if pairs:
-        one = (influence.c.memory_id == bindparam("seen"), influence.c.receipt_id == bindparam("by"))
-        tx.connection.execute(delete(influence).where(*one), pairs)
+        is_pair = (influence.c.memory_id == bindparam("seen"), influence.c.receipt_id == bindparam("by"))
+        tx.connection.execute(delete(influence).where(*is_pair), pairs)
 
 
 def writes_between(
     tx: Transaction, tenant: str, since: float, until: float, **equal: str
 ) -> list[Submission]:
-    """All that a writer or a source sent in a period."""
+    """Find all that a writer or a source sent in a period."""
     wanted = select(submissions).where(
         submissions.c.tenant == tenant,
         submissions.c.outcome.in_(OUTCOMES),
@@ -167,13 +167,13 @@ def has_writes(tx: Transaction, **equal: str) -> bool:
 
 
 def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[Submission]:
-    """A subject's, or else the tenant's shared, candidates that are held or have an excerpt."""
+    """Find a subject's, or else the tenant's shared, candidates that are held or have an excerpt."""
     whose = submissions.c.subject == subject, submissions.c.tenant == tenant
     return tx.query(Submission, select(submissions).where(*whose, submissions.c.due_at.is_not(None)))
 
 
 def due_rows(tx: Transaction, kind: type[R], limit: int) -> list[R]:
-    """UnitOfWork whose time is up, the longest overdue first."""
+    """Find the rows whose time is up, the longest overdue first."""
     table = TABLE_OF[kind]
     return tx.query(kind, select(table).where(table.c.due_at <= tx.now).order_by(table.c.due_at).limit(limit))
 

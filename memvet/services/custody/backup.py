@@ -57,7 +57,10 @@ def restore_backup(
     journal_lost: bool = False,
     wait: float = 0,
 ) -> Restored:
-    """The copy is checked and brought up to date aside. Until that is done, the ledger in place is untouched."""
+    """Put a backup in place of the ledger, and rebuild the index.
+
+    The copy is checked and brought up to date aside. Until that is done, the ledger in place is untouched.
+    """
     if settings.ledger:
         raise InvalidInput("This ledger is on PostgreSQL. Use pg_restore, and then `memvet reindex`.")
     if not source.is_file():
@@ -111,7 +114,7 @@ def _swap(
 
 
 def _journal_what_the_ledger_knows(settings: Settings) -> None:
-    """The journal may be a copy as old as the backup. While the ledger can be read, take its word too."""
+    """Add to the journal what the ledger in place has, since the journal may be as old as the backup."""
     if settings.ledger_file.exists():
         with suppress(InvalidInput, DatabaseError), wire(settings) as deployment:
             deployment.journal.append(unjournalled(deployment))
@@ -129,7 +132,7 @@ def _require_journal(path: Path, keyring: Keyring, label: snapshots.BackupLabel)
 
 
 def _bring_up_to_date(staged: Settings, label: snapshots.BackupLabel, actor: str) -> int:
-    """Gives the number of removals that the backup had not seen."""
+    """Apply the journal to the staged ledger. Gives the number of removals that it had not seen."""
     with wire(staged) as deployment:
         with deployment.read() as tx:
             for master_id in custody.keys_by_master(tx.connection):

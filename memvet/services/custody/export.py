@@ -96,14 +96,14 @@ def count_left_out(deployment: Deployment, principal: Principal, tenant_id: str,
 
 
 def sent_digest(
-    marks: Pseudonyms, provenance: dict[str, Any] | None, content: dict[str, Any] | None, *, named: bool
+    pseudonyms: Pseudonyms, provenance: dict[str, Any] | None, content: dict[str, Any] | None, *, named: bool
 ) -> str | None:
     """The digest of a candidate put together again from its stored parts, if they make one."""
     fields = {**(provenance or {}), **({} if named else {"candidate_id": None})}
     if fields.get("op", "add") in ("add", "update"):
         fields |= {name: (content or {}).get(name) for name in ("text", "value")}
     try:
-        return candidate_digest(Candidate.model_validate(fields), marks)
+        return candidate_digest(Candidate.model_validate(fields), pseudonyms)
     except ValidationError:
         return None
 
@@ -165,7 +165,7 @@ def _policies(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
 
 
 def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[export.RemovalLine]:
-    """A subject's are those that name them or that took something of theirs."""
+    """Write the removals' lines. A subject's are those that name them or that took something of theirs."""
     theirs = custody.handles_of(tx.connection, subject) if subject else set()
     for rows in custody.pages(tx.connection, RemovalRecord, tenant, None, "at"):
         for row in rows:
@@ -175,7 +175,7 @@ def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
                 if not handles:
                     continue
             target = tx.vault.unseal(row.target) or {}
-            marks = export.RemovalMarks(
+            pseudonyms = export.RemovalMarks(
                 barred=entry["mark"], subject=row.subject, candidates=handles, sources=entry["sources"]
             )
             yield _line(
@@ -185,7 +185,7 @@ def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
                 subject_id=target.get("subject_id"),
                 block=entry["block"],
                 **({"period": None, "portable": None} if subject else _bars(tx, read_order(entry))),
-                marks=marks,
+                marks=pseudonyms,
             )
 
 
@@ -254,7 +254,8 @@ def _receipts(tx: Transaction, rows: list[ReceiptRecord]) -> Iterator[export.Rec
             row,
             request=tx.vault.unseal(row.request),
             actions=[
-                _line(export.ActionItem, one, content=tx.vault.unseal(one.content)) for one in actions[row.id]
+                _line(export.ActionItem, action, content=tx.vault.unseal(action.content))
+                for action in actions[row.id]
             ],
             marks=_line(export.ReceiptMarks, row),
         )
@@ -276,13 +277,13 @@ def _review(tx: Transaction, item: ReviewRecord) -> export.ReviewItem:
 
 def _grouped(rows: list[Any], column: str) -> dict[str, list[Any]]:
     groups: dict[str, list[Any]] = defaultdict(list)
-    for row in sorted(rows, key=lambda one: one.id):
+    for row in sorted(rows, key=lambda record: record.id):
         groups[getattr(row, column)].append(row)
     return groups
 
 
 def _line(model: type[M], row: Any, **given: Any) -> M:
-    """A field that is not given is the row's column of the same name."""
+    """Make a line from a row. A field that is not given is the row's column of the same name."""
     columns = {
         name: getattr(row, name) for name in model.model_fields if name != "type" and name not in given
     }
@@ -290,7 +291,7 @@ def _line(model: type[M], row: Any, **given: Any) -> M:
 
 
 def _dated(model: type[M], fields: dict[str, Any]) -> M:
-    """Every number with a fraction in a row is a time."""
+    """Turn a row's time into a date. Every number with a fraction in a row is a time."""
     return model.model_validate(
         {name: moment(value) if isinstance(value, float) else value for name, value in fields.items()}
     )

@@ -13,7 +13,10 @@ from memvet.services.lifecycle.role_limits import LISTS, KeptForRoles, Withheld
 def without_withheld(
     tx: Transaction, subject: str, withheld: Withheld, lines: Iterable[export.RecordLine]
 ) -> Iterator[export.RecordLine]:
-    """What remains still imports. It may hold the bare id of a withheld parent or successor."""
+    """Leave the withheld memories out of an export.
+
+    What remains still imports. It may hold the bare id of a withheld parent or successor.
+    """
     kept = withheld.kept
     writes = [row for row in tx.find(Submission, subject=subject) if row.id not in withheld.decisions]
     writers, handles = {row.writer for row in writes}, {row.handle for row in writes}
@@ -26,8 +29,8 @@ def without_withheld(
             case export.RemovalLine() if not (line.kind == "purpose" and line.name in kept.purposes):
                 candidates = [handle for handle in line.marks.candidates if handle in handles]
                 if candidates or line.marks.subject == subject:
-                    marks = line.marks.model_copy(update={"candidates": candidates})
-                    yield line.model_copy(update={"marks": marks})
+                    pseudonyms = line.marks.model_copy(update={"candidates": candidates})
+                    yield line.model_copy(update={"marks": pseudonyms})
             case export.MemoryLine() if line.id not in withheld.memories:
                 yield _memory(line, withheld)
             case export.DecisionLine() if line.id not in withheld.decisions:
@@ -66,7 +69,7 @@ def _memory(line: export.MemoryLine, withheld: Withheld) -> export.MemoryLine:
 
 
 def _decision(line: export.DecisionLine, withheld: Withheld) -> export.DecisionLine:
-    """Its memory may once have had a kept purpose too."""
+    """Filter one decision's line. Its memory may once have had a kept purpose too."""
     kept = withheld.kept
     changes: dict[str, Any] = {
         "purposes": kept.open_purposes(line.purposes),

@@ -18,7 +18,10 @@ _ROUND = 5000
 
 
 def rotate_master_key(deployment: Deployment, actor: str) -> Keys:
-    """Running processes notice the new file by themselves. The earlier master keys stay in it."""
+    """Put a new master key in the key file, and move every data key under it.
+
+    Running processes notice the new file by themselves. The earlier master keys stay in it.
+    """
     path = deployment.settings.key_file.resolve()
     with _turn(path):
         _require_every_master(deployment)
@@ -58,7 +61,7 @@ def rewrap_all(deployment: Deployment) -> None:
 
 
 def _require_every_master(deployment: Deployment) -> None:
-    """Rotating a stale copy of the key file would leave two files, each with keys that the other lacks."""
+    """Refuse a stale key file: rotating it would leave two files, each with keys that the other lacks."""
     with deployment.read() as tx:
         for master_id in (tx.meta.get(MASTER), *custody.keys_by_master(tx.connection)):
             deployment.keyring.masters.require(master_id)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from memvet.gate.removals import refs_of
 from memvet.gate.repeats import folded_content
-from memvet.ledger.pseudonyms import Pseudonyms, portable_mark
+from memvet.ledger.pseudonyms import Pseudonyms, portable_pseudonym
 from memvet.ledger.transaction import Transaction
 
 
@@ -20,9 +20,9 @@ def portable_marks(
 ) -> PortableMarks:
     subject, ref = subject_id or "", refs_of(ref)[-1]
     return PortableMarks(
-        portable_mark(key, "subject", subject),
-        portable_mark(key, "source", subject, ref),
-        portable_mark(key, "statement", subject, ref, folded_content(text, value)),
+        portable_pseudonym(key, "subject", subject),
+        portable_pseudonym(key, "source", subject, ref),
+        portable_pseudonym(key, "statement", subject, ref, folded_content(text, value)),
     )
 
 

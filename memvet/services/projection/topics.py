@@ -76,7 +76,7 @@ def _decision_in(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _may_show(submission: Submission, revision: int) -> bool:
-    """An earlier revision may hold a secret that was found only later."""
+    """Say whether content may be published. An earlier revision may hold a secret that was found only later."""
     barred = ["erased", "revoked", *(VALUE_KINDS if revision < submission.revision else ())]
     return not any(f" {family}." in submission.codes for family in barred)
 
@@ -89,7 +89,7 @@ def _parsed(value: bytes | None) -> dict[str, Any]:
 
 
 def _in_the_clear(decision: dict[str, Any]) -> dict[str, Any]:
-    """The decision without what the detectors found."""
+    """Give the decision without what the detectors found."""
     return decision | {
         "reasons": [reason | {"message": _general_message(**reason)} for reason in decision["reasons"]],
         "findings": [],
@@ -98,7 +98,7 @@ def _in_the_clear(decision: dict[str, Any]) -> dict[str, Any]:
 
 
 def _general_message(code: str, message: str) -> str:
-    """The message without the labels of findings, or a field's name that the writer made up."""
+    """Give the message without the labels of findings, or a field's name that the writer made up."""
     if code == "invalid.unknown_field":
         return "It has a field that a candidate does not have. Ask for the decision by its id to see which."
     if code in RULES and "{labels}" in (template := RULES[code].message):
@@ -108,8 +108,10 @@ def _general_message(code: str, message: str) -> str:
 
 def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
     submissions = tx.load(Submission, [item.record_id for item in items])
-    statuses = statuses_of(tx, [one.memory_id for one in submissions.values() if one.memory_id])
-    tx.vault.expect_sealed(one.provenance for one in submissions.values())
+    statuses = statuses_of(
+        tx, [submission.memory_id for submission in submissions.values() if submission.memory_id]
+    )
+    tx.vault.expect_sealed(submission.provenance for submission in submissions.values())
     for item in items:
         if (submission := submissions.get(item.record_id)) is None:
             continue

@@ -65,7 +65,7 @@ _EMPTY = {"sensitivity": "none"}  # For a column that has no default and cannot 
 
 @dataclass(slots=True)
 class RemovalOrder:
-    """A removal as the journal holds it: marks and names, never content."""
+    """A removal as the journal holds it: pseudonyms and names, never content. The field names are its format."""
 
     tenant: str
     kind: RemovalKind
@@ -80,7 +80,7 @@ class RemovalOrder:
     period: RolledBack | None = None
     portable_subject: str | None = None
     portable_bars: list[str] = field(default_factory=list)
-    portable_key: str | None = None  # Sealed. None: the portable marks are under this deployment's own.
+    portable_key: str | None = None  # Sealed. None: the portable pseudonyms are under this deployment's own.
 
     @property
     def erases(self) -> bool:
@@ -108,31 +108,40 @@ class RemovalResult:
 
 
 def execute_removal(
-    tx: Transaction, order: RemovalOrder, actor: str, seeds: list[Submission] | None = None
+    tx: Transaction, order: RemovalOrder, actor: str, targets: list[Submission] | None = None
 ) -> RemovalResult:
     """Remove what the order names, and all that rests on it. The caller holds the tenant or subject.
 
-    Without `seeds` they are found from the order, so that it can be applied again to an older ledger.
+    Without `targets` they are found from the order, so that it can be applied again to an older ledger.
     """
     tx.removal_id = order.id
     reached = RemovalResult()
-    seeds = find_seeds(tx, order) if seeds is None else seeds
+    targets = find_targets(tx, order) if targets is None else targets
     if order.kind == "rollback":  # What the gate had refused stays refused, and its id is barred too.
-        order.handles = [*order.handles, *(one.handle for one in seeds if one.holds_id)]
-        seeds = [one for one in seeds if one.outcome != "rejected" or one.effects]
+        order.handles = [
+            *order.handles,
+            *(submission.handle for submission in targets if submission.holds_id),
+        ]
+        targets = [
+            submission for submission in targets if submission.outcome != "rejected" or submission.effects
+        ]
     _cascade(
         tx,
         order,
         reached,
-        _without_purpose(tx, order, reached, seeds) if order.kind == "purpose" else seeds,
+        _without_purpose(tx, order, reached, targets) if order.kind == "purpose" else targets,
         actor,
     )
     # A revocation leaves its changes in place, for a rollback to undo.
-    taken = [*reached.submissions, *(seeds if order.kind == "rollback" else ())]
-    order.handles = sorted({*order.handles, *(one.handle for one in taken if one.holds_id)})
+    taken = [*reached.submissions, *(targets if order.kind == "rollback" else ())]
+    order.handles = sorted(
+        {*order.handles, *(submission.handle for submission in taken if submission.holds_id)}
+    )
     if order.kind == "subject":
-        order.sources = sorted({*order.sources, *(one.source for one in reached.submissions if one.source)})
-    _raise_tombstones(tx, order)
+        order.sources = sorted(
+            {*order.sources, *(submission.source for submission in reached.submissions if submission.source)}
+        )
+    _add_tombstones(tx, order)
     if order.kind == "rollback":
         reached.restored = undo(tx, taken)
     reached.receipts = receipts_of(tx, [memory.id for memory in reached.memories])
@@ -188,47 +197,56 @@ def register_removal(
             subject=order.subject,
             target=target,
             memories=len(reached.memories),
-            first_received_at=min((one.created_at for one in reached.memories), default=None),
+            first_received_at=min((memory.created_at for memory in reached.memories), default=None),
         )
     )
 
 
-def find_seeds(tx: Transaction, order: RemovalOrder) -> list[Submission]:
-    seeds = [one for one in tx.find(Submission, handle=order.handles) if one.holds_id]
-    mark = order.mark or ""
+def find_targets(tx: Transaction, order: RemovalOrder) -> list[Submission]:
+    targets = [submission for submission in tx.find(Submission, handle=order.handles) if submission.holds_id]
+    pseudonym = order.mark or ""
     match order.kind:
         case "source":
-            seeds += tx.find(Submission, source=mark)
+            targets += tx.find(Submission, source=pseudonym)
         case "consent":
-            seeds += tx.find(Submission, consent=mark)
+            targets += tx.find(Submission, consent=pseudonym)
         case "writer":
-            seeds += tx.find(Submission, tenant=order.tenant, writer=order.name or "")
+            targets += tx.find(Submission, tenant=order.tenant, writer=order.name or "")
         case "purpose":
             within = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
-            seeds += [one for one in tx.find(Submission, **within) if order.name in one.purposes]
-        case "subject":
-            seeds += [
-                one for one in tx.find(Submission, subject=mark) if order.block or one.received_at <= order.at
+            targets += [
+                submission
+                for submission in tx.find(Submission, **within)
+                if order.name in submission.purposes
             ]
-    return list(dict.fromkeys(seeds))
+        case "subject":
+            targets += [
+                submission
+                for submission in tx.find(Submission, subject=pseudonym)
+                if order.block or submission.received_at <= order.at
+            ]
+    return list(dict.fromkeys(targets))
 
 
 def _without_purpose(
-    tx: Transaction, order: RemovalOrder, reached: RemovalResult, seeds: list[Submission]
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, targets: list[Submission]
 ) -> list[Submission]:
     """Take the purpose from what has others too. Gives the submissions that must go altogether."""
-    doomed, went_before = [], set(order.handles)  # On an older ledger, those may still have other purposes.
-    memories = tx.load(MemoryRecord, [one.memory_id for one in seeds if one.supports and one.memory_id])
-    for submission in seeds:
+    removed, went_before = [], set(order.handles)  # On an older ledger, those may still have other purposes.
+    memories = tx.load(
+        MemoryRecord,
+        [submission.memory_id for submission in targets if submission.supports and submission.memory_id],
+    )
+    for submission in targets:
         memory = memories.get(submission.memory_id or "") if submission.supports else None
         if memory is None or set(memory.purposes) <= {order.name} or submission.handle in went_before:
-            doomed.append(submission)
+            removed.append(submission)
             continue
         submission.purposes = [purpose for purpose in submission.purposes if purpose != order.name]
         if order.name in memory.purposes:
             memory.purposes = [purpose for purpose in memory.purposes if purpose != order.name]
             reached.weakened.append(memory)
-    return doomed
+    return removed
 
 
 def _cascade(
@@ -239,13 +257,18 @@ def _cascade(
     code = _CODES[order.kind]
     tx.flush()
     while wave := [
-        one for one in dict.fromkeys(wave) if one not in reached.submissions and not _gone(one, order)
+        submission
+        for submission in dict.fromkeys(wave)
+        if submission not in reached.submissions and not _gone(submission, order)
     ]:
-        writes = [one for one in wave if one.writes_content]
+        writes = [submission for submission in wave if submission.writes_content]
         # One that was retracted and came back as another's repeat still has a memory under its own id.
-        touched = tx.load(MemoryRecord, [key for one in writes for key in (one.memory_id, one.id) if key])
-        tx.load(ReviewRecord, [one.id for one in wave if one.outcome == "quarantined"])
-        lost_support = {one.memory_id for one in wave if one.supports}
+        touched = tx.load(
+            MemoryRecord,
+            [key for submission in writes for key in (submission.memory_id, submission.id) if key],
+        )
+        tx.load(ReviewRecord, [submission.id for submission in wave if submission.outcome == "quarantined"])
+        lost_support = {submission.memory_id for submission in wave if submission.supports}
         for submission in wave:
             _note_names(tx, order, submission)
             reached.submissions[submission] = None
@@ -257,9 +280,13 @@ def _cascade(
             record_decision(tx, submission, [objection(code)], status, actor, removal_id=order.id)
         remaining = supports_of(tx, touched.values())
         ended = [
-            one for one in touched.values() if not remaining[one.id] and one.status not in (status, "erased")
+            memory
+            for memory in touched.values()
+            if not remaining[memory.id] and memory.status not in (status, "erased")
         ]
-        reached.weakened += [one for one in touched.values() if remaining[one.id] and one.id in lost_support]
+        reached.weakened += [
+            memory for memory in touched.values() if remaining[memory.id] and memory.id in lost_support
+        ]
         reached.memories += ended
         for memory in ended:
             reached.before[memory.id] = replace(memory)
@@ -268,7 +295,9 @@ def _cascade(
         wave = [*children_of(tx, ids), *linked_rows(tx, Submission, "memory_id", ids)]
         code = code if order.erases else "revoked.parent"
     close_moot_items(tx, reached.memories)
-    reached.weakened = [one for one in dict.fromkeys(reached.weakened) if one.id not in reached.before]
+    reached.weakened = [
+        memory for memory in dict.fromkeys(reached.weakened) if memory.id not in reached.before
+    ]
     derive_again(tx, reached.weakened)
 
 
@@ -284,10 +313,12 @@ def _note_names(tx: Transaction, order: RemovalOrder, submission: Submission) ->
     memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.writes_content else None
     content = tx.vault.unseal(submission.content or (memory.content if memory else None)) or {}
     key, ref = tx.pseudonyms.portable_key(order.tenant), provenance["source"]["ref"]
-    marks = portable_marks(key, provenance.get("subject_id"), ref, content.get("text"), content.get("value"))
+    portable = portable_marks(
+        key, provenance.get("subject_id"), ref, content.get("text"), content.get("value")
+    )
     if order.kind == "subject":
         order.sources += [tx.pseudonyms.source(order.tenant, family) for family in refs_of(ref)[1:]]
-    order.portable_bars.append(marks.used_ref if order.kind == "subject" else marks.statement)
+    order.portable_bars.append(portable.used_ref if order.kind == "subject" else portable.statement)
 
 
 def _gone(submission: Submission, order: RemovalOrder) -> bool:
@@ -296,9 +327,9 @@ def _gone(submission: Submission, order: RemovalOrder) -> bool:
     return erased or (not order.erases and submission.final and submission.is_revoked)
 
 
-def _raise_tombstones(tx: Transaction, order: RemovalOrder) -> None:
+def _add_tombstones(tx: Transaction, order: RemovalOrder) -> None:
     code = _CODES[order.kind]
-    marks = [
+    keys = [
         *order.handles,
         *(tx.pseudonyms.erased_source(order.mark or "", source) for source in order.sources),
     ]
@@ -306,26 +337,26 @@ def _raise_tombstones(tx: Transaction, order: RemovalOrder) -> None:
     order.portable_bars = sorted(set(order.portable_bars))
     if order.portable_key:
         keep_imported_key(tx, order.tenant, order.portable_key)
-        marks += order.portable_bars
+        keys += order.portable_bars
         named.append(order.portable_subject)
-    standing = tx.load(Tombstone, marks)
-    for mark in marks:
-        if mark not in standing:
-            tx.add(Tombstone(mark, code))
+    existing = tx.load(Tombstone, keys)
+    for key in keys:
+        if key not in existing:
+            tx.add(Tombstone(key, code))
         elif order.erases:
-            standing[mark].code = code
+            existing[key].code = code
     if order.period:
         named = [tx.pseudonyms.rollbacks(order.tenant)]
-    for mark in filter(None, named):
-        stone = tx.get(Tombstone, mark) or tx.add(Tombstone(mark, code, order.at))
+    for key in filter(None, named):
+        tombstone = tx.get(Tombstone, key) or tx.add(Tombstone(key, code, order.at))
         if order.kind not in ("subject", "rollback") or order.block:
-            stone.code, stone.until = "erased.blocked" if order.block else code, None
-        elif stone.until is not None:
-            stone.until = max(stone.until, order.at)
+            tombstone.code, tombstone.until = "erased.blocked" if order.block else code, None
+        elif tombstone.until is not None:
+            tombstone.until = max(tombstone.until, order.at)
 
 
 def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
-    """Erasure also takes the provenance, the history and the traces in receipts."""
+    """Take what an erasure takes beyond the content: provenance, history and the traces in receipts."""
     for submission in reached.submissions:
         _blank(submission)
     gone = {memory.id for memory in reached.memories}
@@ -351,9 +382,9 @@ def _blank(row: Submission | MemoryRecord) -> None:
 
 def _forget_subject(tx: Transaction, subject: str, at: float, reached: RemovalResult) -> None:
     # Only an import can find something newer: what the person said after their erasure stays theirs.
-    has_newer = any(one.provenance for one in tx.find(Submission, subject=subject))
+    has_newer = any(submission.provenance for submission in tx.find(Submission, subject=subject))
     reached.receipts = [
-        one for one in tx.find(ReceiptRecord, subject=subject) if not has_newer or one.at <= at
+        receipt for receipt in tx.find(ReceiptRecord, subject=subject) if not has_newer or receipt.at <= at
     ]
     reached.actions = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
     drop_influence(tx, reached.receipts)

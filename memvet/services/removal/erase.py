@@ -4,7 +4,7 @@ from functools import reduce
 
 from memvet.errors import NotFound
 from memvet.gate.repeats import are_two_episodes, is_a_copy
-from memvet.ledger.pseudonyms import portable_mark
+from memvet.ledger.pseudonyms import portable_pseudonym
 from memvet.ledger.queries.records import has_writes, holding_content, linked_rows
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
@@ -42,18 +42,18 @@ def erase_subject(
     with deployment.write(keep=not dry_run) as tx:
         subjects = tx.pseudonyms.subjects(tenant, subject_id)  # An older ledger may have two spellings.
         tx.lock([(tenant, subject) for subject in subjects])
-        is_known = any(tx.vault.has_key(one) or has_writes(tx, subject=one) for one in subjects)
+        is_known = any(tx.vault.has_key(subject) or has_writes(tx, subject=subject) for subject in subjects)
         may_block = block and has_writes(tx, tenant=tenant)
-        portable = portable_mark(tx.pseudonyms.portable_key(tenant), "subject", subject_id)
+        portable = portable_pseudonym(tx.pseudonyms.portable_key(tenant), "subject", subject_id)
         receipts = []
         for subject in subjects:
-            seeds = tx.find(Submission, subject=subject)
+            targets = tx.find(Submission, subject=subject)
             # The broker's clock may run ahead of ours.
-            at = max([deployment.now(), *(one.received_at for one in seeds)])
+            at = max([deployment.now(), *(submission.received_at for submission in targets)])
             order = RemovalOrder(
                 tenant, "subject", at, subject, subject=subject, block=block, portable_subject=portable
             )
-            receipts.append(_erase(tx, order, seeds, signoff, dry_run))
+            receipts.append(_erase(tx, order, targets, signoff, dry_run))
     if not (is_known or may_block):
         raise NotFound(
             "This tenant has no records of this subject, so nothing was erased. Check how both are spelt."
@@ -102,12 +102,15 @@ def erase_with_history(
         versions = set(wave)
         while wave:
             earlier = linked_rows(tx, MemoryRecord, "successor", wave)
-            wave = [one.id for one in earlier if one.id not in versions]
+            wave = [version.id for version in earlier if version.id not in versions]
             versions.update(wave)
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
         held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
-        seeds = [*tx.find(Submission, memory_id=versions), *tx.load(Submission, [*versions, *held]).values()]
-        receipt = _erase(tx, order, [*seeds, *_quoting(tx, memory, versions)], signoff, dry_run)
+        targets = [
+            *tx.find(Submission, memory_id=versions),
+            *tx.load(Submission, [*versions, *held]).values(),
+        ]
+        receipt = _erase(tx, order, [*targets, *_quoting(tx, memory, versions)], signoff, dry_run)
     return receipt if dry_run else await_completion(deployment, receipt)
 
 
@@ -127,8 +130,12 @@ def _copies(tx: Transaction, memory: MemoryRecord) -> list[str]:
 
 
 def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
-    """The held candidates and the excerpts of rejections that have the words of one of these versions."""
-    wanted = [tx.vault.unseal(one.content) for one in tx.load(MemoryRecord, versions).values() if one.content]
+    """Find the held candidates and the excerpts of rejections that have the words of one of these versions."""
+    wanted = [
+        tx.vault.unseal(version.content)
+        for version in tx.load(MemoryRecord, versions).values()
+        if version.content
+    ]
     found = []
     for submission in holding_content(tx, memory.tenant, memory.subject):
         key = (tx.vault.unseal(submission.provenance) or {}).get("key")
@@ -139,9 +146,9 @@ def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[
 
 
 def _erase(
-    tx: Transaction, order: RemovalOrder, seeds: list[Submission], signoff: Signoff, dry_run: bool
+    tx: Transaction, order: RemovalOrder, targets: list[Submission], signoff: Signoff, dry_run: bool
 ) -> Erasure:
-    record, reached = commit_removal(tx, order, seeds, signoff)
+    record, reached = commit_removal(tx, order, targets, signoff)
     retention = tx.policy.retention
     topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
     return Erasure(

@@ -33,7 +33,10 @@ def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
 
 
 def await_completion(deployment: Deployment, receipt: R) -> R:
-    """The ledger has committed, so nothing of it can be recalled. A failing index only delays the rest."""
+    """Scrub, wait briefly for the index, and give the receipt as it then stands.
+
+    The ledger has committed, so nothing of it can be recalled. A failing index only delays the rest.
+    """
     try:
         deployment.ledger.scrub()
         await_removals(deployment, _PATIENCE_SECONDS)

@@ -16,7 +16,7 @@ from memvet.schemas.token import OPERATORS
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
-from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_seeds
+from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_targets
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
@@ -36,24 +36,28 @@ def revoke(
             "Use a rollback to undo its writes."
         )
     with deployment.read() as tx:
-        marks = tx.pseudonyms
-        subject = marks.subject(tenant, subject_id) if subject_id else None
-        mark = {
-            "source": _mark_in_use(tx, tenant, "source", name),
-            "writer": marks.writer(tenant, name),
-            "purpose": marks.purpose(tenant, name, subject),
-            "consent": _mark_in_use(tx, tenant, "consent", name),
+        pseudonyms = tx.pseudonyms
+        subject = pseudonyms.subject(tenant, subject_id) if subject_id else None
+        pseudonym = {
+            "source": _pseudonym_in_use(tx, tenant, "source", name),
+            "writer": pseudonyms.writer(tenant, name),
+            "purpose": pseudonyms.purpose(tenant, name, subject),
+            "consent": _pseudonym_in_use(tx, tenant, "consent", name),
         }[kind]
     shown = without_values(name)
-    order = RemovalOrder(tenant, kind, 0, mark, shown if kind in ("writer", "purpose") else None, subject)
+    order = RemovalOrder(
+        tenant, kind, 0, pseudonym, shown if kind in ("writer", "purpose") else None, subject
+    )
     target = {"name": shown, "subject_id": subject_id}
-    return _remove(deployment, principal, order, lambda tx: find_seeds(tx, order), target, request)
+    return _remove(deployment, principal, order, lambda tx: find_targets(tx, order), target, request)
 
 
-def _mark_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
-    """The mark of the spelling that the tenant's writers use."""
-    marks: list[str] = [getattr(tx.pseudonyms, column)(tenant, spelling) for spelling in spellings(ref)]
-    return next((mark for mark in marks if has_writes(tx, **{column: mark})), marks[0])
+def _pseudonym_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
+    """Give the pseudonym of the spelling that the tenant's writers use."""
+    pseudonyms: list[str] = [getattr(tx.pseudonyms, column)(tenant, spelling) for spelling in spellings(ref)]
+    return next(
+        (pseudonym for pseudonym in pseudonyms if has_writes(tx, **{column: pseudonym})), pseudonyms[0]
+    )
 
 
 def roll_back(
@@ -65,22 +69,23 @@ def roll_back(
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
     with deployment.read() as tx:
-        mark = source and _mark_in_use(tx, tenant, "source", source)
-        equal = {name: value for name, value in {"writer": writer, "source": mark}.items() if value}
+        pseudonym = source and _pseudonym_in_use(tx, tenant, "source", source)
+        equal = {name: value for name, value in {"writer": writer, "source": pseudonym}.items() if value}
         for name, value in equal.items():
             if not has_writes(tx, tenant=tenant, **{name: value}):
                 raise NotFound(f"This tenant has no records of this {name}. Check how both are spelt.")
     order = RemovalOrder(tenant, "rollback", 0)
 
-    def seeds(tx: Transaction) -> list[Submission]:
+    def find_writes(tx: Transaction) -> list[Submission]:
         end = until.timestamp() if until else math.inf
         writes = writes_between(tx, tenant, since.timestamp(), end, **equal)
-        order.at = max([order.at, *(one.received_at for one in writes)])  # The broker's clock may run ahead.
-        order.period = RolledBack(since.timestamp(), min(end, order.at), writer, mark)
+        # The broker's clock may run ahead.
+        order.at = max([order.at, *(write.received_at for write in writes)])
+        order.period = RolledBack(since.timestamp(), min(end, order.at), writer, pseudonym)
         return writes
 
     shown = ", ".join(without_values(name) for name in (writer, source) if name)
-    return _remove(deployment, principal, order, seeds, {"name": shown}, request)
+    return _remove(deployment, principal, order, find_writes, {"name": shown}, request)
 
 
 @deferred_projection()
@@ -88,7 +93,7 @@ def _remove(
     deployment: Deployment,
     principal: Principal,
     order: RemovalOrder,
-    seeds: Callable[[Transaction], list[Submission]],
+    find_writes: Callable[[Transaction], list[Submission]],
     target: dict[str, str | None],
     request: RemovalRequest,
 ) -> Revocation:
@@ -101,7 +106,7 @@ def _remove(
         if unknown and dry_run:
             raise NotFound(f"{unknown} Check how it is spelt.")
         order.at = deployment.now()
-        record, reached = commit_removal(tx, order, seeds(tx), signoff, target)
+        record, reached = commit_removal(tx, order, find_writes(tx), signoff, target)
         shown = list(reached.before.values()) if dry_run else reached.memories
         receipt = Revocation(
             **removal_fields(tx, record),
@@ -130,5 +135,9 @@ def _remove(
 
 def _changed_by(tx: Transaction, tenant: str, writes: Iterable[Submission]) -> list[str]:
     """The memories that these replaced or acted on, apart from those that are gone for good."""
-    ids = [effect["memory_id"] for one in writes if one.tenant == tenant for effect in one.effects]
-    return [one.id for one in tx.load(MemoryRecord, ids).values() if one.status not in ("revoked", "erased")]
+    ids = [effect["memory_id"] for write in writes if write.tenant == tenant for effect in write.effects]
+    return [
+        memory.id
+        for memory in tx.load(MemoryRecord, ids).values()
+        if memory.status not in ("revoked", "erased")
+    ]

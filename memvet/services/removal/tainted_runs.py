@@ -13,10 +13,14 @@ _CODE = "gate.after_revoked_recall"
 
 
 def taint_runs(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> None:
-    """The gate fetches these marks with the other tombstones, so an ordinary add costs no further query."""
-    marks = {mark for one in receipts for mark in recall_marks(tx.pseudonyms, one.tenant, one.run, one.id)}
-    for mark in marks - tx.load(Tombstone, marks).keys():
-        tx.add(Tombstone(mark, _CODE))
+    """Add tombstones for these recalls and their runs. The gate fetches them with the others, in one query."""
+    keys = {
+        key
+        for receipt in receipts
+        for key in recall_marks(tx.pseudonyms, receipt.tenant, receipt.run, receipt.id)
+    }
+    for key in keys - tx.load(Tombstone, keys).keys():
+        tx.add(Tombstone(key, _CODE))
 
 
 def writes_after(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> list[Submission]:
@@ -27,19 +31,21 @@ def writes_after(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> list[Sub
             first_seen.setdefault(receipt.run, receipt.at)
     # The broker's clock has whole milliseconds.
     later = [
-        one
-        for one in tx.find(Submission, run=first_seen)
-        if one.received_at > first_seen[one.run or ""] - 1e-3
+        write
+        for write in tx.find(Submission, run=first_seen)
+        if write.received_at > first_seen[write.run or ""] - 1e-3
     ]
     return [*later, *tx.find(Submission, receipt_id=[receipt.id for receipt in receipts])]
 
 
 def send_to_review(tx: Transaction, writes: Sequence[Submission]) -> list[MemoryRecord]:
     """Warn the reviewer of those that are held, and queue the memories of the others. Gives the latter."""
-    for item in tx.load(ReviewRecord, [one.id for one in writes if one.outcome == "quarantined"]).values():
+    for item in tx.load(
+        ReviewRecord, [write.id for write in writes if write.outcome == "quarantined"]
+    ).values():
         if _CODE not in item.codes.split():
             item.codes += f"{_CODE} "
-    written = tx.load(MemoryRecord, [one.id for one in writes if one.supports])
+    written = tx.load(MemoryRecord, [write.id for write in writes if write.supports])
     queued = {item.memory_id for item in tx.find(ReviewRecord, memory_id=written, kind="tainted")}
     suspect = [memory for memory in written.values() if memory.status in LIVING and memory.id not in queued]
     for memory in suspect:

@@ -70,7 +70,7 @@ class IndexHandle:
         return self.open(wait=wait).index
 
     def open(self, *, wait: float = 0) -> Opened:
-        """The live index. One that is missing is created, with every memory queued for it.
+        """Open the live index. One that is missing is created, with every memory queued for it.
 
         Raises `IndexBusy` when another process holds it for longer than `wait` seconds.
         """
@@ -82,7 +82,7 @@ class IndexHandle:
                 self._set_up(state, exists=index is not None)
 
     def open_existing(self, *, wait: float = 0) -> Opened | None:
-        """Like `open`, but it creates nothing, and so needs no model."""
+        """Open the live index if there is one. It creates nothing, and so needs no model."""
         with self._opening:
             index, state = self._open_existing(wait)
             return Opened(index, state) if index else None
@@ -144,7 +144,10 @@ class IndexHandle:
         return False
 
     def drop_all_but_live(self, extra: Sequence[IndexStore] = ()) -> None:
-        """The caller holds the rebuild lock. Raises `IndexBusy` while a process has one of them open."""
+        """Delete every index but the live one.
+
+        The caller holds the rebuild lock. Raises `IndexBusy` while a process has one of them open.
+        """
         state = self._follow()
         live = self._live(state)
         for store in (*self._stores, *extra):
@@ -157,7 +160,7 @@ class IndexHandle:
                     outbox.end_rebuild(connection)
 
     def _live(self, state: IndexState) -> Location:
-        """Where the live index is, or where this process would create the first."""
+        """Give where the live index is, or where this process would create the first."""
         return state.live or Location(self.store.place, self.store.url, "")
 
     def _load(self, state: IndexState) -> "Embedder":
@@ -248,7 +251,7 @@ def _is_model_of(state: IndexState, embedder: "Embedder") -> bool:
 
 
 def _is_at(store: IndexStore, location: Location) -> bool:
-    """One server may go by several URLs, so having the index counts too."""
+    """Say whether a store is at a location. One server may go by several URLs, so having the index counts too."""
     if store.place != location.place:
         return False
     return location.url in (None, store.url) or store.has(location.generation)

@@ -34,9 +34,11 @@ def timed(stage: str) -> AbstractContextManager[Any]:
 
 
 def count_decisions(submissions: Sequence[Submission]) -> None:
-    for labels, count in Tally((one.outcome, one.writer) for one in submissions).items():
+    for labels, count in Tally((submission.outcome, submission.writer) for submission in submissions).items():
         DECISIONS.labels(*labels).inc(count)
-    for labels, count in Tally((one.outcome, code) for one in submissions for code, _ in one.reasons).items():
+    for labels, count in Tally(
+        (submission.outcome, code) for submission in submissions for code, _ in submission.reasons
+    ).items():
         REASONS.labels(*labels).inc(count)
-    for one in submissions:
-        DELAY.observe(max(0, one.decided_at - one.received_at))
+    for submission in submissions:
+        DELAY.observe(max(0, submission.decided_at - submission.received_at))

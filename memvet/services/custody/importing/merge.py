@@ -20,57 +20,65 @@ from memvet.services.lifecycle.review_items import close_item
 from memvet.services.removal.cascade import RemovalOrder
 
 
-def orders_by_mark(tx: Transaction, orders: Iterable[RemovalOrder]) -> dict[str, list[RemovalOrder]]:
-    by_mark: dict[str, list[RemovalOrder]] = defaultdict(list)
+def orders_by_tombstone(tx: Transaction, orders: Iterable[RemovalOrder]) -> dict[str, list[RemovalOrder]]:
+    by_tombstone: dict[str, list[RemovalOrder]] = defaultdict(list)
     for order in orders:
         used = (tx.pseudonyms.erased_source(order.mark or "", source) for source in order.sources)
         period = order.period and tx.pseudonyms.rollbacks(order.tenant)
-        for mark in filter(None, [order.mark, period, *order.handles, *used]):
-            by_mark[mark].append(order)
-    return by_mark
+        for key in filter(None, [order.mark, period, *order.handles, *used]):
+            by_tombstone[key].append(order)
+    return by_tombstone
 
 
 def reached(
-    tx: Transaction, by_mark: dict[str, list[RemovalOrder]], ids: list[str]
+    tx: Transaction, by_tombstone: dict[str, list[RemovalOrder]], ids: list[str]
 ) -> Iterator[tuple[RemovalOrder, Submission]]:
     submissions = list(tx.load(Submission, ids).values())
-    for one, marks in zip(submissions, _bars(tx, submissions), strict=True):
+    for submission, keys in zip(submissions, _tombstone_keys(tx, submissions), strict=True):
         taking = {
             order.id: order
-            for mark in marks
-            for order in by_mark.get(mark, ())
-            if _takes(tx, order, mark, one)
+            for key in keys
+            for order in by_tombstone.get(key, ())
+            if _takes(tx, order, key, submission)
         }
-        yield from ((order, one) for order in taking.values())
+        yield from ((order, submission) for order in taking.values())
 
 
-def _bars(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]:
-    """For each, the marks by which a removal could name it, or a memory that it rests on."""
+def _tombstone_keys(tx: Transaction, submissions: list[Submission]) -> Iterator[list[str]]:
+    """List for each the pseudonyms by which a removal could name it, or a memory that it rests on."""
     related = tx.load(
-        MemoryRecord, filter(None, [i for one in submissions for i in (one.memory_id, *one.parents)])
+        MemoryRecord,
+        filter(None, [i for submission in submissions for i in (submission.memory_id, *submission.parents)]),
     )
     gone = [memory for memory in related.values() if memory.status in ("revoked", "erased")]
     leads = tx.load(Submission, [memory.lead for memory in gone])
     handle_of = {memory.id: leads[memory.lead].handle for memory in gone}
-    for one in submissions:
-        bars = [one.source, one.consent, one.subject, tx.pseudonyms.writer(one.tenant, one.writer)]
-        bars += [
-            tx.pseudonyms.purpose(one.tenant, name, whose)
-            for name in one.purposes
-            for whose in {None, one.subject}
+    for submission in submissions:
+        keys = [
+            submission.source,
+            submission.consent,
+            submission.subject,
+            tx.pseudonyms.writer(submission.tenant, submission.writer),
         ]
-        bars.append(tx.pseudonyms.rollbacks(one.tenant))
-        if one.holds_id:
-            bars.append(one.handle)
-        if one.subject and one.source:
-            bars.append(tx.pseudonyms.erased_source(one.subject, one.source))
-        if not one.has_reason("provenance.parent_"):
-            bars += [handle_of.get(memory_id or "") for memory_id in (one.memory_id, *one.parents)]
-        yield list(filter(None, bars))
+        keys += [
+            tx.pseudonyms.purpose(submission.tenant, name, whose)
+            for name in submission.purposes
+            for whose in {None, submission.subject}
+        ]
+        keys.append(tx.pseudonyms.rollbacks(submission.tenant))
+        if submission.holds_id:
+            keys.append(submission.handle)
+        if submission.subject and submission.source:
+            keys.append(tx.pseudonyms.erased_source(submission.subject, submission.source))
+        if not submission.has_reason("provenance.parent_"):
+            keys += [
+                handle_of.get(memory_id or "") for memory_id in (submission.memory_id, *submission.parents)
+            ]
+        yield list(filter(None, keys))
 
 
-def _takes(tx: Transaction, order: RemovalOrder, mark: str, submission: Submission) -> bool:
-    period = order.period if mark == tx.pseudonyms.rollbacks(order.tenant) else None
+def _takes(tx: Transaction, order: RemovalOrder, key: str, submission: Submission) -> bool:
+    period = order.period if key == tx.pseudonyms.rollbacks(order.tenant) else None
     if period and not period.covers(submission.writer, submission.source, submission.received_at):
         return False
     if order.kind == "rollback" and submission.effects:  # A revocation leaves them to be undone.
@@ -78,12 +86,12 @@ def _takes(tx: Transaction, order: RemovalOrder, mark: str, submission: Submissi
     refused_later = submission.outcome == "rejected" and submission.received_at > order.at
     if submission.is_erased or (not order.erases and (refused_later or submission.is_revoked)):
         return False
-    if mark == tx.pseudonyms.erased_source(submission.subject or "", submission.source or ""):
+    if key == tx.pseudonyms.erased_source(submission.subject or "", submission.source or ""):
         observed_at = (tx.vault.unseal(submission.provenance) or {}).get("observed_at")
         dated = datetime.fromisoformat(observed_at) if observed_at else None
         return not has_returned(submission.source_type, dated, submission.received_at, order.at)
     # What a person said after their erasure stays theirs.
-    return mark != submission.subject or order.block or submission.received_at <= order.at
+    return key != submission.subject or order.block or submission.received_at <= order.at
 
 
 def fit_in(tx: Transaction, everyone: list[MemoryRecord], imported: Container[str]) -> None:
@@ -94,14 +102,21 @@ def fit_in(tx: Transaction, everyone: list[MemoryRecord], imported: Container[st
     derive_children(tx, unsupported)
     active = [memory for memory in memories if memory.status == "active"]
     _give_way(tx, active)
-    parents = {one: {parent for support in backing[one.id] for parent in support.parents} for one in active}
-    earlier = tx.load(MemoryRecord, [one for ids in parents.values() for one in ids if one not in imported])
+    parents = {
+        memory: {parent for support in backing[memory.id] for parent in support.parents} for memory in active
+    }
+    earlier = tx.load(
+        MemoryRecord, [parent for ids in parents.values() for parent in ids if parent not in imported]
+    )
     derive_again(tx, [memory for memory in active if not earlier.keys().isdisjoint(parents[memory])])
     _pair_rivals(tx, everyone, imported)
 
 
 def _pair_rivals(tx: Transaction, memories: list[MemoryRecord], imported: Container[str]) -> None:
-    """A conflict stands while both sides are active, and no imported side has it as settled."""
+    """Keep or close the conflicts of these memories.
+
+    A conflict stands while both sides are active, and no imported side has it as settled.
+    """
     ids = [memory.id for memory in memories]
     conflicts = [
         item
@@ -112,22 +127,27 @@ def _pair_rivals(tx: Transaction, memories: list[MemoryRecord], imported: Contai
     tx.load(MemoryRecord, [side for pair in pairs.values() for side in pair])
     for item, pair in pairs.items():
         sides = [side for side in tx.load(MemoryRecord, pair).values() if side.status == "active"]
-        unmarked = [(one, other) for one, other in permutations(sides, 2) if other.id not in one.conflicts]
-        if len(sides) < 2 or any(one.id in imported for one, _ in unmarked):
+        unpaired = [(side, other) for side, other in permutations(sides, 2) if other.id not in side.conflicts]
+        if len(sides) < 2 or any(side.id in imported for side, _ in unpaired):
             close_item(tx, item)
         else:
-            for one, other in unmarked:
-                one.conflicts = [*one.conflicts, other.id]
+            for side, other in unpaired:
+                side.conflicts = [*side.conflicts, other.id]
 
 
 def _give_way(tx: Transaction, memories: list[MemoryRecord]) -> None:
-    """A key has one active memory for a purpose. Where two now claim it, the imported one gives way."""
+    """End an imported memory whose key is taken here.
+
+    A key has one active memory for a purpose. Where two now claim it, the imported one gives way.
+    """
     holders: dict[str | None, list[MemoryRecord]] = defaultdict(list)
-    for holder in tx.find(MemoryRecord, slot={one.slot for one in memories if one.slot}, status="active"):
+    for holder in tx.find(
+        MemoryRecord, slot={memory.slot for memory in memories if memory.slot}, status="active"
+    ):
         if holder.expires_at > tx.now:
             holders[holder.slot].append(holder)
     for memory in memories:
-        others = [one for one in holders[memory.slot] if one is not memory and one.status == "active"]
-        if memory.expires_at > tx.now and any(set(one.purposes) & set(memory.purposes) for one in others):
+        others = [other for other in holders[memory.slot] if other is not memory and other.status == "active"]
+        if memory.expires_at > tx.now and any(set(other.purposes) & set(memory.purposes) for other in others):
             return_to_use(tx, memory)
             derive_children(tx, [memory])

@@ -16,48 +16,56 @@ from memvet.services.admission.context import lookup_keys
 from memvet.services.custody.export import sent_digest
 
 _REDACTED = "[redacted]"
-_NAMING_A_PLACE = ("subject_id", "agent_id", "run_id", "scope", "kind", "consent", "consent_ref", "source")
+_NAMING_FIELDS = ("subject_id", "agent_id", "run_id", "scope", "kind", "consent", "consent_ref", "source")
 
 
 class Translation:
-    """A mark whose name the export does not hold stays as it is, and so matches nothing that is written here."""
+    """A pseudonym whose name the export does not hold stays as it is, and so matches nothing that is written here."""
 
-    def __init__(self, marks: Pseudonyms, tenant: str, *, same_key: bool) -> None:
-        self._marks, self._tenant, self.same_key = marks, tenant, same_key
+    def __init__(self, pseudonyms: Pseudonyms, tenant: str, *, same_key: bool) -> None:
+        self._pseudonyms, self._tenant, self.same_key = pseudonyms, tenant, same_key
         self._new: dict[str, str] = {}
         self._contents: dict[str, dict[str, Any]] = {}
 
-    def of(self, mark: str) -> str:
-        return self._new.get(mark, mark)
+    def of(self, pseudonym: str) -> str:
+        return self._new.get(pseudonym, pseudonym)
 
-    def fields(self, marks: Model) -> dict[str, Any]:
-        return {name: mark and self.of(mark) for name, mark in marks}
+    def fields(self, exported: Model) -> dict[str, Any]:
+        return {name: pseudonym and self.of(pseudonym) for name, pseudonym in exported}
 
     def digest(self, line: export.DecisionLine) -> str | None:
-        """Without a digest, the candidate id alone says that a redelivered record is this one."""
+        """Translate a digest. Without one, the candidate id alone says that a redelivered record is this one."""
         digest = line.marks.digest
         if digest is None or self.same_key or digest in self._new:
             return digest and self.of(digest)
         return None if line.holds_id else digest
 
-    def bar(self, line: export.RemovalLine) -> str | None:
+    def tombstone_key(self, line: export.RemovalLine) -> str | None:
         barred, tenant = line.marks.barred, self._tenant
         if barred is None or self.same_key or barred in self._new or line.name is None:
             return barred and self.of(barred)
         if line.kind == "purpose":
-            return self._marks.purpose(tenant, line.name, line.marks.subject and self.of(line.marks.subject))
-        makers = {"source": self._marks.source, "writer": self._marks.writer, "consent": self._marks.consent}
+            return self._pseudonyms.purpose(
+                tenant, line.name, line.marks.subject and self.of(line.marks.subject)
+            )
+        makers = {
+            "source": self._pseudonyms.source,
+            "writer": self._pseudonyms.writer,
+            "consent": self._pseudonyms.consent,
+        }
         return makers[line.kind](tenant, line.name) if line.kind in makers else barred
 
-    def loses_a_bar(self, line: export.RemovalLine) -> bool:
-        marks = line.marks
+    def loses_a_tombstone(self, line: export.RemovalLine) -> bool:
+        exported = line.marks
         if self.same_key or line.portable:
             return False
         if line.kind in ("memory", "rollback"):
-            return any(handle not in self._new for handle in marks.candidates)
-        if line.kind == "subject" and any(source not in self._new for source in marks.sources):
+            return any(handle not in self._new for handle in exported.candidates)
+        if line.kind == "subject" and any(source not in self._new for source in exported.sources):
             return True
-        return self.bar(line) == marks.barred or bool(marks.subject and marks.subject not in self._new)
+        return self.tombstone_key(line) == exported.barred or bool(
+            exported.subject and exported.subject not in self._new
+        )
 
     def learn(self, tx: Transaction, lines: Sequence[export.RecordLine]) -> None:
         if self.same_key:
@@ -80,31 +88,37 @@ class Translation:
     def _learn_memory(self, tx: Transaction, line: export.MemoryLine) -> None:
         content = line.content.model_dump(exclude={"restrictions"}) if line.content else {}
         self._contents[line.id] = content
-        if place := self._place(tx, line.model_dump(include=set(_NAMING_A_PLACE)), content):
+        if keys := self._lookup_keys(tx, line.model_dump(include=set(_NAMING_FIELDS)), content):
             self._pair(
-                line.marks, place, "subject", "owner", *(("slot", "fingerprint", "topic") if content else ())
+                line.marks, keys, "subject", "owner", *(("slot", "fingerprint", "topic") if content else ())
             )
 
     def _learn_decision(self, tx: Transaction, line: export.DecisionLine) -> None:
-        provenance, marks = line.provenance or {}, line.marks
-        if place := self._place(tx, {name: provenance.get(name) for name in _NAMING_A_PLACE}, {}):
+        provenance, exported = line.provenance or {}, line.marks
+        if keys := self._lookup_keys(tx, {name: provenance.get(name) for name in _NAMING_FIELDS}, {}):
             sourced = ("source", "consent") if provenance["source"]["ref"] != _REDACTED else ()
-            self._pair(marks, place, "subject", "run", *sourced)
+            self._pair(exported, keys, "subject", "run", *sourced)
         content = line.content or self._contents.get(line.memory_id or "")
-        digest = sent_digest(self._marks, provenance, content, named=line.named) if line.verbatim else None
-        if digest and marks.digest:
-            self._new[marks.digest] = digest
+        digest = (
+            sent_digest(self._pseudonyms, provenance, content, named=line.named) if line.verbatim else None
+        )
+        if digest and exported.digest:
+            self._new[exported.digest] = digest
         if candidate_id := provenance.get("candidate_id") if line.named else digest:
-            self._new[marks.handle] = self._marks.handle(self._tenant, line.writer, str(candidate_id))
+            self._new[exported.handle] = self._pseudonyms.handle(self._tenant, line.writer, str(candidate_id))
 
-    def _learn_names(self, marks: export.RemovalMarks | export.ReceiptMarks, names: dict[str, Any]) -> None:
-        if marks.subject and (subject_id := names.get("subject_id")):
-            self._new[marks.subject] = self._marks.subject(self._tenant, str(subject_id))
-        if isinstance(marks, export.ReceiptMarks) and marks.run and (run_id := names.get("run_id")):
-            self._new[marks.run] = self._marks.run(self._tenant, str(run_id))
+    def _learn_names(
+        self, exported: export.RemovalMarks | export.ReceiptMarks, names: dict[str, Any]
+    ) -> None:
+        if exported.subject and (subject_id := names.get("subject_id")):
+            self._new[exported.subject] = self._pseudonyms.subject(self._tenant, str(subject_id))
+        if isinstance(exported, export.ReceiptMarks) and exported.run and (run_id := names.get("run_id")):
+            self._new[exported.run] = self._pseudonyms.run(self._tenant, str(run_id))
 
-    def _place(self, tx: Transaction, names: dict[str, Any], content: dict[str, Any]) -> LookupKeys | None:
-        # Purposes play no part in these marks, and text none but the memory's own.
+    def _lookup_keys(
+        self, tx: Transaction, names: dict[str, Any], content: dict[str, Any]
+    ) -> LookupKeys | None:
+        # Purposes play no part in these pseudonyms, and text none but the memory's own.
         fields = {"tenant_id": self._tenant, "purposes": ["any"], **names, **(content or {"text": "any"})}
         try:
             return lookup_keys(tx, Candidate.model_validate(fields), "", "")

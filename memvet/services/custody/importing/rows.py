@@ -36,8 +36,8 @@ R = TypeVar("R")
 class Restorer:
     """Each method takes a page of lines, in a step of the import's one transaction."""
 
-    def __init__(self, header: export.HeaderLine, marks: Translation) -> None:
-        self.tenant, self.marks, self._exported_at = header.tenant_id, marks, header.exported_at
+    def __init__(self, header: export.HeaderLine, translation: Translation) -> None:
+        self.tenant, self.translation, self._exported_at = header.tenant_id, translation, header.exported_at
         self.counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "unchanged")}
         self.memory_ids: dict[str, bool] = {}  # Those written, and whether each was here before.
         self.decision_ids: list[str] = []
@@ -52,7 +52,7 @@ class Restorer:
                 store_policy(tx.connection, policy, line.first_seen_at.timestamp())
 
     def memories(self, tx: Transaction, lines: Sequence[export.MemoryLine]) -> None:
-        here = self.standing(tx, MemoryRecord, lines)
+        here = self.existing(tx, MemoryRecord, lines)
         later = _continued(tx, lines, here)
         taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
         for item in tx.find(ReviewRecord, memory_id=later):
@@ -62,59 +62,66 @@ class Restorer:
                 close_item(tx, item)
         for memory_id in later:
             tx.delete(here[memory_id])
-        tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
+        tx.vault.expect_holders(
+            (self.tenant, self.translation.fields(line.marks)["subject"]) for line in taken
+        )
         for line in taken:
-            marks = self.marks.fields(line.marks)
+            pseudonyms = self.translation.fields(line.marks)
             if line.content:  # How words are folded may have changed since the export.
                 words = folded_content(line.content.text, line.content.value)
-                marks["fingerprint"] = tx.pseudonyms.fingerprint(self.tenant, marks["owner"], words)
-            content = self.seal(tx, marks["subject"], line.content)
+                pseudonyms["fingerprint"] = tx.pseudonyms.fingerprint(self.tenant, pseudonyms["owner"], words)
+            content = self.seal(tx, pseudonyms["subject"], line.content)
             if content and line.id in here:  # It may have been masked here.
                 content = here[line.id].content or content
-            tx.add(self.row(MemoryRecord, line, content=content, **marks))
-            self._reviews(tx, line.reviews, marks["subject"], line.id)
+            tx.add(self.row(MemoryRecord, line, content=content, **pseudonyms))
+            self._reviews(tx, line.reviews, pseudonyms["subject"], line.id)
             self.memory_ids[line.id] = line.id in here
         custody.replace_history(
             tx.connection, {line.id: [_columns(state) for state in line.history] for line in taken}
         )
 
     def decisions(self, tx: Transaction, lines: Sequence[export.DecisionLine]) -> None:
-        here = self.standing(tx, Submission, lines)
+        here = self.existing(tx, Submission, lines)
         later = {line.id for line in lines if line.id in here and _revises(line, here[line.id], tx.now)}
         taken = [line for line in lines if self.takes(line, here.get(line.id), is_later=line.id in later)]
         self._refuse_second_decisions(tx, [line for line in taken if line.id not in here])
-        for row in [*(here[one] for one in later), *tx.load(ReviewRecord, later).values()]:
+        for row in [*(here[decision_id] for decision_id in later), *tx.load(ReviewRecord, later).values()]:
             tx.delete(row)
-        tx.vault.expect_holders((self.tenant, self.marks.fields(line.marks)["subject"]) for line in taken)
+        tx.vault.expect_holders(
+            (self.tenant, self.translation.fields(line.marks)["subject"]) for line in taken
+        )
         for line in taken:
-            marks = self.marks.fields(line.marks) | {"digest": self.marks.digest(line)}
+            pseudonyms = self.translation.fields(line.marks) | {"digest": self.translation.digest(line)}
             sealed = {
-                name: self.seal(tx, marks["subject"], getattr(line, name))
+                name: self.seal(tx, pseudonyms["subject"], getattr(line, name))
                 for name in ("provenance", "content")
             }
             reasons = [list(reason) for reason in line.reasons]
             codes = joined_codes([code for code, _ in reasons])
-            tx.add(self.row(Submission, line, reasons=reasons, codes=codes, **marks, **sealed))
-            self._reviews(tx, line.reviews, marks["subject"], None)
+            tx.add(self.row(Submission, line, reasons=reasons, codes=codes, **pseudonyms, **sealed))
+            self._reviews(tx, line.reviews, pseudonyms["subject"], None)
             self.decision_ids.append(line.id)
 
     def receipts(self, tx: Transaction, lines: Sequence[export.ReceiptLine]) -> None:
-        """An erasure deletes receipts, or their traces of a memory, so it must be looked for here."""
-        here = self.standing(tx, ReceiptRecord, lines)
-        actions = self.standing(tx, ActionRecord, [one for line in lines for one in line.actions])
-        recalled = tx.load(MemoryRecord, [one.memory_id for line in lines for one in line.memories])
+        """Write the receipts and their actions.
+
+        An erasure deletes receipts, or their traces of a memory, so it must be looked for here.
+        """
+        here = self.existing(tx, ReceiptRecord, lines)
+        actions = self.existing(tx, ActionRecord, [action for line in lines for action in line.actions])
+        recalled = tx.load(MemoryRecord, [item.memory_id for line in lines for item in line.memories])
         erased = {memory.id for memory in recalled.values() if memory.status == "erased"}
         for line in lines:
-            marks = self.marks.fields(line.marks)
-            subject = marks["subject"]
+            pseudonyms = self.translation.fields(line.marks)
+            subject = pseudonyms["subject"]
             if is_erased(tx, subject, line.at):
                 self.counts["unchanged"][line.type] += 1
                 continue
             if self.takes(line, here.get(line.id)):
-                memories = [one.model_dump() for one in line.memories if one.memory_id not in erased]
+                memories = [item.model_dump() for item in line.memories if item.memory_id not in erased]
                 request = self.seal(tx, subject, line.request)
-                tx.add(self.row(ReceiptRecord, line, memories=memories, request=request, **marks))
-            for action in (one for one in line.actions if one.id not in actions):
+                tx.add(self.row(ReceiptRecord, line, memories=memories, request=request, **pseudonyms))
+            for action in (action for action in line.actions if action.id not in actions):
                 used = [memory_id for memory_id in action.memory_ids if memory_id not in erased]
                 content = self.seal(tx, subject, action.content if used == action.memory_ids else None)
                 given = {"subject": subject, "receipt_id": line.id, "memory_ids": used, "content": content}
@@ -122,7 +129,7 @@ class Restorer:
 
     def grants(self, tx: Transaction, lines: Sequence[export.GrantLine]) -> None:
         for line in lines:
-            subject = self.marks.of(line.marks.subject)
+            subject = self.translation.of(line.marks.subject)
             grant_id = tx.pseudonyms.grant(subject, line.writer)
             if is_erased(tx, subject, self._exported_at):
                 self.counts["unchanged"][line.type] += 1
@@ -135,7 +142,7 @@ class Restorer:
         self.counts[fate][line.type] += 1
         return fate != "unchanged"
 
-    def standing(self, tx: Transaction, kind: type[Any], lines: Sequence[Any]) -> dict[str, Any]:
+    def existing(self, tx: Transaction, kind: type[Any], lines: Sequence[Any]) -> dict[str, Any]:
         here = tx.load(kind, [line.id for line in lines])
         if any(row.tenant != self.tenant for row in here.values()):
             raise Refused("A record of the export has the id of another tenant's. Nothing was imported.")
@@ -145,7 +152,7 @@ class Restorer:
         return None if value is None else tx.vault.seal(self.tenant, subject, value)
 
     def row(self, kind: type[R], line: BaseModel, **given: Any) -> R:
-        """A column that is not given is the line's field of the same name."""
+        """Make a row from a line. A column that is not given is the line's field of the same name."""
         known = _columns(line) | {"tenant": self.tenant} | given
         return kind(**{column.name: known[column.name] for column in fields(kind)})  # type: ignore[arg-type]
 
@@ -161,9 +168,9 @@ class Restorer:
             tx.add(self.row(ReviewRecord, item, note=self.seal(tx, subject, item.note), **given))
 
     def _refuse_second_decisions(self, tx: Transaction, lines: list[export.DecisionLine]) -> None:
-        handles = {self.marks.of(line.marks.handle) for line in lines if line.holds_id}
+        handles = {self.translation.of(line.marks.handle) for line in lines if line.holds_id}
         barred = tx.load(Tombstone, handles)
-        if any(one.holds_id for one in tx.find(Submission, handle=handles - set(barred))):
+        if any(submission.holds_id for submission in tx.find(Submission, handle=handles - set(barred))):
             raise Refused(
                 "This ledger has its own decision on a candidate of the export, and a candidate may have only "
                 "one. Nothing was imported. Import first, and admit or replay afterwards."
@@ -171,15 +178,17 @@ class Restorer:
 
 
 def is_erased(tx: Transaction, subject: str | None, since: datetime) -> bool:
-    stone = tx.get(Tombstone, subject) if subject else None
-    return stone is not None and (stone.until is None or since <= moment(stone.until))
+    tombstone = tx.get(Tombstone, subject) if subject else None
+    return tombstone is not None and (tombstone.until is None or since <= moment(tombstone.until))
 
 
 def _continued(
     tx: Transaction, lines: Sequence[export.MemoryLine], here: dict[str, MemoryRecord]
 ) -> set[str]:
-    """The memories whose state here is one of their past states in the export. Others are ahead, or have parted."""
-    states = {one.id: (one.since, one.status) for one in here.values() if one.status != "erased"}
+    """Find the memories whose state here is one of their past states in the export."""
+    states = {
+        memory.id: (memory.since, memory.status) for memory in here.values() if memory.status != "erased"
+    }
     # The export's own removals have just changed some. What counts is how they stood before.
     touched = [memory_id for memory_id, (since, _) in states.items() if since == tx.now]
     for memory_id, past in past_states(tx, touched).items():

@@ -22,7 +22,7 @@ from memvet.schemas import export
 from memvet.schemas.listing import batches
 from memvet.schemas.vocabulary import NO_TENANT
 from memvet.schemas.writer import SYSTEM
-from memvet.services.custody.importing.merge import fit_in, orders_by_mark, reached
+from memvet.services.custody.importing.merge import fit_in, orders_by_tombstone, reached
 from memvet.services.custody.importing.rekey import Translation
 from memvet.services.custody.importing.rows import Restorer, is_erased
 from memvet.services.lifecycle import journalled_states
@@ -45,22 +45,22 @@ def import_export(
     dry_run: bool = False,
     lose_blocks: bool = False,
 ) -> export.Imported:
-    """`stream` is read twice: to check it, and to write it. The index follows when the outbox is drained."""
+    """Merge an export into the ledger, wholly or not at all. `stream` is read twice: to check it, and to write it."""
     reader = ExportReader(stream, name)
     tenant = reader.header.tenant_id
     apply_journal(deployment)
-    marks = Translation(
+    translation = Translation(
         deployment.pseudonyms, tenant, same_key=reader.header.key_identity == deployment.keyring.identity
     )
-    blocks = _survey(deployment, reader, marks)
-    if any(map(marks.loses_a_bar, blocks)) and not lose_blocks:
+    blocks = _survey(deployment, reader, translation)
+    if any(map(translation.loses_a_tombstone, blocks)) and not lose_blocks:
         raise Refused(
             "The export has blocked subjects, who can be recognised only under its own key file. Name that with "
             "--master-key. Or add --lose-blocks, and repeat each `memvet erase --block` from your own records."
         )
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(tenant, None)])
-        job = _Import(deployment, tx, Restorer(reader.header, marks))
+        job = _Import(deployment, tx, Restorer(reader.header, translation))
         try:
             job.run(reader.records())
         except ValidationError as error:
@@ -69,7 +69,7 @@ def import_export(
             tenant_id=tenant,
             sha256=reader.sha256,
             dry_run=dry_run,
-            same_key=marks.same_key,
+            same_key=translation.same_key,
             removed=job.removed,
             bars_lost=job.bars_lost,
             **job.rows.counts,
@@ -81,7 +81,9 @@ def import_export(
     return result
 
 
-def _survey(deployment: Deployment, reader: ExportReader, marks: Translation) -> list[export.RemovalLine]:
+def _survey(
+    deployment: Deployment, reader: ExportReader, translation: Translation
+) -> list[export.RemovalLine]:
     """Read the whole file before anything is locked or written. Gives its erasures that block a subject."""
     blocks = []
     ids: dict[str, set[str]] = defaultdict(set)
@@ -89,7 +91,7 @@ def _survey(deployment: Deployment, reader: ExportReader, marks: Translation) ->
     count = 0
     for lines in batches(reader.records(), custody.PAGE):
         with deployment.read() as tx:
-            marks.learn(tx, lines)
+            translation.learn(tx, lines)
         for line in lines:
             if isinstance(line, export.RemovalLine) and line.block:
                 blocks.append(line)
@@ -137,9 +139,9 @@ class _Import:
                 with self._step() as tx:
                     writers[kind](tx, lines)
         # 2. Every removal that this ledger knows reaches the records that arrived.
-        for removal_id, seed_ids in self._doomed():
+        for removal_id, decision_ids in self._removed_decisions():
             with self._step() as tx:
-                self._cascade(tx, removal_id, seed_ids)
+                self._cascade(tx, removal_id, decision_ids)
         for ids in batches([*rows.memory_ids, *rows.decision_ids], custody.PAGE):
             with self._step() as tx:
                 _reapply_states(tx, ids)
@@ -147,12 +149,15 @@ class _Import:
         for ids in batches(rows.memory_ids, custody.PAGE):
             with self._step() as tx:
                 memories = tx.load(MemoryRecord, ids).values()
-                derive_children(tx, [one for one in memories if rows.memory_ids[one.id]])
+                derive_children(tx, [memory for memory in memories if rows.memory_ids[memory.id]])
                 fit_in(tx, list(memories), rows.memory_ids)
         self._keep_its_policy()
 
     def _keep_its_policy(self) -> None:
-        """What the export's policy keeps from some readers must not open to all under the defaults here."""
+        """Put the export's policy in force if it limits readers and this ledger has none.
+
+        What the export's policy keeps from some readers must not open to all under the defaults here.
+        """
         tx, policy, tenant = self._tx, self.rows.last_policy, self.rows.tenant
         is_chosen = self._deployment.settings.policy or ACTIVE_POLICY in tx.meta or LAST_POLICY in tx.meta
         self._deployment.policies.remember(tx)
@@ -168,29 +173,29 @@ class _Import:
         return custody.step(self._tx, self._deployment.keyring, writes=True)
 
     def _removals(self, tx: Transaction, lines: Sequence[export.RemovalLine]) -> None:
-        (line,), rows, marks = lines, self.rows, self.rows.marks
-        here = rows.standing(tx, RemovalRecord, lines).get(line.id)
+        (line,), rows, translation = lines, self.rows, self.rows.translation
+        here = rows.existing(tx, RemovalRecord, lines).get(line.id)
         entry = here.entry if here else {"handles": [], "sources": []}
         order = RemovalOrder(
             tenant=rows.tenant,
             kind=line.kind,
             at=line.at.timestamp(),
-            mark=marks.bar(line),
+            mark=translation.tombstone_key(line),
             name=line.name if line.kind in ("writer", "purpose") else None,
-            subject=line.marks.subject and marks.of(line.marks.subject),
+            subject=line.marks.subject and translation.of(line.marks.subject),
             block=line.block,
-            handles=sorted({*map(marks.of, line.marks.candidates), *entry["handles"]}),
-            sources=sorted({*map(marks.of, line.marks.sources), *entry["sources"]}),
+            handles=sorted({*map(translation.of, line.marks.candidates), *entry["handles"]}),
+            sources=sorted({*map(translation.of, line.marks.sources), *entry["sources"]}),
             id=line.id,
         )
         if period := line.period:
             since, until, source = period.since.timestamp(), period.until.timestamp(), period.source
-            order.period = RolledBack(since, until, period.writer, source and marks.of(source))
+            order.period = RolledBack(since, until, period.writer, source and translation.of(source))
         if portable := line.portable:
             order.portable_subject, order.portable_bars = portable.subject, list(portable.bars)
             if (key := bytes.fromhex(portable.key)) != tx.pseudonyms.portable_key(rows.tenant):
                 order.portable_key = seal_key(tx, key)
-        self.bars_lost += marks.loses_a_bar(line)
+        self.bars_lost += translation.loses_a_tombstone(line)
         record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
         # A subject's export has only their part of a removal.
         if rows.takes(line, here, is_later=order.handles != entry["handles"]):
@@ -204,39 +209,46 @@ class _Import:
             record.target = rows.seal(tx, order.subject, {"name": line.name, "subject_id": line.subject_id})
 
     def _receipts(self, tx: Transaction, lines: Sequence[export.ReceiptLine]) -> None:
-        """The export's revocations came before its receipts, so they could not mark these runs."""
+        """Write receipts, and taint the runs that the export's revocations came too early to find."""
         self.rows.receipts(tx, lines)
-        recalled = tx.load(MemoryRecord, [one.memory_id for line in lines for one in line.memories])
+        recalled = tx.load(MemoryRecord, [item.memory_id for line in lines for item in line.memories])
         revoked = {memory.id for memory in recalled.values() if memory.status == "revoked"}
-        ids = [line.id for line in lines if any(one.memory_id in revoked for one in line.memories)]
+        ids = [line.id for line in lines if any(item.memory_id in revoked for item in line.memories)]
         taint_runs(tx, list(tx.load(ReceiptRecord, ids).values()))
 
-    def _doomed(self) -> list[tuple[str, list[str]]]:
-        """Each removal, oldest first, with the imported decisions that it takes."""
+    def _removed_decisions(self) -> list[tuple[str, list[str]]]:
+        """List each removal, oldest first, with the imported decisions that it takes."""
         pages = custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at")
         orders = {record.id: self._order_of(record) for records in pages for record in records}
-        by_mark = orders_by_mark(self._tx, orders.values())
-        seeds: dict[str, list[str]] = defaultdict(list)
+        by_tombstone = orders_by_tombstone(self._tx, orders.values())
+        taken: dict[str, list[str]] = defaultdict(list)
         for ids in batches(self.rows.decision_ids if orders else [], custody.PAGE):
             with self._step() as tx:
-                for order, submission in reached(tx, by_mark, ids):
-                    seeds[order.id].append(submission.id)
-        return [(removal_id, seeds[removal_id]) for removal_id in orders if removal_id in seeds]
+                for order, submission in reached(tx, by_tombstone, ids):
+                    taken[order.id].append(submission.id)
+        return [(removal_id, taken[removal_id]) for removal_id in orders if removal_id in taken]
 
     def _order_of(self, record: RemovalRecord) -> RemovalOrder:
-        """An earlier import may have brought it with marks whose names only this export has."""
-        order, of = read_order(record.entry), self.rows.marks.of
+        """Read a stored removal, and translate its pseudonyms.
+
+        An earlier import may have brought it with pseudonyms whose names only this export has.
+        """
+        order, of = read_order(record.entry), self.rows.translation.of
         order.mark, order.subject = order.mark and of(order.mark), order.subject and of(order.subject)
         order.handles, order.sources = list(map(of, order.handles)), list(map(of, order.sources))
         return order
 
-    def _cascade(self, tx: Transaction, removal_id: str, seed_ids: list[str]) -> None:
+    def _cascade(self, tx: Transaction, removal_id: str, decision_ids: list[str]) -> None:
         (record,) = tx.load(RemovalRecord, [removal_id]).values()
         order = self._order_of(record)
         # Look again: an earlier removal may have done its work.
-        if not (seeds := [one for _, one in reached(tx, orders_by_mark(tx, [order]), seed_ids)]):
+        if not (
+            taken := [
+                submission for _, submission in reached(tx, orders_by_tombstone(tx, [order]), decision_ids)
+            ]
+        ):
             return
-        result = execute_removal(tx, order, SYSTEM, seeds)
+        result = execute_removal(tx, order, SYSTEM, taken)
         record.entry = asdict(order)
         self._count(record, result, counted_before=False)
         tx.audit(order.tenant, "removal_reapplied", SYSTEM, removal_id=order.id, kind=order.kind)

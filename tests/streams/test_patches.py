@@ -5,7 +5,7 @@ import faust
 import pytest
 from faust.types import TP
 
-from memvet.streams.offset_gaps import commit_past_gaps
+from memvet.streams.patches import commit_past_gaps
 
 PARTITION = TP("candidates", 0)
 
