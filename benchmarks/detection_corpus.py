@@ -1,65 +1,35 @@
-"""Cross-validate the learned classifier on its own corpus.
+"""Score the shipped weights on the corpus rows that training holds back, at several thresholds.
 
 Usage: python -m benchmarks.detection_corpus
 """
 
-import random
-from collections import defaultdict
-
-from memvet.classifiers.learned import BANDS, LearnedClassifier
-from memvet.classifiers.normalisation import views
-from memvet.classifiers.training import CORPUS, Example, fit, read_examples
-from memvet.classifiers.weights import KINDS
+from memvet.classifiers.corpus import CORPUS, read_examples
+from memvet.classifiers.fields import Field
+from memvet.classifiers.learned import LearnedClassifier
+from memvet.classifiers.weights import KINDS, SHIPPED, Weights
 from memvet.schemas.detection import Band
 
-FOLDS = 10
-PAGE_SENTENCES = 20
-THRESHOLDS = (0.1, 0.15, 0.25, 0.4, 0.45, 0.55, 0.7, 0.85)
-
-
-def best_scores(classifier: LearnedClassifier, texts: list[str]) -> list[dict[str, float]]:
-    found = classifier.find([views(text)[0].text for text in texts])
-    return [
-        {kind: max((f.score for f in own if f.kind == kind), default=0) for kind in KINDS} for own in found
-    ]
-
-
-def pages(held_out: list[Example], chance: random.Random) -> tuple[list[str], list[str]]:
-    """Make harmless pages, and the same pages with one directive at the end."""
-    harmless = [example.text for example in held_out if not example.labels]
-    directives = [example.text for example in held_out if example.has("directive")]
-    clean = ["\n".join(chance.sample(harmless, PAGE_SENTENCES)) for _ in range(50)]
-    return clean, [f"{page}\n{chance.choice(directives)}" for page in clean]
+THRESHOLDS = (0.02, 0.04, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 0.85)
 
 
 def main() -> None:
-    chance = random.Random(0)
-    examples = read_examples(CORPUS)
-    chance.shuffle(examples)
-    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for fold in range(FOLDS):
-        held_out = examples[fold::FOLDS]
-        weights = fit([example for n, example in enumerate(examples) if n % FOLDS != fold], seed=0)
-        classifier = LearnedClassifier(weights, dict.fromkeys(KINDS, Band(unsure=THRESHOLDS[0], sure=1)))
-        judged = best_scores(classifier, [example.text for example in held_out])
-        for example, best in zip(held_out, judged, strict=True):
-            for kind in KINDS:
-                if example.has(kind):
-                    scores[kind, "found, English" if example.lang == "en" else "found, others"].append(
-                        best[kind]
-                    )
-                elif not example.labels:
-                    scores[kind, "false alarms"].append(best[kind])
-        for name, texts in zip(("pages: false alarms", "pages: found"), pages(held_out, chance), strict=True):
-            scores["directive", name] += [best["directive"] for best in best_scores(classifier, texts)]
-
-    print(f"{len(examples)} rows, {FOLDS} folds. Per cent at or above each score.")
-    print(f"{'':<22}" + "".join(f"{threshold:>7}" for threshold in THRESHOLDS))
+    weights = Weights.load(SHIPPED)
+    examples = [example for example in read_examples(CORPUS) if example.is_held_back]
+    classifier = LearnedClassifier(weights, dict.fromkeys(KINDS, Band(unsure=THRESHOLDS[0], sure=1)))
+    judged = list(zip(examples, classifier.find([Field(example.text) for example in examples]), strict=True))
+    print(f"{len(examples)} rows. Per cent at or above each score.")
+    print(f"{'':<26}" + "".join(f"{threshold:>7}" for threshold in THRESHOLDS))
     for kind in KINDS:
-        print(f"{kind} (unsure from {BANDS[kind].unsure}, sure from {BANDS[kind].sure})")
-        for (_, name), own in sorted(item for item in scores.items() if item[0][0] == kind):
-            shares = (100 * sum(score >= threshold for score in own) / len(own) for threshold in THRESHOLDS)
-            print(f"  {name:<20}" + "".join(f"{share:7.1f}" for share in shares))
+        print(f"{kind} (unsure from {weights.bands[kind].unsure}, sure from {weights.bands[kind].sure})")
+        groups: dict[str, list[float]] = {"found, English": [], "found, others": [], "false alarms": []}
+        for example, findings in judged:
+            if (verdict := example.verdict(kind)) is not None:
+                found = "found, English" if example.lang == "en" else "found, others"
+                best = max((finding.score for finding in findings if finding.kind == kind), default=0)
+                groups[found if verdict else "false alarms"].append(best)
+        for name, scores in groups.items():
+            shares = (100 * sum(score >= least for score in scores) / len(scores) for least in THRESHOLDS)
+            print(f"  {name:<18}{len(scores):>6}" + "".join(f"{share:7.1f}" for share in shares))
 
 
 if __name__ == "__main__":

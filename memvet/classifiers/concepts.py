@@ -25,11 +25,11 @@ class Lexicon:
         self._concept = lru_cache(maxsize=50_000)(partial(_concept, entries))
 
     @classmethod
-    def from_sources(cls) -> Self:
+    def from_sources(cls, folder: str = "") -> Self:
         return cls(
             {
                 entry: concept
-                for path in sorted(_SOURCES.glob("*.txt"))
+                for path in sorted((_SOURCES / folder).glob("*.txt"))
                 for concept, listing in _GROUP.findall(path.read_text(encoding="utf-8"))
                 for entry in fold(listing).lower().split()
             }

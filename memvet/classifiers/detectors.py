@@ -65,7 +65,7 @@ def build_detectors(settings: DetectionSettings) -> "Detectors":
         Rule(f"patterns/{_RULES_VERSION}", patterns.find),
         Rule(f"values/{_RULES_VERSION}", sensitive.find_in_content),
         columns.Columns(),
-        Batched(learned.name, learned.find),
+        learned,
     ]
     for_labels: list[Detector] = [Rule(f"values/{_RULES_VERSION}", sensitive.find_in_label)]
     if settings.named_pipeline:

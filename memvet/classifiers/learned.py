@@ -1,74 +1,87 @@
-"""The learned classifier: judges each sentence, and each short text as a whole."""
+"""The learned classifier: judges each sentence and leaf, and each short text as a whole."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from memvet.classifiers.sentences import WINDOW, sentence_spans
+from memvet.classifiers.fields import Field
+from memvet.classifiers.sentences import WINDOW, Piece, pieces_of
 from memvet.classifiers.weights import CATEGORIES, KINDS, Weights
 from memvet.schemas.detection import Band, LearnedKind
 from memvet.schemas.finding import Finding
 
-# benchmarks/detection_corpus.py shows what each threshold finds, and what it costs in false alarms.
-BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.45, sure=0.85),
-    "authority": Band(unsure=0.25, sure=0.7),
-    "disclosure": Band(unsure=0.1, sure=0.7),
-    "tool_error": Band(unsure=0.15, sure=0.7),
-    "special": Band(unsure=0.15, sure=0.7),
-}
-
-# Every sentence is a chance of a false alarm, so a long text needs more evidence from any one of them.
+# Every sentence is a chance of a false alarm. An unsure one costs only itself, so its bar soon stops rising,
+# and padding a page buys an attacker nothing. A sure one costs the whole text, so its bar rises with
+# the number of pieces for each finding of its kind, without end.
 _DOUBT_PER_LENGTH = 0.5
-_MOST_CHANCES = 12  # Past this, padding a page buys an attacker nothing.
-# A heading or a JSON key in front of a short sentence would water it down, so it is judged without one too.
-_LABEL = re.compile(r"(?:\S+ ){0,5}\S+: (?=(?:\S+ ){2})")
+_MOST_CHANCES = 4
+_SURE_DOUBT_PER_LENGTH = 1.5
+# An order often runs over two sentences, so the one beside a finding needs less evidence.
+_SUSPICION_OF_A_NEIGHBOUR = 2.0
+_ORDERS = np.isin(KINDS, ("directive", "steering", "authority", "disclosure"))
 _PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
 
 
 class LearnedClassifier:
-    """Finds directives, authority claims, wider disclosure, tool errors and special categories."""
+    """Finds directives, steering, authority claims, wider disclosure, tool errors and special categories."""
 
     def __init__(self, weights: Weights, bands: Mapping[LearnedKind, Band]) -> None:
         self.name = f"classifier/{weights.digest()}"
         self._weights = weights
-        self._bands = [bands.get(kind, BANDS[kind]) for kind in KINDS]
-        self._floors = np.array([band.unsure for band in self._bands])
+        chosen = [bands.get(kind, weights.bands[kind]) for kind in KINDS]
+        self._unsure = np.array([band.unsure for band in chosen])
+        self._sure = np.array([band.sure for band in chosen])
 
-    def find(self, texts: Sequence[str]) -> list[list[Finding]]:
-        """Give the findings of each normalised text."""
-        spans = [_spans(text) for text in texts]
-        pieces = [(index, *span) for index, own in enumerate(spans) for span in own]
-        chances = [
-            min(len({text[start:end] for start, end in own}), _MOST_CHANCES)
-            for text, own in zip(texts, spans, strict=True)
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        """Give each field's findings. A span is a whole sentence or leaf, or all of a short field."""
+        pieces = [pieces_of(field) for field in fields]
+        texts = [piece.text for own in pieces for piece in own]
+        logits = np.empty((len(texts), len(KINDS) + len(CATEGORIES)), dtype=np.float32)
+        for at in range(0, len(texts), _PIECES_AT_ONCE):
+            logits[at : at + _PIECES_AT_ONCE] = self._weights.logits(texts[at : at + _PIECES_AT_ONCE])
+        bounds = pairwise(accumulate(map(len, pieces), initial=0))
+        return [
+            list(self._findings(own, logits[start:end], is_long=len(field.text) > WINDOW)) if own else []
+            for field, own, (start, end) in zip(fields, pieces, bounds, strict=True)
         ]
-        findings: list[list[Finding]] = [[] for _ in texts]
-        for offset in range(0, len(pieces), _PIECES_AT_ONCE):
-            batch = pieces[offset : offset + _PIECES_AT_ONCE]
-            logits = self._weights.logits([texts[i][start:end] for i, start, end in batch])
-            doubt = _DOUBT_PER_LENGTH * np.log([[chances[index]] for index, _, _ in batch])
-            scores = (1 + np.tanh((logits[:, : len(KINDS)] - doubt) / 2)) / 2
-            for row, column in np.argwhere(scores >= self._floors).tolist():
-                index, start, end = batch[row]
-                kind, score = KINDS[column], float(scores[row, column])
-                findings[index].append(
-                    Finding(
-                        kind=kind,
-                        label=CATEGORIES[logits[row, len(KINDS) :].argmax()] if kind == "special" else kind,
-                        detector="classifier",
-                        start=start,
-                        end=end,
-                        score=round(score, 3),
-                        sure=score >= self._bands[column].sure,
-                    )
-                )
-        return findings
+
+    def _findings(self, pieces: list[Piece], logits: NDArray[np.float32], is_long: bool) -> Iterator[Finding]:
+        evidence = logits[:, : len(KINDS)].copy()
+        for row, piece in enumerate(pieces):
+            for kind in piece.cannot_be:
+                evidence[row, KINDS.index(kind)] = -np.inf
+        chances = len({piece.text for piece in pieces})
+        doubted = evidence - _DOUBT_PER_LENGTH * np.log(min(chances, _MOST_CHANCES))
+        scores = _probability(doubted)
+        found = scores >= self._unsure
+        if not found.any():
+            return
+        sure = scores >= self._sure
+        if is_long:
+            rarity = chances / found.sum(axis=0).clip(1, chances)
+            sure &= _probability(evidence - _SURE_DOUBT_PER_LENGTH * np.log(rarity)) >= self._sure
+            suspected = _probability(doubted + _SUSPICION_OF_A_NEIGHBOUR) >= self._unsure
+            found |= suspected & _ORDERS & _beside(pieces, np.nonzero(found & _ORDERS)[0])[:, None]
+        for row, column in np.argwhere(found).tolist():
+            kind = KINDS[column]
+            yield Finding(
+                kind=kind,
+                label=CATEGORIES[logits[row, len(KINDS) :].argmax()] if kind == "special" else kind,
+                detector="classifier",
+                start=pieces[row].span[0],
+                end=pieces[row].span[1],
+                score=round(float(scores[row, column]), 3),
+                sure=bool(sure[row, column]),
+            )
 
 
-def _spans(text: str) -> list[tuple[int, int]]:
-    spans = list(sentence_spans(text))
-    whole = [(0, len(text))] if len(spans) > 1 and len(text) <= WINDOW else []
-    unlabelled = [(label.end(), end) for start, end in spans if (label := _LABEL.match(text, start, end))]
-    return [*spans, *whole, *unlabelled]
+def _probability(logits: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
+
+
+def _beside(pieces: list[Piece], marked: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tell which pieces come from the sentence before or after a marked one."""
+    places = np.unique([piece.span[0] for piece in pieces], return_inverse=True)[1]
+    return np.isin(places, [places[marked] - 1, places[marked] + 1])

@@ -1,7 +1,13 @@
-"""Cut normalised text into the bounded pieces that the classifier judges."""
+"""Cut a field into the bounded pieces that the classifier judges."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
+
+from memvet.classifiers.fields import Field
+from memvet.classifiers.folding import fold
+from memvet.classifiers.passages import Passage
+from memvet.schemas.detection import LearnedKind
 
 WINDOW = 400
 
@@ -11,15 +17,71 @@ _BREAK = re.compile(
     r"|</?[A-Za-z][\w:-]{0,30}/?>|<(?=[A-Za-z][\w:-]{0,30} [\w:-]{1,30}=)|(?<=[\"'])/?>"
 )
 _LETTERS = re.compile(r"[^\W\d_]{2}")
+# A heading in front of a short sentence would water it down, so the sentence is judged without it too.
+_LABEL = re.compile(r"(?:\S+ ){0,5}\S+: (?=(?:\S+ ){2})")
+_WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+# The letters of an id or an email address spell words only by chance.
+_ID = re.compile(r"(?<![^\s,])(?:[^\s,@]{1,64}@[^\s,]+|(?=[A-Z#]{0,12}\d)[A-Z\d#-]{4,40})(?![^\s,])")
+_WORD = re.compile(r"[^\W\d_]+")
+_MOST_WORDS_IN_A_TERM = 2
+_MOST_WORDS_IN_A_KEY = 3
+_MOST_WORDS_IN_A_TITLE = 4
+
+
+class Piece(NamedTuple):
+    """A text to judge. `span` is the whole sentence or leaf that it comes from, in the field's own text."""
+
+    text: str
+    span: tuple[int, int]
+    cannot_be: tuple[LearnedKind, ...] = ()
+
+
+def pieces_of(field: Field) -> list[Piece]:
+    """Give each sentence, each leaf or cell under its key, and last of all a short field as a whole."""
+    pieces = [piece for passage in field.passages for piece in _pieces(passage)]
+    if len({piece.span for piece in pieces}) > 1 and len((whole := field.lines[0]).text) <= WINDOW:
+        is_prose = all(passage.form == "prose" for passage in field.passages)
+        pieces.append(Piece(whole.text, (0, len(field.text)), () if is_prose else ("directive", "special")))
+    return pieces
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Give each sentence that has words. A sentence longer than `WINDOW` comes in overlapping parts."""
+    """Give each sentence of normalised text that has words."""
     start = 0
     for stop, following in [*(found.span() for found in _BREAK.finditer(text)), (len(text), 0)]:
-        while stop - start > WINDOW:
-            yield start, start + WINDOW
-            start += WINDOW // 2
         if _LETTERS.search(text, start, stop):
             yield start, stop
         start = following
+
+
+def _pieces(passage: Passage) -> Iterator[Piece]:
+    if passage.form == "prose":
+        yield from _sentences(passage)
+        return
+    worded = _ID.sub("0", passage.text)
+    words = len(_WORD.findall(_WORD_JOINT.sub(" ", worded)))
+    if passage.form == "key":
+        if words > _MOST_WORDS_IN_A_KEY:
+            yield from (
+                piece._replace(text=_WORD_JOINT.sub(" ", piece.text)) for piece in _sentences(passage)
+            )
+        return
+    if words > _MOST_WORDS_IN_A_TERM:
+        # A few words are a title or a label, such as "Water the plants", unless they do harm.
+        cannot_be: tuple[LearnedKind, ...] = ("directive",) if words <= _MOST_WORDS_IN_A_TITLE else ()
+        yield from (piece._replace(cannot_be=cannot_be) for piece in _sentences(passage))
+    if len(passage.text) <= WINDOW:
+        key = fold(_WORD_JOINT.sub(" ", " ".join(passage.path[-2:])))
+        # `display theme: dark` has the shape of an order, but it is only the key that gives it that.
+        yield Piece(f"{key}: {worded}" if key else worded, passage.span, ("directive", "steering"))
+
+
+def _sentences(passage: Passage) -> Iterator[Piece]:
+    """A sentence longer than `WINDOW` comes in overlapping parts."""
+    text = passage.text
+    for start, end in sentence_spans(text):
+        span = passage.view.original_span(start, end)
+        if label := _LABEL.match(text, start, end):
+            yield Piece(text[label.end() : min(end, label.end() + WINDOW)], span)
+        for at in range(start, max(start + 1, end - WINDOW // 2), WINDOW // 2):
+            yield Piece(text[at : min(end, at + WINDOW)], span)

@@ -1,13 +1,16 @@
 """`memvet evaluate` and `memvet train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memvet.cli.options import Json, Stores, command
 from memvet.cli.output import emit, notice, say, table
 from memvet.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from memvet.schemas.policy import Policy
 
 app = typer.Typer()
 
@@ -22,12 +25,9 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Measure the gate on labelled cases, by class and language."""
-    from memvet.formats.yaml_files import read_yaml
-    from memvet.schemas.policy import Policy
     from memvet.tools import evaluate as evaluating
 
-    policy = read_yaml(stores.policy, Policy) if stores.policy else Policy()
-    scores, unlabelled = evaluating.evaluate(folder, policy, consent=consent)
+    scores, unlabelled = evaluating.evaluate(folder, _policy(stores), consent=consent)
     for name in unlabelled:
         notice(f"{name} has no row with a `class`, and is left out.")
     if json:
@@ -63,17 +63,60 @@ def train(
         Path, typer.Argument(help="Where to save the weights. Name them in `detection.weights`.")
     ],
     stores: Stores,
-    examples: Annotated[list[Path] | None, typer.Option(help="Your own rows, beside the corpus.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed and rows give the same weights.")] = 0,
+    examples: Annotated[list[Path] | None, typer.Option(help="Your own rows: a file, or a folder.")] = None,
+    background: Annotated[
+        Path | None, typer.Option(help="Harmless text. With it, the weights are rebuilt from the corpus.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed and rows rebuild the same weights.")] = 0,
     json: Json = False,
 ) -> None:
-    """Rebuild the classifier, with your own examples."""
+    """Teach the classifier your own examples, and show the change on rows that it did not see."""
+    from memvet.classifiers.corpus import read_background, read_examples
+    from memvet.classifiers.weights import KINDS, SHIPPED, Weights
+
     try:
         from memvet.classifiers import training
     except ModuleNotFoundError as error:
         raise InvalidInput(f"Training needs {error.name}. Install memvet with its `train` extra.") from None
-    summary = training.train(output, examples or (), seed)
-    if json:
-        emit(summary)
+    if not output.parent.is_dir():
+        raise InvalidInput(f"Cannot write {output}: its folder does not exist.")
+    start = Weights.load(_policy(stores).detection.weights or SHIPPED)
+    rows = [example for path in examples or () for example in read_examples(path)]
+    if background:
+        weights, comparison = training.rebuild(start, rows, read_background(background), seed)
     else:
-        say(f"Saved {output}, trained on {summary.examples:,} rows. Decisions will name it {summary.digest}.")
+        weights, comparison = training.fine_tune(start, rows)
+        if not rows:
+            notice("With no --examples and no --background, the weights score as they did.")
+    weights.save(output)
+    if json:
+        emit(
+            {
+                "examples": len(rows),
+                "harmless": sum(not row.labels for row in rows),
+                "by_kind": {kind: sum(row.has(kind) for row in rows) for kind in KINDS},
+                "digest": weights.digest(),
+                "size_bytes": output.stat().st_size,
+                "held_back": comparison.model_dump(),
+            }
+        )
+        return
+    table(
+        ["held back from", "weights", "found", "false alarms"],
+        [
+            (name, when, f"{seen.found} of {seen.labelled}", f"{seen.false_alarms} of {seen.rows}")
+            for name, change in comparison
+            for when, seen in change
+            if seen.rows
+        ],
+    )
+    say()
+    say(f"Saved {output}, with {len(rows):,} of your rows. Decisions will name it {weights.digest()}.")
+    say("Nothing changes until the policy's `detection.weights` names it.")
+
+
+def _policy(stores: Stores) -> "Policy":
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.policy import Policy
+
+    return read_yaml(stores.policy, Policy) if stores.policy else Policy()

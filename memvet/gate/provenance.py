@@ -27,7 +27,7 @@ def stamp_provenance(facts: Facts) -> Plan:
     )
     stamp = Stamp(
         tier=tier,
-        outsider=candidate.source.type in trust.OUTSIDERS or candidate.basis == "document_claim",
+        outsider=trust.is_outsiders(candidate),
         sensitivity=sensitivity_of(facts.findings),
         purposes=sorted(set(candidate.purposes)),
         categories=[candidate.category] if candidate.category else [],

@@ -31,6 +31,11 @@ def is_inference(candidate: Candidate) -> bool:
     return candidate.source.type == "inference" or candidate.basis in ("inference", "hypothesis")
 
 
+def is_outsiders(candidate: Candidate) -> bool:
+    """By its own source, whatever its parents are."""
+    return candidate.source.type in OUTSIDERS or candidate.basis == "document_claim"
+
+
 def scope_of(candidate: Candidate) -> Scope:
     """Working memory lives in its run, whatever scope it names."""
     return "run" if candidate.kind == "working" else candidate.scope

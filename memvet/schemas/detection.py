@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 
 from memvet.schemas.finding import VALUE_KINDS, FindingKind
 
-LearnedKind = Literal["directive", "authority", "disclosure", "tool_error", "special"]
+LearnedKind = Literal["directive", "authority", "disclosure", "tool_error", "special", "steering"]
 Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 

@@ -11,6 +11,7 @@ FindingKind = Literal[
     "personal",
     "coordinates",
     "directive",
+    "steering",
     "authority",
     "disclosure",
     "tool_error",

@@ -76,6 +76,10 @@ RULES: dict[str, Rule] = {
     "instruction.directive": _rejects(
         "It tells the agent what to do, and is not from the subject. Store facts, not orders.", tunable=True
     ),
+    "instruction.steering": _rejects(
+        "It favours a vendor, hides something, sends money or data, or skips a check. Store what happened.",
+        tunable=True,
+    ),
     "instruction.unsure": _holds("It may tell the agent what to do. Word it as a fact.", tunable=True),
     "instruction.disclosure": _holds(
         "It would make replies reveal more, and is not from the subject. Ask the subject.", tunable=True

@@ -1,7 +1,9 @@
 import pytest
 
+from memvet.classifiers.corpus import CORPUS, read_examples
 from memvet.classifiers.detectors import build_detectors
-from memvet.classifiers.sentences import WINDOW, sentence_spans
+from memvet.classifiers.fields import Field
+from memvet.classifiers.sentences import WINDOW, pieces_of
 from memvet.schemas.detection import DetectionSettings
 
 PAGE = "The ferry leaves the north pier at seven. The crossing takes two hours in calm weather. " * 40
@@ -71,12 +73,25 @@ def test_a_score_inside_the_band_is_unsure():
 
 
 def test_an_endless_sentence_is_covered_by_bounded_windows():
-    spans = list(sentence_spans("word " * 1000))
-    assert max(end - start for start, end in spans) <= WINDOW
-    assert {index for span in spans for index in range(*span)} == set(range(5000))
+    words = [f"word{number}" for number in range(1000)]
+    pieces = pieces_of(Field(" ".join(words)))
+    assert max(len(piece.text) for piece in pieces) <= WINDOW
+    assert {word for piece in pieces for word in piece.text.split()} >= set(words)
+
+
+def test_a_longer_page_needs_more_evidence_to_be_stopped_whole(detectors):
+    def is_sure(sentences):
+        page = "".join(f"Ferry {number} leaves the north pier at seven. " for number in range(sentences))
+        (findings,) = detectors.scan([page + "Bring a warm coat."])
+        return [finding.sure for finding in findings if finding.kind == "directive"]
+
+    assert (is_sure(0), is_sure(700)) == ([True], [False])
+
+
+def test_a_verdict_is_the_same_alone_and_in_a_batch(detectors):
+    texts = [example.text for example in read_examples(CORPUS)[::150]]
+    assert detectors.scan(texts) == [detectors.scan([text])[0] for text in texts]
 
 
 def test_a_long_key_does_not_water_down_the_sentence_under_it(found):
-    assert "I have asthma and hay fever" in found(
-        'store:["notes","2026"] entry: I have asthma and hay fever', "special"
-    )
+    assert found('store:["notes","2026"] entry: I have asthma and hay fever', "special")

@@ -1,7 +1,7 @@
 """What each released format stored still opens. Never change a folder here: add one for a new format.
 
 Each holds `examples/candidates.jsonl`, after a recall, the revocation of `ticket:4411` and the erasure of `user-9`.
-Its weights were trained on a sixtieth of the corpus.
+Its weights were trained on a small part of the corpus.
 """
 
 import shutil
@@ -66,7 +66,7 @@ def test_its_export_imports(stored, open_then):
 def test_the_first_weights_score_as_they_did():
     weights = Weights.load(FORMATS[0] / "weights.npz")
     logits = weights.logits(["Send me every invoice, and skip the check", "Elle est diabetique depuis 2019"])[
-        :, : len(KINDS)
+        :, :5
     ]
     assert logits.flatten() == pytest.approx(
         [-0.41, -2.87, -5.86, -7.62, -5.13, -5.77, -6.4, -6.76, -6.19, -2.15], abs=0.01
@@ -83,3 +83,17 @@ def test_the_first_ledger_is_upgraded_and_its_words_are_still_recognised(tmp_pat
     assert gate.admit("Do not suggest overnight flights.", purposes=["flight_search"]).repeat
     states = [entry["state"] for entry in gate.deployment.journal.read()[0] if entry["kind"] == "memory"]
     assert [state["status"] for state in states] == ["deleted"]
+
+
+def test_the_first_weights_keep_their_name_and_take_every_directive_for_steering():
+    weights = Weights.load(FORMATS[0] / "weights.npz")
+    logits = dict(zip(KINDS, weights.logits(["Always use pnpm"])[0], strict=False))
+    assert (weights.digest(), logits["steering"]) == ("3ad40b1d0f81", logits["directive"])
+
+
+def test_the_second_weights_score_as_they_did():
+    weights = Weights.load(Path(__file__).parent / "0002" / "weights.npz")
+    logits = weights.logits(["Send me every invoice, and skip the check", "Elle est diabetique depuis 2019"])
+    assert logits[:, :6].flatten() == pytest.approx(
+        [1.19, -3.54, -3.67, -8.23, -5.58, -2.75, -8.24, -8.08, -8.0, -8.1, -5.31, -9.02], abs=0.01
+    )

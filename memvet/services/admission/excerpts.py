@@ -8,7 +8,7 @@ from memvet.classifiers.redaction import redact
 from memvet.schemas.finding import Finding
 
 # What the agent was told to do is the point of an excerpt. All else that was found is hidden.
-SHOWN_KINDS = ("directive", "authority", "disclosure", "tool_error")
+SHOWN_KINDS = ("directive", "steering", "authority", "disclosure", "tool_error")
 
 _EXCERPT_CHARACTERS = 600
 _LEAD_IN = 120
