@@ -19,7 +19,7 @@ from memvet.gate.content import withholdable
 from memvet.gate.outcome import strictest, tuned
 from memvet.schemas.candidate import Candidate, Source
 from memvet.schemas.policy import Policy
-from memvet.services.screening import inspect
+from memvet.services.admission.screen import inspect
 
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "all": slice(None)}
 NUMBERS = ("secret.", "identifier.")
