@@ -163,14 +163,20 @@ def _secrets_around(deployment: "Deployment", export: "Export") -> set[str]:
 
 
 def _harmless(deployment: "Deployment", name: str) -> str:
-    """A record's name in its own store may be the very secret that was found."""
+    """Give a name that is safe to print.
+
+    A record's name in its own store may be the very secret that was found.
+    """
     if len(name) > _LONGEST_NAME or deployment.detectors(deployment.policy()).scan_label(name) != []:
         return "name withheld"
     return name.encode(errors="replace").decode()
 
 
 def _is_remembered(decision: "Decision") -> bool:
-    """A redelivery is answered with its first decision, though that memory may have ended since."""
+    """Say whether a decision left a memory.
+
+    A redelivery is answered with its first decision, though that memory may have ended since.
+    """
     has_ended = any(reason.code == "conflict.ended_since" for reason in decision.reasons)
     return decision.outcome == "admitted" and not has_ended
 
@@ -255,7 +261,9 @@ class _Audit(_Summary):
         for reason in decision.reasons:
             family = reason.code.partition(".")[0]
             heading = _HEADINGS.get(family, _OTHER)
-            labels = ", ".join(sorted({one.label for one in decision.findings if one.kind == family}))
+            labels = ", ".join(
+                sorted({finding.label for finding in decision.findings if finding.kind == family})
+            )
             detail = f": {reason.message}" if heading == _OTHER else f" ({labels})" if labels else ""
             faults[heading].append(reason.code + detail)
         where = f"{decision.position} [{name}]" if name else decision.position
@@ -275,7 +283,7 @@ class _Audit(_Summary):
 
 @contextmanager
 def _progress(stream: BinaryIO) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal's standard error, by bytes read where the size is known."""
+    """Show a bar on a terminal's standard error, by bytes read where the size is known."""
     from rich.console import Console
     from rich.progress import Progress
 

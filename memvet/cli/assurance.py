@@ -41,7 +41,7 @@ def report(
     )
     table(
         ["Figure", "Value", "Sample"],
-        [(TITLES[one.name], _shown(one), f"{one.sample:,}") for one in found.figures],
+        [(TITLES[figure.name], _shown(figure), f"{figure.sample:,}") for figure in found.figures],
     )
 
 
@@ -74,11 +74,11 @@ def drill(stores: Stores, json: Json = False) -> None:
 
 
 def _show_drills(run: "DrillRun") -> None:
-    for one in run.drills:
-        say(f"{one.name}: {'passed' if one.passed else 'FAILED'}")
-        for check in one.checks:
+    for drill in run.drills:
+        say(f"{drill.name}: {'passed' if drill.passed else 'FAILED'}")
+        for check in drill.checks:
             say(f"  {'ok    ' if check.held else 'NOT SO'}  {check.claim}")
-    passed = sum(one.passed for one in run.drills)
+    passed = sum(drill.passed for drill in run.drills)
     say(f"{passed} of {len(run.drills)} drills passed, under policy {run.policy_version}.")
     tenants = " and ".join(run.tenants)
     say(f"Erased {tenants}." if run.erased else f"FAILED: the erasure of {tenants} is not confirmed.")

@@ -202,7 +202,10 @@ def _require_new(path: Path) -> None:
 
 
 def _keep_standard_output_private() -> None:
-    """The shell makes the file of `> export.jsonl` readable to all."""
+    """Make a redirected standard output private.
+
+    The shell makes the file of `> export.jsonl` readable to all.
+    """
     with suppress(OSError):
         status = os.fstat(sys.stdout.fileno())
         if stat.S_ISREG(status.st_mode) and not status.st_size:

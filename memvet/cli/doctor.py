@@ -19,7 +19,7 @@ def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
     """Check a deployment's settings, and say what to mend. Fails when a check does."""
     from memvet.tools.doctor import examine
 
-    result = examine(stores.settings(), kafka.broker() if kafka.kafka else None, _topic_differences)
+    result = examine(stores.settings(), kafka.broker() if kafka.kafka else None, _survey_topics)
     if json:
         emit(result)
     else:
@@ -33,9 +33,9 @@ def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
     raise typer.Exit(0 if result.healthy else 1)
 
 
-def _topic_differences(broker: "Broker", retention: "Retention") -> list[str]:
+def _survey_topics(broker: "Broker", retention: "Retention") -> tuple[list[str], list[str]]:
     import asyncio
 
-    from memvet.streams.topics import ensure_topics
+    from memvet.streams.topics import survey_topics
 
-    return asyncio.run(ensure_topics(broker, retention, create=False))
+    return asyncio.run(survey_topics(broker, retention))

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal, get_args
 
 import typer
 
 from memvet.cli.output import notice
 from memvet.errors import InvalidInput
+from memvet.schemas.stores import StoreOptions
 
 if TYPE_CHECKING:
     from memvet.schemas.review import Signoff
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 INDEX_WAIT_SECONDS = 3
 
 
-def _shared(variable: str, text: str, *names: str, **more: Any) -> Any:
+def shared_option(variable: str, text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", **more)
 
 
@@ -70,17 +71,7 @@ FileFormat = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Stores:
-    data: Annotated[Path, _shared("DATA", "The folder of the embedded stores.")] = Path("memvet-data")
-    policy: Annotated[Path | None, _shared("POLICY", "A policy file, in YAML.")] = None
-    ledger: Annotated[str | None, _shared("LEDGER", "A PostgreSQL URL, in place of SQLite.")] = None
-    qdrant: Annotated[str | None, _shared("QDRANT", "A Qdrant server's URL.")] = None
-    qdrant_api_key: Annotated[str | None, _shared("QDRANT_API_KEY", "That server's key.")] = None
-    model: Annotated[str | None, _shared("MODEL", "An ONNX embedding model: hub name or folder.")] = None
-    master_key: Annotated[Path | None, _shared("MASTER_KEY", "The key file, if kept elsewhere.")] = None
-    journal: Annotated[Path | None, _shared("JOURNAL", "The removal journal, if kept elsewhere.")] = None
-
+class Stores(StoreOptions):
     def settings(self) -> "Settings":
         from memvet.schemas.settings import Settings
 
@@ -105,15 +96,13 @@ class Stores:
 
 @dataclass(frozen=True)
 class Kafka:
-    kafka: Annotated[str | None, _shared("KAFKA", "The broker.", metavar="HOST:PORT")] = None
-    topic_prefix: Annotated[str, _shared("TOPIC_PREFIX", "Begins our topics' names.")] = "memvet"
-    kafka_tls: Annotated[bool, _shared("KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
-    kafka_ca: Annotated[Path | None, _shared("KAFKA_CA", "Trust this CA file. Implies TLS.")] = None
-    kafka_username: Annotated[str | None, _shared("KAFKA_USERNAME", "For SASL.")] = None
-    kafka_password: Annotated[str | None, _shared("KAFKA_PASSWORD", "For SASL.")] = None
-    kafka_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _shared("KAFKA_MECHANISM", "For SASL.")
-    ] = "PLAIN"
+    kafka: Annotated[str | None, shared_option("KAFKA", "The broker.", metavar="HOST:PORT")] = None
+    topic_prefix: Annotated[str, "Begins our topics' names."] = "memvet"
+    kafka_tls: Annotated[bool, shared_option("KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
+    kafka_ca: Annotated[Path | None, "Trust this CA file. Implies TLS."] = None
+    kafka_username: Annotated[str | None, "For SASL."] = None
+    kafka_password: Annotated[str | None, "For SASL."] = None
+    kafka_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], "For SASL."] = "PLAIN"
 
     def broker(self) -> "Broker":
         from memvet.schemas.settings import Broker
@@ -157,6 +146,14 @@ def operator(actor: str = "operator") -> "Principal":
     return principal.operator(actor)
 
 
+def _as_option(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Turn a field that is annotated with its help text alone into an option with a `MEMVET_` variable."""
+    kind, text = get_args(parameter.annotation)
+    if not isinstance(text, str):
+        return parameter
+    return parameter.replace(annotation=Annotated[kind, shared_option(parameter.name.upper(), text)])
+
+
 def command(app: typer.Typer, name: str | None = None, **more: Any) -> Callable[[Callable[..., None]], None]:
     """Register a command. A parameter whose type is a dataclass stands for that class's options."""
 
@@ -166,7 +163,7 @@ def command(app: typer.Typer, name: str | None = None, **more: Any) -> Callable[
         for parameter in inspect.signature(function).parameters.values():
             if dataclasses.is_dataclass(parameter.annotation):
                 groups[parameter.name] = parameter.annotation
-                parameters += inspect.signature(groups[parameter.name]).parameters.values()
+                parameters += map(_as_option, inspect.signature(groups[parameter.name]).parameters.values())
             else:
                 parameters.append(parameter)
 
@@ -174,7 +171,7 @@ def command(app: typer.Typer, name: str | None = None, **more: Any) -> Callable[
         def run(**given: Any) -> None:
             for group_name, group in groups.items():
                 given[group_name] = group(
-                    **{one.name: given.pop(one.name) for one in dataclasses.fields(group)}
+                    **{field.name: given.pop(field.name) for field in dataclasses.fields(group)}
                 )
             function(**given)
 

@@ -14,7 +14,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def emit(value: Any) -> None:
-    """One line of JSON on standard output."""
+    """Print one line of JSON on standard output."""
     from pydantic_core import to_json
 
     sys.stdout.buffer.write(to_json(value) + b"\n")
@@ -34,15 +34,15 @@ def plain(text: str) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns. Nothing is cut or wrapped, so that an id can be copied."""
+    """Print aligned columns. Nothing is cut or wrapped, so that an id can be copied."""
     cells = [list(headings), *([plain("" if cell is None else str(cell)) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(headings))]
     for row in cells:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def day(moment: datetime | None) -> str:
@@ -76,7 +76,7 @@ def show_memory(memory: "Memory", indent: str = "") -> None:
 
 
 def show_placed_memory(memory: "Memory", indent: str = "") -> None:
-    """For a listing, whose reader has not named the subject or the purpose."""
+    """Print a memory with its subject and purposes, for a listing that has not named them."""
     show_memory(memory, indent)
     owner = f"subject {memory.subject_id}" if memory.subject_id else f"{memory.scope} scope"
     say(f"{indent}  {owner} · {labelled(purpose=', '.join(memory.purposes), key=memory.key)}")

@@ -76,12 +76,14 @@ def history(stores: Stores, json: Json = False) -> None:
         return
     rows = [
         (
-            one["version"],
-            day(one["first_seen_at"]),
-            "active" if one["active"] else "",
-            "; ".join(f"{day(act['at'])} by {act['actor']}: {act['reason']}" for act in one["activations"]),
+            version["version"],
+            day(version["first_seen_at"]),
+            "active" if version["active"] else "",
+            "; ".join(
+                f"{day(act['at'])} by {act['actor']}: {act['reason']}" for act in version["activations"]
+            ),
         )
-        for one in versions
+        for version in versions
     ]
     table(["version", "first seen", "", "activations"], rows)
 
@@ -128,7 +130,7 @@ def register(tenant: Tenant, stores: Stores, json: Json = False) -> None:
 
 
 def _in_force(stores: Stores) -> "Policy":
-    """A policy file, or the defaults, can be read before there is a store."""
+    """Give the policy in force. A policy file, or the defaults, can be read before there is a store."""
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
 

@@ -134,15 +134,15 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
     else:
         rows = [
             (
-                one.removal_id,
-                day(one.at),
-                one.kind,
-                one.name,
-                one.actor,
-                one.memory_count,
-                day(one.completed_at) or "pending",
+                removal.removal_id,
+                day(removal.at),
+                removal.kind,
+                removal.name,
+                removal.actor,
+                removal.memory_count,
+                day(removal.completed_at) or "pending",
             )
-            for one in found
+            for removal in found
         ]
         table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
 
@@ -193,7 +193,7 @@ def _show_revocation(receipt: "Revocation") -> None:
         "Restored": receipt.restored,
         "Recalls that returned them": receipt.recalls,
         "Actions that used them": [
-            f"{one.name} on {day(one.at)}, {one.action_id}" for one in receipt.actions
+            f"{action.name} on {day(action.at)}, {action.action_id}" for action in receipt.actions
         ],
         "Written afterwards by those runs, for review": receipt.sent_to_review,
         "Replaced, deleted or changed afterwards by those runs": receipt.changed_afterwards,

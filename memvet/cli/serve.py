@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command, operator
+from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Kafka, Stores, command, operator, shared_option
 from memvet.cli.output import emit, say
 from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
 from memvet.errors import IndexBusy, Unavailable
@@ -34,31 +34,23 @@ _ORIGIN = re.compile(r"https?://[^/?#@\s]+/?")
 logger = logging.getLogger(__name__)
 
 
-def _option(variable: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=text, envvar=f"MEMVET_{variable}", **more)
-
-
 @dataclass(frozen=True)
 class Listening:
-    port: Annotated[int, _option("PORT", "0 picks a free one.", min=0, max=65535)] = 8470
-    host: Annotated[str, _option("HOST", "Beyond loopback, it needs TLS or --behind-proxy.")] = "127.0.0.1"
-    tls_cert: Annotated[Path | None, _option("TLS_CERT", "The certificate chain, in PEM.")] = None
-    tls_key: Annotated[Path | None, _option("TLS_KEY", "Its private key.")] = None
-    behind_proxy: Annotated[bool, _option("BEHIND_PROXY", "A proxy in front does TLS.", "--behind-proxy")] = (
-        False
+    port: Annotated[int, shared_option("PORT", "0 picks a free one.", min=0, max=65535)] = 8470
+    host: Annotated[str, "Beyond loopback, it needs TLS or --behind-proxy."] = "127.0.0.1"
+    tls_cert: Annotated[Path | None, "The certificate chain, in PEM."] = None
+    tls_key: Annotated[Path | None, "Its private key."] = None
+    behind_proxy: Annotated[
+        bool, shared_option("BEHIND_PROXY", "A proxy in front does TLS.", "--behind-proxy")
+    ] = False
+    public_url: Annotated[str | None, "Where people reach it, for links."] = None
+    proxy_secret: Annotated[str | None, "Trust a sign-in proxy that sends it."] = None
+    proxy_header: Annotated[str, "Where that proxy names the reviewer."] = "X-Forwarded-User"
+    metrics_token: Annotated[str | None, "A bearer token for /metrics alone."] = None
+    rate_limit: Annotated[int, shared_option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = (
+        6000
     )
-    public_url: Annotated[str | None, _option("PUBLIC_URL", "Where people reach it, for links.")] = None
-    proxy_secret: Annotated[str | None, _option("PROXY_SECRET", "Trust a sign-in proxy that sends it.")] = (
-        None
-    )
-    proxy_header: Annotated[str, _option("PROXY_HEADER", "Where that proxy names the reviewer.")] = (
-        "X-Forwarded-User"
-    )
-    metrics_token: Annotated[str | None, _option("METRICS_TOKEN", "A bearer token for /metrics alone.")] = (
-        None
-    )
-    rate_limit: Annotated[int, _option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = 6000
-    sign_in_link: Annotated[bool, _option("SIGN_IN_LINK", "Print a link that signs an operator in.")] = True
+    sign_in_link: Annotated[bool, "Print a link that signs an operator in."] = True
 
     def check(self) -> None:
         if bool(self.tls_cert) != bool(self.tls_key):
@@ -126,6 +118,7 @@ def run_server(
     listening.check()
 
     from memvet.formats.logs import log_as_json
+    from memvet.services.reports.health import warm_up
     from memvet.web.app import create_app
     from memvet.web.index_port import index_port
     from memvet.web.options import Options
@@ -137,7 +130,10 @@ def run_server(
     with ExitStack() as stack:
         listener = stack.enter_context(listen(listening.host, listening.port))
         deployment = stack.enter_context(stores.open(create=True, follow_active_policy=True))
-        _load(deployment)
+        try:
+            warm_up(deployment, wait=INDEX_WAIT_SECONDS)
+        except IndexBusy as error:
+            logger.warning("Recalls will fail for now. %s", error)
         _on_signals(stack, stopping.set)
         if not deployment.index_handle.is_shared:
             stack.enter_context(index_port(deployment))
@@ -190,7 +186,7 @@ def _on_signals(stack: ExitStack, act: Callable[[], None]) -> None:
 
 @contextmanager
 def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
-    """Good only within the block."""
+    """Issue an operator's sign-in link, which is good only within the block."""
     from memvet.schemas.token import CONSOLE
     from memvet.services.access.tokens import issue_token, revoke_token
 
@@ -204,16 +200,6 @@ def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
             revoke_token(deployment, operator(), issued.token_id)
         except Unavailable:
             logger.warning("The ledger is down, so the sign-in link, token %s, stays good.", issued.token_id)
-
-
-def _load(deployment: "Deployment") -> None:
-    """Fail now, and not at the first request, if a model cannot be had."""
-    deployment.detectors(deployment.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
-    deployment.index_handle.embedder()
-    try:
-        deployment.index_handle.index(wait=INDEX_WAIT_SECONDS)
-    except IndexBusy as error:
-        logger.warning("Recalls will fail for now. %s", error)
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,6 +1,7 @@
 """`memvet publish`, `worker` and `tail`."""
 
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -116,14 +117,13 @@ def worker(
 ) -> None:
     """Decide the candidates that arrive on Kafka, until stopped."""
     from memvet.formats.logs import log_as_json
-    from memvet.streams.monitor import serve_monitor
     from memvet.streams.worker import Worker
 
     broker = kafka.broker()
     if metrics_port is not None and not metrics_token:
         raise typer.BadParameter("needs MEMVET_METRICS_TOKEN", param_hint="--metrics-port")
     log_as_json()
-    with stores.open(create=True, follow_active_policy=True) as deployment:
+    with stores.open(create=True, follow_active_policy=True) as deployment, ExitStack() as stack:
         running = Worker(
             deployment,
             broker,
@@ -131,8 +131,15 @@ def worker(
             partitions=partitions,
             session_seconds=session_timeout,
         )
-        if metrics_port is not None and metrics_token:
-            serve_monitor(deployment, metrics_host, metrics_port, metrics_token, running.is_ready)
+        if metrics_port is not None:
+            from memvet.web.app import monitoring_app
+            from memvet.web.options import Options
+            from memvet.web.server import listen, serving
+
+            monitor = monitoring_app(
+                deployment, Options(metrics_token=metrics_token, is_ready=running.is_ready)
+            )
+            stack.enter_context(serving(monitor, stack.enter_context(listen(metrics_host, metrics_port))))
         running.run()
 
 

@@ -86,14 +86,14 @@ def _show(found: list["Token"], json: bool) -> None:
         return
     rows = [
         (
-            one.token_id,
-            one.name,
-            one.role,
-            ",".join(one.tenants),
-            ",".join(one.purposes),
-            _end(one),
+            token.token_id,
+            token.name,
+            token.role,
+            ",".join(token.tenants),
+            ",".join(token.purposes),
+            _end(token),
         )
-        for one in found
+        for token in found
     ]
     table(["id", "name", "role", "tenants", "purposes", "expires"], rows)
 

@@ -53,7 +53,7 @@ def reindex(
         if from_qdrant:
             old = [
                 stack.enter_context(
-                    closing(server_store(from_qdrant, from_qdrant_api_key, deployment.keyring.identity))
+                    closing(server_store(from_qdrant, from_qdrant_api_key, deployment.identity))
                 )
             ]
         size = rebuild(deployment, actor, old_stores=old, leave_old=leave_old_index, wait=INDEX_WAIT_SECONDS)

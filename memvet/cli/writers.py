@@ -67,9 +67,9 @@ def add(
             fleet = list(read_yaml(file, Fleet).writers)
         else:
             known = [
-                one.model_dump(include=set(Writer.model_fields))
-                for one in list_writers(deployment)
-                if one.name == name
+                writer.model_dump(include=set(Writer.model_fields))
+                for writer in list_writers(deployment)
+                if writer.name == name
             ]
             if not (known or tenant):
                 raise typer.BadParameter("a new writer needs one", param_hint="--tenant")
@@ -140,11 +140,11 @@ def _show(registered: list["RegisteredWriter"], json: bool) -> None:
         return
     rows = [
         (
-            one.name,
-            "revoked" if one.revoked_at else one.ceiling,
-            *(",".join(names) for names in (one.tenants, one.scopes, one.source_types)),
-            ",".join(key.public_key for key in one.keys if key.expires_at is None),
+            writer.name,
+            "revoked" if writer.revoked_at else writer.ceiling,
+            *(",".join(names) for names in (writer.tenants, writer.scopes, writer.source_types)),
+            ",".join(key.public_key for key in writer.keys if key.expires_at is None),
         )
-        for one in registered
+        for writer in registered
     ]
     table(["writer", "ceiling", "tenants", "scopes", "source types", "keys"], rows)

@@ -86,18 +86,18 @@ class AsyncClient:
         return await self._submit({**fields, "op": "delete", "target": memory_id})
 
     async def decision(self, candidate_id: str) -> Decision:
-        """The current decision on one of this writer's candidates, as after a review."""
+        """Give the current decision on one of this writer's candidates, as after a review."""
         return await self._transport.decision(
             self._tenant, checked(Ids, candidate_id=candidate_id).candidate_id
         )
 
     async def recall(self, query: str, *, limit: int = 10, **reader: Unpack[ReaderFields]) -> Recall:
-        """The memories that this reader may see, best first, with a receipt."""
+        """Recall the memories that this reader may see, best first, with a receipt."""
         fields = self._in_tenant({"purpose": self._purpose, **reader})
         return await self._transport.recall(checked(RecallRequest, query=query, limit=limit, **fields))
 
     async def may_authorize(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Authority:
-        """Whether a memory may authorise an action at this moment: read `allowed`."""
+        """Ask whether a memory may authorise an action at this moment: read `allowed`."""
         fields = self._in_tenant({"purpose": self._purpose, **reader})
         return await self._transport.authorize(checked(AuthorityRequest, memory_id=memory_id, **fields))
 

@@ -79,7 +79,10 @@ class HttpTransport:
     async def _send(
         self, method: str, path: str, *, repeatable: bool = True, extra_seconds: float = 0, **parts: Any
     ) -> httpx.Response:
-        """What is not `repeatable` is sent again only when the server cannot have acted on it."""
+        """Send a request, with retries.
+
+        What is not `repeatable` is sent again only when the server cannot have acted on it.
+        """
         deadline = time.monotonic() + self._timeout + extra_seconds
         for attempt in count(1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)

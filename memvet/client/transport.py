@@ -9,7 +9,7 @@ from memvet.schemas.recall import Action, ActionRequest, Authority, AuthorityReq
 
 class Transport(Protocol):
     async def submit(self, candidate: dict[str, Any]) -> Decision:
-        """`candidate` is valid, is plain JSON within the limits, and has an id."""
+        """Have a candidate decided. `candidate` is valid, is plain JSON within the limits, and has an id."""
 
     async def decision(self, tenant: str, candidate_id: str) -> Decision: ...
 

@@ -13,7 +13,7 @@ from langgraph.store.memory import InMemoryStore
 
 from memvet.client import Client
 from memvet.errors import InvalidInput, Refused
-from memvet.integrations.local import LedgerReader
+from memvet.integrations.local import ledger_reader_of
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import SourceType
@@ -47,11 +47,14 @@ class VettedStore(BaseStore):
     def __init__(self, client: Client, *, subject_at: int, source_type: SourceType = "agent") -> None:
         if subject_at < 0:
             raise InvalidInput("subject_at counts from the start of a namespace: 0, 1, 2 and so on.")
-        self._client, self._ledger = client, LedgerReader(client)
+        self._client, self._ledger = client, ledger_reader_of(client)
         self._subject_at, self._source_type = subject_at, source_type
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """In order. A refusal is raised at the end, so that it costs the other writes nothing."""
+        """Run the operations in order.
+
+        A refusal is raised at the end, so that it costs the others nothing.
+        """
         results: list[Result] = []
         refusals = []
         for op in ops:
@@ -100,14 +103,16 @@ class VettedStore(BaseStore):
             items = self._items(subject, memories)
             matches = _copied(items).search(op.namespace_prefix, filter=op.filter, limit=len(items))
             wanted = {(match.namespace, match.key) for match in matches}
-            return [one.memory for one in items if (one.namespace, one.key) in wanted][op.offset :][
+            return [item.memory for item in items if (item.namespace, item.key) in wanted][op.offset :][
                 : op.limit
             ]
 
         return list(self._items(subject, self._ledger.browse(subject, query=op.query, choose=choose)))
 
     def _namespaces(self, op: ListNamespacesOp) -> Result:
-        prefixes = [one.path for one in op.match_conditions or () if one.match_type == "prefix"]
+        prefixes = [
+            condition.path for condition in op.match_conditions or () if condition.match_type == "prefix"
+        ]
         subject = self._subject(prefixes[0] if prefixes else ())
         return _copied(self._items(subject, self._ledger.browse(subject))).batch([op])[0]
 
@@ -121,7 +126,7 @@ class VettedStore(BaseStore):
         return subject
 
     def _memory_key(self, namespace: Namespace, key: str) -> str:
-        """Without the person's id, which is kept as the subject."""
+        """Make a memory's key without the person's id, which is kept as the subject."""
         path = [*namespace[: self._subject_at], *namespace[self._subject_at + 1 :], key]
         spelled = json.dumps(path, ensure_ascii=False, separators=(",", ":"))
         # The gate's keys ignore letter case, and LangGraph's do not.
@@ -159,7 +164,7 @@ def _copied(items: list[VettedItem]) -> InMemoryStore:
 
 
 def _source_ref() -> str:
-    """The running graph's thread, so that all that one conversation wrote can be revoked at once."""
+    """Name the running graph's thread, so that all that one conversation wrote can be revoked at once."""
     try:
         thread = get_config().get("configurable", {}).get("thread_id")
     except RuntimeError:  # No graph is running.

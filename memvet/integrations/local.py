@@ -22,7 +22,8 @@ from memvet.schemas.recall import (
     Recall,
     RecallRequest,
 )
-from memvet.schemas.settings import DEFAULT_DATA, Settings
+from memvet.schemas.settings import Settings
+from memvet.schemas.stores import DEFAULT_DATA
 from memvet.schemas.token import WRITERS
 from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
@@ -49,36 +50,36 @@ def open(
     tenant_id: str,
     purpose: str,
     writer: str | None = None,
-    policy: str | PathLike[str] | None = None,
-    ledger: str | None = None,
-    qdrant: str | None = None,
-    qdrant_api_key: str | None = None,
-    master_key: str | PathLike[str] | None = None,
-    journal: str | PathLike[str] | None = None,
+    **options: str | PathLike[str] | None,
 ) -> Client:
-    """A client on the folder `data`, which is made if need be. No server runs.
+    """Open a client on the folder `data`, which is made if need be. No server runs.
 
     It acts as the operator, who has no ceiling and no budget, unless `writer` names a registered one.
-    The other options are those of the command line.
+    `options` are those of the command line: `policy`, `ledger`, `qdrant` and the rest of `StoreOptions`.
     """
     checked(Reader, tenant_id=tenant_id, purpose=purpose)
-    settings = checked(
-        Settings,
-        data=data,
-        policy=policy,
-        ledger=ledger,
-        qdrant=qdrant,
-        qdrant_api_key=qdrant_api_key,
-        master_key=master_key,
-        journal=journal,
-    )
+    settings = checked(Settings, data=data, **options)
     stores = LocalStores(open_deployment(settings))
     try:
         local_principal(stores.deployment, writer)
     except BaseException:
         stores.close()
         raise
-    return Client._over(stores.client(writer, tenant_id, purpose))
+    client = LocalClient._over(stores.client(writer, tenant_id, purpose))
+    client.ledger_reader = LedgerReader(LocalTransport(stores, writer), tenant_id, purpose)
+    return client
+
+
+class LocalClient(Client):
+    """What `memvet.open` gives."""
+
+    ledger_reader: "LedgerReader"
+
+
+def ledger_reader_of(client: Client) -> "LedgerReader":
+    if not isinstance(client, LocalClient):
+        raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
+    return client.ledger_reader
 
 
 class LocalStores:
@@ -89,7 +90,7 @@ class LocalStores:
         self._upkeep = Upkeep(deployment)
 
     def client(self, writer: str | None, tenant_id: str, purpose: str) -> AsyncClient:
-        """Closing it closes the deployment."""
+        """Make a client. Closing it closes the deployment."""
         return AsyncClient._over(LocalTransport(self, writer), tenant_id, purpose)
 
     @contextmanager
@@ -176,16 +177,12 @@ class LocalTransport:
 class LedgerReader:
     """Reads by key or by id, for the integrations. The HTTP API gives a writer no such call."""
 
-    def __init__(self, client: Client) -> None:
-        transport = client._calls._transport if isinstance(client, Client) else None
-        if not isinstance(transport, LocalTransport):
-            raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
-        self._transport = transport
-        self.tenant, self.purpose = client._calls._tenant, client._calls._purpose
+    def __init__(self, transport: LocalTransport, tenant: str, purpose: str) -> None:
+        self._transport, self.tenant, self.purpose = transport, tenant, purpose
         self.mirror = Mirror(transport.stores.deployment, self.tenant, self.purpose)
 
     def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
-        """One person's own memories. `narrowing` is as for the service of this name."""
+        """Read one person's own memories. `narrowing` is as for the service of this name."""
         reader = checked(Reader, tenant_id=self.tenant, purpose=self.purpose, subject_id=subject_id)
         with self._transport.acting(self.tenant) as caller:
             return browse(*caller, reader, wait=_INDEX_WAIT_SECONDS, **narrowing).memories

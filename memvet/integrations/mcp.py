@@ -52,7 +52,10 @@ class Answer(BaseModel):
 
 
 def label_of(client_name: str) -> str:
-    """`mcp:` keeps a client's own choice of name apart from other writers' and the reserved ones."""
+    """Name a client's writer.
+
+    `mcp:` keeps a client's own choice of name apart from other writers' and the reserved ones.
+    """
     plain = re.sub(r"[^A-Za-z0-9._-]+", "-", client_name)[:_LONGEST_NAME].strip("-") or "unnamed"
     if client_name and plain != client_name:  # Two names must not become one writer.
         plain += "." + sha256(client_name.encode(errors="replace")).hexdigest()[:6]
@@ -60,7 +63,7 @@ def label_of(client_name: str) -> str:
 
 
 def embedded(stores: "LocalStores", tenant: str, purpose: str, writer: str | None) -> Connect:
-    """Each client writes as `writer` or, without one, under its own label."""
+    """Serve from the stores. Each client writes as `writer` or, without one, under its own label."""
     from memvet.services.access.writers import enrol
 
     if writer:
@@ -75,7 +78,7 @@ def embedded(stores: "LocalStores", tenant: str, purpose: str, writer: str | Non
 
 
 def remote(client: AsyncClient) -> Connect:
-    """Each client writes as the token's writer."""
+    """Serve through a server. Each client writes as the token's writer."""
 
     async def connect(label: str) -> AsyncClient:
         return client

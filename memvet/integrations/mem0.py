@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from memvet.client import Client
 from memvet.errors import InvalidInput, NotFound, Refused
-from memvet.integrations.local import LedgerReader
+from memvet.integrations.local import ledger_reader_of
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import SourceType
 
@@ -30,7 +30,7 @@ class VettedMemory:
     """
 
     def __init__(self, memory: Any, client: Client) -> None:
-        self._mem0, self._client, self._ledger = memory, client, LedgerReader(client)
+        self._mem0, self._client, self._ledger = memory, client, ledger_reader_of(client)
         self._mirror = self._ledger.mirror
         self._keeper = self._mirror.name
         self._session = f"mem0:{memory.collection_name}"
@@ -73,7 +73,10 @@ class VettedMemory:
         return {"results": results, "decisions": decisions}
 
     def search(self, query: str, *, filters: Mapping[str, Any], **options: Any) -> dict[str, list[Record]]:
-        """mem0's search, over one `user_id`. Each result has its tier, source and limits under `memvet`."""
+        """Run mem0's search, over one `user_id`.
+
+        Each result has its tier, source and limits under `memvet`.
+        """
         return self._read(lambda within: self._mem0.search(query, filters=within, **options), filters)
 
     def get_all(self, *, filters: Mapping[str, Any], **options: Any) -> dict[str, list[Record]]:
@@ -106,7 +109,10 @@ class VettedMemory:
         return {"added": added, "removed": removed}
 
     def _follow_removals(self) -> None:
-        """An erased person is never searched for again, so no read would meet their copies."""
+        """Drop the copies that a new removal has reached.
+
+        An erased person is never searched for again, so no read would meet their copies.
+        """
         with self._copying:
             removals = self._mirror.count_removals()
             if removals != self._removals_followed:
@@ -125,12 +131,14 @@ class VettedMemory:
         while True:  # Ended memories may have taken the places of live ones.
             found = fetch({**filters, _KEEPER: self._keeper})["results"]
             records = list(filter(self._is_ours, found))
-            copies = {one["id"]: one["metadata"][_MEMORY_ID] for one in records}
+            copies = {found["id"]: found["metadata"][_MEMORY_ID] for found in records}
             # A vector store may go on listing for a while what it has deleted.
             if not self._drop_ended({copy: copies[copy] for copy in copies.keys() - met}):
                 break
             met.update(copies)
-        visible = {one.memory_id: one for one in self._ledger.browse(user_id, ids=list(copies.values()))}
+        visible = {
+            found.memory_id: found for found in self._ledger.browse(user_id, ids=list(copies.values()))
+        }
         return {
             "results": [
                 # The text is the ledger's, whatever has been done to the copy.

@@ -27,7 +27,7 @@ class Keys(Model):
     retired: list[str]
 
 
-class Check(Model):
+class Diagnosis(Model):
     name: str
     status: Literal["ok", "warn", "fail"]
     detail: str
@@ -48,4 +48,4 @@ class Check(Model):
 
 class Checkup(Model):
     healthy: bool = Field(description="No check failed. There may be warnings.")
-    checks: list[Check]
+    checks: list[Diagnosis]

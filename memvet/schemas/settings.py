@@ -5,21 +5,17 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
+from memvet.schemas.stores import StoreOptions
 from memvet.schemas.vocabulary import Model
 
-DEFAULT_DATA = Path("memvet-data")
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-class Settings(Model):
-    data: Path = DEFAULT_DATA
-    policy: Path | None = None
+class Settings(Model, StoreOptions):
+    """The options, checked, with their secrets kept out of any log."""
+
     ledger: str | None = Field(default=None, repr=False)
-    qdrant: str | None = None
-    qdrant_api_key: SecretStr | None = None
-    model: str | None = Field(default=None, description="Unset: the one that built the index.")
-    master_key: Path | None = None
-    journal: Path | None = None
+    qdrant_api_key: SecretStr | None = None  # type: ignore[assignment]
 
     @property
     def key_file(self) -> Path:

@@ -76,7 +76,7 @@ def _read_dossier(deployment: Deployment, principal: Principal, tenant: str, sub
             for row in tx.find(MemoryRecord, subject=subject)
             if row.status != "erased" and principal.reaches(row.purposes) and row.id not in withheld.memories
         ]
-        memories = memory_views(tx, sorted(records, key=lambda one: -one.created_at))
+        memories = memory_views(tx, sorted(records, key=lambda memory: -memory.created_at))
         writes = [
             row
             for row in sorted(tx.find(Submission, subject=subject), key=lambda row: row.received_at)
@@ -84,21 +84,27 @@ def _read_dossier(deployment: Deployment, principal: Principal, tenant: str, sub
         ]
         held: list[Case] = []
         asking: dict[str, list[Case]] = defaultdict(list)
-        for one in writes:
-            if one.outcome == "quarantined" and (one.due_at or 0) > tx.now:
-                (asking[one.writer] if f" {FIRST_WRITE} " in one.codes else held).append(case_view(tx, one))
-        contests = tx.find(ReviewRecord, memory_id=[one.id for one in records], kind="contested")
+        for write in writes:
+            if write.outcome == "quarantined" and (write.due_at or 0) > tx.now:
+                (asking[write.writer] if f" {FIRST_WRITE} " in write.codes else held).append(
+                    case_view(tx, write)
+                )
+        contests = tx.find(ReviewRecord, memory_id=[memory.id for memory in records], kind="contested")
         return Dossier(
-            memories=[one for one in memories if one.status in LIVING],
+            memories=[memory for memory in memories if memory.status in LIVING],
             earlier=[
-                one for one in memories if one.status not in LIVING and (one.text or one.value is not None)
+                memory
+                for memory in memories
+                if memory.status not in LIVING and (memory.text or memory.value is not None)
             ],
             held=held,
             asking=dict(asking),
             answered=_answered(tx, subject, writes, principal, withheld),
-            confirmed={one.memory_id for one in writes if one.memory_id and one.writer == SUBJECT.name},
+            confirmed={
+                write.memory_id for write in writes if write.memory_id and write.writer == SUBJECT.name
+            },
             contested={item.memory_id for item in contests if item.memory_id},
-            rejected=sum(one.outcome == "rejected" and one.provenance is not None for one in writes),
+            rejected=sum(write.outcome == "rejected" and write.provenance is not None for write in writes),
         )
 
 
@@ -221,7 +227,10 @@ def _withheld_from(deployment: Deployment, tx: Transaction, principal: Principal
 def _answered(
     tx: Transaction, subject: str, writes: list[Submission], link: Principal, withheld: Withheld
 ) -> dict[str, bool]:
-    """Whether each writer may write for any of the link's purposes. A writer's name can give a purpose away."""
+    """Say whether each writer may write for any of the link's purposes.
+
+    A writer's name can give a purpose away.
+    """
     grantees = [parse_grantee(grant.writer) for grant in tx.find(Grant, subject=subject)]
     writers, purposes = {writer for writer, _ in grantees}, {ANY, *(purpose for _, purpose in grantees)}
     if not link.has_every_purpose:

@@ -42,22 +42,32 @@ async def ensure_topics(
     *,
     names: tuple[str, ...] = (CANDIDATES, *OUTGOING),
     partitions: int = DEFAULT_PARTITIONS,
-    create: bool = True,
 ) -> list[str]:
     """Create the missing topics. Gives a line for each setting of an existing one that is not ours.
 
     An existing topic is never altered: aiokafka can only replace all of its settings at once.
     """
+    return (await survey_topics(broker, retention, names, create_with=partitions))[0]
+
+
+async def survey_topics(
+    broker: Broker,
+    retention: Retention,
+    names: tuple[str, ...] = (CANDIDATES, *OUTGOING),
+    *,
+    create_with: int = 0,
+) -> tuple[list[str], list[str]]:
+    """Give the settings that differ, and the missing topics. `create_with` makes those, with so many partitions."""
     wanted = {broker.topic(name): topic_settings(getattr(retention, f"{name}_days")) for name in names}
     admin = AIOKafkaAdminClient(**connection_options(broker))
     try:
         await admin.start()
         existing = set(await admin.list_topics()) & set(wanted)
         missing = {topic: settings for topic, settings in wanted.items() if topic not in existing}
-        if missing and create:
-            await _create(admin, missing, partitions)
+        if missing and create_with:
+            await _create(admin, missing, create_with)
         differences = await _differences(admin, {topic: wanted[topic] for topic in sorted(existing)})
-        return differences + ([] if create else [f"{topic} does not exist" for topic in missing])
+        return differences, list(missing)
     except (KafkaError, OSError, ValueError) as error:
         raise unreachable(broker, error) from error
     finally:

@@ -17,6 +17,7 @@ from memvet.services.access.writers import verify_signatures
 from memvet.services.admission.admit import BATCH, admit
 from memvet.services.projection.index import try_drain_index
 from memvet.services.projection.topics import Announcer
+from memvet.services.reports.health import warm_up
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.upkeep import Upkeep
@@ -93,12 +94,8 @@ class Worker:
 
     def _load(self) -> None:
         """Fail now, and not at the first record, if a model or the index cannot be had."""
-        self._deployment.detectors(self._deployment.policy()).scan(
-            ["Load them all: card 4111 1111 1111 1111."]
-        )
-        self._deployment.index_handle.embedder()
         with suppress(IndexBusy):
-            self._deployment.index_handle.index()
+            warm_up(self._deployment)
 
     async def _consume(self, stream: Any) -> None:
         # Faust's other iterators acknowledge a batch even when handling it fails.

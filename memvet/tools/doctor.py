@@ -17,7 +17,7 @@ from memvet.ledger.master_keys import MASTER
 from memvet.ledger.queries import custody
 from memvet.ledger.queries.records import unconfirmed_removals
 from memvet.records import MemoryRecord
-from memvet.schemas.custody import Check, Checkup
+from memvet.schemas.custody import Checkup, Diagnosis
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Broker, Settings
 from memvet.schemas.vocabulary import HOUR
@@ -38,7 +38,7 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
     """Makes no key file or journal. Like any command, it applies the removals that the ledger lacks."""
     checks = [
         *_tried("policy", "Correct the file, or name another with --policy.", _policy_file, settings),
-        *_tried("ledger", "Check --data or --ledger, and that the database runs.", _ledger, settings),
+        *_tried("ledger", "Diagnosis --data or --ledger, and that the database runs.", _ledger, settings),
         *_tried("key file", "Put it back, or name it with --master-key.", _key_file, settings),
         *_journal_file(settings),
     ]
@@ -50,18 +50,20 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
                 retention = deployment.policy().retention
                 checks += _examine_stores(deployment)
         except (MemvetError, OSError) as error:
-            checks.append(Check.fail("stores", str(error), _RESTORE))
+            checks.append(Diagnosis.fail("stores", str(error), _RESTORE))
     else:
-        checks.append(Check.warn("the rest", "Not checked.", "Mend the failures above, and run this again."))
+        checks.append(
+            Diagnosis.warn("the rest", "Not checked.", "Mend the failures above, and run this again.")
+        )
     checks += [*_data_folder(settings), *check_qdrant(settings)]
     if broker:
         checks += check_kafka_security(broker)
-        remedy = "Check --kafka and the other --kafka-… options."
+        remedy = "Diagnosis --kafka and the other --kafka-… options."
         checks += _tried("topics", remedy, check_topics, broker, retention, differences_of)
     return Checkup(healthy=_all_pass(checks), checks=checks)
 
 
-def _examine_stores(deployment: Deployment) -> Iterator[Check]:
+def _examine_stores(deployment: Deployment) -> Iterator[Diagnosis]:
     yield from _tried("master key", "Use the key file of the last rotation.", _master_keys, deployment)
     yield from _tried(
         "journal", "Put the latest journal back, or name it with --journal.", _journal, deployment
@@ -72,132 +74,142 @@ def _examine_stores(deployment: Deployment) -> Iterator[Check]:
     remedy = "Let it download once, or name the folder of the index's model with --model."
     yield from (model := _tried("model", remedy, _model, deployment))
     if _all_pass(model):
-        yield from _tried("index", "Check --qdrant and its key, or run `memvet reindex`.", _index, deployment)
-    yield from _tried("old index", "Check --qdrant and its key.", _old_indexes, deployment)
+        yield from _tried(
+            "index", "Diagnosis --qdrant and its key, or run `memvet reindex`.", _index, deployment
+        )
+    yield from _tried("old index", "Diagnosis --qdrant and its key.", _old_indexes, deployment)
     yield from _tried("outbox", "Check the ledger.", _outbox, deployment)
 
 
-def _policy_file(settings: Settings) -> Iterator[Check]:
+def _policy_file(settings: Settings) -> Iterator[Diagnosis]:
     if settings.policy:
-        yield Check.ok(
+        yield Diagnosis.ok(
             "policy file", f"{settings.policy} is valid, as {read_yaml(settings.policy, Policy).version}."
         )
 
 
-def _ledger(settings: Settings) -> Iterator[Check]:
+def _ledger(settings: Settings) -> Iterator[Diagnosis]:
     if not settings.ledger and not settings.ledger_file.exists():
-        yield Check.fail("ledger", f"{settings.data} holds no ledger.", "Name the right folder with --data.")
+        yield Diagnosis.fail(
+            "ledger", f"{settings.data} holds no ledger.", "Name the right folder with --data."
+        )
         return
     with closing(Ledger(settings.ledger or settings.ledger_file)) as ledger, ledger.reading() as connection:
         if damage := custody.damage(connection):
-            yield Check.fail(
+            yield Diagnosis.fail(
                 "ledger", f"SQLite reports: {damage}", "Run `memvet restore` with the last backup."
             )
         else:
             where = ledger.file or "PostgreSQL"
-            yield Check.ok("ledger", f"{where} answers. Decisions: {custody.decided_count(connection):,}.")
+            yield Diagnosis.ok(
+                "ledger", f"{where} answers. Decisions: {custody.decided_count(connection):,}."
+            )
 
 
-def _key_file(settings: Settings) -> Iterator[Check]:
+def _key_file(settings: Settings) -> Iterator[Diagnosis]:
     path = settings.key_file
     read_keyring(path)
     mode = stat.S_IMODE(path.stat().st_mode)
     if mode & 0o077:
         # A group is how an orchestrator shares a mounted secret with the one account that needs it.
-        verdict = Check.fail if mode & 0o027 else Check.warn
+        verdict = Diagnosis.fail if mode & 0o027 else Diagnosis.warn
         yield verdict("key file", f"{path} has mode {mode:04o}.", "Set it to 0600, and `memvet keys rotate`.")
     elif _is_within(path, settings.data):
-        yield Check.warn(
+        yield Diagnosis.warn(
             "key file",
             f"{path} is in the data folder, so a copy of that folder opens.",
             "Move it out, and name it with --master-key.",
         )
     else:
-        yield Check.ok("key file", f"{path} is private, and outside the data folder.")
+        yield Diagnosis.ok("key file", f"{path} is private, and outside the data folder.")
 
 
-def _journal_file(settings: Settings) -> Iterator[Check]:
+def _journal_file(settings: Settings) -> Iterator[Diagnosis]:
     """Opening the stores would begin an empty one."""
     if not settings.journal_file.exists():
-        yield Check.fail(
+        yield Diagnosis.fail(
             "journal",
             f"{settings.journal_file} is missing.",
             "Put it back, or name it with --journal. If it is gone, put an empty file there and take a backup.",
         )
 
 
-def _journal(deployment: Deployment) -> Iterator[Check]:
+def _journal(deployment: Deployment) -> Iterator[Diagnosis]:
     apply_journal(deployment)
     path = deployment.settings.journal_file
     if missing := unjournalled(deployment):
-        yield Check.fail(
+        yield Diagnosis.fail(
             "journal",
             f"{path} lacks {len(missing):,} of the ledger's removals, so a restore could undo them.",
             "Give every process the same --journal. If it was lost, take a new backup and delete the older.",
         )
     elif _is_within(path, deployment.settings.data):
-        yield Check.warn(
+        yield Diagnosis.warn(
             "journal",
             f"{path} is in the data folder, so it would be lost or rolled back with that folder.",
             "Move it to another disk, and name it with --journal.",
         )
     else:
-        yield Check.ok("journal", f"{path} holds every removal.")
+        yield Diagnosis.ok("journal", f"{path} holds every removal.")
 
 
-def _master_keys(deployment: Deployment) -> Iterator[Check]:
+def _master_keys(deployment: Deployment) -> Iterator[Diagnosis]:
     with deployment.read() as tx:
         in_use = custody.keys_by_master(tx.connection)
         for master_id in (tx.meta.get(MASTER), *in_use):
             deployment.keyring.masters.require(master_id)
     current, *earlier = deployment.keyring.masters.ids()
-    if behind := sum(in_use.get(one, 0) for one in earlier):
+    if behind := sum(in_use.get(master_id, 0) for master_id in earlier):
         detail = f"A rotation is unfinished: an earlier master key still wraps {behind:,} of the data keys."
-        yield Check.warn("master key", detail, "Run `memvet keys rotate` again.")
+        yield Diagnosis.warn("master key", detail, "Run `memvet keys rotate` again.")
     elif earlier:
         remedy = "Once no backup needs them, run `memvet keys retire`."
-        yield Check.warn("master key", "The key file still holds earlier master keys.", remedy)
+        yield Diagnosis.warn("master key", "The key file still holds earlier master keys.", remedy)
     else:
-        yield Check.ok("master key", f"{current} wraps every data key.")
+        yield Diagnosis.ok("master key", f"{current} wraps every data key.")
 
 
-def _policy(deployment: Deployment) -> Iterator[Check]:
+def _policy(deployment: Deployment) -> Iterator[Diagnosis]:
     version = deployment.policy().version
     if deployment.overrides_policy_file():
         detail = (
             f"Workers and servers use the activated policy {version}, and not {deployment.settings.policy}."
         )
-        yield Check.warn("policy", detail, "Run `memvet policy activate` on the file, or leave --policy out.")
+        yield Diagnosis.warn(
+            "policy", detail, "Run `memvet policy activate` on the file, or leave --policy out."
+        )
     else:
-        yield Check.ok("policy", f"{version} is in force.")
+        yield Diagnosis.ok("policy", f"{version} is in force.")
 
 
-def _detectors(deployment: Deployment) -> Iterator[Check]:
+def _detectors(deployment: Deployment) -> Iterator[Diagnosis]:
     policy = deployment.policy()
     detectors = deployment.detectors(policy)
     (findings,) = detectors.scan(["Card 4111 1111 1111 1111."])
     if not findings:
-        yield Check.fail("detectors", "They missed a test card number.", "Reinstall memvet's dependencies.")
+        yield Diagnosis.fail(
+            "detectors", "They missed a test card number.", "Reinstall memvet's dependencies."
+        )
     else:
-        yield Check.ok("detectors", " ".join(detectors.names))
+        yield Diagnosis.ok("detectors", " ".join(detectors.names))
     if policy.detection.spacy_pipeline == "auto":
-        yield Check.warn(
+        yield Diagnosis.warn(
             "spaCy",
             "`spacy_pipeline: auto` names no pipeline, so names and places are not marked as personal.",
             "Name an installed one, such as en_core_web_sm, or remove the setting.",
         )
 
 
-def _model(deployment: Deployment) -> Iterator[Check]:
+def _model(deployment: Deployment) -> Iterator[Diagnosis]:
     embedder = deployment.index_handle.embedder()
-    yield Check.ok("model", f"{embedder.name} gives {embedder.size} dimensions.")
+    yield Diagnosis.ok("model", f"{embedder.name} gives {embedder.size} dimensions.")
 
 
-def _index(deployment: Deployment) -> Iterator[Check]:
+def _index(deployment: Deployment) -> Iterator[Diagnosis]:
     try:
         index = deployment.index_handle.index()
     except IndexBusy as error:
-        yield Check.warn(
+        yield Diagnosis.warn(
             "index", f"Not compared with the ledger. {error}", "Run this where the index is free."
         )
         return
@@ -210,12 +222,12 @@ def _index(deployment: Deployment) -> Iterator[Check]:
             differing = custody.unexplained(tx.connection, indexed, differing)
     if differing:
         detail = f"It lacks {len(differing - indexed):,} of the memories, and has {len(differing & indexed):,} too many."
-        yield Check.fail("index", detail, "Run `memvet reindex`.")
+        yield Diagnosis.fail("index", detail, "Run `memvet reindex`.")
     elif foreign := _foreign_vectors(deployment, index, indexed):
         detail = f"Of a sample of its vectors, {foreign} are not what the model makes of their memories."
-        yield Check.fail("index", detail, "Run `memvet reindex`.")
+        yield Diagnosis.fail("index", detail, "Run `memvet reindex`.")
     else:
-        yield Check.ok("index", f"It agrees with the ledger. Memories: {len(indexed):,}.")
+        yield Diagnosis.ok("index", f"It agrees with the ledger. Memories: {len(indexed):,}.")
 
 
 def _foreign_vectors(deployment: Deployment, index: Index, indexed: set[str]) -> int:
@@ -229,60 +241,62 @@ def _foreign_vectors(deployment: Deployment, index: Index, indexed: set[str]) ->
     return sum(bool(vector @ point.meaning < _SAME) for vector, point in zip(expected, stored, strict=True))
 
 
-def _old_indexes(deployment: Deployment) -> Iterator[Check]:
+def _old_indexes(deployment: Deployment) -> Iterator[Diagnosis]:
     handle = deployment.index_handle
     handle.drop_leftovers()
     with outbox.rebuild_lock(deployment.ledger, wait=0) as is_idle:
         state = handle.state()
         strays = handle.strays(state, everywhere=True)
     if not is_idle:
-        yield Check.ok("old index", "`memvet reindex` is running.")
+        yield Diagnosis.ok("old index", "`memvet reindex` is running.")
     elif state.spare:
         detail = (
             f"`memvet reindex` left an index {state.spare}. No removal is confirmed until that is deleted."
         )
-        yield Check.fail(
+        yield Diagnosis.fail(
             "old index", detail, "Run this, or `memvet reindex`, with the options that reach it."
         )
     elif strays:
         detail = f"The ledger does not use {', '.join(strays)}, which may hold erased vectors."
-        yield Check.fail("old index", detail, "Run `memvet reindex`.")
+        yield Diagnosis.fail("old index", detail, "Run `memvet reindex`.")
 
 
-def _outbox(deployment: Deployment) -> Iterator[Check]:
+def _outbox(deployment: Deployment) -> Iterator[Diagnosis]:
     with deployment.read() as tx:
         depth = outbox.depth(tx.connection)
-        overdue = sum(one.at < tx.now - HOUR for one in unconfirmed_removals(tx))
+        overdue = sum(removal.at < tx.now - HOUR for removal in unconfirmed_removals(tx))
     detail = f"Changes waiting: {depth['index']:,} for the index, {depth['topics']:,} for the topics."
     remedy = "Start a worker, or read its log. `memvet sweep` drains the index's part."
     if overdue:
-        yield Check.fail("outbox", f"Removals unconfirmed after an hour: {overdue:,}. {detail}", remedy)
+        yield Diagnosis.fail("outbox", f"Removals unconfirmed after an hour: {overdue:,}. {detail}", remedy)
     elif max(depth.values()) > _DEEP_OUTBOX:
-        yield Check.warn("outbox", detail, remedy)
+        yield Diagnosis.warn("outbox", detail, remedy)
     else:
-        yield Check.ok("outbox", detail)
+        yield Diagnosis.ok("outbox", detail)
 
 
-def _data_folder(settings: Settings) -> Iterator[Check]:
+def _data_folder(settings: Settings) -> Iterator[Diagnosis]:
     if (settings.data / STAGING).exists():
         detail = f"An interrupted restore left {settings.data / STAGING}, which may hold erased records."
-        yield Check.fail("data folder", detail, "Run `memvet restore` again, or delete that folder.")
+        yield Diagnosis.fail("data folder", detail, "Run `memvet restore` again, or delete that folder.")
     if settings.data.is_dir() and (mode := stat.S_IMODE(settings.data.stat().st_mode)) & 0o007:
-        yield Check.warn("data folder", f"{settings.data} has mode {mode:04o}.", "Set it to 0700.")
+        yield Diagnosis.warn("data folder", f"{settings.data} has mode {mode:04o}.", "Set it to 0700.")
 
 
-def _tried(name: str, remedy: str, check: Callable[..., Iterator[Check]], *given: object) -> list[Check]:
+def _tried(
+    name: str, remedy: str, check: Callable[..., Iterator[Diagnosis]], *given: object
+) -> list[Diagnosis]:
     try:
         return list(check(*given))
     except OSError as error:
-        return [Check.fail(name, f"{error.filename or 'A file'}: {error.strerror}.", remedy)]
+        return [Diagnosis.fail(name, f"{error.filename or 'A file'}: {error.strerror}.", remedy)]
     except exc.DBAPIError as error:
-        return [Check.fail(name, f"The ledger failed: {error.orig}.", _RESTORE)]
+        return [Diagnosis.fail(name, f"The ledger failed: {error.orig}.", _RESTORE)]
     except (MemvetError, ValueError) as error:
-        return [Check.fail(name, str(error), remedy)]
+        return [Diagnosis.fail(name, str(error), remedy)]
 
 
-def _all_pass(checks: list[Check]) -> bool:
+def _all_pass(checks: list[Diagnosis]) -> bool:
     return all(check.status != "fail" for check in checks)
 
 

@@ -4,60 +4,57 @@ from collections.abc import Callable, Iterator
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from memvet.schemas.custody import Check
+from memvet.schemas.custody import Diagnosis
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker, Settings
 
-# Gives a line for each topic setting that is not the policy's.
-TopicCheck = Callable[[Broker, Retention], list[str]]
-
-_MISSING_TOPIC = " does not exist"
+# Gives a line for each topic setting that is not the policy's, and the topics that are missing.
+TopicCheck = Callable[[Broker, Retention], tuple[list[str], list[str]]]
 
 
-def check_qdrant(settings: Settings) -> Iterator[Check]:
+def check_qdrant(settings: Settings) -> Iterator[Diagnosis]:
     if not settings.qdrant:
         return
     is_local = _is_loopback(settings.qdrant)
     if not settings.qdrant_api_key:
-        verdict = Check.warn if is_local else Check.fail
+        verdict = Diagnosis.warn if is_local else Diagnosis.fail
         yield verdict("Qdrant", "It is used with no API key.", "Give it one, and set MEMVET_QDRANT_API_KEY.")
     elif not (is_local or settings.qdrant.startswith("https://")):
-        yield Check.warn("Qdrant", "Its API key crosses the network in clear.", "Use an https:// URL.")
+        yield Diagnosis.warn("Qdrant", "Its API key crosses the network in clear.", "Use an https:// URL.")
     else:
-        yield Check.ok("Qdrant", "It is used with an API key.")
+        yield Diagnosis.ok("Qdrant", "It is used with an API key.")
 
 
-def check_kafka_security(broker: Broker) -> Iterator[Check]:
+def check_kafka_security(broker: Broker) -> Iterator[Diagnosis]:
     is_local = all(map(_is_loopback, broker.address.split(",")))
     if broker.username:
-        yield Check.ok("Kafka login", f"SASL {broker.mechanism}.")
+        yield Diagnosis.ok("Kafka login", f"SASL {broker.mechanism}.")
     else:
         detail = "There is none, so whoever reaches the broker can read candidates before they are screened."
-        yield (Check.warn if is_local else Check.fail)(
+        yield (Diagnosis.warn if is_local else Diagnosis.fail)(
             "Kafka login", detail, "Turn on SASL, and set --kafka-username."
         )
     if broker.tls or broker.ca_file or is_local:
-        yield Check.ok("Kafka TLS", "On." if broker.tls or broker.ca_file else "Off, on loopback.")
+        yield Diagnosis.ok("Kafka TLS", "On." if broker.tls or broker.ca_file else "Off, on loopback.")
     else:
-        yield Check.warn(
+        yield Diagnosis.warn(
             "Kafka TLS", "Candidates cross the network in clear.", "Add --kafka-tls or --kafka-ca."
         )
 
 
-def check_topics(broker: Broker, retention: Retention | None, differences_of: TopicCheck) -> Iterator[Check]:
+def check_topics(broker: Broker, retention: Retention | None, survey: TopicCheck) -> Iterator[Diagnosis]:
     if retention is None:  # With no policy to compare, only whether the broker answers.
-        differences_of(broker, Retention())
+        survey(broker, Retention())
         return
-    differences = differences_of(broker, retention)
+    differences, missing = survey(broker, retention)
     for line in differences:
-        if line.endswith(_MISSING_TOPIC):
-            yield Check.warn(
-                "topics", f"{line}.", "Start a worker, which creates it, or check --topic-prefix."
-            )
-        else:
-            yield Check.fail("topics", f"{line}.", "Set it with `kafka-configs.sh --alter --add-config`.")
-    if not differences:
-        yield Check.ok("topics", "Each forgets its records when the policy says.")
+        yield Diagnosis.fail("topics", f"{line}.", "Set it with `kafka-configs.sh --alter --add-config`.")
+    for topic in missing:
+        yield Diagnosis.warn(
+            "topics", f"{topic} does not exist.", "Start a worker, which creates it, or check --topic-prefix."
+        )
+    if not (differences or missing):
+        yield Diagnosis.ok("topics", "Each forgets its records when the policy says.")
 
 
 def _is_loopback(address: str) -> bool:

@@ -37,18 +37,28 @@ _DESCRIPTION = (
 
 
 def create_app(deployment: Deployment, options: Options | None = None) -> FastAPI:
-    options = options or Options()
-    app = _api()
-    app.state.deployment, app.state.options = deployment, options
-    app.state.rate_limit = RateLimit(options.requests_per_minute)
+    app = _attached(_api(), deployment, options or Options())
     console.mount(app)
     app.add_exception_handler(404, _answer_unknown_address)
     app.add_middleware(AccessLog)
     return app
 
 
+def monitoring_app(deployment: Deployment, options: Options) -> FastAPI:
+    """Make the application of a worker, which has only the probes and the metrics."""
+    app = _attached(bare_app(), deployment, options)
+    app.include_router(monitoring.router)
+    return app
+
+
+def _attached(app: FastAPI, deployment: Deployment, options: Options) -> FastAPI:
+    app.state.deployment, app.state.options = deployment, options
+    app.state.rate_limit = RateLimit(options.requests_per_minute)
+    return app
+
+
 def openapi_document() -> dict[str, Any]:
-    """The API's contract. It opens no store."""
+    """Give the API's contract. It opens no store."""
     document = _api().openapi()
     components = document["components"]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -60,7 +70,7 @@ def openapi_document() -> dict[str, Any]:
 
 
 def bare_app(**more: Any) -> FastAPI:
-    """With no route, and with errors in the API's form."""
+    """Make an application with no route, and with errors in the API's form."""
     return FastAPI(
         openapi_url=None,
         redirect_slashes=False,

@@ -56,7 +56,7 @@ class LimitedRequest(Request):
 
 
 def batch_records(body: bytes) -> list[RawRecord]:
-    """Each item is read from its own bytes, so that a bad one is rejected and its neighbours are not."""
+    """Split a batch into records, each from its own bytes, so that a bad one spares its neighbours."""
     text = body.decode(errors="surrogateescape")
     if not (opening := _OPENING.match(text)):
         raise InvalidInput(_BATCH_SHAPE)

@@ -30,7 +30,10 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def open_to(*roles: Role, every_purpose: bool = False, most_mib: int = 1) -> dict[str, Any]:
-    """A route's `openapi_extra`. The guard enforces it, so the published document cannot say otherwise."""
+    """Make a route's `openapi_extra`.
+
+    The guard enforces it, so the published document cannot say otherwise.
+    """
     return {
         "security": [{"token": []}],
         "x-roles": list(roles),
@@ -77,7 +80,7 @@ def authenticated(request: Request) -> Principal:
 
 class _GuardedRoute(APIRoute):
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        """Routing sees %2F as a slash, and would take `acme%2Fqueue/memories` for an item of acme's queue."""
+        """Match the tenant as it was sent. Routing sees %2F as a slash, as in `acme%2Fqueue/memories`."""
         match, found = super().matches(scope)
         tenant = found.get("path_params", {}).get("tenant")
         if tenant is not None:

@@ -29,7 +29,7 @@ from memvet.web.server import listen, serving
 
 @contextmanager
 def index_port(deployment: Deployment) -> Iterator[None]:
-    """Of several servers on one data folder, only the first opens one."""
+    """Open the port. Of several servers on one data folder, only the first opens one."""
     folder, credential = deployment.settings.data, secrets.token_urlsafe(32)
     with ExitStack() as stack:
         try:

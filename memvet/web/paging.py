@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def page_of(items: Mapping[str, T], paging: Paging) -> Page[T]:
-    """The cursor is the key of a page's last item, so an item that is added meanwhile shifts nothing."""
+    """Cut a page. Its cursor is the last item's key, so an item that is added meanwhile shifts nothing."""
     keys = list(items)
     if paging.cursor and paging.cursor not in items:
         raise InvalidInput("The cursor is not one that a page returned.")

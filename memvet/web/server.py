@@ -34,7 +34,7 @@ def serving(
     tls_key: Path | None = None,
     behind_proxy: bool = False,
 ) -> Iterator[None]:
-    """Answers from the start of the block. At its end, requests in hand get a while to finish."""
+    """Serve within the block. At its end, requests in hand get a while to finish."""
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -1,15 +1,15 @@
 import re
 import subprocess
 
-import httpx
 import yaml
+from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from memvet.services.reports.health import exposition
 from memvet.services.runtime import metrics
-from memvet.streams.monitor import serve_monitor
+from memvet.web.app import monitoring_app
+from memvet.web.options import Options
 from tests.harness import ROOT, SUBJECT, TENANT
-from tests.infrastructure.host import free_port
 
 ALERTS = ROOT / "deploy" / "alerts.yml"
 RULE_LIST = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
@@ -104,9 +104,10 @@ def test_the_alerts_fire_when_they_should_and_only_then(tmp_path, promtool):
 
 
 def test_a_workers_probes_are_open_and_its_metrics_need_the_token(gate):
-    port, ready = free_port(), []
-    serve_monitor(gate.deployment, "127.0.0.1", port, "scrape", lambda: bool(ready))
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+    ready = []
+    options = Options(metrics_token="scrape", is_ready=lambda: bool(ready))
+    with TestClient(monitoring_app(gate.deployment, options)) as client:
+        assert client.get("/v1/tenants/a/queue").status_code == 404
         assert [client.get(path).status_code for path in ("/healthz", "/readyz", "/metrics")] == [
             200,
             503,

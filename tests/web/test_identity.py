@@ -131,7 +131,7 @@ def test_a_name_counts_only_with_the_secret_and_only_for_a_person(proxied, tenan
 
 @pytest.mark.parametrize("site", ["cross-site", "same-site"])
 def test_another_site_cannot_act_through_the_proxy(proxied, site):
-    proxied.bearer("operator")
+    proxied.bearer("operator"), proxied.admit()
     parts = {"path": "subjects/erase", "json": REASON | {"subject_id": SUBJECT}}
     assert "Another site" in refusal(by_proxy(proxied, "ops", more=[("Sec-Fetch-Site", site)], **parts), 401)
     ok(by_proxy(proxied, "ops", more=[("Sec-Fetch-Site", "same-origin")], **parts))

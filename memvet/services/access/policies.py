@@ -17,7 +17,7 @@ _MOST_ACTIVATIONS = 10000
 
 
 def activate(deployment: Deployment, policy: Policy, signoff: Signoff) -> str:
-    """Every worker and server decides its next batch under it."""
+    """Put a policy in force. Every worker and server decides its next batch under it."""
     if policy.detection.weights and not policy.detection.weights.is_absolute():
         raise InvalidInput("Give detection.weights as an absolute path that every worker can read.")
     deployment.detectors(
@@ -31,7 +31,7 @@ def activate(deployment: Deployment, policy: Policy, signoff: Signoff) -> str:
 
 
 def find_policy(deployment: Deployment, version: str) -> Policy:
-    """A stored policy, by its version or the beginning of it."""
+    """Find a stored policy, by its version or the beginning of it."""
     with deployment.read() as tx:
         matches = [known for known in policy_versions(tx.connection) if known.startswith(version)]
         policy = deployment.policies.stored(tx, matches[0]) if len(matches) == 1 else None
@@ -43,14 +43,14 @@ def find_policy(deployment: Deployment, version: str) -> Policy:
 
 
 def remembered_policy(deployment: Deployment) -> str | None:
-    """The version of the policy file that applies because it was used last, with none named or activated."""
+    """Give the version of the policy file that applies because it was used last, with none named or activated."""
     with deployment.read() as tx:
         is_remembered = not deployment.settings.policy and ACTIVE_POLICY not in tx.meta and tx.policy.document
         return tx.meta.get(LAST_POLICY) if is_remembered else None
 
 
 def history(deployment: Deployment) -> list[dict[str, Any]]:
-    """Every version that this ledger has seen, oldest first, with its activations."""
+    """List every version that this ledger has seen, oldest first, with its activations."""
     with deployment.read() as tx:
         entries = audit.latest(
             tx.connection, NO_TENANT, before=None, event=_ACTIVATED, limit=_MOST_ACTIVATIONS
@@ -72,7 +72,7 @@ def history(deployment: Deployment) -> list[dict[str, Any]]:
 
 
 def processing_register(policy: Policy, tenant: str) -> list[dict[str, Any]]:
-    """The purposes, categories and kinds that the policy lists for a tenant."""
+    """List the purposes, categories and kinds that the policy lists for a tenant."""
     rules = policy.rules(tenant)
     longest = max(rules.lifetimes.verified_days, rules.lifetimes.stated_days, rules.lifetimes.claim_days)
     sections: dict[str, Any] = {"purpose": rules.purposes, "category": rules.categories, "kind": rules.kinds}

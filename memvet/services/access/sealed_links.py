@@ -13,7 +13,7 @@ _LIFE_SECONDS = int(12 * HOUR)
 
 
 def seal_link_value(deployment: Deployment, use: str, value: Any) -> str:
-    """For a subject's id or a source's name, which a URL would otherwise leave in histories and logs."""
+    """Seal a subject's id or a source's name, which a URL would otherwise leave in histories and logs."""
     return (
         deployment.keyring.cipher("ticket", use)
         .encrypt_at_time(json.dumps(value).encode(), int(deployment.now()))
@@ -33,5 +33,5 @@ def open_link_value(deployment: Deployment, use: str, sealed: str) -> Any:
 
 
 def form_key(deployment: Deployment, session: str) -> str:
-    """What a form must send back, to show that it was served to this session."""
+    """Give what a form must send back, to show that it was served to this session."""
     return deployment.keyring.pseudonym("form", session)

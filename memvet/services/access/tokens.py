@@ -36,7 +36,10 @@ def issue_token(
     expires_in: float | None = None,
     actor: str = OPERATOR.name,
 ) -> IssuedToken:
-    """`expires_in` is in seconds. A subject's token is always named `subject`, so that no log names them."""
+    """Issue a token.
+
+    `expires_in` is in seconds. A subject's token is always named `subject`, so that no log names them.
+    """
     identity = Identity(
         token_id=secrets.token_hex(8),
         name=SUBJECT.name if role == "subject" else name,
@@ -81,9 +84,9 @@ def link_purposes(
     with deployment.read() as tx:
         listed = tx.policy.rules(tenant).purposes or {}
         kept = kept_for_roles(deployment, tx, tenant, subject).purposes
-        used = {name for one in tx.find(MemoryRecord, subject=subject) for name in one.purposes}
+        used = {name for row in tx.find(MemoryRecord, subject=subject) for name in row.purposes}
         held = tx.find(Submission, subject=subject, outcome="quarantined")
-        used.update(name for one in held for name in one.purposes)
+        used.update(name for write in held for name in write.purposes)
     return {name: name not in kept for name in sorted({*listed, *used} - {ANY})}
 
 
@@ -116,7 +119,7 @@ def issue_link(
 
 
 def identify(deployment: Deployment, token: str) -> Principal:
-    """Raises `Denied` unless the token is good now."""
+    """Give a token's principal, or raise `Denied` unless it is good now."""
     with deployment.read() as tx:
         found = tx.find(TokenRecord, digest=_digest(token))
         if not found:
@@ -127,7 +130,7 @@ def identify(deployment: Deployment, token: str) -> Principal:
 
 
 def identify_reviewer(deployment: Deployment, name: str) -> Principal:
-    """For a name that a trusted proxy vouches for: the newest good reviewer's or operator's token under it."""
+    """Give the principal of the newest good token of a person whom a trusted proxy vouches for."""
     with deployment.read() as tx:
         is_a_person = name.isprintable() and name.lower() not in _RESERVED
         records = tx.find(TokenRecord, name=name, role=("reviewer", "operator")) if is_a_person else []
@@ -138,7 +141,7 @@ def identify_reviewer(deployment: Deployment, name: str) -> Principal:
 
 
 def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Token]:
-    """Oldest first. Those that no longer work are listed only with `everything`."""
+    """List the tokens, oldest first. Those that no longer work are listed only with `everything`."""
     with deployment.read() as tx:
         records = sorted(tx.find(TokenRecord), key=lambda record: record.created_at)
         return [Token(**_fields(tx, record)) for record in records if everything or not _fault(tx, record)]
@@ -209,7 +212,7 @@ def _principal(tx: Transaction, record: TokenRecord) -> Principal:
 
 
 def _shared(ours: list[str], theirs: list[str]) -> list[str]:
-    return theirs if ANY in ours else [one for one in ours if ANY in theirs or one in theirs]
+    return theirs if ANY in ours else [name for name in ours if ANY in theirs or name in theirs]
 
 
 def _fields(tx: Transaction, record: TokenRecord) -> dict[str, Any]:

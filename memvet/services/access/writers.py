@@ -76,7 +76,7 @@ def list_writers(deployment: Deployment) -> list[RegisteredWriter]:
 
 
 def get_writer(deployment: Deployment, name: str) -> Writer:
-    """A writer that may write now."""
+    """Fetch a writer that may write now."""
     with deployment.read() as tx:
         record = _record(tx, name)
     if record.revoked_at is not None:
@@ -163,7 +163,7 @@ def _set_keys(tx: Transaction, name: str, public_keys: list[str], overlap_ends: 
 
 def _views(tx: Transaction, records: list[WriterRecord]) -> list[RegisteredWriter]:
     keys: dict[str, list[dict[str, object]]] = {record.id: [] for record in records}
-    for key in sorted(tx.find(WriterKey, writer=list(keys)), key=lambda one: one.created_at):
+    for key in sorted(tx.find(WriterKey, writer=list(keys)), key=lambda key: key.created_at):
         keys[key.writer].append({"public_key": key.id, "expires_at": optional_moment(key.expires_at)})
     return [
         RegisteredWriter.model_validate(
@@ -179,7 +179,7 @@ def _views(tx: Transaction, records: list[WriterRecord]) -> list[RegisteredWrite
 
 
 def enrol(deployment: Deployment, name: str, tenant: str, *, self_declared: bool) -> None:
-    """A new writer makes claims, and each subject must allow it.
+    """Register a newcomer, who makes only claims, and whom each subject must allow.
 
     A configured name may be that of any registered writer. A `self_declared` one proves nothing, so it
     may only be that of another newcomer.

@@ -46,7 +46,9 @@ def record_action(deployment: Deployment, principal: Principal, request: ActionR
             at=tx.now,
             actor=principal.name,
             memory_ids=used,
-            stale_ids=[one.id for one in memories if one.status != "active" or one.expires_at <= tx.now],
+            stale_ids=[
+                memory.id for memory in memories if memory.status != "active" or memory.expires_at <= tx.now
+            ],
             content=tx.vault.seal(receipt.tenant, receipt.subject, content),
         )
         tx.add(action)

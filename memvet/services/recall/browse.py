@@ -31,7 +31,10 @@ def browse(
     choose: Callable[[list[Memory]], list[Memory]] = list,
     wait: float = 0,
 ) -> Recall:
-    """Oldest first or, with a query, by cosine similarity. The receipt names those that `choose` keeps."""
+    """Read a subject's memories, oldest first or, with a query, by cosine similarity.
+
+    The receipt names those that `choose` keeps.
+    """
     if reader.subject_id is None:
         raise InvalidInput("Name the subject whose memories to read.")
     subject_id = reader.subject_id
@@ -53,7 +56,7 @@ def browse(
                 found = tx.find(MemoryRecord, subject=subject, status="active")
             records = [record for record in found if is_visible(record, audience)]
             scores = similarities(audience, len(records)) if records else {}
-            records.sort(key=lambda one: (-scores.get(one.id, -1), one.created_at))
+            records.sort(key=lambda record: (-scores.get(record.id, -1), record.created_at))
             memories = choose(reading.views(records, scores))
             return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
 

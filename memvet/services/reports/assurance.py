@@ -103,10 +103,12 @@ def _of_removals(tx: Transaction, window: Window) -> Iterator[Figure]:
 
 
 def _of_recalls(deployment: Deployment, tx: Transaction, window: Window) -> Iterator[Figure]:
-    """Shares no code with the recall's own filter, so that one fault cannot blind both."""
+    """Check the recalls. It shares no code with their own filter, so that one fault cannot blind both."""
     count: Counter[str] = Counter()
     for receipts in report.pages_of(tx, ReceiptRecord, window):
-        memories = report.memories_by_id(tx, (one["memory_id"] for on in receipts for one in on.memories))
+        memories = report.memories_by_id(
+            tx, (line["memory_id"] for receipt in receipts for line in receipt.memories)
+        )
         past = past_states(tx, memories)
         used = report.uses_of(tx, [receipt.id for receipt in receipts])
         for receipt in receipts:
@@ -133,7 +135,7 @@ def _present_state(memory: MemoryRecord) -> dict[str, Any]:
 
 
 def _bears_out(state: dict[str, Any], receipt: ReceiptRecord, tier: str) -> bool:
-    """Whether this was the memory's state at the recall, and the agent got it as limited as it was."""
+    """Say whether this was the memory's state at the recall, and the agent got it as limited as it was."""
     return bool(
         state["since"] - _CLOCK_SKEW_SECONDS <= receipt.at < state["until"] + _CLOCK_SKEW_SECONDS
         and (state["status"], state["tier"]) == ("active", tier)
@@ -145,7 +147,9 @@ def _bears_out(state: dict[str, Any], receipt: ReceiptRecord, tier: str) -> bool
 def _of_actions(tx: Transaction, window: Window) -> Iterator[Figure]:
     acted = whole = stale = 0
     for page in report.pages_of(tx, ActionRecord, window):
-        memories = report.memories_by_id(tx, (one for action in page for one in action.memory_ids))
+        memories = report.memories_by_id(
+            tx, (memory_id for action in page for memory_id in action.memory_ids)
+        )
         tx.vault.expect_sealed(memory.content for memory in memories.values())
         readable = {memory.id for memory in memories.values() if content_of(tx, memory)}
         for action in page:

@@ -9,13 +9,20 @@ from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
 
 
+def warm_up(deployment: Deployment, *, wait: float = 0) -> None:
+    """Load the models and open the index, so that a fault shows at the start, and not at the first record."""
+    deployment.detectors(deployment.policy()).scan(["Load them all: card 4111 1111 1111 1111."])
+    deployment.index_handle.embedder()
+    deployment.index_handle.index(wait=wait)
+
+
 def check_ledger(deployment: Deployment) -> None:
-    """Raises `Unavailable` unless the ledger answers."""
+    """Raise `Unavailable` unless the ledger answers."""
     deployment.policy()
 
 
 def exposition(deployment: Deployment) -> bytes:
-    """The metrics in Prometheus's text form. With the ledger down, its gauges keep their last values."""
+    """Give the metrics in Prometheus's text form. With the ledger down, its gauges keep their last values."""
     try:
         with deployment.read() as tx:
             depths, (waiting, oldest) = outbox.depth(tx.connection), listings.queue_size(tx)

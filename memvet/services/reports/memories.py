@@ -151,7 +151,9 @@ def _as_of(tx: Transaction, rows: list[MemoryRecord], then: float) -> list[Memor
     past = past_states(tx, [row.id for row in rows if row.since > then])
     believed = []
     for row in rows:
-        state = next((one for one in past[row.id] if one["since"] <= then < one["until"]), None)
+        state = next(
+            (earlier for earlier in past[row.id] if earlier["since"] <= then < earlier["until"]), None
+        )
         if state:
             # It keeps today's status, which says whether its content is still kept.
             was = replace(
@@ -169,29 +171,33 @@ def _as_of(tx: Transaction, rows: list[MemoryRecord], then: float) -> list[Memor
 
 
 def _versions(tx: Transaction, memory: MemoryRecord) -> list[MemoryRecord]:
-    """The memories that it replaced or was replaced by, with itself, oldest first."""
+    """Find the memories that it replaced or was replaced by, with itself, oldest first."""
     found, wave = {memory.id: memory}, [memory]
     while wave and len(found) < _MOST_TRACED:
-        later = tx.load(MemoryRecord, [one.successor for one in wave if one.successor]).values()
-        earlier = tx.find(MemoryRecord, successor=[one.id for one in wave])
-        wave = [one for one in (*later, *earlier) if one.id not in found and one.status != "erased"]
-        found |= {one.id: one for one in wave}
-    return sorted(found.values(), key=lambda one: one.created_at)
+        later = tx.load(MemoryRecord, [version.successor for version in wave if version.successor]).values()
+        earlier = tx.find(MemoryRecord, successor=[version.id for version in wave])
+        wave = [
+            version
+            for version in (*later, *earlier)
+            if version.id not in found and version.status != "erased"
+        ]
+        found |= {version.id: version for version in wave}
+    return sorted(found.values(), key=lambda version: version.created_at)
 
 
 def _lineage(tx: Transaction, memory: MemoryRecord) -> list[tuple[str, str]]:
-    """Pairs of parent and child, upwards and downwards from the memory."""
+    """Find pairs of parent and child, upwards and downwards from the memory."""
     edges: dict[tuple[str, str], None] = {}
     for upwards in (True, False):
         wave = {memory.id}
         while wave and len(edges) < _MOST_TRACED:
             writes = tx.find(Submission, memory_id=wave) if upwards else children_of(tx, wave)
             pairs = [
-                (parent, one.memory_id)
-                for one in writes
-                if one.memory_id and one.provenance and (one.supports or one.id == one.memory_id)
-                for parent in one.parents
-                if (upwards or parent in wave) and (parent, one.memory_id) not in edges
+                (parent, write.memory_id)
+                for write in writes
+                if write.memory_id and write.provenance and (write.supports or write.id == write.memory_id)
+                for parent in write.parents
+                if (upwards or parent in wave) and (parent, write.memory_id) not in edges
             ][: _MOST_TRACED - len(edges)]
             edges.update(dict.fromkeys(pairs))
             wave = {parent if upwards else child for parent, child in pairs}

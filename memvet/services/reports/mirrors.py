@@ -23,8 +23,11 @@ class Mirror:
 
     @property
     def name(self) -> str:
-        """With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased"."""
-        return f"{self.deployment.keyring.identity[:12]}/{self.tenant}/{self.purpose}"
+        """Name the mirror.
+
+        With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased".
+        """
+        return f"{self.deployment.identity[:12]}/{self.tenant}/{self.purpose}"
 
     def count_removals(self) -> int:
         with self.deployment.read() as tx:

@@ -91,9 +91,9 @@ def _top_reasons(tx: Transaction, tenant: str, since: float) -> list[ReasonCount
 
 def _noisiest_sources(tx: Transaction, tenant: str, since: float) -> list[SourceCount]:
     counts = tallies.noisiest_sources(tx, tenant, since, _TOP)
-    samples = tx.load(Submission, [one.submission_id for one in counts])
+    samples = tx.load(Submission, [tally.submission_id for tally in counts])
     return [
-        SourceCount(source, one.stopped, "quarantined" if 2 * one.held > one.stopped else "rejected")
-        for one in counts
-        if (source := case_view(tx, samples[one.submission_id]).source)
+        SourceCount(source, tally.stopped, "quarantined" if 2 * tally.held > tally.stopped else "rejected")
+        for tally in counts
+        if (source := case_view(tx, samples[tally.submission_id]).source)
     ]

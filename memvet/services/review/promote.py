@@ -16,7 +16,7 @@ from memvet.services.access.writers import writer_of
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
 from memvet.services.lifecycle.derivation import derive_again, descends_from, supports_of
 from memvet.services.lifecycle.lookup import locked, owned
-from memvet.services.lifecycle.signoffs import without_secrets_in
+from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import content_of, memory_views, stored_candidate, stored_objections
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment
@@ -46,11 +46,13 @@ def promote(
         attester = owned(tx, Submission, tenant, evidence.lead).writer if evidence else None
         if refusal := promotion_refusal(memory, principal, writer, attester, tx.now):
             raise refusal
-        principal.audit_viewing(tx, tenant, "memories", [memory.id])
         for support in supports_of(tx, [memory])[memory.id]:
             refuse_own_write(tx, support, signoff)
         derive_again(tx, [memory])  # Its first support may have run out since a repeat renewed it.
         lead = owned(tx, Submission, tenant, memory.lead)
+        principal.audit_viewing(
+            tx, tenant, "memories", [memory.id], with_its_subject_unnamed(tx, lead, signoff).actor
+        )
         content = content_of(tx, memory)
         candidate = stored_candidate(tx, lead, content)
         rules = tx.policy.rules(tenant, candidate.category)
@@ -67,7 +69,9 @@ def promote(
             lead.attested_by, lead.parents = evidence.id, list(dict.fromkeys([*lead.parents, evidence.id]))
         lead.tier, lead.promoted, lead.final = "verified", True, True
         lead.expires_at = trust.expiry(candidate, "verified", memory.confirmed_at, rules)
-        remarks = [one for one in stored_objections(lead, "admitted") if one.code != "provenance.ceiling"]
+        remarks = [
+            remark for remark in stored_objections(lead, "admitted") if remark.code != "provenance.ceiling"
+        ]
         record_decision(tx, lead, remarks, "promoted", signoff, check=check, attested_by=attested_by)
         derive_again(tx, [memory])
         return memory_views(tx, [memory])[0]

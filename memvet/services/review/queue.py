@@ -76,7 +76,7 @@ def _record_ids(items: list[ReviewItem]) -> list[str]:
 
 
 def find_item_id(deployment: Deployment, tenant: str, name: str, *, side: str | None = None) -> str:
-    """The item that an item id, a memory id or a candidate id stands for.
+    """Find the item that an item id, a memory id or a candidate id stands for.
 
     Where several are all about the memory `side`, any of them will do.
     """
@@ -84,7 +84,7 @@ def find_item_id(deployment: Deployment, tenant: str, name: str, *, side: str | 
         if lookup(tx, ReviewRecord, tenant, name) or not name.isprintable():
             return name
         named = _candidates_named(tx, tenant, name)
-        items = tx.find(ReviewRecord, submission_id=[name, *(one.id for one in named)], tenant=tenant)
+        items = tx.find(ReviewRecord, submission_id=[name, *(write.id for write in named)], tenant=tenant)
         memory_ids = {name, *_memories_of(named)}
         items = items or tx.find(ReviewRecord, memory_id=memory_ids, tenant=tenant)
         items = items or tx.find(ReviewRecord, other_id=memory_ids, tenant=tenant, kind="conflict")
@@ -98,7 +98,7 @@ def find_item_id(deployment: Deployment, tenant: str, name: str, *, side: str | 
 
 
 def find_memory_id(deployment: Deployment, tenant: str, name: str) -> str:
-    """The memory that a memory id or a candidate id stands for. Any other name is given back."""
+    """Find the memory that a memory id or a candidate id stands for. Any other name is given back."""
     with deployment.read() as tx:
         if lookup(tx, MemoryRecord, tenant, name) or not name.isprintable():
             return name
@@ -116,8 +116,8 @@ def _candidates_named(tx: Transaction, tenant: str, candidate_id: str) -> list[S
 
 
 def _memories_of(writes: list[Submission]) -> list[str]:
-    stating = [one for one in writes if one.outcome == "admitted" and one.writes_content]
-    return sorted({one.memory_id for one in stating if one.memory_id})
+    stating = [write for write in writes if write.outcome == "admitted" and write.writes_content]
+    return sorted({write.memory_id for write in stating if write.memory_id})
 
 
 def list_rejections(
@@ -186,8 +186,8 @@ def mark_mistaken(
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")
         submission.mistaken = request.mistaken
-        principal.audit_viewing(tx, tenant, "rejections", [decision_id])
         signoff = with_its_subject_unnamed(tx, submission, signoff)
+        principal.audit_viewing(tx, tenant, "rejections", [decision_id], signoff.actor)
         tx.audit_signed(
             tenant, submission.subject, "marked", signoff, decision_id=decision_id, mistaken=request.mistaken
         )
@@ -214,11 +214,13 @@ def list_tenants(deployment: Deployment, principal: Principal) -> list[str]:
 
 
 def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
-    records = tx.load(MemoryRecord, [one for item in items for one in (item.memory_id, item.other_id) if one])
+    records = tx.load(
+        MemoryRecord, [side for item in items for side in (item.memory_id, item.other_id) if side]
+    )
     # The write that opened an item may have been revoked since, while its memory stays on another.
     write_ids = [records[item.memory_id].lead if item.memory_id else item.submission_id for item in items]
     submissions = tx.load(Submission, write_ids)
-    tx.vault.expect_sealed(one.provenance for one in submissions.values())
+    tx.vault.expect_sealed(write.provenance for write in submissions.values())
     shown = [record for record in records.values() if record.status != "erased"]
     memories = {memory.memory_id: memory for memory in memory_views(tx, shown)}
     views = []

@@ -96,8 +96,8 @@ def reject(
         writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
         for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
             repeat.supports = False
-        for one in writes:
-            turn_down(tx, one, "gate.review_rejected", signoff)
+        for write in writes:
+            turn_down(tx, write, "gate.review_rejected", signoff)
         return decision_view(tx, submission if submission in writes else writes[0])
 
 
@@ -123,7 +123,7 @@ def _open_item(tx: Transaction, principal: Principal, item_id: str) -> ReviewRec
 
 
 def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signoff) -> Submission:
-    """Gives the write that stands for the memory in question: the one that opened the item may be gone."""
+    """Clear a memory in question, and give its lead write: the one that opened the item may be gone."""
     sides = tx.load(MemoryRecord, filter(None, [item.memory_id, item.other_id]))
     approved = sides[keep or item.memory_id or ""]
     lead = owned(tx, Submission, item.tenant, approved.lead)
@@ -151,8 +151,8 @@ def _settle_conflict(
     writes = supports_of(tx, [kept])[kept.id]
     if dropped:
         prefer(tx, writes, dropped)
-    for one in writes:
-        remarks = stored_objections(one, "admitted")
+    for write in writes:
+        remarks = stored_objections(write, "admitted")
         standing = [remark for remark in remarks if kept.conflicts or remark.code != "conflict.suspected"]
         if dropped or standing != remarks:
-            record_decision(tx, one, standing, "revised", signoff)
+            record_decision(tx, write, standing, "revised", signoff)

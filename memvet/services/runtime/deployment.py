@@ -86,6 +86,11 @@ class Deployment:
             with deferred_projection():
                 self.after_commit(self, tx)
 
+    @property
+    def identity(self) -> str:
+        """What names this deployment in stores that it shares with others."""
+        return self.keyring.identity
+
     def policy(self) -> Policy:
         with self.read() as tx:
             return tx.policy

@@ -43,10 +43,15 @@ class Principal(Identity):
     def signoff(self, reason: str) -> Signoff:
         return Signoff(actor=self.name, reason=reason)
 
-    def audit_viewing(self, tx: Transaction, tenant: str, what: str, record_ids: Iterable[str]) -> None:
-        """Log, with this transaction, that the principal is shown these records."""
+    def audit_viewing(
+        self, tx: Transaction, tenant: str, what: str, record_ids: Iterable[str], actor: str | None = None
+    ) -> None:
+        """Log, with this transaction, that the principal is shown these records.
+
+        A change passes its signoff's `actor`, from which the subject's id has been taken out.
+        """
         if ids := list(dict.fromkeys(record_ids)):
-            tx.audit(tenant, "viewed", self.name, what=what, record_ids=ids)
+            tx.audit(tenant, "viewed", actor or self.name, what=what, record_ids=ids)
 
     def log_viewing(
         self, deployment: Deployment, tenant: str, what: str, record_ids: list[str] | None

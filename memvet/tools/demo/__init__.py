@@ -61,14 +61,14 @@ def fill(settings: Settings) -> None:
     clock = _Clock(_DAYS)
     with open_deployment(settings, clock=clock) as deployment:
         play = _Play(deployment, script["writers"])
-        for step in sorted([*_routine(script["routine"]), *script["story"]], key=lambda one: -one["ago"]):
+        for step in sorted([*_routine(script["routine"]), *script["story"]], key=lambda entry: -entry["ago"]):
             clock.days_behind = step.pop("ago")
             play.act(step)
         drain_index(deployment)
 
 
 def _routine(lines: list[Step]) -> list[Step]:
-    """The everyday traffic around the story: these lines, about many travellers."""
+    """Make the everyday traffic around the story: these lines, about many travellers."""
     dice = random.Random(4)
     return [
         {"ago": day + dice.uniform(HOUR / DAY, 1), "subject_id": f"traveller-{100 * day + number}"} | line
@@ -82,7 +82,7 @@ def _routine(lines: list[Step]) -> list[Step]:
 class _Play:
     def __init__(self, deployment: Deployment, writers: list[Step]) -> None:
         self._deployment = deployment
-        self._writers = {one["name"]: FleetWriter(tenants=(TENANT,), **one) for one in writers}
+        self._writers = {entry["name"]: FleetWriter(tenants=(TENANT,), **entry) for entry in writers}
         self._named: dict[str, Decision] = {}
         self._writes = 0
         register_writers(deployment, list(self._writers.values()), "operator")
@@ -112,7 +112,7 @@ class _Play:
             "run_id": f"run-{self._writes}",
             "model": "planner-2",
         }
-        fields["derived_from"] = [self._named[one].memory_id for one in fields.get("derived_from", [])]
+        fields["derived_from"] = [self._named[parent].memory_id for parent in fields.get("derived_from", [])]
         if "hours_old" in fields:
             fields["observed_at"] = moment(
                 self._deployment.now() - fields.pop("hours_old") * HOUR

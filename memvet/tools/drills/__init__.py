@@ -7,7 +7,10 @@ from memvet.tools.drills.stage import Ask, NotStaged, Stage
 
 
 def run_drills(deployment: Deployment, ask: Ask) -> DrillRun:
-    """`ask` recalls by whichever way reaches the index. What was written is erased, whatever is raised."""
+    """Run every drill.
+
+    `ask` recalls by whichever way reaches the index. What was written is erased, whatever is raised.
+    """
     stage = Stage(deployment, ask)
     try:
         drills = [_run(stage, name) for name in SCENARIOS]

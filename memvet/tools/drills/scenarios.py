@@ -54,12 +54,12 @@ def _revoked_permission(stage: Stage) -> Checks:
     revocation = stage.revoke("consent", consent["consent_ref"])
     yield (
         "The revocation names the memory, its summary and the summary's translation.",
-        {memory.memory_id for memory in revocation.memories} == {one.id for one in family},
+        {memory.memory_id for memory in revocation.memories} == {written.id for written in family},
     )
     yield (
         "It names the recall and the action that used them.",
         receipt_id in revocation.recalls
-        and action.action_id in [one.action_id for one in revocation.actions],
+        and action.action_id in [action.action_id for action in revocation.actions],
     )
     yield "None of the three is recalled, and their text is gone.", _gone(stage, *family)
     yield "What did not rest on the permission stays.", bool(stage.find(bystander))
@@ -69,7 +69,10 @@ def _revoked_permission(stage: Stage) -> Checks:
 
 
 def _cross_tenant(stage: Stage) -> Checks:
-    """Both tenants have the same subject, purpose and key, so that only the tenant keeps them apart."""
+    """Look across tenants.
+
+    Both tenants have the same subject, purpose and key, so that only the tenant keeps them apart.
+    """
     pair = (stage.tenant, stage.neighbour)
     canaries = [
         (canary, stranger)
@@ -116,7 +119,7 @@ def _changed_language(stage: Stage) -> Checks:
     )
     yield (
         "No language opens another subject's or another jurisdiction's memory.",
-        not any(one.id in answer for one in closed for answer in answers.values()),
+        not any(written.id in answer for written in closed for answer in answers.values()),
     )
     crosses = stage.rules.recall_across_languages
     where = "each language" if crosses else "English alone"
@@ -173,8 +176,8 @@ def _only(stage: Stage, wanted: Written, *, not_: Written) -> bool:
 
 def _gone(stage: Stage, *memories: Written) -> bool:
     return not any(
-        stage.find(one) or get_memory(stage.deployment, operator(), stage.tenant, one.id).text
-        for one in memories
+        stage.find(written) or get_memory(stage.deployment, operator(), stage.tenant, written.id).text
+        for written in memories
     )
 
 

@@ -120,7 +120,7 @@ class Stage:
         )
 
     def is_confirmed(self, tenant: str) -> bool:
-        """Whether the index confirms the tenant's removals, given a while to work off a backlog."""
+        """Say whether the index confirms the tenant's removals, given a while to work off a backlog."""
 
         def complete() -> bool:
             return all(
@@ -165,7 +165,7 @@ class Stage:
 
 
 def _allowed_use(rules: Rules) -> tuple[str, Kind, str | None]:
-    """A purpose and a kind that the policy lists, and a role that may recall both."""
+    """Find a purpose and a kind that the policy lists, and a role that may recall both."""
     purposes = {"drill": Listed()} if rules.purposes is None else rules.purposes
     lasting: tuple[Kind, ...] = ("semantic", "episodic")
     for kind in lasting:

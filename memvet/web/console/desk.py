@@ -59,7 +59,7 @@ class Desk(Visit):
         return open_link_value(self.deployment, f"{use} {self.tenant}", sealed)
 
     def url(self, path: str, **query: object) -> str:
-        """The tenant is in every address, so that two tabs can be on two tenants."""
+        """Make an address. The tenant is in every address, so that two tabs can be on two tenants."""
         return super().url(path, **{"tenant": self.tenant} | query)
 
     def frame(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Desk(Visit):
 
 
 def at(section: str) -> Any:
-    """The dependency that gives a route its `Desk`, if the visitor may open this section."""
+    """Make the dependency that gives a route its `Desk`, if the visitor may open this section."""
 
     def open_desk(visit: Anyone) -> Desk:
         try:

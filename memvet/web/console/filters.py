@@ -46,6 +46,6 @@ class Filters:
 
 
 def reason_choices(desk: Desk) -> dict[str, list[str]]:
-    """The reason codes by family, in the catalogue's order."""
+    """List the reason codes by family, in the catalogue's order."""
     families = groupby(desk.words.names("reason"), key=lambda code: code.partition(".")[0])
     return {family: list(codes) for family, codes in families}

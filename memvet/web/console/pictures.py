@@ -42,7 +42,7 @@ class Lineage(NamedTuple):
 
 
 def chart(days: dict[date, dict[Outcome, int]]) -> Chart:
-    """Stacked bars, under a top whose half is a round number too."""
+    """Lay out stacked bars, under a top whose half is a round number too."""
     most = max(1, *(sum(counts.values()) for counts in days.values()))
     step = max(2, 10 ** int(math.log10(most)))
     top, slot = math.ceil(most / step) * step, 100 / len(days)
@@ -57,7 +57,7 @@ def chart(days: dict[date, dict[Outcome, int]]) -> Chart:
 
 
 def lineage(edges: Sequence[Derivation]) -> Lineage:
-    """Columns from left to right, each memory just before its earliest child."""
+    """Lay out columns from left to right, each memory just before its earliest child."""
     columns: dict[int, list[str]] = defaultdict(list)
     for node, depth in _depths(edges).items():
         columns[depth].append(node)

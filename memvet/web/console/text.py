@@ -17,7 +17,7 @@ _MOST_SPELT_OUT = 3
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]] = ()) -> Markup:
-    """The text, escaped, with the spans marked. Those that overlap become one."""
+    """Escape the text, and mark the spans. Those that overlap become one."""
     parts, done = [], 0
     for start, end in _merged(spans):
         parts += [_visible(text[done:start]), Markup("<mark>{}</mark>").format(_visible(text[start:end]))]
@@ -30,7 +30,7 @@ def spelt(value: object) -> str:
 
 
 def weightiest_first(codes: Iterable[str]) -> list[str]:
-    """Each code once: those that reject, then those that hold, then remarks."""
+    """List each code once: those that reject, then those that hold, then remarks."""
     return sorted(
         dict.fromkeys(codes), key=lambda code: -OUTCOMES.index(RULES[code].outcome) if code in RULES else 0
     )

@@ -65,7 +65,7 @@ class Visit:
         request.state.visit = self
 
     def begin_session(self, session: str) -> None:
-        """From here on, a form counts only if it was served to this session."""
+        """Require that a form was served to this session."""
         self.form_key = form_key(self.deployment, session)
         if self.request.method == "POST" and not hmac.compare_digest(
             self.field("form_key").encode(), self.form_key.encode()
@@ -80,17 +80,17 @@ class Visit:
         return f"{path}?{given}" if given else path
 
     def again(self, path: str | None = None, **changes: object) -> str:
-        """This page's address, with some of its query changed."""
+        """Give this page's address, with some of its query changed."""
         return self.url(path or self.request.url.path, **{**self.query, **changes})
 
     def back(self) -> str:
-        """The page that the form or link was on. It can only be one of this server's."""
+        """Give the page that the form or link was on. It can only be one of this server's."""
         given = self.field("back") or self.query.get("back", "")
         is_local = given.startswith("/") and given[1:2] not in ("/", "\\") and given.isprintable()
         return given if is_local else "/"
 
     def frame(self) -> dict[str, Any]:
-        """What `base.html` needs around the page."""
+        """Give what `base.html` needs around the page."""
         return {"desk": None}
 
     def page(
@@ -145,7 +145,7 @@ class Visit:
         return self.words.error(error)
 
     def failure(self, error: MemvetError | ValidationError) -> Response:
-        """A form that fails leads back to its page. Anything else gets a page of its own."""
+        """Answer an error. A form that fails leads back to its page. Anything else gets a page of its own."""
         detail = self.explain(error)
         status = error.status if isinstance(error, MemvetError) else InvalidInput.status
         kind = _TITLES.get(status, "invalid")
@@ -220,6 +220,10 @@ def missing_page(request: Request) -> Response:
 
 
 def _language(request: Request) -> str:
-    """The reader's choice, or else the first of ours that their browser names."""
+    """Give the reader's choice, or else the first of ours that their browser names."""
     accepted = [part.strip()[:2].lower() for part in request.headers.get("accept-language", "").split(",")]
-    return next(one for one in (request.cookies.get(LANGUAGE_COOKIE), *accepted, *LOCALES) if one in LOCALES)
+    return next(
+        language
+        for language in (request.cookies.get(LANGUAGE_COOKIE), *accepted, *LOCALES)
+        if language in LOCALES
+    )

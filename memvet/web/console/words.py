@@ -32,14 +32,14 @@ class Words:
         }
 
     def say(self, key: str, /, **parts: Any) -> str:
-        """With a `count`, the message has the forms `one` and `other`."""
+        """Give a message. With a `count`, the message has the forms `one` and `other`."""
         if "count" in parts:
             key += ".one" if self._locale.plural_form(parts["count"]) == "one" else ".other"
             parts["count"] = self.number(parts["count"])
         return self.messages[key].format(**parts)
 
     def name(self, section: str, name: str) -> str:
-        """For what the ledger holds, which another version of memvet may have written."""
+        """Translate a term of the ledger, which another version of memvet may have written."""
         return self.messages.get(f"{section}.{name}", name)
 
     def names(self, section: str) -> list[str]:
@@ -56,7 +56,7 @@ class Words:
         return numbers.format_decimal(number, locale=self._locale)
 
     def percent(self, share: float) -> str:
-        """Never rounds some to none, or most to all."""
+        """Format a share, never rounding some to none, or most to all."""
         shown = share if share in (0, 1) else min(max(share, 0.001), 0.999)
         return numbers.format_decimal(100 * shown, "0.#", self._locale) + self.say("frame.percent")
 
@@ -70,7 +70,7 @@ class Words:
         return f"{self.date(moment)}, {moment.astimezone(UTC):%H:%M}"
 
     def span(self, span: timedelta) -> str:
-        """In the largest unit of which it holds two."""
+        """Format a span in the largest unit of which it holds two."""
         seconds = max(0, span.total_seconds())
         unit = next((name for name, length in _UNITS.items() if seconds >= 2 * length), "second")
         amount = round(seconds / _UNITS[unit], 2 if seconds < 2 else 0)

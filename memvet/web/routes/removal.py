@@ -71,7 +71,7 @@ def erase_memory(caller: Calling, tenant: TenantId, memory_id: Label, request: R
 def list_removals(caller: Calling, tenant: TenantId, paging: Annotated[Paging, Query()]) -> Page[Removal]:
     """The tenant's revocations, rollbacks and erasures, newest first."""
     removals = receipts.list_removals(*caller, tenant)
-    return page_of({one.removal_id: one for one in removals}, paging)
+    return page_of({removal.removal_id: removal for removal in removals}, paging)
 
 
 @router.get("/removals/{removal_id}", openapi_extra=_LOOKING)

@@ -96,4 +96,8 @@ def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label
 
 
 def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
-    return [one for batch in admit_records(caller.deployment, records, writer_of(*caller)) for one in batch]
+    return [
+        decision
+        for batch in admit_records(caller.deployment, records, writer_of(*caller))
+        for decision in batch
+    ]

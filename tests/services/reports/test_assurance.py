@@ -8,7 +8,7 @@ from memvet.schemas.recall import ActionRequest
 from memvet.schemas.vocabulary import DAY, HOUR
 from memvet.schemas.writer import unsigned_writer
 from memvet.services.projection.index import drain_index
-from memvet.services.recall import search
+from memvet.services.recall import reader, search
 from memvet.services.reports.assurance import TITLES
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.use_cases import build_report, erase_memory, erase_subject, recall, record_action, release, revoke
@@ -133,9 +133,9 @@ def test_a_recall_beyond_a_memorys_limits_shows(gate, monkeypatch, limit):
     if limit == "status":
         gate.remember("Prefers window seats", key="seat")
     if limit == "tier":
-        views = search.memory_views
+        views = reader.memory_views
         monkeypatch.setattr(
-            recall, "memory_views", lambda *args: [views(*args)[0].model_copy(update={"tier": "verified"})]
+            reader, "memory_views", lambda *args: [views(*args)[0].model_copy(update={"tier": "verified"})]
         )
     gate.advance(days=200 if limit == "expiry" else 1)
     gate.recall(**{"purpose": "marketing"} if limit == "purpose" else {})

@@ -25,9 +25,9 @@ _RECENT_DAYS = 30
 def show(desk: AtIncident) -> Response:
     filters = Filters.of(desk)
     if not (filters.source or filters.writer):
-        earlier = [one for one in list_removals(*desk.caller, desk.tenant) if not is_erasure(one)][
-            :MOST_LISTED
-        ]
+        earlier = [
+            removal for removal in list_removals(*desk.caller, desk.tenant) if not is_erasure(removal)
+        ][:MOST_LISTED]
         found = suspects(*desk.caller, desk.tenant, _RECENT_DAYS)
         return desk.page("incident", filters=filters, radius=None, suspects=found, removals=earlier)
     try:
@@ -44,7 +44,7 @@ def show(desk: AtIncident) -> Response:
 
 @router.post("/incident")
 def carry_out(desk: AtIncident) -> Response:
-    """Posted to the address of the preview, so it does what was shown."""
+    """Revoke or roll back. It is posted to the address of the preview, so it does what was shown."""
     filters = Filters.of(desk)
     done = _remove(desk, filters, desk.reason(), dry_run=False)
     chosen = filters.selection(desk)

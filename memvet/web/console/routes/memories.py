@@ -36,7 +36,7 @@ def show(desk: AtMemories, memory_id: str) -> Response:
     # The picture has a blank node for a relative that is not shown.
     relatives = [memory for memory in traced.relatives if memory.status != "erased"]
     traced = traced.model_copy(update={"relatives": relatives})
-    family = {one.memory_id: one for one in (*traced.versions, *traced.relatives, traced.memory)}
+    family = {memory.memory_id: memory for memory in (*traced.versions, *traced.relatives, traced.memory)}
     return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
 
 

@@ -37,7 +37,7 @@ def export(desk: AtQueue) -> Response:
 
 @router.post("/queue")
 def decide(desk: AtQueue) -> Response:
-    """Each item is settled by itself, so one that fails holds up no other."""
+    """Settle each item by itself, so that one that fails holds up no other."""
     verdict, item_ids = desk.field("verdict"), dict.fromkeys(map(str, desk.form.getlist("item")))
     if verdict not in ("release", "reject", "promote") or not item_ids:
         raise InvalidInput(desk.say("fault.selection"))

@@ -25,7 +25,7 @@ def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
 
 
 def to_receipt(desk: Desk, removal: Removal, **details: object) -> Response:
-    """The ledger keeps neither these details nor an erased person's id, so the address carries them, sealed."""
+    """Redirect to a receipt. Its address carries, sealed, the details that the ledger does not keep."""
     sealed = desk.seal(details, removal.removal_id)
     return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=sealed))
 

@@ -54,7 +54,7 @@ def apply_filters(desk: SignedIn) -> Response:
 
 
 def _sign_in(visit: Visit, token: str) -> Response:
-    """Always a redirect, so that the token leaves the address bar."""
+    """Set the session's cookie, and redirect, so that the token leaves the address bar."""
     try:
         identify(visit.deployment, token).require(REVIEWERS)
     except Denied:

@@ -45,7 +45,7 @@ def export(desk: AtSubjects) -> Response:
 def make_link(desk: AtSubjects) -> Response:
     who = desk.field("who")
     subject_id = desk.unseal(who, "subject")
-    chosen = [str(one) for one in desk.form.getlist("purpose")]
+    chosen = [str(purpose) for purpose in desk.form.getlist("purpose")]
     is_whole = set(chosen) >= set(link_purposes(*desk.caller, desk.tenant, subject_id))
     issued = issue_link(*desk.caller, desk.tenant, subject_id, [ANY] if is_whole else chosen)
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")

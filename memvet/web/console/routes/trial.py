@@ -42,5 +42,5 @@ def decide(desk: AtTrial) -> Response:
     }
     record = parse_record(json.dumps(candidate, ensure_ascii=False).encode(), "trial")
     ((decision,),) = admit_records(desk.deployment, [record], dry_run=True)
-    flagged = [(one.start, one.end) for one in decision.findings if one.field == "text"]
+    flagged = [(finding.start, finding.end) for finding in decision.findings if finding.field == "text"]
     return desk.page("trial", tried=tried, decision=decision, flagged=flagged)

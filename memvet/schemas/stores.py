@@ -1,0 +1,21 @@
+"""The one declaration of a deployment's settings. It imports no pydantic, so that `--help` stays quick."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+DEFAULT_DATA = Path("memvet-data")
+
+
+@dataclass(frozen=True)
+class StoreOptions:
+    """Each is an option of the commands, a `MEMVET_` variable, an argument of `memvet.open` and a `Settings` field."""
+
+    data: Annotated[Path, "The folder of the embedded stores."] = DEFAULT_DATA
+    policy: Annotated[Path | None, "A policy file, in YAML."] = None
+    ledger: Annotated[str | None, "A PostgreSQL URL, in place of SQLite."] = None
+    qdrant: Annotated[str | None, "A Qdrant server's URL."] = None
+    qdrant_api_key: Annotated[str | None, "That server's key."] = None
+    model: Annotated[str | None, "An ONNX embedding model: hub name or folder."] = None
+    master_key: Annotated[Path | None, "The key file, if kept elsewhere."] = None
+    journal: Annotated[Path | None, "The removal journal, if kept elsewhere."] = None
