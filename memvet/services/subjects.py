@@ -86,9 +86,7 @@ def _read_dossier(deployment: Deployment, principal: Principal, tenant: str, sub
         asking: dict[str, list[Case]] = defaultdict(list)
         for write in writes:
             if write.outcome == "quarantined" and (write.due_at or 0) > tx.now:
-                (asking[write.writer] if f" {FIRST_WRITE} " in write.codes else held).append(
-                    case_view(tx, write)
-                )
+                (asking[write.writer] if write.has_reason(FIRST_WRITE) else held).append(case_view(tx, write))
         contests = tx.find(ReviewRecord, memory_id=[memory.id for memory in records], kind="contested")
         return Dossier(
             memories=[memory for memory in memories if memory.status in LIVING],

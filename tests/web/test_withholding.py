@@ -43,6 +43,7 @@ def story(gate, tenant):
     """Two memories that the subject may see, and every kind of record that they may not."""
     gate.remember(TEXT)
     gate.remember(TRAINS, key="trains", purposes=[PURPOSE, FRAUD])
+    gate.remember("Likes tea", subject_id="someone-else")
     revoke(gate.deployment, TENANT, "purpose", FRAUD, REVIEWER, subject_id="someone-else")
     gate.remember("Asked for a refund by train", key="trains", purposes=[FRAUD])
     answer_writer(gate.deployment, TENANT, SUBJECT, WATCHER.name, REVIEWER, allowed=True)
