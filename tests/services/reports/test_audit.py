@@ -60,7 +60,9 @@ def test_the_log_says_who_what_when_why_and_under_which_policy_but_holds_no_cont
     decision = gate.admit("Keeps xylophone records", ref="chat:1")
     seen = gate.recall("xylophone", caller="booking").receipt_id
     record_action(
-        gate.deployment, ActionRequest(tenant_id=TENANT, receipt_id=seen, name="buy xylophone"), "booking"
+        gate.deployment,
+        ActionRequest(tenant_id=TENANT, receipt_id=seen, name="buy xylophone"),
+        actor="booking",
     )
     revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER)
     entries = list_entries(gate.deployment, TENANT).items[::-1]
@@ -69,10 +71,11 @@ def test_the_log_says_who_what_when_why_and_under_which_policy_but_holds_no_cont
         ("recalled", "booking"),
         ("acted", "booking"),
         ("revoked", "dpo"),
+        ("viewed", "dpo"),
         ("revocation", "dpo"),
         ("removal_complete", "memvet"),
     ]
-    decided, recalled, _, revoked, revocation, _ = entries
+    decided, recalled, _, revoked, _, revocation, _ = entries
     assert decided.details["policy_version"] == recalled.details["policy_version"] == decision.policy_version
     assert (recalled.details["purpose"], recalled.details["memory_ids"]) == (PURPOSE, [decision.memory_id])
     assert (revoked.details["reasons"], revocation.reason) == (["revoked.source"], REVIEWER.reason)
