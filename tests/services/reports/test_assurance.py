@@ -11,7 +11,7 @@ from memvet.services.projection.index import drain_index
 from memvet.services.recall import reader, search
 from memvet.services.reports.assurance import TITLES
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
-from tests.use_cases import build_report, erase_memory, erase_subject, recall, record_action, release, revoke
+from tests.use_cases import build_report, erase_memory, erase_subject, record_action, release, revoke
 
 
 def figure(gate, name, tenant=TENANT, **period):
