@@ -98,7 +98,7 @@ def assert_made_by(model, gate, texts):
 def killed(name, tmp_path, *arguments):
     """Gives the vectors that the command was writing."""
     vectors = tmp_path / "vectors.json"
-    command = [sys.executable, "-m", "tests.services.dying_command", name, vectors, *arguments]
+    command = [sys.executable, "-m", "tests.services.projection.dying_command", name, vectors, *arguments]
     result = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert result.returncode == -getattr(signal, name), result.stderr
     return json.loads(vectors.read_text())

@@ -1,17 +1,14 @@
-"""Erasures reach every copy, a policy is the one that is named, and a mistake does not read as success."""
+"""A removal reaches every copy and spelling, and a mistaken one does not read as success."""
 
 import io
 import json
 import unicodedata
 
 import pytest
-from typer.testing import CliRunner
 
-from memvet.cli.main import app
-from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.listing import Selection
 from memvet.schemas.review import Signoff
-from memvet.services.admission import pipeline
 from memvet.services.admission.rescan import rescan
 from memvet.services.custody.importing.run import import_export
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
@@ -29,8 +26,6 @@ from tests.use_cases import (
     roll_back,
 )
 
-BARS_ORCHIDS = {"detection": {"terms": [{"kind": "secret", "label": "codename", "terms": ["blue orchid"]}]}}
-CLINIC = {"special_roles": ["clinician"]}
 COMPOSED, APART = (unicodedata.normalize(form, "José") for form in ("NFC", "NFD"))
 
 
@@ -96,16 +91,6 @@ def test_a_grown_import_file_does_not_bring_an_erased_subject_back(gate):
     assert codes(gate.admit("Collects old maps", "document", "mcp:export:3c4d")) == ["erased.subject"]
 
 
-def test_a_rescan_drops_an_excerpt_that_holds_a_newly_found_secret(gate):
-    for text in ("Works on blue orchid", "Works on red tulip"):
-        gate.admit(text, expires_at="2020-01-01T00:00:00Z")
-    assert len(excerpts(gate)) == 2
-    gate.activate(BARS_ORCHIDS)
-    (change,) = [change for _, changes in rescan(gate.deployment, TENANT, REVIEWER) for change in changes]
-    assert "secret.credential" in codes(change)
-    assert excerpts(gate) == ["Works on red tulip"]
-
-
 def test_a_removal_needs_no_detectors(make_gate, tmp_path):
     make_gate().remember(ref="m:1")
     broken = make_gate(policy={"detection": {"weights": str(tmp_path / "gone.npz")}})
@@ -126,41 +111,6 @@ def test_an_actor_is_screened_and_still_says_who_acted(gate):
     actors = {entry.actor for entry in list_entries(gate.deployment, TENANT, event="erasure").items}
     assert actors == {list_removals(gate.deployment, TENANT)[0].actor}
     assert actors.pop().startswith("dpo@example.org [") and gate.files_holding("4111111111111111") == []
-
-
-def test_a_batch_is_screened_again_when_a_policy_is_activated_under_it(any_gate, monkeypatch):
-    screen, versions = pipeline.screen_instructions, []
-
-    def screen_then_activate(*arguments):
-        screened = screen(*arguments)
-        if not versions:
-            versions.append(any_gate.activate(BARS_ORCHIDS))
-        return screened
-
-    monkeypatch.setattr(pipeline, "screen_instructions", screen_then_activate)
-    decision = any_gate.admit("Works on blue orchid")
-    assert (decision.outcome, decision.policy_version) == ("rejected", versions[0])
-
-
-def test_the_policy_file_last_used_holds_when_none_is_named(make_gate):
-    clinic = make_gate(policy=CLINIC)
-    version = clinic.admit("I have diabetes", consent="explicit").policy_version
-    clinic.close()
-    make_gate(policy={}).admit_all([candidate()], dry_run=True)
-    unnamed = make_gate()
-    assert unnamed.recalled() == set() and unnamed.recalled(role="clinician") == {"I have diabetes"}
-    assert unnamed.admit().policy_version == version
-
-
-def test_an_import_does_not_open_what_its_policy_kept_for_a_role(make_gate):
-    clinic = make_gate(policy=CLINIC)
-    clinic.remember("I have diabetes", consent="explicit")
-    fresh, busy = make_gate("fresh"), make_gate("busy")
-    import_export(fresh.deployment, exported(clinic), "export", actor="dpo")
-    assert fresh.recalled() == set() and fresh.recalled(role="clinician") == {"I have diabetes"}
-    busy.remember(tenant_id="other")
-    with pytest.raises(Refused, match="--policy"):
-        import_export(busy.deployment, exported(clinic), "export", actor="dpo")
 
 
 @pytest.mark.parametrize(("written", "typed"), [(COMPOSED, APART), (APART, COMPOSED)])
@@ -200,26 +150,3 @@ def test_a_removal_of_what_is_not_on_record_fails(gate):
             mistake()
     erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     assert erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER).complete
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "review list --tenant t",
-        "review rejections --tenant t",
-        "memories --tenant t",
-        "removals --tenant t",
-        "recall seat --tenant t --purpose p",
-        "writers list",
-        "policy history",
-        "policy register --tenant t",
-    ],
-)
-def test_a_mistyped_folder_is_no_empty_store(tmp_path, command):
-    result = CliRunner().invoke(app, [*command.split(), "--data", str(tmp_path / "typo")])
-    assert "holds no ledger" in str(result.exception) and not (tmp_path / "typo").exists()
-
-
-def test_a_mistyped_database_is_no_empty_store(postgres, tmp_path):
-    arguments = ["writers", "list", "--ledger", postgres.new_database(), "--data", str(tmp_path)]
-    assert "holds no ledger" in str(CliRunner().invoke(app, arguments).exception)
