@@ -42,7 +42,7 @@ def _upgrade_tenant(deployment: Deployment, tx: Transaction, tenant: str) -> Non
     contenders = {memory_id for item in settled if item["kept"] for memory_id in item["memory_ids"]}
     for kind, order in (MemoryRecord, "created_at"), (Submission, "received_at"):
         for page in custody.pages(tx.connection, kind, tenant, None, order):
-            with custody.step(tx, deployment.keyring, writes=True) as part:
+            with custody.step(tx, writes=True) as part:
                 for row in part.load(kind, [row.id for row in page]).values():
                     if isinstance(row, MemoryRecord) and (content := part.vault.unseal(row.content)):
                         words = folded_content(content["text"], content["value"])

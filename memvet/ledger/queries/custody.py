@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, delete, func, insert, select, union
 
 from memvet.ledger import tables
-from memvet.ledger.keyring import Keyring
 from memvet.ledger.sql import among, is_sqlite
 from memvet.ledger.transaction import Transaction
 from memvet.ledger.unit_of_work import Row
@@ -18,9 +17,9 @@ PAGE = 500
 
 
 @contextmanager
-def step(tx: Transaction, keyring: Keyring, *, writes: bool = False) -> Iterator[Transaction]:
+def step(tx: Transaction, *, writes: bool = False) -> Iterator[Transaction]:
     """Open a part of `tx` that forgets its rows when it ends, so that a long job stays linear and small."""
-    part = Transaction(tx.connection, keyring, lambda: tx.now)
+    part = Transaction(tx.connection, tx.keyring, lambda: tx.now)
     part.policy, part.journal_lines, part.clean_actor = tx.policy, tx.journal_lines, tx.clean_actor
     yield part
     if writes:

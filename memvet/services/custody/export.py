@@ -145,7 +145,7 @@ def _records(
     ]
     for kind, order, lines_of in sections:
         for rows in custody.pages(tx.connection, kind, tenant, subject, order):
-            with custody.step(tx, deployment.keyring) as part:
+            with custody.step(tx) as part:
                 yield from lines_of(part, rows)
 
 

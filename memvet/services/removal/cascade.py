@@ -118,28 +118,16 @@ def execute_removal(
     reached = RemovalResult()
     targets = find_targets(tx, order) if targets is None else targets
     if order.kind == "rollback":  # What the gate had refused stays refused, and its id is barred too.
-        order.handles = [
-            *order.handles,
-            *(submission.handle for submission in targets if submission.holds_id),
-        ]
-        targets = [
-            submission for submission in targets if submission.outcome != "rejected" or submission.effects
-        ]
-    _cascade(
-        tx,
-        order,
-        reached,
-        _without_purpose(tx, order, reached, targets) if order.kind == "purpose" else targets,
-        actor,
-    )
+        order.handles = [*order.handles, *(write.handle for write in targets if write.holds_id)]
+        targets = [write for write in targets if write.outcome != "rejected" or write.effects]
+    removed = _without_purpose(tx, order, reached, targets) if order.kind == "purpose" else targets
+    _cascade(tx, order, reached, removed, actor)
     # A revocation leaves its changes in place, for a rollback to undo.
     taken = [*reached.submissions, *(targets if order.kind == "rollback" else ())]
-    order.handles = sorted(
-        {*order.handles, *(submission.handle for submission in taken if submission.holds_id)}
-    )
+    order.handles = sorted({*order.handles, *(write.handle for write in taken if write.holds_id)})
     if order.kind == "subject":
         order.sources = sorted(
-            {*order.sources, *(submission.source for submission in reached.submissions if submission.source)}
+            {*order.sources, *(write.source for write in reached.submissions if write.source)}
         )
     _add_tombstones(tx, order)
     if order.kind == "rollback":
@@ -203,7 +191,7 @@ def register_removal(
 
 
 def find_targets(tx: Transaction, order: RemovalOrder) -> list[Submission]:
-    targets = [submission for submission in tx.find(Submission, handle=order.handles) if submission.holds_id]
+    targets = [write for write in tx.find(Submission, handle=order.handles) if write.holds_id]
     pseudonym = order.mark or ""
     match order.kind:
         case "source":
@@ -214,16 +202,12 @@ def find_targets(tx: Transaction, order: RemovalOrder) -> list[Submission]:
             targets += tx.find(Submission, tenant=order.tenant, writer=order.name or "")
         case "purpose":
             within = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
-            targets += [
-                submission
-                for submission in tx.find(Submission, **within)
-                if order.name in submission.purposes
-            ]
+            targets += [write for write in tx.find(Submission, **within) if order.name in write.purposes]
         case "subject":
             targets += [
-                submission
-                for submission in tx.find(Submission, subject=pseudonym)
-                if order.block or submission.received_at <= order.at
+                write
+                for write in tx.find(Submission, subject=pseudonym)
+                if order.block or write.received_at <= order.at
             ]
     return list(dict.fromkeys(targets))
 
@@ -234,8 +218,7 @@ def _without_purpose(
     """Take the purpose from what has others too. Gives the submissions that must go altogether."""
     removed, went_before = [], set(order.handles)  # On an older ledger, those may still have other purposes.
     memories = tx.load(
-        MemoryRecord,
-        [submission.memory_id for submission in targets if submission.supports and submission.memory_id],
+        MemoryRecord, [write.memory_id for write in targets if write.supports and write.memory_id]
     )
     for submission in targets:
         memory = memories.get(submission.memory_id or "") if submission.supports else None
@@ -264,8 +247,7 @@ def _cascade(
         writes = [submission for submission in wave if submission.writes_content]
         # One that was retracted and came back as another's repeat still has a memory under its own id.
         touched = tx.load(
-            MemoryRecord,
-            [key for submission in writes for key in (submission.memory_id, submission.id) if key],
+            MemoryRecord, [key for write in writes for key in (write.memory_id, write.id) if key]
         )
         tx.load(ReviewRecord, [submission.id for submission in wave if submission.outcome == "quarantined"])
         lost_support = {submission.memory_id for submission in wave if submission.supports}

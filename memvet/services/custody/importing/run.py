@@ -170,7 +170,7 @@ class _Import:
         put_in_force(tx, LAST_POLICY, policy)
 
     def _step(self) -> AbstractContextManager[Transaction]:
-        return custody.step(self._tx, self._deployment.keyring, writes=True)
+        return custody.step(self._tx, writes=True)
 
     def _removals(self, tx: Transaction, lines: Sequence[export.RemovalLine]) -> None:
         (line,), rows, translation = lines, self.rows, self.rows.translation
