@@ -99,7 +99,8 @@ def recent(things, pick):
 
 def has_its_words(memory, tenant, other):
     is_theirs = (memory.tenant_id, memory.subject_id) == (tenant, other.subject_id)
-    return is_theirs and memory.text and memory.text == other.text
+    is_another_fact = memory.key and other.key and memory.key != other.key and memory.value != other.value
+    return is_theirs and memory.text and memory.text == other.text and not is_another_fact
 
 
 class Bar:
@@ -354,18 +355,16 @@ class Promises(RuleBasedStateMachine):
         elif memory_id in model.erased:
             return
         else:
-            receipt, erased = (
-                erase_memory(self.deployment, tenant, memory_id, REVIEWER),
-                self.shown[memory_id],
-            )
-            versions = {memory_id} | {
-                name for name, one in self.shown.items() if has_its_words(erased, one.tenant_id, one)
-            }
-            while (
-                earlier := {name for name, one in self.shown.items() if one.superseded_by in versions}
-                - versions
-            ):
-                versions |= earlier
+            receipt = erase_memory(self.deployment, tenant, memory_id, REVIEWER)
+            versions, wave = set(), {memory_id}
+            while wave:
+                versions |= wave
+                wave = {
+                    name
+                    for name, other in self.shown.items()
+                    if other.superseded_by in wave
+                    or any(has_its_words(self.shown[version], other.tenant_id, other) for version in wave)
+                } - versions
             held = {name for name, other in self.would_change.items() if other in versions}
             quoting = {
                 case.decision.decision_id

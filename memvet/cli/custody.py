@@ -146,6 +146,9 @@ def restore(
     journal_lost: Annotated[
         bool, typer.Option("--journal-lost", help="Go on without it. What was removed since comes back.")
     ] = False,
+    leave_old_index: Annotated[
+        bool, typer.Option("--leave-old-index", help="Go on though the index's server is gone for good.")
+    ] = False,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -153,7 +156,13 @@ def restore(
     from memvet.services.custody.backup import restore_backup
 
     result = restore_backup(
-        stores.settings(), file, actor, replace=replace, journal_lost=journal_lost, wait=INDEX_WAIT_SECONDS
+        stores.settings(),
+        file,
+        actor,
+        replace=replace,
+        journal_lost=journal_lost,
+        leave_old_index=leave_old_index,
+        wait=INDEX_WAIT_SECONDS,
     )
     if json:
         emit(result)

@@ -27,6 +27,11 @@ class RolledBack(NamedTuple):
         return is_theirs and self.since <= received_at <= self.until
 
 
+def is_imported(ref: str) -> bool:
+    """Whether a source is another memory product, whose records come again with every import."""
+    return ref.startswith(("mcp:export", "mem0:"))
+
+
 def refs_of(ref: str) -> list[str]:
     """A source ref and, for an imported file, the ref that all such files share: one that has grown is no news."""
     family = _IMPORTED_FILE.match(ref)

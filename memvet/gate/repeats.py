@@ -118,7 +118,9 @@ def are_two_episodes(memory: MemoryRecord, other: MemoryRecord) -> bool:
 
 def is_a_copy(content: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """Whether two stored contents have the same words. A bare value says something else under another key."""
-    text = content.get("text")
+    text, keys = content.get("text"), {(side.get("key") or "").casefold() for side in (content, other)}
+    if len(keys - {""}) == 2 and content.get("value") != other.get("value"):
+        return False
     if " " in (text or "").strip() and folded_text(text) == folded_text(other.get("text")):
         return True
     first, second = (

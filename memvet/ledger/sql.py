@@ -60,10 +60,13 @@ def insert_rows(
     connection.exec_driver_sql(statement, list(zip(*encoded, strict=True)))
 
 
-def insert_missing(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        insert = sqlite.insert(table) if is_sqlite(connection) else postgresql.insert(table)
-        connection.execute(insert.on_conflict_do_nothing(), rows)
+def insert_missing(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> bool:
+    """Insert the rows whose key is not taken. True if there was one."""
+    if not rows:
+        return False
+    insert = sqlite.insert(table) if is_sqlite(connection) else postgresql.insert(table)
+    statement = insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    return connection.execute(statement, rows).rowcount > 0
 
 
 def take_locks(connection: Connection, exclusive: Iterable[str], shared: Iterable[str] = ()) -> None:

@@ -41,7 +41,7 @@ def state_of(row: Any) -> dict[str, Any]:
         case Submission():
             kept = ("handle", "revision", "outcome", "final", "sensitivity", "expires_at")
             return {name: getattr(row, name) for name in kept} | {
-                "reasons": row.reasons,
+                "codes": row.codes.split(),
                 "secrets": secret_spans(row),
             }
         case TokenRecord():

@@ -145,6 +145,12 @@ class Transaction(UnitOfWork):
         audit.append(self.connection, self.audit_key, self._audit)
 
     def _journal_states(self) -> None:
+        # No replay will repeat a withdrawn correction, so what it had replaced must stay replaced.
+        wave = [row for row in self._journalled if isinstance(row, MemoryRecord) and row.status != "active"]
+        while wave:
+            replaced = self.find(MemoryRecord, successor=[row.id for row in wave], status="superseded")
+            wave = [row for row in replaced if row not in self._journalled]
+            self._journalled |= dict.fromkeys(wave)
         # A memory's state names its writes, so that a replay cannot make it again on an older ledger.
         handles: dict[str | None, list[str]] = {
             row.id: [] for row in self._journalled if isinstance(row, MemoryRecord)

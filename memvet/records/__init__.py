@@ -69,6 +69,8 @@ class Submission:
     content: bytes | None = None  # Only while held, or the excerpt of a rejection.
     due_at: float | None = None  # When the sweep drops `content`.
     mistaken: bool = False  # A reviewer marked the rejection as wrong.
+    # Once deleted, or rejected by a person: a sealed key, and the statement's pseudonym under it.
+    portable: list[str] | None = None
 
     @property
     def writes_content(self) -> bool:

@@ -205,6 +205,7 @@ class DecisionLine(Model):
     effects: list[dict[str, Any]]
     reviews: list[ReviewItem]
     marks: DecisionMarks
+    portable: Portable | None = None
 
 
 class Recalled(Model):

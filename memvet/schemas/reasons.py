@@ -137,7 +137,7 @@ RULES: dict[str, Rule] = {
     "conflict.target_inactive": _rejects("The target is {status}, so {op} does not apply. Recall afresh."),
     "conflict.ended": _rejects(
         "It equals an earlier candidate, whose memory is now {state}. "
-        "To say it anew, send it with a new candidate_id, source ref or observed_at."
+        "To say it anew, give it a new candidate_id or a higher occurrence (`memvet admit --occurrence`)."
     ),
     "conflict.ended_since": _remarks(
         "This is the earlier decision on this candidate_id, and its memory is now {state}. "
@@ -159,7 +159,9 @@ RULES: dict[str, Rule] = {
     "revoked.consent": _rejects("Its consent is withdrawn. Ask the subject again, under a new consent_ref."),
     "revoked.parent": _rejects("It derives from a revoked memory. Take the fact from another source."),
     "revoked.rolled_back": _rejects("It was rolled back. Send it under a new id if it still holds."),
-    "revoked.deleted": _rejects("Its memory was deleted. Send it under a new id if it holds again."),
+    "revoked.deleted": _rejects(
+        "Its memory was deleted or corrected. Send it under a new id if it holds again."
+    ),
     "erased.subject": _rejects(
         "The subject was erased. If they have returned, use a new candidate_id and source ref; "
         "a system may keep its ref, with an observed_at after the erasure."

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from memvet.cli.main import app
 from tests.harness import PURPOSE, REVIEWER, ROOT, SUBJECT, TENANT, candidate, json_lines, write_lines
-from tests.use_cases import erase_subject
+from tests.use_cases import erase_memory, erase_subject
 
 MEM0, MCP = ROOT / "examples/mem0.json", ROOT / "examples/memory.jsonl"
 
@@ -80,6 +80,21 @@ def test_importing_twice_adds_nothing_and_revives_nobody(gate, admit):
     erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
     admit(MCP, "mcp", "--subject", SUBJECT, "--purpose", "ads")
     assert gate.memories() == []
+
+
+@pytest.mark.parametrize("how", ["delete", "erase"])
+def test_a_file_that_has_grown_brings_back_nothing_that_was_removed(gate, admit, tmp_path, how):
+    lines = [{"type": "entity", "name": "Mira", "entityType": "person", "observations": ["Keeps bees"]}]
+    admit(write_lines(tmp_path / "memory.jsonl", lines), "mcp", "--subject", SUBJECT)
+    (memory,) = [memory for memory in gate.memories() if "bees" in memory.text]
+    if how == "erase":
+        erase_memory(gate.deployment, TENANT, memory.memory_id, REVIEWER)
+    else:
+        gate.remember(None, op="delete", target=memory.memory_id)
+    lines[0]["observations"].append("Plays the kora")
+    admit(write_lines(tmp_path / "memory.jsonl", lines), "mcp", "--subject", SUBJECT)
+    texts = " ".join(memory.text for memory in gate.memories())
+    assert "kora" in texts and "bees" not in texts
 
 
 def test_a_typescript_record_is_its_user_s_and_expires(gate, admit, tmp_path):

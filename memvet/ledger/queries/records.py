@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,11 +16,12 @@ from memvet.ledger.tables import (
     lineage,
     memories,
     removals,
+    state_changes,
     submissions,
 )
 from memvet.ledger.transaction import Transaction
 from memvet.ledger.unit_of_work import Row
-from memvet.records import MemoryRecord, ReceiptRecord, RemovalRecord, Submission
+from memvet.records import MemoryRecord, ReceiptRecord, RemovalRecord, StateChange, Submission
 from memvet.schemas.vocabulary import OUTCOMES
 
 R = TypeVar("R", bound=Row)
@@ -184,3 +186,10 @@ def unconfirmed_removals(tx: Transaction) -> list[RemovalRecord]:
 
 def count_removals(tx: Transaction, tenant: str) -> int:
     return tx.connection.execute(select(func.count()).where(removals.c.tenant == tenant)).scalar_one()
+
+
+def record_state_change(tx: Transaction, change: StateChange) -> bool:
+    """Keep a line of the journal. False if the ledger has it, waiting for its author if need be, or a later one."""
+    is_new = insert_missing(tx.connection, state_changes, [asdict(change)])
+    others = tx.find(StateChange, record_id=change.record_id, kind=change.kind)
+    return is_new and all(other.at <= change.at for other in others)

@@ -90,6 +90,8 @@ def _file(tx: Transaction, verdict: Verdict, *, is_erased: bool) -> None:
             stamp.sensitivity,
         )
         submission.observed_at, submission.expires_at = stamp.observed_at, stamp.expires_at
+        if plan.is_echo and plan.twin:
+            submission.expires_at = min(stamp.expires_at, plan.twin.expires_at)
         if submission.memory_id and (earlier := tx.get(MemoryRecord, submission.memory_id)):
             submission.expires_at = min(stamp.expires_at, earlier.expires_at)  # A replay lengthens no life.
     submission.findings, submission.detectors = (

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from memvet.gate import bounds
+from memvet.gate.removals import refs_of
 from memvet.gate.validation import over_limits, validate
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction
@@ -68,10 +69,10 @@ def stored_entries(tx: Transaction, submissions: Iterable[Submission]) -> list[E
 
 
 def candidate_digest(candidate: Candidate, pseudonyms: Pseudonyms) -> str:
-    """Hash a candidate, but for its reservation: a retry may bring another, and is still the same candidate."""
-    return pseudonyms.digest(
-        candidate.model_dump(mode="json", exclude_defaults=True, exclude={"reservation_id"})
-    )
+    """Hash a candidate. A retry with another reservation, or from an imported file that has grown, is the same."""
+    fields = candidate.model_dump(mode="json", exclude_defaults=True, exclude={"reservation_id"})
+    fields["source"]["ref"] = refs_of(candidate.source.ref)[-1]
+    return pseudonyms.digest(fields)
 
 
 def _refusals(arrival: Arrival, checked: Candidate | list[Objection], policy: Policy) -> list[Objection]:

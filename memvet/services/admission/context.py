@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memvet.gate.plan import Facts, LookupKeys
-from memvet.gate.removals import RolledBack, refs_of
+from memvet.gate.removals import RolledBack, is_imported, refs_of
 from memvet.gate.repeats import folded_content
 from memvet.gate.stance import stance_of
 from memvet.gate.trust import scope_of
@@ -135,12 +135,12 @@ def lookup_keys(tx: Transaction, candidate: Candidate, writer: str, handle: str)
         names.purpose(tenant, name, whose) for name in candidate.purposes for whose in {None, subject}
     ]
     used_refs = [names.erased_source(subject, source) for source in sources] if subject else []
-    for key in imported_keys(tx, tenant):
-        foreign = portable_marks(
-            key, candidate.subject_id, candidate.source.ref, candidate.text, candidate.value
-        )
-        tombstones += [foreign.subject, foreign.statement]
-        used_refs.append(foreign.used_ref)
+    own_key = [names.portable_key(tenant)] if is_imported(candidate.source.ref) else []
+    for key in (*own_key, *imported_keys(tx, tenant)):
+        fields = candidate.model_dump(mode="json")
+        portable = portable_marks(key, fields, fields)
+        tombstones += [portable.subject, portable.statement]
+        used_refs.append(portable.used_ref)
     return LookupKeys(
         scope=scope,
         subject=subject,

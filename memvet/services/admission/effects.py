@@ -7,6 +7,7 @@ from memvet.ledger.queries.records import link_to_parents
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.vocabulary import primary_language
+from memvet.schemas.writer import SUBJECT
 from memvet.services.admission.neighbours import Neighbours
 from memvet.services.lifecycle.derivation import (
     add_support,
@@ -14,9 +15,12 @@ from memvet.services.lifecycle.derivation import (
     end_memories,
     return_to_use,
     set_aside,
+    supports_of,
 )
+from memvet.services.lifecycle.portable import note_statement
 from memvet.services.lifecycle.review_items import mark_conflict
 from memvet.services.lifecycle.undo import effect_on
+from memvet.services.lifecycle.views import content_of
 
 
 def enact(tx: Transaction, neighbours: Neighbours, submission: Submission, plan: Plan) -> None:
@@ -111,6 +115,11 @@ def _supersede(tx: Transaction, submission: Submission, replaced: MemoryRecord, 
         replaced.purposes = [purpose for purpose in replaced.purposes if purpose not in taken]
         return True
     replaced.successor = memory.id
+    # No restore may give back an authority that has been withdrawn, or words that their subject has corrected.
+    if submission.writer == SUBJECT.name or (
+        replaced.tier == "verified" and content_of(tx, replaced)["value"] is not None
+    ):
+        tx.journal(replaced)
     return False
 
 
@@ -128,5 +137,7 @@ def _operate(tx: Transaction, neighbours: Neighbours, submission: Submission, ta
         case "archive":
             set_aside(tx, [target], "archived")
         case _:
+            for support in supports_of(tx, [target])[target.id]:
+                note_statement(tx, support)
             end_memories(tx, [target], "deleted")
             derive_children(tx, [target])

@@ -56,7 +56,7 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
                         weigh_trust(facts, plan)
                         objections = tuned([*objections, *plan.objections], facts.rules)
                     job.store(batch, Verdict(entry, submission, plan, objections))
-            return deployment.policies.remember(tx)
+            return deployment.policies.remember(tx, {entry.tenant for entry in entries})
 
 
 def _embed(deployment: Deployment, entries: list[Entry], policy: Policy) -> None:

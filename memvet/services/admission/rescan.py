@@ -10,7 +10,7 @@ from memvet.ledger import audit
 from memvet.ledger.queries import listings
 from memvet.records import Submission
 from memvet.schemas.decision import Change
-from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.finding import VALUE_KINDS, Finding
 from memvet.schemas.listing import Selection
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import objection
@@ -21,9 +21,10 @@ from memvet.services.admission.authenticate import stored_entries
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.admission.replay import Revision, change_of
+from memvet.services.admission.screen import labels_in, without_found
 from memvet.services.lifecycle.decisions import record_decision
 from memvet.services.lifecycle.lookup import require_tenant
-from memvet.services.lifecycle.views import case_view, stored_objections
+from memvet.services.lifecycle.views import stored_objections
 from memvet.services.runtime.deployment import Deployment
 
 if TYPE_CHECKING:
@@ -80,23 +81,28 @@ def _drop_excerpts(
     policy = deployment.policy()
     detectors = deployment.detectors(policy)
     with deployment.read() as tx:
-        cases = [case_view(tx, rejection) for rejection in page]
-    found = {}
-    for case, in_text in zip(cases, detectors.scan([case.text or "" for case in cases]), strict=True):
-        in_ref = detectors.scan_label(case.source.ref) if case.source else []
-        if in_text is None or in_ref is None:
+        kept = [(tx.vault.unseal(row.content) or {}, tx.vault.unseal(row.provenance) or {}) for row in page]
+    found: dict[str, list[Finding]] = {}
+    excerpts = detectors.scan([excerpt.get("text") or "" for excerpt, _ in kept])
+    for rejection, (_, provenance), in_excerpt in zip(page, kept, excerpts, strict=True):
+        scans = [
+            ("text", in_excerpt),
+            *((name, detectors.scan_label(label)) for name, label in labels_in(provenance)),
+        ]
+        if any(scan is None for _, scan in scans):
             raise Unavailable("A detector failed. Try again.")
-        if values := [finding for finding in (*in_text, *in_ref) if finding.kind in VALUE_KINDS]:
-            found[case.decision.decision_id] = values, bool(in_ref)
+        placed = (
+            finding.model_copy(update={"field": name}) for name, scan in scans for finding in scan or ()
+        )
+        if values := [finding for finding in placed if finding.kind in VALUE_KINDS]:
+            found[rejection.id] = values
     changes = []
     with deployment.write(keep=not dry_run) as tx:
         if tx.policy.version == policy.version:
             tx.lock([(rejection.tenant, rejection.subject) for rejection in page if rejection.id in found])
             for rejection in tx.load(Submission, found).values():
                 if rejection.outcome == "rejected" and (provenance := tx.vault.unseal(rejection.provenance)):
-                    values, is_in_ref = found[rejection.id]
-                    if is_in_ref:
-                        provenance["source"]["ref"] = "[redacted]"
+                    provenance = without_found(provenance, values := found[rejection.id])
                     rejection.provenance = tx.vault.seal(rejection.tenant, rejection.subject, provenance)
                     rejection.content = rejection.due_at = None
                     reasons = [objection(_CODES[value.kind], labels=value.label) for value in values]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from memvet.classifiers.redaction import redact
 from memvet.gate import bounds, content
 from memvet.schemas.candidate import Candidate
+from memvet.schemas.finding import Finding
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import objection
@@ -84,7 +85,7 @@ def _scan(entries: Sequence[Entry], detectors: "Detectors") -> None:
     for entry, candidate, strings in waiting:
         provenance = candidate.model_dump(mode="json", exclude_defaults=True, exclude={"text", "value"})
         parts = [(name, text, next(scans)) for name, text in strings.items()]
-        parts += [(name, label, scan_label(label)) for name, label in _labels(provenance)]
+        parts += [(name, label, scan_label(label)) for name, label in labels_in(provenance)]
         entry.detectors = names
         if any(found is None for _, _, found in parts):
             is_clean = candidate.candidate_id and scan_label(candidate.candidate_id) == []
@@ -99,12 +100,14 @@ def _scan(entries: Sequence[Entry], detectors: "Detectors") -> None:
             for found in findings
             if found.field != "value" or not is_mistaken_field(found, strings["value"])
         ]
-        for name in {finding.field for finding in entry.findings} & set(provenance):
-            if name == "source":
-                provenance[name] = {"type": candidate.source.type, "ref": "[redacted]"}
-            else:
-                del provenance[name]
-        entry.provenance = {"candidate_id": entry.digest} | provenance
+        entry.provenance = {"candidate_id": entry.digest} | without_found(provenance, entry.findings)
+
+
+def without_found(provenance: dict[str, Any], findings: Sequence[Finding]) -> dict[str, Any]:
+    """Give the provenance without the fields in which something was found."""
+    found = {finding.field for finding in findings}
+    source = {"source": provenance["source"] | {"ref": "[redacted]"}} if "source" in found else {}
+    return {name: part for name, part in provenance.items() if name not in found} | source
 
 
 def _content_strings(candidate: Candidate) -> dict[str, str]:
@@ -118,7 +121,7 @@ def _content_strings(candidate: Candidate) -> dict[str, str]:
     return strings
 
 
-def _labels(provenance: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def labels_in(provenance: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, given in provenance.items():
         if name == "source":
             yield name, given["ref"]

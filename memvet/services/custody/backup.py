@@ -20,7 +20,7 @@ from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
 from memvet.services.bootstrap import open_deployment, read_keyring, wire
 from memvet.services.custody.keys import rewrap_all
 from memvet.services.projection.index import confirm_removals
-from memvet.services.projection.reindex import reindex
+from memvet.services.projection.reindex import reindex, require_reach
 from memvet.services.removal.journal import apply_journal, unjournalled
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.upgrade import upgrade
@@ -55,6 +55,7 @@ def restore_backup(
     *,
     replace: bool = False,
     journal_lost: bool = False,
+    leave_old_index: bool = False,
     wait: float = 0,
 ) -> Restored:
     """Put a backup in place of the ledger, and rebuild the index.
@@ -73,7 +74,7 @@ def restore_backup(
     index_lock = FileLock(settings.index_folder.with_suffix(".lock"))
     try:
         with index_lock.acquire(timeout=wait):
-            label, applied = _swap(settings, source, actor, journal_lost)
+            label, applied = _swap(settings, source, actor, journal_lost, leave_old_index)
     except Timeout:
         raise Refused("Another process is using this data folder. Stop it, and restore again.") from None
     with open_deployment(settings) as deployment:
@@ -83,7 +84,7 @@ def restore_backup(
 
 
 def _swap(
-    settings: Settings, source: Path, actor: str, journal_lost: bool
+    settings: Settings, source: Path, actor: str, journal_lost: bool, leave_old_index: bool
 ) -> tuple[snapshots.BackupLabel, int]:
     elsewhere = {"master_key": settings.key_file, "journal": settings.journal_file}
     staged = settings.model_copy(update={"data": settings.data / STAGING, **elsewhere})
@@ -101,8 +102,11 @@ def _swap(
             settings.journal_file.touch()
         else:
             _require_journal(settings.journal_file, keyring, label)
-        _journal_what_the_ledger_knows(settings)
+        is_readable = _journal_what_the_ledger_knows(settings)
         applied = _bring_up_to_date(staged, label, actor)
+        if not leave_old_index:  # The ledger in place knows where the index is now.
+            with wire(settings if is_readable else staged) as deployment:
+                require_reach(deployment, ())
         snapshots.require_unused(staged.ledger_file)  # Which also folds its log into the one file.
         snapshots.require_unused(settings.ledger_file)
         # First, so that after a crash no index stands beside a ledger that it does not match.
@@ -113,12 +117,13 @@ def _swap(
     return label, applied
 
 
-def _journal_what_the_ledger_knows(settings: Settings) -> None:
-    """Add to the journal what the ledger in place has, since the journal may be as old as the backup."""
-    if settings.ledger_file.exists():
-        with suppress(InvalidInput, DatabaseError), wire(settings) as deployment:
-            deployment.journal.append(unjournalled(deployment))
-            upgrade(deployment)
+def _journal_what_the_ledger_knows(settings: Settings) -> bool:
+    """Mend a journal that is as old as the backup from the ledger in place. False if that cannot be read."""
+    with suppress(InvalidInput, DatabaseError), wire(settings, create=False) as deployment:
+        deployment.journal.append(unjournalled(deployment))
+        upgrade(deployment)
+        return True
+    return False
 
 
 def _require_journal(path: Path, keyring: Keyring, label: snapshots.BackupLabel) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -139,7 +140,7 @@ def _records(
     yield from _removals(tx, tenant, subject)
     sections: list[tuple[Any, str, Any]] = [
         (MemoryRecord, "created_at", _memories),
-        (Submission, "received_at", _decisions),
+        (Submission, "received_at", partial(_decisions, with_bars=subject is None)),
         (ReceiptRecord, "at", _receipts),
         (Grant, "subject", _grants),
     ]
@@ -219,7 +220,7 @@ def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.Memo
         )
 
 
-def _decisions(tx: Transaction, rows: list[Submission]) -> Iterator[export.DecisionLine]:
+def _decisions(tx: Transaction, rows: list[Submission], *, with_bars: bool) -> Iterator[export.DecisionLine]:
     memories = tx.load(MemoryRecord, [row.memory_id for row in rows if row.memory_id])
     holds = tx.load(ReviewRecord, [row.id for row in rows if row.outcome == "quarantined"])
     tx.vault.expect_sealed(row.provenance for row in rows)
@@ -238,11 +239,18 @@ def _decisions(tx: Transaction, rows: list[Submission]) -> Iterator[export.Decis
             provenance=provenance,
             content=content,
             named=named,
+            portable=_statement_bar(tx, row, memory) if with_bars else None,
             verbatim=bool(row.digest)
             and row.digest == sent_digest(tx.pseudonyms, provenance, sent, named=named),
             reviews=[_review(tx, holds[row.id])] if row.id in holds else [],
             marks=_line(export.DecisionMarks, row),
         )
+
+
+def _statement_bar(tx: Transaction, row: Submission, memory: MemoryRecord | None) -> export.Portable | None:
+    if not row.portable or (row.outcome != "rejected" and not (memory and memory.status == "deleted")):
+        return None
+    return export.Portable(key=open_key(tx, row.portable[0]).hex(), subject=None, bars=row.portable[1:])
 
 
 def _receipts(tx: Transaction, rows: list[ReceiptRecord]) -> Iterator[export.ReceiptLine]:

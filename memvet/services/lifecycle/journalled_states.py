@@ -1,5 +1,6 @@
 """Bring a record of an older ledger to the state that the journal has for it."""
 
+from collections import defaultdict
 from typing import Any, assert_never
 
 from memvet.ledger.queries.policies import store_policy
@@ -17,7 +18,7 @@ from memvet.records import (
     WriterRecord,
 )
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.reasons import RULES, Objection, objection
 from memvet.schemas.vocabulary import DAY, LIVING, SENSITIVITIES
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
@@ -28,7 +29,7 @@ from memvet.services.lifecycle.views import content_of
 
 _BARS = {
     "deleted": "revoked.deleted",
-    "superseded": "gate.review_rejected",
+    "superseded": "revoked.deleted",
     "archived": "gate.set_aside",
     "suspended": "gate.set_aside",
 }
@@ -99,7 +100,10 @@ def _decision(tx: Transaction, change: StateChange) -> None:
         return
     if submission.revision >= state["revision"] or (submission.final and submission.outcome == "rejected"):
         return
-    objections = [Objection(code, message, outcome) for code, message in state["reasons"]]
+    objections = [
+        Objection(code, RULES[code].message.format_map(defaultdict(lambda: "…")), outcome)
+        for code in state["codes"]
+    ]
     has_unmasked_secret = not set(state["secrets"]) <= set(secret_spans(submission))
     if outcome == "rejected" or has_unmasked_secret:
         if submission.outcome == "admitted":

@@ -6,6 +6,7 @@ from typing import Any
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, Tombstone
 from memvet.schemas.reasons import objection
+from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import LIVING
 from memvet.services.lifecycle.decisions import Author, close_hold, record_decision
 from memvet.services.lifecycle.derivation import (
@@ -17,6 +18,7 @@ from memvet.services.lifecycle.derivation import (
     set_aside,
     supports_of,
 )
+from memvet.services.lifecycle.portable import note_statement
 from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.views import content_of, stored_objections
 
@@ -126,6 +128,8 @@ def _bring_back(tx: Transaction, memory: MemoryRecord, purposes: list[str]) -> b
 def turn_down(tx: Transaction, submission: Submission, code: str, by: Author) -> None:
     """Reject for good what is held or admitted, keeping the reasons that it was held for."""
     earlier = stored_objections(submission, "quarantined")
+    if isinstance(by, Signoff):
+        note_statement(tx, submission)
     if submission.outcome == "admitted":
         retract(tx, submission)
         earlier = []

@@ -48,7 +48,7 @@ def reindex(
         if not is_ours:
             raise Refused("Another `memvet reindex` is running. Wait for it to end.")
         if not leave_old:
-            _require_reach(deployment, old_stores)
+            require_reach(deployment, old_stores)
         _drop_old(deployment, old_stores, wait)
         try:
             size = _build_and_switch(deployment, embedder, actor)
@@ -63,7 +63,7 @@ def reindex(
     return size
 
 
-def _require_reach(deployment: Deployment, old_stores: Sequence[IndexStore]) -> None:
+def require_reach(deployment: Deployment, old_stores: Sequence[IndexStore]) -> None:
     handle = deployment.index_handle
     state = handle.state()
     for location in (state.live, state.spare):

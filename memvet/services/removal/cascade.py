@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from memvet.gate.removals import RolledBack, refs_of
+from memvet.gate.removals import RolledBack, is_imported, refs_of
 from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
@@ -25,7 +25,7 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import RemovalKind, Status
 from memvet.services.lifecycle.decisions import close_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
-from memvet.services.lifecycle.portable import keep_imported_key, portable_marks
+from memvet.services.lifecycle.portable import keep_imported_key, marks_of
 from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.undo import undo
 from memvet.services.removal.tainted_runs import send_to_review, taint_runs, writes_after
@@ -132,6 +132,10 @@ def execute_removal(
     _add_tombstones(tx, order)
     if order.kind == "rollback":
         reached.restored = undo(tx, taken)
+    for replaced in tx.find(
+        MemoryRecord, successor=[memory.id for memory in reached.memories], status="superseded"
+    ):
+        tx.journal(replaced)  # Its correction is barred now, so no replay would replace it again.
     reached.receipts = receipts_of(tx, [memory.id for memory in reached.memories])
     gone = {memory.id for memory in reached.memories}
     acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
@@ -285,22 +289,18 @@ def _cascade(
 
 def _note_names(tx: Transaction, order: RemovalOrder, submission: Submission) -> None:
     """Note what recognises a write under another key file or in a grown file, while its names are known."""
-    provenance = tx.vault.unseal(submission.provenance) or {}
     if (
         order.portable_key
         or order.kind not in ("subject", "memory", "rollback")
-        or "source" not in provenance
+        or not (marks := marks_of(tx, submission))
     ):
         return
-    memory = tx.get(MemoryRecord, submission.memory_id or "") if submission.writes_content else None
-    content = tx.vault.unseal(submission.content or (memory.content if memory else None)) or {}
-    key, ref = tx.pseudonyms.portable_key(order.tenant), provenance["source"]["ref"]
-    portable = portable_marks(
-        key, provenance.get("subject_id"), ref, content.get("text"), content.get("value")
-    )
+    ref = tx.vault.unseal(submission.provenance)["source"]["ref"]
     if order.kind == "subject":
         order.sources += [tx.pseudonyms.source(order.tenant, family) for family in refs_of(ref)[1:]]
-    order.portable_bars.append(portable.used_ref if order.kind == "subject" else portable.statement)
+    elif order.erases and is_imported(ref):  # Imported for another purpose, it would be another candidate.
+        order.handles.append(marks.statement)
+    order.portable_bars.append(marks.used_ref if order.kind == "subject" else marks.statement)
 
 
 def _gone(submission: Submission, order: RemovalOrder) -> bool:

@@ -1,11 +1,12 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
+from collections import defaultdict
 from functools import reduce
 
 from memvet.errors import NotFound
-from memvet.gate.repeats import are_two_episodes, is_a_copy
+from memvet.gate.repeats import are_two_episodes, folded_text, is_a_copy
 from memvet.ledger.pseudonyms import portable_pseudonym
-from memvet.ledger.queries.records import has_writes, holding_content, linked_rows
+from memvet.ledger.queries.records import has_writes, holding_content
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
@@ -24,6 +25,8 @@ from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
+
+_LONG_EXCERPT = 300  # Characters. Such an excerpt may be only a part of its text.
 
 
 @deferred_projection()
@@ -98,12 +101,7 @@ def erase_with_history(
         tx.lock([(tenant, subject)])
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         signoff = with_its_subject_unnamed(tx, owned(tx, Submission, tenant, memory.lead), signoff)
-        wave = [memory.id, *_copies(tx, memory)]
-        versions = set(wave)
-        while wave:
-            earlier = linked_rows(tx, MemoryRecord, "successor", wave)
-            wave = [version.id for version in earlier if version.id not in versions]
-            versions.update(wave)
+        versions = _versions_and_copies(tx, memory)
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
         held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
         targets = [
@@ -114,19 +112,30 @@ def erase_with_history(
     return receipt if dry_run else await_completion(deployment, receipt)
 
 
-def _copies(tx: Transaction, memory: MemoryRecord) -> list[str]:
-    """The ids of the memories that make the same statement, for a subject in any scope."""
-    content = tx.vault.unseal(memory.content)
-    if not content:
-        return []
+def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
+    """Give the ids of a memory, of what it replaced, and of all that has their words: for a subject, in any scope."""
     whose = (
         {"subject": memory.subject} if memory.subject else {"tenant": memory.tenant, "owner": memory.owner}
     )
-    return [
-        other.id
-        for other in tx.find(MemoryRecord, **whose)
-        if is_a_copy(content, tx.vault.unseal(other.content) or {}) and not are_two_episodes(memory, other)
-    ]
+    contents = {other: tx.vault.unseal(other.content) or {} for other in tx.find(MemoryRecord, **whose)}
+    related: dict[str, list[MemoryRecord]] = defaultdict(list)  # By successor, and by folded words.
+    for other, content in contents.items():
+        related[other.successor or ""].append(other)
+        related[f" {folded_text(content.get('text'))}"].append(other)
+    found, wave = {memory}, [memory]
+    while wave:
+        version = wave.pop()
+        same_words = related[f" {folded_text(contents[version].get('text'))}"] if contents[version] else []
+        copies = [
+            other
+            for other in same_words
+            if other not in found
+            and is_a_copy(contents[version], contents[other])
+            and not are_two_episodes(version, other)
+        ]
+        wave += (new := {*copies, *related[version.id]} - found)
+        found |= new
+    return {version.id for version in found}
 
 
 def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
@@ -140,7 +149,12 @@ def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[
     for submission in holding_content(tx, memory.tenant, memory.subject):
         key = (tx.vault.unseal(submission.provenance) or {}).get("key")
         kept = (tx.vault.unseal(submission.content) or {}) | {"key": key}
-        if any(is_a_copy(content, kept) for content in wanted):
+        excerpt = folded_text(kept.get("text")) if submission.outcome == "rejected" else ""
+        is_cut = len(excerpt) > _LONG_EXCERPT
+        if any(
+            is_a_copy(content, kept) or (is_cut and excerpt in folded_text(content["text"]))
+            for content in wanted
+        ):
             found.append(submission)
     return found
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from memvet.errors import InvalidInput
+from memvet.ledger.queries.records import record_state_change
 from memvet.records import RemovalRecord, StateChange
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle import journalled_states
@@ -32,21 +33,20 @@ def apply_journal(deployment: Deployment, *, from_start: bool = False) -> int:
     ids = [entry.id for entry in entries]
     with deployment.read() as tx:
         applied = {*tx.load(RemovalRecord, ids), *tx.load(StateChange, ids)}
-    latest = {(entry.kind, entry.record_id): entry for entry in entries if isinstance(entry, StateChange)}
-    missing = [entry for entry in entries if entry.id not in applied]
+    # A mended journal has old entries after newer ones.
+    missing = sorted((entry for entry in entries if entry.id not in applied), key=lambda entry: entry.at)
+    latest = {(entry.kind, entry.record_id): entry for entry in missing if isinstance(entry, StateChange)}
     for entry in missing:
         with deployment.write() as tx:
             tx.lock([(entry.tenant, None)])
             tx.follows_journal = True
             # Its author may have been about to commit, so look again.
-            if isinstance(entry, StateChange) and tx.get(StateChange, entry.id) is None:
-                tx.add(entry)
-                if entry is latest[entry.kind, entry.record_id]:
+            if isinstance(entry, StateChange):
+                if record_state_change(tx, entry) and entry is latest[entry.kind, entry.record_id]:
                     journalled_states.reapply(tx, entry)
-            elif isinstance(entry, RemovalOrder) and tx.get(RemovalRecord, entry.id) is None:
-                system = SYSTEM
-                register_removal(tx, entry, execute_removal(tx, entry, system), system, None)
-                tx.audit(entry.tenant, "removal_reapplied", system, removal_id=entry.id, kind=entry.kind)
+            elif tx.get(RemovalRecord, entry.id) is None:
+                register_removal(tx, entry, execute_removal(tx, entry, SYSTEM), SYSTEM, None)
+                tx.audit(entry.tenant, "removal_reapplied", SYSTEM, removal_id=entry.id, kind=entry.kind)
     with deployment.write() as tx:
         tx.set_meta(position, str(end))
     if missing:

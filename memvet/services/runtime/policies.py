@@ -1,5 +1,9 @@
 """Which policy is in force."""
 
+from collections.abc import Collection
+
+from memvet.gate.visibility import restricts_readers
+from memvet.ledger import audit
 from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.policy import Policy
@@ -32,10 +36,34 @@ class Policies:
             self._by_version[version] = Policy.model_validate(document)
         return self._by_version[version]
 
-    def remember(self, tx: Transaction) -> None:
-        """Keep this process's policy file in force for those that name none."""
-        if tx.policy is self.file and tx.meta.get(LAST_POLICY) != tx.policy.version:
-            put_in_force(tx, LAST_POLICY, tx.policy)
+    def remember(self, tx: Transaction, tenants: Collection[str]) -> None:
+        """Keep this process's policy file in force for those that name none, after deciding for these tenants.
+
+        Another tenant keeps its earlier rules where they hold anything back for a role.
+        """
+        if tx.policy is not self.file or tx.meta.get(LAST_POLICY) == tx.policy.version:
+            return
+        policy, last = tx.policy, self.stored(tx, tx.meta.get(LAST_POLICY, ""))
+        for tenant in set(audit.tenants(tx.connection)) - {*tenants, NO_TENANT} if last else ():
+            if last and restricts_readers(last.rules(tenant)):
+                policy = with_rules_of(last, tenant, policy)
+        if policy.version != tx.meta.get(LAST_POLICY):
+            put_in_force(tx, LAST_POLICY, policy)
+
+
+def with_rules_of(source: Policy, tenant: str, policy: Policy) -> Policy:
+    """Give `policy`, with what `source` keeps for roles in one tenant as that tenant's override."""
+    limits = {"purposes", "categories", "kinds", "special_roles"}
+    wanted, present = (
+        side.rules(tenant).model_dump(mode="json", include=limits) for side in (source, policy)
+    )
+    if wanted == present:
+        return policy
+    tenants = policy.document.get("tenants", {})
+    kept = source.rules(tenant).model_dump(mode="json", include=limits, exclude_none=True)
+    return Policy.model_validate(
+        policy.document | {"tenants": tenants | {tenant: tenants.get(tenant, {}) | kept}}
+    )
 
 
 def put_in_force(tx: Transaction, name: str, policy: Policy) -> None:

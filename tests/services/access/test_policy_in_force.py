@@ -68,9 +68,32 @@ def test_the_policy_file_last_used_holds_when_none_is_named(make_gate):
 def test_an_import_does_not_open_what_its_policy_kept_for_a_role(make_gate):
     clinic = make_gate(policy=CLINIC)
     clinic.remember("I have diabetes", consent="explicit")
-    fresh, busy = make_gate("fresh"), make_gate("busy")
-    import_export(fresh.deployment, exported(clinic), "export", actor="dpo")
-    assert fresh.recalled() == set() and fresh.recalled(role="clinician") == {"I have diabetes"}
-    busy.remember(tenant_id="other")
+    fresh, busy, decided = make_gate("fresh"), make_gate("busy"), make_gate("decided")
+    busy.remember("I have asthma", tenant_id="other", consent="explicit")
+    for gate in (fresh, busy):
+        import_export(gate.deployment, exported(clinic), "export", actor="dpo")
+        assert gate.recalled() == set() and gate.recalled(role="clinician") == {"I have diabetes"}
+    assert busy.recalled(tenant_id="other") == {"I have asthma"}
+    decided.activate({"secrets": "mask"})
     with pytest.raises(Refused, match="--policy"):
-        import_export(busy.deployment, exported(clinic), "export", actor="dpo")
+        import_export(decided.deployment, exported(clinic), "export", actor="dpo")
+
+
+def test_another_tenants_policy_file_opens_nothing(make_gate):
+    clinic = make_gate(policy=CLINIC)
+    clinic.remember("I have diabetes", consent="explicit")
+    clinic.close()
+    shop = make_gate(policy={"identifiers": "mask"})
+    shop.remember(tenant_id="shop")
+    shop.close()
+    unnamed = make_gate()
+    assert unnamed.recalled() == set() and unnamed.recalled(role="clinician") == {"I have diabetes"}
+
+
+def test_a_rescan_drops_a_newly_found_secret_from_a_rejections_labels(gate):
+    gate.admit(key="blue orchid", expires_at="2020-01-01T00:00:00Z")
+    assert b"blue orchid" in exported(gate).getvalue()
+    gate.activate(BARS_ORCHIDS)
+    list(rescan(gate.deployment, TENANT, REVIEWER))
+    lines = map(json.loads, exported(gate))
+    assert not any("blue orchid" in json.dumps(line) for line in lines if line["type"] == "decision")

@@ -20,10 +20,12 @@ from memvet.services.admission.replay import replay_batch
 from memvet.services.admission.rescan import rescan
 from memvet.services.custody.backup import back_up, restore_backup
 from memvet.services.custody.importing.run import import_export
+from memvet.services.projection.reindex import reindex
 from memvet.services.review.grants import answer_writer
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.use_cases import (
     contest,
+    correct,
     erase_memory,
     erase_subject,
     export_lines,
@@ -270,3 +272,65 @@ def test_a_stopped_backup_leaves_no_copy_that_an_erasure_misses(gate):
     shutil.copy(gate.settings.ledger_file, draft / "ledger")
     assert erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER).complete
     assert not draft.exists()
+
+
+@pytest.mark.parametrize("how", ["left in use", "delete", "archive"])
+def test_a_withdrawn_permission_does_not_return_with_a_restore(gate, tmp_path, how):
+    granted = gate.remember(None, "system", key="may_charge_card", value=True)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    withdrawn = gate.remember(None, "system", key="may_charge_card", value=False)
+    if how != "left in use":
+        gate.remember(None, "system", op=how, target=withdrawn)
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert granted not in {memory.memory_id for memory in gate.memories()}
+
+
+@pytest.mark.parametrize("by", ["the subject", "a writer, who then deletes it"])
+def test_corrected_words_do_not_return_with_a_restore(gate, tmp_path, by):
+    memory_id = gate.remember(WORDS)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    if by == "the subject":
+        correct(gate.deployment, TENANT, SUBJECT, memory_id, "Has moved on")
+    else:
+        gate.remember(None, op="delete", target=gate.remember("Has moved on", op="update", target=memory_id))
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert WORDS not in in_use(gate)
+
+
+def test_a_deletion_and_a_reviewers_no_hold_under_another_key_file(make_gate):
+    gate, held = make_gate(), candidate("I have diabetes")
+    deleted, waiting = gate.admit_all([ROW, held])
+    gate.remember(None, op="delete", target=deleted.memory_id)
+    reject(gate.deployment, TENANT, waiting.decision_id, REVIEWER)
+    second = make_gate("second")
+    take_in(second, exported(gate))
+    assert [decision.outcome for decision in second.admit_all([ROW, held])] == ["rejected"] * 2
+    own_copy = export_lines(gate.deployment, TENANT, SUBJECT, actor="dpo")
+    assert not any(line.get("portable") for line in own_copy)
+
+
+def test_a_refusal_wins_when_two_exports_disagree(make_gate):
+    gate, second = make_gate(), make_gate("second")
+    newcomer = FleetWriter(name="newcomer", tenants=(TENANT,), ask_subject=True)
+    register_writers(gate.deployment, [newcomer], "operator")
+    gate.remember()
+    for allowed in (True, False):
+        answer_writer(gate.deployment, TENANT, SUBJECT, "newcomer", REVIEWER, allowed=allowed)
+        take_in(second, exported(gate))
+    assert codes(second.admit(writer=newcomer))[0] == "auth.subject_refused"
+
+
+def test_a_restore_is_refused_while_the_index_is_on_a_server_that_is_not_named(
+    make_gate, qdrant_url, tmp_path
+):
+    gate = make_gate()
+    gate.remember()
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    gate.close()
+    served = make_gate(qdrant=qdrant_url)
+    reindex(served.deployment, "operator")
+    served.close()
+    with pytest.raises(InvalidInput, match="qdrant"):
+        restore_backup(gate.settings, tmp_path / "backup", "operator", replace=True)
+    restore(served, tmp_path / "backup")
+    assert served.recalled() == {"Prefers aisle seats"}

@@ -58,6 +58,31 @@ def test_erasing_a_bare_value_leaves_it_under_other_keys(gate):
     assert [memory.memory_id for memory in gate.memories()] == [second]
 
 
+def test_erasing_a_memory_takes_the_copies_of_what_it_replaced(gate):
+    gate.remember("Lives at Elm Road", key="home")
+    gate.remember("Lives at Elm Road", purposes=["support"])
+    erase_memory(gate.deployment, TENANT, gate.remember("Lives at Oak Lane", key="home"), REVIEWER)
+    assert gate.memories() == []
+
+
+def test_two_settings_under_one_caption_are_two_facts(gate):
+    first, second = (
+        gate.remember("Account setting", "system", key=key, value=value)
+        for key, value in (("newsletter", True), ("may_call", False))
+    )
+    erase_memory(gate.deployment, TENANT, first, REVIEWER)
+    assert [memory.memory_id for memory in gate.memories()] == [second]
+
+
+def test_erasing_a_long_memory_takes_the_excerpt_that_begins_it(gate):
+    text = "Is planning a move to Graz next spring. " + "Has looked at several flats near the river. " * 12
+    memory_id = gate.remember(text)
+    gate.admit(text, expires_at="2020-01-01T00:00:00Z")
+    assert len(excerpts(gate)) == 1
+    erase_memory(gate.deployment, TENANT, memory_id, REVIEWER)
+    assert excerpts(gate) == []
+
+
 def test_a_subjects_deletion_takes_their_own_held_confirmation(gate):
     memory_id = release(
         gate.deployment, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER

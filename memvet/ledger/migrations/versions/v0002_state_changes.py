@@ -19,4 +19,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("state_changes_by_record_id", "state_changes", ["record_id"])
+    op.add_column("submissions", sa.Column("portable", sa.JSON(), nullable=True))
     op.execute("INSERT INTO meta (name, value) SELECT 'upgrade', '0002' FROM meta WHERE name = 'key'")

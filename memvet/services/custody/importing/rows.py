@@ -28,6 +28,7 @@ from memvet.schemas import export
 from memvet.schemas.policy import Policy
 from memvet.schemas.vocabulary import moment
 from memvet.services.custody.importing.rekey import Translation
+from memvet.services.lifecycle.portable import keep_imported_key, seal_key
 from memvet.services.lifecycle.review_items import close_item
 
 R = TypeVar("R")
@@ -98,7 +99,17 @@ class Restorer:
             }
             reasons = [list(reason) for reason in line.reasons]
             codes = joined_codes([code for code, _ in reasons])
-            tx.add(self.row(Submission, line, reasons=reasons, codes=codes, **pseudonyms, **sealed))
+            tx.add(
+                self.row(
+                    Submission,
+                    line,
+                    reasons=reasons,
+                    codes=codes,
+                    portable=self._bar(tx, line),
+                    **pseudonyms,
+                    **sealed,
+                )
+            )
             self._reviews(tx, line.reviews, pseudonyms["subject"], None)
             self.decision_ids.append(line.id)
 
@@ -133,8 +144,11 @@ class Restorer:
             grant_id = tx.pseudonyms.grant(subject, line.writer)
             if is_erased(tx, subject, self._exported_at):
                 self.counts["unchanged"][line.type] += 1
-            elif self.takes(line, tx.get(Grant, grant_id)):
-                tx.add(self.row(Grant, line, id=grant_id, subject=subject))
+                continue
+            here = tx.get(Grant, grant_id)
+            # An answer has no date, so a refusal wins.
+            if self.takes(line, here, is_later=bool(here and here.allowed and not line.allowed)):
+                (here or tx.add(self.row(Grant, line, id=grant_id, subject=subject))).allowed = line.allowed
 
     def takes(self, line: export.RecordLine, here: object, *, is_later: bool = False) -> bool:
         """Count the line, and say whether it is to be written."""
@@ -155,6 +169,18 @@ class Restorer:
         """Make a row from a line. A column that is not given is the line's field of the same name."""
         known = _columns(line) | {"tenant": self.tenant} | given
         return kind(**{column.name: known[column.name] for column in fields(kind)})  # type: ignore[arg-type]
+
+    def _bar(self, tx: Transaction, line: export.DecisionLine) -> list[str] | None:
+        """Bar a deleted or rejected write that has no id, and that this key file could not recognise."""
+        if line.portable is None:
+            return None
+        sealed = seal_key(tx, bytes.fromhex(line.portable.key))
+        if not (self.translation.same_key or line.named or line.verbatim):
+            keep_imported_key(tx, self.tenant, sealed)
+            code = "gate.review_rejected" if line.outcome == "rejected" else "revoked.deleted"
+            for mark in set(line.portable.bars) - tx.load(Tombstone, line.portable.bars).keys():
+                tx.add(Tombstone(mark, code))
+        return [sealed, *line.portable.bars]
 
     def _reviews(
         self, tx: Transaction, items: list[export.ReviewItem], subject: str | None, memory_id: str | None

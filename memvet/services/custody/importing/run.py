@@ -14,13 +14,11 @@ from memvet.formats.export_lines import ExportReader
 from memvet.formats.yaml_files import describe_faults
 from memvet.gate.removals import RolledBack
 from memvet.gate.visibility import restricts_readers
-from memvet.ledger import audit
 from memvet.ledger.queries import custody
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReceiptRecord, RemovalRecord, StateChange
 from memvet.schemas import export
 from memvet.schemas.listing import batches
-from memvet.schemas.vocabulary import NO_TENANT
 from memvet.schemas.writer import SYSTEM
 from memvet.services.custody.importing.merge import fit_in, orders_by_tombstone, reached
 from memvet.services.custody.importing.rekey import Translation
@@ -32,7 +30,7 @@ from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute
 from memvet.services.removal.journal import apply_journal
 from memvet.services.removal.tainted_runs import taint_runs
 from memvet.services.runtime.deployment import Deployment
-from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force
+from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force, with_rules_of
 from memvet.services.upkeep import sweep
 
 
@@ -159,15 +157,16 @@ class _Import:
         What the export's policy keeps from some readers must not open to all under the defaults here.
         """
         tx, policy, tenant = self._tx, self.rows.last_policy, self.rows.tenant
-        is_chosen = self._deployment.settings.policy or ACTIVE_POLICY in tx.meta or LAST_POLICY in tx.meta
-        self._deployment.policies.remember(tx)
-        if is_chosen or policy is None or not restricts_readers(policy.rules(tenant)):
+        self._deployment.policies.remember(tx, [tenant])
+        if self._deployment.settings.policy or restricts_readers(tx.policy.rules(tenant)):
             return
-        if set(audit.tenants(tx.connection)) - {tenant, NO_TENANT}:
-            raise Refused(
-                "The export's policy keeps memories for roles, and this ledger has no policy. Name one with --policy."
-            )
-        put_in_force(tx, LAST_POLICY, policy)
+        if policy and restricts_readers(policy.rules(tenant)):
+            if ACTIVE_POLICY in tx.meta:
+                raise Refused(
+                    "The export's policy keeps memories for roles, and the policy that is active here keeps none "
+                    "in this tenant. Activate one that does, or overrule it with --policy."
+                )
+            put_in_force(tx, LAST_POLICY, with_rules_of(policy, tenant, tx.policy))
 
     def _step(self) -> AbstractContextManager[Transaction]:
         return custody.step(self._tx, writes=True)
