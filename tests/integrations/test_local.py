@@ -65,9 +65,11 @@ def test_an_unknown_writer_fails_at_once(gate):
         as_writer(gate)
 
 
-def test_opening_warns_of_a_forgotten_policy(tmp_path, caplog):
-    (tmp_path / "policy.yaml").write_text("secrets: mask")
-    memvet.open(tmp_path / "data", policy=tmp_path / "policy.yaml", tenant_id="t", purpose="p").close()
-    assert not caplog.text
-    memvet.open(tmp_path / "data", tenant_id="t", purpose="p").close()
-    assert "The default policy applies" in caplog.text
+def test_the_last_policy_file_stays_in_force(tmp_path):
+    (tmp_path / "policy.yaml").write_text("purposes: {billing: {}}")
+    said = {"subject_id": "s", "source": {"type": "user", "ref": "message:1"}}
+    for options in ({"policy": tmp_path / "policy.yaml"}, {}):
+        with memvet.open(tmp_path / "data", tenant_id="t", purpose="p", **options) as client:
+            assert [reason.code for reason in client.remember("Likes tea", **said).reasons] == [
+                "gate.not_listed"
+            ]

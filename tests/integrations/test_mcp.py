@@ -51,6 +51,7 @@ def answer(*arguments, **keywords):
 
 def allow(gate, writer="mcp:desk", allowed=True):
     answer_writer(gate.deployment, TENANT, SUBJECT, writer, REVIEWER, allowed=allowed)
+    gate.deployment.index_handle.release()  # As the command does when it ends.
 
 
 def test_no_tool_takes_a_tenant_subject_or_writer(serve):
