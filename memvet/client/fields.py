@@ -33,6 +33,7 @@ class ChangeFields(TypedDict, total=False):
 
 class CandidateFields(ChangeFields, total=False):
     value: Any
+    occurrence: int
     basis: Basis | None
     kind: Kind
     op: Op

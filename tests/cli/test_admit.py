@@ -37,7 +37,8 @@ def test_a_file_that_a_wrong_policy_rejected_can_be_decided_again(tmp_path):
     (tmp_path / "wrong.yaml").write_text("purposes: {support: {}}")
     file = write_lines(tmp_path / "one.jsonl", [candidate()])
     assert "new store" in memvet("admit", file, "--policy", "wrong.yaml", cwd=tmp_path).stderr
-    assert "replay --file" in memvet("admit", file, cwd=tmp_path).stderr
+    (tmp_path / "right.yaml").write_text("{}")
+    assert "replay --file" in memvet("admit", file, "--policy", "right.yaml", cwd=tmp_path).stderr
     assert "1 rejected → admitted" in memvet("replay", "--file", file, cwd=tmp_path).stdout
 
 
