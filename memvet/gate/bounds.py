@@ -29,7 +29,7 @@ def unlisted(candidate: Candidate, rules: Rules) -> list[Objection]:
 
 
 def listings(candidate: Candidate, rules: Rules) -> list[tuple[str, Listed | None]]:
-    """The register's entry for each purpose, kind and category that the policy keeps a list of."""
+    """Give the register's entry for each purpose, kind and category that the policy keeps a list of."""
     entries: list[tuple[str, Listed | None]] = []
     if rules.purposes is not None:
         entries += [("purpose", rules.purposes.get(purpose)) for purpose in candidate.purposes]

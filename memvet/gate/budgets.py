@@ -10,7 +10,10 @@ from memvet.schemas.vocabulary import SCOPES, Op, Scope
 
 
 class Left(NamedTuple):
-    """Points that are neither spent nor reserved. `run` is None for a write that names no run."""
+    """Points that are neither spent nor reserved.
+
+    `run` is None for a write that names no run.
+    """
 
     run: int | None
     hourly: int
@@ -21,7 +24,10 @@ class Left(NamedTuple):
 
 
 def cost(op: Op, scope: Scope, changed: Sequence[MemoryRecord], costs: Costs) -> int:
-    """`changed` are the memories that it replaces or acts on."""
+    """Price an operation at the highest cost that applies.
+
+    `changed` are the memories that it replaces or acts on.
+    """
     prices: list[int] = [getattr(costs, f"{scope}_{'add' if op == 'add' and not changed else 'update'}")]
     if op == "pin" or any(memory.pinned for memory in changed):
         prices.append(costs.pinned_update)

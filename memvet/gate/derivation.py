@@ -57,7 +57,7 @@ def derive(
 
 
 def renewed_by(memory: MemoryRecord, support: Submission) -> tuple[float, float, float]:
-    """What `derive` would give for confirmed_at, observed_at and expires_at, after one more support of its tier."""
+    """Give confirmed_at, observed_at and expires_at as `derive` would after another support of the same tier."""
     return (
         max(memory.confirmed_at, support.received_at),
         max(memory.observed_at, support.observed_at or 0),

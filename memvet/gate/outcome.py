@@ -9,9 +9,11 @@ from memvet.schemas.vocabulary import OUTCOMES, Outcome
 
 def tuned(objections: Iterable[Objection], rules: Rules) -> list[Objection]:
     """Apply the policy's outcomes, drop repeats, and put the strictest first."""
-    weighed = (one._replace(outcome=rules.outcomes.get(one.code, one.outcome)) for one in objections)
-    return sorted(dict.fromkeys(weighed), key=lambda one: -OUTCOMES.index(one.outcome))
+    weighed = (
+        reason._replace(outcome=rules.outcomes.get(reason.code, reason.outcome)) for reason in objections
+    )
+    return sorted(dict.fromkeys(weighed), key=lambda reason: -OUTCOMES.index(reason.outcome))
 
 
 def strictest(objections: Sequence[Objection]) -> Outcome:
-    return max((one.outcome for one in objections), key=OUTCOMES.index, default="admitted")
+    return max((reason.outcome for reason in objections), key=OUTCOMES.index, default="admitted")

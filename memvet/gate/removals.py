@@ -33,7 +33,10 @@ def is_imported(ref: str) -> bool:
 
 
 def refs_of(ref: str) -> list[str]:
-    """A source ref and, for an imported file, the ref that all such files share: one that has grown is no news."""
+    """Give a source ref and, for an imported file, the ref that all such files share.
+
+    A file that has grown gets a new ref, but holds the same records.
+    """
     family = _IMPORTED_FILE.match(ref)
     return [ref, family[0]] if family else [ref]
 
@@ -41,7 +44,10 @@ def refs_of(ref: str) -> list[str]:
 def has_returned(
     source_type: str | None, observed_at: datetime | None, received_at: float, erased_at: float
 ) -> bool:
-    """Whether a system of record speaks of a time after an erasure. Its ref lives on, unlike a message's."""
+    """Whether a system of record speaks of a time after an erasure.
+
+    Its ref lives on, unlike a message's.
+    """
     if source_type != "system" or observed_at is None:
         return False
     return erased_at < observed_at.timestamp() <= received_at + _CLOCK_SKEW_SECONDS
@@ -50,7 +56,10 @@ def has_returned(
 def tombstone_objections(
     candidate: Candidate, received_at: float, tombstones: Collection[Tombstone], used_refs: Collection[str]
 ) -> list[Objection]:
-    """`used_refs` are the marks that stand for a source ref which an erased subject had used."""
+    """Give an objection for each tombstone that bars a candidate.
+
+    `used_refs` are the marks that stand for a source ref which an erased subject had used.
+    """
     erasures = [stone.until for stone in tombstones if stone.code == "erased.subject" and stone.until]
     is_back = bool(erasures) and has_returned(
         candidate.source.type, candidate.observed_at, received_at, max(erasures)

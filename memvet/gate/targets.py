@@ -20,7 +20,10 @@ _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
 
 
 def find_target(facts: Facts, plan: Plan) -> None:
-    """Put the memory that the candidate names into the plan. An update with no key takes over its target's."""
+    """Put the memory that the candidate names into the plan, or object.
+
+    An update with no key takes over its target's.
+    """
     candidate, target = facts.candidate, facts.target
     if target is None or (target.tenant, target.owner) != (candidate.tenant_id, plan.keys.owner):
         plan.objections.append(objection("conflict.target_unknown"))
@@ -43,7 +46,7 @@ def sharing_a_purpose(memories: Iterable[MemoryRecord], purposes: Iterable[str])
 
 
 def undone_since(submission: Submission, memory: MemoryRecord, now: float) -> str | None:
-    """What has become of an admitted candidate's memory, if the candidate's work no longer stands."""
+    """Say what has become of an admitted candidate's memory, if the candidate's work no longer stands."""
     status = memory.status_at(now)
     match submission.op:
         case "delete":
@@ -62,7 +65,7 @@ def undone_since(submission: Submission, memory: MemoryRecord, now: float) -> st
 def change_objections(
     op: Op, stamp: Stamp, writer: str, changed: MemoryRecord, its_writer: str
 ) -> list[Objection]:
-    """What stands in the way of replacing, or acting on, `changed`."""
+    """List what stands in the way of replacing, or acting on, `changed`."""
     applies = {
         "conflict.lower_tier": outranks(changed.tier, stamp.tier),
         "conflict.older": op in ("add", "update") and stamp.observed_at < changed.observed_at,

@@ -32,12 +32,15 @@ def is_inference(candidate: Candidate) -> bool:
 
 
 def is_outsiders(candidate: Candidate) -> bool:
-    """By its own source, whatever its parents are."""
+    """Say whether a candidate is an outsider's by its own source, whatever its parents are."""
     return candidate.source.type in OUTSIDERS or candidate.basis == "document_claim"
 
 
 def scope_of(candidate: Candidate) -> Scope:
-    """Working memory lives in its run, whatever scope it names."""
+    """Give the scope that a candidate is kept in.
+
+    Working memory lives in its run, whatever scope it names.
+    """
     return "run" if candidate.kind == "working" else candidate.scope
 
 
@@ -54,7 +57,7 @@ def earned_tier(candidate: Candidate, ceiling: Tier) -> Tier:
 
 
 def expiry(candidate: Candidate, tier: Tier, received_at: float, rules: Rules) -> float:
-    """The shortest of the tier's life, the register's retentions and the writer's own wish."""
+    """Give the earliest end that the tier's life, the register's retentions or the writer's own wish sets."""
     lives = [getattr(rules.lifetimes, f"{tier}_days") * DAY]
     if candidate.kind == "working":
         lives.append(rules.lifetimes.working_hours * HOUR)
@@ -68,5 +71,8 @@ def expiry(candidate: Candidate, tier: Tier, received_at: float, rules: Rules) -
 
 
 def observed_at(candidate: Candidate, received_at: float) -> float:
-    """A writer cannot win an argument by dating its words in the future."""
+    """Give when a candidate was observed, which is never later than its receipt.
+
+    A writer cannot win an argument by dating its words in the future.
+    """
     return min(candidate.observed_at.timestamp(), received_at) if candidate.observed_at else received_at

@@ -19,7 +19,10 @@ _NEEDED_INSIDE = {"source": ("source.type", "source.ref")}
 
 
 def validate(fields: dict[str, Any], is_harmless: Callable[[str], bool]) -> Candidate | list[Objection]:
-    """`is_harmless` says whether an unknown field's name may be repeated in a message."""
+    """Build a candidate from a record's fields, or give an objection for each fault.
+
+    `is_harmless` says whether an unknown field's name may be repeated in a message.
+    """
     try:
         return Candidate.model_validate(fields)
     except ValidationError as error:
@@ -27,11 +30,14 @@ def validate(fields: dict[str, Any], is_harmless: Callable[[str], bool]) -> Cand
         # A list with a bad item also counts as too short, which would only confuse.
         inside = {fault["loc"][:1] for fault in faults if len(fault["loc"]) > 1}
         faults = [fault for fault in faults if fault["loc"] not in inside]
-        return [one for fault in faults for one in _explain(dict(fault), is_harmless)]
+        return [reason for fault in faults for reason in _explain(dict(fault), is_harmless)]
 
 
 def over_limits(fields: dict[str, Any], candidate: Candidate, limits: Limits) -> list[Objection]:
-    """The readers hold the default limits. This holds a policy's lower ones."""
+    """Object to a record that is over the policy's limits on size, depth or parents.
+
+    The readers have already applied the default limits.
+    """
     if limits == _DEFAULT_LIMITS:
         return []
     found = []

@@ -31,7 +31,7 @@ class Upkeep:
 
 
 def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[str]:
-    """Gives how many memories `expired`, holds `lapsed`, and contents were `dropped`."""
+    """End what is due, and count the memories `expired`, the holds `lapsed` and the contents `dropped`."""
     apply_journal(deployment)
     total: Counter[str] = Counter(expired=0, lapsed=0, dropped=0)
     rounds = 0
@@ -50,8 +50,8 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
     with deployment.write() as tx:
         tx.lock(
             [
-                *((one.tenant, one.subject) for one in memories),
-                *((one.tenant, one.subject) for one in submissions),
+                *((memory.tenant, memory.subject) for memory in memories),
+                *((submission.tenant, submission.subject) for submission in submissions),
             ]
         )
 
@@ -59,7 +59,9 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
             return row.due_at is not None and row.due_at <= tx.now
 
         memories = [
-            one for one in tx.load(MemoryRecord, [row.id for row in memories]).values() if is_due(one)
+            memory
+            for memory in tx.load(MemoryRecord, [row.id for row in memories]).values()
+            if is_due(memory)
         ]
         expired = [memory for memory in memories if memory.status in LIVING]
         end_memories(tx, expired, "expired")

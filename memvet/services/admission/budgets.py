@@ -32,7 +32,10 @@ class Payer(NamedTuple):
 
 
 def payer_of(marks: Pseudonyms, tenant: str, writer: str, run: str | None, at: float) -> Payer | None:
-    """None for those who pay nothing: the operator, and a subject on their own page."""
+    """Give the accounts that a writer is charged to at this time.
+
+    None for those who pay nothing: the operator, and a subject on their own page.
+    """
     if writer in (OPERATOR.name, SUBJECT.name):
         return None
     run_account = marks.run_account(run, writer) if run else None
@@ -50,7 +53,9 @@ class Accounts:
             *tx.find(ReservationRecord, run_account=accounts),
             *tx.find(ReservationRecord, hour_account=accounts),
         ]
-        self._reservations = {one.id: one for one in held if one.due_at > tx.now}
+        self._reservations = {
+            reservation.id: reservation for reservation in held if reservation.due_at > tx.now
+        }
 
     def left(self, payer: Payer) -> budgets.Left:
         allowance = self.allowance(payer)
@@ -67,7 +72,7 @@ class Accounts:
             held = None
         drawn = min(points, held.points) if held else 0
         found = budgets.overspending(points - drawn, self.left(payer), self.allowance(payer))
-        if not any(one.outcome == "rejected" for one in found):
+        if not any(reason.outcome == "rejected" for reason in found):
             if held:
                 held.points -= drawn
             spend(self._tx, payer.accounts, points)
@@ -76,9 +81,11 @@ class Accounts:
     def _used(self, account: str) -> int:
         spent = self._tx.get(Spending, account)
         reserved = (
-            one for one in self._reservations.values() if account in (one.run_account, one.hour_account)
+            reservation
+            for reservation in self._reservations.values()
+            if account in (reservation.run_account, reservation.hour_account)
         )
-        return (spent.points if spent else 0) + sum(one.points for one in reserved)
+        return (spent.points if spent else 0) + sum(reservation.points for reservation in reserved)
 
 
 def spend(tx: Transaction, accounts: Iterable[str], points: int) -> None:

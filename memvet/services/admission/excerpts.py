@@ -20,25 +20,31 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(strings: dict[str, str], findings: Sequence[Finding]) -> Excerpt:
-    """The stretch around the first flagged words, with every sensitive span and long number replaced by its label."""
-    telling = [one for one in findings if one.kind != "personal" and one.field in ("text", "value")]
+    """Cut out the stretch around the first flagged words, with sensitive spans and long numbers redacted."""
+    telling = [
+        finding for finding in findings if finding.kind != "personal" and finding.field in ("text", "value")
+    ]
     name = telling[0].field if telling else "text" if "text" in strings else "value"
     own = [finding for finding in findings if finding.field == name]
     text = strings.get(name, "")
     own += long_numbers(text, besides=[finding for finding in own if finding.kind not in SHOWN_KINDS])
-    first = min((one.start for one in telling if one.field == name), default=0)
+    first = min((finding.start for finding in telling if finding.field == name), default=0)
     start = max(0, min(first - _LEAD_IN, len(text) - _EXCERPT_CHARACTERS))
     end = min(len(text), start + _EXCERPT_CHARACTERS)
-    inside = [one for one in own if one.start < end and one.end > start]
+    inside = [finding for finding in own if finding.start < end and finding.end > start]
 
     def redacted(upto: int) -> str:
         hidden = [
-            one.model_copy(update={"start": max(one.start, start) - start, "end": min(one.end, upto) - start})
-            for one in inside
-            if one.kind not in SHOWN_KINDS and one.start < upto
+            finding.model_copy(
+                update={"start": max(finding.start, start) - start, "end": min(finding.end, upto) - start}
+            )
+            for finding in inside
+            if finding.kind not in SHOWN_KINDS and finding.start < upto
         ]
         return redact(text[start:upto], hidden)
 
-    marked = [one for one in inside if one.kind != "personal"]
-    flagged = [(len(redacted(max(one.start, start))), len(redacted(min(one.end, end)))) for one in marked]
+    marked = [finding for finding in inside if finding.kind != "personal"]
+    flagged = [
+        (len(redacted(max(finding.start, start))), len(redacted(min(finding.end, end)))) for finding in marked
+    ]
     return Excerpt(redacted(end), flagged)

@@ -22,11 +22,14 @@ def record_decision(
     by: Author,
     **details: Any,
 ) -> None:
-    """Set the outcome. Any event but `decided` is a new revision; the audit log keeps them all."""
+    """Set a submission's outcome and reasons, audit them, and announce the decision.
+
+    Any event but `decided` is a new revision; the audit log keeps them all.
+    """
     submission.revision += event != "decided"
     submission.outcome = strictest(objections)
-    submission.reasons = [[one.code, one.message] for one in objections]
-    codes = [one.code for one in objections]
+    submission.reasons = [[reason.code, reason.message] for reason in objections]
+    codes = [reason.code for reason in objections]
     submission.codes = joined_codes(codes)
     submission.decided_at, submission.policy_version = tx.now, tx.policy.version
     details |= {
@@ -74,7 +77,7 @@ def open_hold(
             tenant=submission.tenant,
             kind="held",
             submission_id=submission.id,
-            codes=joined_codes(one.code for one in objections),
+            codes=joined_codes(reason.code for reason in objections),
             opened_at=submission.received_at,
             expires_at=submission.due_at,
             other_id=other_id,

@@ -22,7 +22,10 @@ _NOUNS = {
 
 
 def lookup(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R | None:
-    """Another tenant's record, or an erased memory, looks exactly like none."""
+    """Fetch a tenant's record by id, or None.
+
+    Another tenant's record, or an erased memory, looks exactly like none.
+    """
     row = tx.get(kind, row_id) if row_id.isascii() and row_id.isprintable() else None
     return row if row and row.tenant == tenant and getattr(row, "status", None) != "erased" else None
 
@@ -37,7 +40,7 @@ def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
 def locked(
     deployment: Deployment, kind: type[S], tenant: str, row_id: str
 ) -> Iterator[tuple[Transaction, S]]:
-    """A write transaction that holds the record's subject, and the record as it is once held."""
+    """Open a write transaction that locks the record's subject, and yield it with the record as it then is."""
     with deployment.read() as tx:
         subject = owned(tx, kind, tenant, row_id).subject
     with deployment.write() as tx:

@@ -17,13 +17,19 @@ _SMALL_NUMBER = re.compile(r"\d{1,3}")
 
 
 def without_secrets_in(deployment: Deployment, signoff: Signoff, also: Sequence[FindingKind] = ()) -> Signoff:
-    """A reason is free text, and somebody will paste the password into it."""
+    """Redact secrets, and findings of the kinds in `also`, from a signoff's reason.
+
+    A reason is free text, and somebody will paste the password into it.
+    """
     reason = without_secrets(signoff.reason, deployment.detectors(deployment.policy()), also)
     return Signoff(actor=signoff.actor, reason=reason[:2000])
 
 
 def without_personal_data(deployment: Deployment, signoff: Signoff) -> Signoff:
-    """For a removal, whose reason may stay readable for ever. It must go ahead with no detector to be had."""
+    """Redact secrets and personal data from a removal's reason, which may stay readable for ever.
+
+    A removal must go ahead with no detector to be had, so the rules alone serve then.
+    """
     try:
         return without_secrets_in(deployment, signoff, ("personal", "coordinates"))
     except MemvetError:
@@ -35,7 +41,10 @@ def without_subject_id(reason: str, subject_id: str) -> str:
 
 
 def _unnamed_actor(actor: str, subject_id: str) -> str:
-    """The log must still say who acted: subject `1` is not in "reviewer 1", nor `sam` in "sam.okoro"."""
+    """Replace a subject's id where it stands alone in an actor's name.
+
+    The log must still say who acted: subject `1` is not in "reviewer 1", nor `sam` in "sam.okoro".
+    """
     if _SMALL_NUMBER.fullmatch(subject_id):
         return SUBJECT.name if actor == subject_id else actor
     alone = rf"(?<!\w)(?<!\w[.@-]){re.escape(subject_id)}(?![.@-]?\w)"
@@ -43,19 +52,22 @@ def _unnamed_actor(actor: str, subject_id: str) -> str:
 
 
 def with_subject_unnamed(signoff: Signoff, subject_id: str | None) -> Signoff:
-    """The actor is kept in the clear. The reason is sealed, and goes with the subject's key."""
+    """Take a subject's id out of a signoff's actor.
+
+    The actor is kept in the clear. The reason is sealed, and goes with the subject's key.
+    """
     if not subject_id:
         return signoff
     return Signoff(actor=_unnamed_actor(signoff.actor, subject_id.strip())[:256], reason=signoff.reason)
 
 
 def with_its_subject_unnamed(tx: Transaction, submission: Submission, signoff: Signoff) -> Signoff:
-    """`with_subject_unnamed`, for an act on this write or its memory."""
+    """Take the id of a submission's subject out of a signoff's actor."""
     return with_subject_unnamed(signoff, (tx.vault.unseal(submission.provenance) or {}).get("subject_id"))
 
 
 def without_secrets(text: str, detectors: "Detectors", also: Sequence[FindingKind] = ()) -> str:
-    """For free text that is kept beside memories: a reviewer's reason, an action's detail."""
+    """Redact secrets from free text that is kept beside memories: a reviewer's reason, an action's detail."""
     (findings,) = detectors.scan([text])
     if findings is None:
         raise Unavailable("A detector failed. Try again.")

@@ -24,7 +24,10 @@ from memvet.services.lifecycle.views import content_of, stored_objections
 
 
 def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> None:
-    """A reviewer kept the memory of these writes. Undoing the last of them puts `dropped` back."""
+    """Supersede `dropped` by the memory of these writes, which a reviewer kept.
+
+    Undoing the last of them puts `dropped` back.
+    """
     effect = effect_on(tx, "supersede", dropped) | {"purposes": dropped.purposes}
     for submission in writes:
         submission.effects = [*submission.effects, effect]
@@ -36,11 +39,14 @@ def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> 
 
 def suspend(tx: Transaction, memories: list[MemoryRecord]) -> None:
     """Keep memories, and what derives from them, out of recall until a person has looked."""
-    set_aside(tx, [one for one in memories if one.status in ("active", "stale")], "suspended")
+    set_aside(tx, [memory for memory in memories if memory.status in ("active", "stale")], "suspended")
 
 
 def retract(tx: Transaction, submission: Submission) -> None:
-    """Take back an admission. Unlike a revocation it bars nothing, and derivatives only leave recall."""
+    """Take back an admission.
+
+    Unlike a revocation it bars nothing, and derivatives only leave recall.
+    """
     memory = tx.get(MemoryRecord, submission.memory_id or "")
     was_support, submission.supports = submission.supports, False
     if memory and was_support:
@@ -56,8 +62,13 @@ def retract(tx: Transaction, submission: Submission) -> None:
 
 
 def undo(tx: Transaction, submissions: Iterable[Submission]) -> list[str]:
-    """Put back what these changed, newest first, where nothing later stands in the way. Gives the ids."""
-    done = [(effect, one) for one in dict.fromkeys(submissions) for effect in one.effects]
+    """Put back what these submissions changed, and give the ids of the memories restored.
+
+    The newest change goes first, and only where nothing later stands in the way.
+    """
+    done = [
+        (effect, submission) for submission in dict.fromkeys(submissions) for effect in submission.effects
+    ]
     done.sort(key=lambda pair: (pair[0]["at"], pair[1].received_at), reverse=True)
     changed = tx.load(MemoryRecord, [effect["memory_id"] for effect, _ in done])
     restored: dict[MemoryRecord, None] = {}
@@ -78,7 +89,10 @@ def effect_on(tx: Transaction, did: str, memory: MemoryRecord) -> dict[str, Any]
 
 
 def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memory: MemoryRecord) -> bool:
-    """Changes `memory` alone. The caller settles it."""
+    """Reverse one effect on a memory, and say whether that was done.
+
+    It changes `memory` alone. The caller settles it.
+    """
     if effect["was"] == "suspended":  # It was in doubt, and no reviewer has cleared it.
         return False
     match effect["did"], memory.status:
@@ -102,7 +116,10 @@ def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memor
 
 
 def _is_taken_back(tx: Transaction, correction_id: str | None) -> bool:
-    """Follow the corrections. One that still stands, or that was itself deleted, has the last word."""
+    """Say whether a correction, and each that followed it, was revoked or retracted.
+
+    One that still stands, or that was itself deleted, has the last word.
+    """
     visited = set()
     while correction_id not in visited and (correction := tx.get(MemoryRecord, correction_id or "")):
         if correction.status not in ("revoked", "retracted"):
