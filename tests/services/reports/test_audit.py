@@ -71,11 +71,11 @@ def test_the_log_says_who_what_when_why_and_under_which_policy_but_holds_no_cont
         ("recalled", "booking"),
         ("acted", "booking"),
         ("revoked", "dpo"),
-        ("viewed", "dpo"),
         ("revocation", "dpo"),
+        ("viewed", "dpo"),
         ("removal_complete", "memvet"),
     ]
-    decided, recalled, _, revoked, _, revocation, _ = entries
+    decided, recalled, _, revoked, revocation, _, _ = entries
     assert decided.details["policy_version"] == recalled.details["policy_version"] == decision.policy_version
     assert (recalled.details["purpose"], recalled.details["memory_ids"]) == (PURPOSE, [decision.memory_id])
     assert (revoked.details["reasons"], revocation.reason) == (["revoked.source"], REVIEWER.reason)
