@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.options import Json, Stores, command
+from memvet.cli.options import Actor, Json, Stores, command
 from memvet.cli.output import emit, notice, say, table
 from memvet.errors import InvalidInput
 
@@ -64,15 +64,22 @@ def train(
     ],
     stores: Stores,
     examples: Annotated[list[Path] | None, typer.Option(help="Your own rows: a file, or a folder.")] = None,
+    reviews: Annotated[
+        list[str] | None,
+        typer.Option(help="A tenant whose reviewers' verdicts to learn. Repeat it for more."),
+    ] = None,
+    actor: Actor = "operator",
     background: Annotated[
         Path | None, typer.Option(help="Harmless text. With it, the weights are rebuilt from the corpus.")
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed and rows rebuild the same weights.")] = 0,
     json: Json = False,
 ) -> None:
-    """Teach the classifier your own examples, and show the change on rows that it did not see."""
-    from memvet.classifiers.corpus import read_background, read_examples
+    """Teach the classifier your examples or your reviewers' verdicts, and show the change on rows that it did not see."""
+    from memvet.classifiers.corpus import Example, read_background, read_examples
     from memvet.classifiers.weights import KINDS, SHIPPED, Weights
+    from memvet.services.review.examples import training_examples
+    from memvet.services.runtime.principal import operator
 
     try:
         from memvet.classifiers import training
@@ -80,14 +87,23 @@ def train(
         raise InvalidInput(f"Training needs {error.name}. Install memvet with its `train` extra.") from None
     if not output.parent.is_dir():
         raise InvalidInput(f"Cannot write {output}: its folder does not exist.")
-    start = Weights.load(_policy(stores).detection.weights or SHIPPED)
-    rows = [example for path in examples or () for example in read_examples(path)]
+    rows, policy = [example for path in examples or () for example in read_examples(path)], _policy(stores)
+    if reviews:
+        with stores.open() as deployment:
+            policy = deployment.policy()
+            verdicts = [
+                row for name in reviews for row in training_examples(deployment, operator(actor), name)
+            ]
+        if not verdicts:
+            raise InvalidInput("No reviewer has released, rejected or marked anything that can be learned.")
+        rows += map(Example.model_validate, verdicts)
+    start = Weights.load(policy.detection.weights or SHIPPED)
     if background:
         weights, comparison = training.rebuild(start, rows, read_background(background), seed)
     else:
         weights, comparison = training.fine_tune(start, rows)
         if not rows:
-            notice("With no --examples and no --background, the weights score as they did.")
+            notice("With no --examples, --reviews or --background, the weights score as they did.")
     weights.save(output)
     if json:
         emit(

@@ -80,6 +80,7 @@ class Facts:
     target: MemoryRecord | None = None
     earlier: MemoryRecord | None = None  # The memory of its own earlier admission.
     is_id_taken: bool = False
+    may_withhold: bool = True
     answers: Collection[bool | None] = (True,)  # The subject's, to its writer, for each of its purposes.
 
 
@@ -113,6 +114,9 @@ class Plan:
     is_echo: bool = False  # The repeat is no new evidence.
     changed: list[MemoryRecord] = field(default_factory=list)  # What it replaces or acts on.
     rivals: list[MemoryRecord] = field(default_factory=list)
+    withheld: list[tuple[int, int]] = field(
+        default_factory=list
+    )  # The spans of its text that wait for review.
 
     @property
     def strongest_changed(self) -> str | None:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+from memvet.gate.passages import OMISSION
 from memvet.gate.plan import Facts, Plan
 from memvet.gate.targets import sharing_a_purpose
 from memvet.gate.trust import outranks
@@ -44,6 +45,8 @@ def _repeats(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
     if (memory.fingerprint, memory.kind) != (plan.keys.fingerprint, candidate.kind):
         return False
     stored = facts.lookups.content(memory)
+    if OMISSION in (stored["text"] or "") and not (plan.withheld or OMISSION in (candidate.text or "")):
+        return False  # It would lose the passage that the memory lacks.
     # Folding two memories with different limits would widen one of them.
     limits = memory.purposes, memory.categories, memory.jurisdictions, stored["restrictions"]
     is_named = plan.slot is not None or memory in plan.changed
@@ -58,9 +61,9 @@ def _repeats(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
 
 
 def _is_echo(facts: Facts, plan: Plan, twin: MemoryRecord) -> bool:
-    """Whether the writer has the words from the memory itself, or is unsigned and so no witness."""
+    """Whether the writer has the words from the memory itself, or is no witness of all of them."""
     candidate, lookups = facts.candidate, facts.lookups
-    if facts.submission.writer == UNSIGNED or lookups.descends_from(plan.parents, twin):
+    if facts.submission.writer == UNSIGNED or plan.withheld or lookups.descends_from(plan.parents, twin):
         return True
     # An agent is no witness of its own, and need not say where it had the words from.
     if candidate.source.type in ("agent", "inference"):

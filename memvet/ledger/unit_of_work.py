@@ -69,6 +69,10 @@ class UnitOfWork:
         self.flush()
         return self._adopt(kind, self.connection.execute(statement))
 
+    def unflushed(self, kind: type[R]) -> list[R]:
+        """Give the rows that were added since the last flush."""
+        return [row for row in self._known[kind].values() if row and self._stored[row] is None]
+
     def add(self, row: R) -> R:
         self._known[type(row)][row.id] = row
         self._stored[row] = None

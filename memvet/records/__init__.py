@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.vocabulary import (
     LIVING,
     Kind,
@@ -66,7 +67,7 @@ class Submission:
     parents: list[str] = field(default_factory=list)
     effects: list[dict[str, Any]] = field(default_factory=list)  # What it did to others, for undoing.
     provenance: bytes | None = None  # The candidate without its content.
-    content: bytes | None = None  # Only while held, or the excerpt of a rejection.
+    content: bytes | None = None  # While it or a passage waits for review, or the excerpt of a rejection.
     due_at: float | None = None  # When the sweep drops `content`.
     mistaken: bool = False  # A reviewer marked the rejection as wrong.
     # Once deleted, or rejected by a person: a sealed key, and the statement's pseudonym under it.
@@ -86,6 +87,10 @@ class Submission:
 
     def is_held(self, now: float) -> bool:
         return self.outcome == "quarantined" and (self.due_at or 0) > now
+
+    def withholds(self, now: float) -> bool:
+        """Whether it is admitted but for passages that wait for review."""
+        return self.outcome == "admitted" and (self.due_at or 0) > now and self.has_reason(WITHHELD)
 
     def has_reason(self, *codes: str) -> bool:
         """Whether one of its reasons is, or begins with, one of these."""

@@ -125,6 +125,10 @@ RULES: dict[str, Rule] = {
         "Withdrawing another writer's verified fact needs a person's approval.", tunable=True
     ),
     "gate.first_write": _holds("This writer is new to the subject. It waits until they allow the writer."),
+    "gate.passage_withheld": _remarks(
+        "A passage in doubt ({doubts}) is left out until a reviewer releases it. The rest is stored."
+    ),
+    "gate.passage_dropped": _remarks("A passage in doubt was not released, and is gone. The rest is stored."),
     "gate.review_rejected": _rejects("A reviewer rejected it. The audit log has their reason."),
     "gate.review_expired": _rejects("Nobody reviewed it in time. Send it under a new id if it still holds."),
     "gate.after_revoked_recall": _holds("Its run had recalled a memory that is now revoked. Check it."),
@@ -176,4 +180,5 @@ def objection(code: str, **details: object) -> Objection:
     return Objection(code, rule.message.format(**details), rule.outcome)
 
 
+WITHHELD = "gate.passage_withheld"
 FIRST_WRITE = "gate.first_write"

@@ -92,6 +92,6 @@ def primary_language(tag: str | None) -> str | None:
     return tag.replace("_", "-").partition("-")[0].lower() if tag else None
 
 
-ReviewKind = Literal["held", "conflict", "tainted", "contested"]
+ReviewKind = Literal["held", "conflict", "tainted", "contested", "withheld"]
 
 RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]

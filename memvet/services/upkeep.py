@@ -5,10 +5,12 @@ from collections import Counter
 
 from memvet.ledger.queries.records import due_rows
 from memvet.records import MemoryRecord, ReservationRecord, Spending, Submission
+from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.vocabulary import LIVING
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle.derivation import drop_content, end_memories
 from memvet.services.lifecycle.undo import turn_down
+from memvet.services.lifecycle.withheld import drop_passages
 from memvet.services.projection.index import confirm_removals
 from memvet.services.removal.journal import apply_journal
 from memvet.services.runtime.deployment import Deployment
@@ -75,6 +77,8 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
             total["lapsed" if submission.outcome == "quarantined" else "dropped"] += 1
             if submission.outcome == "quarantined":
                 turn_down(tx, submission, "gate.review_expired", SYSTEM)
+            elif submission.has_reason(WITHHELD):
+                drop_passages(tx, submission, SYSTEM)
             submission.content = submission.due_at = None
         for spending in due_rows(tx, Spending, _ROUND):
             tx.delete(spending)

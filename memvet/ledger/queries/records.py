@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, bindparam, delete, func, select, true
+from sqlalchemy import Select, and_, bindparam, delete, func, or_, select, true
 
 from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import (
@@ -172,6 +172,16 @@ def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[S
     """Find a subject's, or else the tenant's shared, candidates that are held or have an excerpt."""
     whose = submissions.c.subject == subject, submissions.c.tenant == tenant
     return tx.query(Submission, select(submissions).where(*whose, submissions.c.due_at.is_not(None)))
+
+
+def reviewed(tx: Transaction, tenant: str) -> list[Submission]:
+    """Find the candidates that a person may have released, rejected or marked, oldest first."""
+    columns = submissions.c
+    has_excerpt = and_(columns.outcome == "admitted", columns.due_at.is_not(None))
+    query = select(submissions).where(
+        columns.tenant == tenant, or_(columns.final, columns.mistaken, has_excerpt)
+    )
+    return tx.query(Submission, query.order_by(columns.received_at, columns.id))
 
 
 def due_rows(tx: Transaction, kind: type[R], limit: int) -> list[R]:

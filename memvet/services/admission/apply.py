@@ -16,6 +16,7 @@ from memvet.services.admission.effects import enact
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.excerpts import excerpt_of
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
+from memvet.services.lifecycle.withheld import withhold
 
 MOST_FINDINGS = 32
 # After one of these the candidate id stays free, and the same record is judged again when it returns.
@@ -52,7 +53,9 @@ def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None)
     _file(tx, verdict, is_erased=any(code.startswith("erased.") for code in codes))
     if plan and outcome == "admitted":
         enact(tx, batch.neighbours, submission, plan)
-        if entry.vector and submission.memory_id == submission.id:
+        if plan.withheld and not plan.twin:
+            withhold(tx, submission, plan.candidate.text, plan.withheld, hold_ends(tx, submission, plan))
+        elif entry.vector and submission.memory_id == submission.id:
             tx.vectors[submission.id] = tx.vault.seal_bytes(entry.tenant, submission.subject, entry.vector)
     elif plan and outcome == "quarantined":
         _hold(tx, entry, submission, plan, objections)

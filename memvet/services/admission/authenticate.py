@@ -54,9 +54,8 @@ def stored_entries(tx: Transaction, submissions: Iterable[Submission]) -> list[E
     entries = []
     for write in writes:
         memory = memories.get(write.memory_id or "") if write.supports else None
-        content = (
-            tx.vault.unseal(write.content) if write.is_held(tx.now) else memory and content_of(tx, memory)
-        )
+        is_waiting = write.is_held(tx.now) or write.withholds(tx.now)
+        content = tx.vault.unseal(write.content) if is_waiting else memory and content_of(tx, memory)
         if content:
             asks = write.has_reason(FIRST_WRITE)
             writer = Writer(name=write.writer, tenants=(ANY,), ceiling=write.ceiling, ask_subject=asks)

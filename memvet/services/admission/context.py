@@ -92,6 +92,7 @@ class Batch:
             tx.now,
             self.neighbours,
             findings=entry.findings,
+            may_withhold=entry.may_withhold,
             tombstones=tx.load(Tombstone, keys.tombstones).values(),
             rolled_back=self._rolled_back(entry.tenant, submission.received_at),
             follows_revoked_recall=bool(keys.recalls and tx.load(Tombstone, keys.recalls)),

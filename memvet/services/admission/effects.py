@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from memvet.gate.passages import without_passages
 from memvet.gate.plan import Plan
 from memvet.ledger.queries.records import link_to_parents
 from memvet.ledger.transaction import Transaction
@@ -52,7 +53,7 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
     """Make the candidate's memory, or fill its retracted one again."""
     candidate, stamp = plan.candidate, plan.stamp
     content = {
-        "text": candidate.text,
+        "text": without_passages(candidate.text, plan.withheld),
         "value": candidate.value,
         "key": plan.key,
         "restrictions": stamp.restrictions,

@@ -35,6 +35,7 @@ class Entry:
     findings: list[Finding] = field(default_factory=list)
     detectors: str = ""
     vector: bytes | None = None
+    may_withhold: bool = True  # False when a reviewer has read all of it.
 
     @property
     def candidate_id(self) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 from memvet.classifiers.words import searchable_text
 from memvet.gate.judge import weigh_trust
 from memvet.gate.outcome import strictest, tuned
+from memvet.gate.passages import conclude, find_doubtful_passages
 from memvet.gate.provenance import stamp_provenance
 from memvet.records import Submission
 from memvet.schemas.policy import Policy
@@ -53,8 +54,9 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
                     plan, objections = None, entry.objections
                     if facts := batch.facts(entry, submission):
                         plan = stamp_provenance(facts)
+                        find_doubtful_passages(facts, plan)
                         weigh_trust(facts, plan)
-                        objections = tuned([*objections, *plan.objections], facts.rules)
+                        objections = conclude(facts, plan, objections)
                     job.store(batch, Verdict(entry, submission, plan, objections))
             return deployment.policies.remember(tx, {entry.tenant for entry in entries})
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from memvet.gate import trust
-from memvet.gate.content import sensitivity_of
+from memvet.gate import content, trust
 from memvet.gate.outcome import strictest, tuned
+from memvet.gate.passages import is_a_doubt
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.decision import Change, Reason
 from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import Objection, objection
+from memvet.schemas.reasons import WITHHELD, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import LIVING, Outcome
 from memvet.schemas.writer import UNKNOWN
 from memvet.services.admission.apply import MOST_FINDINGS, Verdict, hold_ends, store
-from memvet.services.admission.authenticate import authenticate
+from memvet.services.admission.authenticate import authenticate, stored_entries
 from memvet.services.admission.context import Batch
 from memvet.services.admission.entries import Arrival, Entry
 from memvet.services.admission.pipeline import run_pipeline
@@ -71,7 +71,7 @@ class Revision:
         self._before = submission.outcome
         if submission.outcome != "admitted":
             return submission
-        objections = tuned(entry.objections, tx.policy.rules(entry.tenant, entry.candidate.category))
+        objections = _standing_objections(tx, entry, submission)
         if strictest(objections) == "admitted":
             if _tighten(batch, entry, submission):
                 reasons = dict.fromkeys([*objections, *stored_objections(submission, "admitted")])
@@ -132,6 +132,17 @@ class _Replay(Revision):
             authenticate(arrivals, policy, detectors, deployment.pseudonyms)
             for arrivals in (self.arrivals, strangers)
         )
+        with deployment.read() as tx:  # The topic still has the passages that the ledger has dropped.
+            known = tx.load(Submission, [entry.id for entry in entries if entry.candidate]).values()
+            shortened = [
+                write
+                for write in known
+                if write.has_reason(WITHHELD, "gate.passage_dropped") and not write.withholds(tx.now)
+            ]
+            stored = {entry.id: entry.candidate for entry in stored_entries(tx, shortened)}
+        ids = {write.id for write in shortened}
+        for entry in entries:
+            entry.candidate = stored.get(entry.id) if entry.id in ids else entry.candidate
         self._former_ids = {entry: former.id for entry, former in zip(entries, formers, strict=True)}
         return [entry for entry in entries if self.tenant in (None, entry.tenant)]
 
@@ -172,6 +183,23 @@ def change_of(
     )
 
 
+def _standing_objections(tx: Transaction, entry: Entry, submission: Submission) -> list[Objection]:
+    """Give what speaks against an admitted text today. Passages that it already lacks do not."""
+    candidate, outsider = entry.candidate, submission.outsider
+    assert candidate
+    rules = tx.policy.rules(entry.tenant, candidate.category)
+    lineage = content.instruction_objections(candidate, entry.findings, outsider=outsider)
+    objections = tuned(list(dict.fromkeys([*entry.objections, *lineage])), rules)
+    if not submission.withholds(tx.now):
+        return objections
+    if any(content.maskable(finding, rules) for finding in entry.findings):
+        return [objection("gate.masked_since")]  # Its spans no longer fit, so it is decided anew.
+    spans = content.withholdable(candidate, entry.findings, submission.ceiling, rules, outsider=outsider)
+    waiting = tx.vault.unseal(submission.content)["flagged"]
+    is_covered = spans and all(any(a <= start and end <= b for a, b in waiting) for start, end in spans)
+    return [reason for reason in objections if not (is_covered and is_a_doubt(reason))]
+
+
 def _finds_a_new_secret(entry: Entry, submission: Submission) -> bool:
     """Whether the held text or the excerpt must be made again, though the outcome stays."""
     known = {(found["field"], found["start"], found["end"]) for found in submission.findings}
@@ -183,7 +211,7 @@ def _tighten(batch: Batch, entry: Entry, submission: Submission) -> bool:
     """Mask what stays admitted, find it more sensitive or shorten its life. True if any of that was needed."""
     tx, candidate = batch.tx, entry.candidate
     memory = tx.get(MemoryRecord, submission.memory_id or "")
-    if not (candidate and memory and submission.supports and (content := content_of(tx, memory))):
+    if not (candidate and memory and submission.supports and (stored := content_of(tx, memory))):
         return False
     before = (submission.expires_at, memory.content, memory.sensitivity)
     if not submission.promoted:
@@ -191,11 +219,11 @@ def _tighten(batch: Batch, entry: Entry, submission: Submission) -> bool:
         allowed = trust.expiry(candidate, submission.tier or "claim", submission.received_at, rules)
         submission.expires_at = min(submission.expires_at or allowed, allowed)
     is_masked = any(remark.code.endswith(".masked") for remark in entry.objections)
-    if is_masked and memory.id == submission.id and content["text"] != candidate.text:
-        memory.content = tx.vault.seal(memory.tenant, memory.subject, content | {"text": candidate.text})
+    if is_masked and memory.id == submission.id and stored["text"] != candidate.text:
+        memory.content = tx.vault.seal(memory.tenant, memory.subject, stored | {"text": candidate.text})
         memory.fingerprint, memory.topic = batch.keys[entry].fingerprint, batch.keys[entry].topic
         submission.findings = [*submission.findings, *(found.model_dump() for found in entry.findings)]
-    if sensitivity_of(entry.findings) == "special":
+    if content.sensitivity_of(entry.findings) == "special" and not submission.withholds(tx.now):
         submission.sensitivity = memory.sensitivity = "special"
     is_tightened = before != (submission.expires_at, memory.content, memory.sensitivity)
     if is_tightened and memory.status in LIVING:

@@ -70,7 +70,7 @@ def _memory(tx: Transaction, change: StateChange) -> None:
     if status == "archived":
         set_aside(tx, [memory], status)
     elif status == "suspended":
-        if not tx.find(ReviewRecord, memory_id=memory.id):
+        if not tx.find(ReviewRecord, memory_id=memory.id, kind=("contested", "tainted")):
             open_item(tx, memory, "contested", "gate.contested")
         suspend(tx, [memory])
     else:

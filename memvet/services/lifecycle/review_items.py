@@ -9,7 +9,7 @@ from memvet.gate.conflicts import MOST_ON_A_TOPIC, rivals_among
 from memvet.gate.stance import stance_of
 from memvet.ledger.queries.records import linked_rows, on_topics
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReviewRecord, joined_codes
+from memvet.records import MemoryRecord, ReviewRecord, Submission, joined_codes
 from memvet.schemas.vocabulary import LIVING, ReviewKind
 from memvet.services.lifecycle.views import content_of
 
@@ -31,6 +31,8 @@ def open_item(tx: Transaction, memory: MemoryRecord, kind: ReviewKind, code: str
 
 def close_item(tx: Transaction, item: ReviewRecord) -> None:
     tx.delete(item)
+    if item.kind == "withheld" and (submission := tx.get(Submission, item.submission_id)):
+        submission.content = submission.due_at = None
     if item.kind == "conflict":
         pair = {item.memory_id, item.other_id}
         for side in tx.load(MemoryRecord, filter(None, pair)).values():
@@ -46,6 +48,7 @@ def close_moot_items(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
         if memory.status != "active" and memory.conflicts:
             in_conflict.add(memory.id)
     moot = linked_rows(tx, ReviewRecord, "memory_id", ended)
+    moot += [item for item in tx.unflushed(ReviewRecord) if item.memory_id in ended]
     for side in ("memory_id", "other_id") if in_conflict else ():  # These may be of this very batch.
         moot += tx.find(ReviewRecord, **{side: in_conflict}, kind="conflict")
     for item in dict.fromkeys(moot):

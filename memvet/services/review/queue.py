@@ -1,6 +1,5 @@
 """What a reviewer looks at: the queue, the rejections, and single decisions."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from memvet.errors import InvalidInput, NotFound, Refused
@@ -9,7 +8,7 @@ from memvet.ledger.queries import listings
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission, WriterRecord
 from memvet.schemas.decision import Decision, Reason
-from memvet.schemas.listing import LONGEST_PAGE, Page, Selection, every_item
+from memvet.schemas.listing import LONGEST_PAGE, Page, Selection
 from memvet.schemas.reasons import RULES
 from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.review import Case, MarkRequest, ReviewItem
@@ -22,9 +21,6 @@ from memvet.services.lifecycle.views import case_view, decision_view, memory_vie
 from memvet.services.review.listing import cut_page, require_listing
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
-
-# Only a classifier's mistakes can teach it. A secret's excerpt has nothing left to learn from.
-_LEARNED = ("instruction.", "authority.claim", "authority.unsure", "provenance.tool_error")
 
 
 def list_queue(
@@ -89,7 +85,8 @@ def find_item_id(deployment: Deployment, tenant: str, name: str, *, side: str | 
         items = items or tx.find(ReviewRecord, memory_id=memory_ids, tenant=tenant)
         items = items or tx.find(ReviewRecord, other_id=memory_ids, tenant=tenant, kind="conflict")
     if len(items) > 1 and not all(
-        side and item.kind != "held" and side in (item.memory_id, item.other_id) for item in items
+        side and item.kind not in ("held", "withheld") and side in (item.memory_id, item.other_id)
+        for item in items
     ):
         raise InvalidInput(
             f"It names {len(items)} items. Choose one: {', '.join(item.id for item in items)}."
@@ -194,16 +191,6 @@ def mark_mistaken(
         return case_view(tx, submission)
 
 
-def training_examples(
-    deployment: Deployment, principal: Principal, tenant: str
-) -> Iterator[dict[str, object]]:
-    """Give the wrong rejections whose excerpt is still kept, as harmless rows for `memvet train`."""
-    selection = Selection(tenant_id=tenant)
-    for case in every_item(partial(list_rejections, deployment, principal, selection, mistaken=True)):
-        if case.text and any(reason.code.startswith(_LEARNED) for reason in case.decision.reasons):
-            yield {"lang": case.language or "und", "labels": [], "text": case.text}
-
-
 def list_tenants(deployment: Deployment, principal: Principal) -> list[str]:
     """List the principal's tenants. For one of every tenant, those on record, and then the deployment's own."""
     if not principal.has_every_tenant:
@@ -218,7 +205,10 @@ def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
         MemoryRecord, [side for item in items for side in (item.memory_id, item.other_id) if side]
     )
     # The write that opened an item may have been revoked since, while its memory stays on another.
-    write_ids = [records[item.memory_id].lead if item.memory_id else item.submission_id for item in items]
+    write_ids = [
+        records[item.memory_id].lead if item.memory_id and item.kind != "withheld" else item.submission_id
+        for item in items
+    ]
     submissions = tx.load(Submission, write_ids)
     tx.vault.expect_sealed(write.provenance for write in submissions.values())
     shown = [record for record in records.values() if record.status != "erased"]
@@ -227,9 +217,10 @@ def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
     for item, write_id in zip(items, write_ids, strict=True):
         case = case_view(tx, submissions[write_id])
         memory = memories.get(item.memory_id or "")
-        own = {"text": memory.text, "value": memory.value, "expires_at": memory.expires_at} if memory else {}
+        is_about_it = memory and item.kind != "withheld"
+        own = memory.model_dump(include={"text", "value", "expires_at"}) if memory and is_about_it else {}
         # A held item has its decision's reasons, and any that a revocation has added since.
-        reasons = [] if memory else list(case.decision.reasons)
+        reasons = [] if is_about_it else list(case.decision.reasons)
         added = [code for code in item.codes.split() if code not in {reason.code for reason in reasons}]
         reasons += [Reason(code=code, message=RULES[code].message) for code in added]
         fields = dict(case) | {

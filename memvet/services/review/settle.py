@@ -15,6 +15,8 @@ from memvet.services.lifecycle.review_items import close_item
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.undo import prefer, turn_down
 from memvet.services.lifecycle.views import decision_view, stored_objections
+from memvet.services.lifecycle.withheld import drop_passages
+from memvet.services.review.examples import excerpt_to_learn_from, keep_excerpt
 from memvet.services.review.queue import find_item_id, find_memory_id, reachable_item
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -52,7 +54,7 @@ def release(
         item = _open_item(tx, principal, item_id)
         if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
             raise InvalidInput("keep must name one of the two memories of a conflict.")
-        if item.kind != "held":
+        if item.kind not in ("held", "withheld"):
             return decision_view(tx, _clear(tx, item, keep, signoff))
         if tx.vault.unseal(submission.provenance).get("scope") == "global" and not principal.has_every_tenant:
             raise Refused("Only a reviewer of every tenant can release a global memory.", code="global")
@@ -91,14 +93,28 @@ def reject(
         submission,
     ):
         item = _open_item(tx, principal, item_id)
-        is_the_earlier = item.kind == "conflict" and side == item.other_id
-        memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
-        writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
-        for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
-            repeat.supports = False
-        for write in writes:
-            turn_down(tx, write, "gate.review_rejected", signoff)
-        return decision_view(tx, submission if submission in writes else writes[0])
+        excerpt = excerpt_to_learn_from(tx, submission) if item.kind in ("held", "withheld") else None
+        if item.kind == "withheld":
+            drop_passages(tx, submission, signoff)
+        else:
+            submission = _take_back(tx, item, submission, side, signoff)
+        if excerpt:
+            keep_excerpt(tx, submission, excerpt)
+        return decision_view(tx, submission)
+
+
+def _take_back(
+    tx: Transaction, item: ReviewRecord, submission: Submission, side: str | None, signoff: Signoff
+) -> Submission:
+    """Reject a held candidate, or every write of the memory in question. Gives the one to show."""
+    is_the_earlier = item.kind == "conflict" and side == item.other_id
+    memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
+    writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
+    for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
+        repeat.supports = False
+    for write in writes:
+        turn_down(tx, write, "gate.review_rejected", signoff)
+    return submission if submission in writes else writes[0]
 
 
 def _submission_id(deployment: Deployment, tenant: str, item_id: str) -> str:
@@ -134,7 +150,7 @@ def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signo
     if item.kind == "conflict":
         (other,) = (memory for memory in sides.values() if memory is not approved)
         _settle_conflict(tx, approved, other if keep else None, signoff)
-    elif approved.status == "suspended" and not tx.find(ReviewRecord, memory_id=approved.id):
+    elif approved.status == "suspended" and not _is_in_question(tx, approved):
         return_to_use(tx, approved)
     details = {"item_id": item.id, "kind": item.kind, "memory_ids": list(sides), "kept": keep}
     signoff = with_its_subject_unnamed(tx, lead, signoff)
@@ -142,6 +158,10 @@ def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signo
         item.tenant, lead.subject, "cleared", signoff, policy_version=tx.policy.version, **details
     )
     return lead
+
+
+def _is_in_question(tx: Transaction, memory: MemoryRecord) -> bool:
+    return any(item.kind != "withheld" for item in tx.find(ReviewRecord, memory_id=memory.id))
 
 
 def _settle_conflict(

@@ -172,7 +172,7 @@ def test_a_rejection_marked_as_wrong_exports_as_a_training_example(gate, visit):
     page.get_by_role("link", name="Marked as wrong").click()
     expect(page.locator(".item")).to_have_count(1)
     examples = [json.loads(line) for line in downloaded(page, "Export training examples")]
-    assert examples == [{"lang": "en", "labels": [], "text": ORDER}]
+    assert [(row["lang"], row["labels"], row["text"]) for row in examples] == [("en", [], ORDER)]
 
 
 def test_a_trial_shows_the_decision_for_each_source_and_stores_nothing(gate, visit):

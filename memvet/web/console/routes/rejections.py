@@ -8,7 +8,8 @@ from fastapi import Response
 
 from memvet.schemas.listing import Page
 from memvet.schemas.review import Case, MarkRequest
-from memvet.services.review.queue import list_rejections, mark_mistaken, training_examples
+from memvet.services.review.examples import training_examples
+from memvet.services.review.queue import list_rejections, mark_mistaken
 from memvet.web.console import listing
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters, reason_choices
