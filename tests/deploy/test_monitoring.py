@@ -32,8 +32,11 @@ def test_the_metrics_count_outcomes_by_reason_stage_times_the_outbox_and_the_que
         ("memvet_reasons_total", held.reasons[0].code, "quarantined"),
     ]:
         assert after[counter] - before.get(counter, 0) == 1
-    for stage in ("screen", "embed", "decide"):
-        assert after["memvet_stage_seconds_count", stage] - before["memvet_stage_seconds_count", stage] == 2
+    for stage, batches in {"screen": 2, "embed": 1, "decide": 2}.items():  # What is held is not embedded.
+        assert (
+            after["memvet_stage_seconds_count", stage] - before["memvet_stage_seconds_count", stage]
+            == batches
+        )
     assert (after["memvet_outbox_depth", "index"], after["memvet_queue_items",]) == (1, 1)
     assert after["memvet_queue_age_seconds",] >= 2 * 86400
     assert not re.search(f"{TENANT}|{SUBJECT}|diabetes", exposition(gate.deployment).decode())
