@@ -98,10 +98,15 @@ def admit(
     origin: Origin,
     stores: Stores,
     file_format: FileFormat = None,
+    occurrence: Annotated[
+        int,
+        typer.Option(min=1, help="Above 1: its rows without an id are said anew, even if they were deleted."),
+    ] = 1,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Run a file of candidates through the gate."""
+    from memvet.formats.occurrences import numbered
     from memvet.services.admission.admit import admit_records
     from memvet.services.projection.index import is_index_behind
     from memvet.services.upkeep import Upkeep
@@ -113,7 +118,8 @@ def admit(
         export, by_file = read(stream), False
         warnings = [*export.warnings, *_secrets_around(deployment, export)]
         ahead, behind = tee(export.records)
-        for decisions in admit_records(deployment, (exported.record for exported in ahead), dry_run=dry_run):
+        records = numbered((exported.record for exported in ahead), occurrence)
+        for decisions in admit_records(deployment, records, dry_run=dry_run):
             for decision, (record, name) in zip(decisions, behind, strict=False):
                 shown = _harmless(deployment, name) if name and (json or decision.reasons) else None
                 if not json:

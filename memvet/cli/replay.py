@@ -55,6 +55,7 @@ def replay(
     import asyncio
 
     from memvet.services.access.policies import find_policy
+    from memvet.services.admission.replay import require_known
     from memvet.streams import replay as replaying
 
     if file and any(bound is not None for bound in (since, until, partition, from_offset, to_offset)):
@@ -85,6 +86,8 @@ def replay(
             result = asyncio.run(
                 replaying.replay(deployment, kafka.broker(), wanted, signoff, report.add, **options)
             )
+        if not report.moves:
+            require_known(deployment, tenant, writer)
     for number, offset in result.aged_out.items():
         notice(
             f"Partition {number}: offsets below {offset} have aged out. `memvet rescan` covers what was kept."
@@ -143,7 +146,7 @@ class _Report:
     def __init__(self, json: bool, dry_run: bool) -> None:
         self._json, self._dry_run = json, dry_run
         self._changes: list[Change] = []
-        self._moves: Counter[str] = Counter()
+        self.moves: Counter[str] = Counter()
 
     def add(self, change: "Change") -> None:
         move = (
@@ -151,7 +154,7 @@ class _Report:
             if change.left_to_reviewer
             else f"{change.before or 'undecided'} → {change.after}"
         )
-        self._moves[move] += 1
+        self.moves[move] += 1
         if self._json:
             self._changes.append(change)
         else:
@@ -164,7 +167,7 @@ class _Report:
         if self._json:
             emit(totals | {"dry_run": self._dry_run, "changes": self._changes})
             return
-        moves = ", ".join(f"{count:,} {move}" for move, count in self._moves.most_common()) or "no change"
+        moves = ", ".join(f"{count:,} {move}" for move, count in self.moves.most_common()) or "no change"
         say(
             f"{counted(totals['records'], 'record')}: {moves}.{' Dry run: nothing was stored.' if self._dry_run else ''}"
         )

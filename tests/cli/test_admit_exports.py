@@ -97,6 +97,16 @@ def test_a_file_that_has_grown_brings_back_nothing_that_was_removed(gate, admit,
     assert "kora" in texts and "bees" not in texts
 
 
+def test_an_import_whose_memories_have_ended_can_be_said_anew(gate, admit, tmp_path):
+    file = write_lines(tmp_path / "all.json", [[{"id": "1", "memory": "Keeps bees", "user_id": SUBJECT}]])
+    admit(file, "mem0")
+    gate.remember(None, op="delete", target=gate.memories()[0].memory_id)
+    assert "--occurrence" in admit(file, "mem0").stdout and gate.memories() == []
+    for _ in range(2):
+        admit(file, "mem0", "--occurrence", "2")
+        assert [memory.text for memory in gate.memories()] == ["Keeps bees"]
+
+
 def test_a_typescript_record_is_its_user_s_and_expires(gate, admit, tmp_path):
     record = {"id": "1", "memory": "Is saving for a flat in Graz", "userId": "u1"}
     file = write_lines(tmp_path / "all.json", [[record | {"expirationDate": "2025-01-01"}]])

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from memvet.errors import NotFound
 from memvet.gate import content, trust
 from memvet.gate.outcome import strictest, tuned
 from memvet.gate.passages import is_a_doubt
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, Submission
+from memvet.records import MemoryRecord, Submission, WriterRecord
 from memvet.schemas.decision import Change, Reason
 from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import WITHHELD, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import LIVING, Outcome
-from memvet.schemas.writer import UNKNOWN
+from memvet.schemas.writer import RESERVED_NAMES, UNKNOWN
 from memvet.services.admission.apply import MOST_FINDINGS, Verdict, hold_ends, store
 from memvet.services.admission.authenticate import authenticate, stored_entries
 from memvet.services.admission.context import Batch
@@ -23,6 +24,7 @@ from memvet.services.admission.entries import Arrival, Entry
 from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.lifecycle.decisions import record_decision
 from memvet.services.lifecycle.derivation import derive_again
+from memvet.services.lifecycle.lookup import require_tenant
 from memvet.services.lifecycle.undo import retract
 from memvet.services.lifecycle.views import content_of, stored_objections
 from memvet.services.runtime.deployment import Deployment
@@ -52,6 +54,15 @@ def replay_batch(
     )
     run_pipeline(deployment, job, dry_run=dry_run)
     return job.changes
+
+
+def require_known(deployment: Deployment, tenant: str | None, writer: str | None) -> None:
+    """Refuse a tenant or writer that the ledger has never had, after a replay that changed nothing."""
+    with deployment.read() as tx:
+        if tenant:
+            require_tenant(tx, tenant)
+        if writer and writer not in RESERVED_NAMES and not tx.get(WriterRecord, writer):
+            raise NotFound("No writer of this name is registered. Check how it is spelt.")
 
 
 @dataclass
