@@ -114,7 +114,7 @@ def test_a_special_category_counts_only_once_it_is_released(gate):
 def test_a_passage_that_is_now_a_secret_cannot_be_released_and_a_rescan_removes_it(gate):
     decision, item = withheld(gate)
     gate.activate(policy("secret", sure=True))
-    with pytest.raises(Refused, match="secret.credential"):
+    with pytest.raises(Refused, match=r"secret\.credential"):
         release(gate.deployment, TENANT, item.item_id, REVIEWER)
     assert [change.after for change in decide_again(gate)] == ["rejected"]
     assert DOUBT not in get_case(gate.deployment, TENANT, decision.decision_id).text
