@@ -63,7 +63,8 @@ def test_a_command_that_shows_content_enters_the_audit_log(gate, run):
 def test_a_revocation_that_finds_nothing_asks_about_the_spelling(gate, run):
     gate.remember(ref="ticket:1")
     assert "spelt" in run("revoke", "--source", "tiket:1", *SIGNED).stderr
-    assert "spelt" in run("rollback", "--source", "tiket:1", "--since", "2020-01-01", *SIGNED).stderr
+    rollback = run("rollback", "--source", "tiket:1", "--since", "2020-01-01", *SIGNED, status=1)
+    assert "spelt" in str(rollback.exception)
     assert run("revoke", "--source", "ticket:1", *SIGNED).stderr == ""
 
 
@@ -111,17 +112,15 @@ def test_the_audit_log_filters_by_id_and_date_and_refuses_an_unknown_event(gate,
     assert "--tenant" in run("audit", "log", "--id", memory_id).stderr
 
 
-def test_a_forgotten_policy_is_noticed_until_one_is_activated(run, tmp_path):
+def test_the_last_policy_file_is_named_until_one_is_activated(run, tmp_path):
     policy = ROOT / "examples/policy.yaml"
     admit = ["admit", write_lines(tmp_path / "new.jsonl", [candidate(purposes=["support"])])]
     recall = ["recall", "seat", *HERE, "--subject", SUBJECT, "--purpose", "support", "--json"]
     assert run(*recall).stderr == run(*admit, "--policy", policy).stderr == ""
-    for command in (admit, recall):
-        assert "memvet policy activate" in run(*command).stderr
-    assert "--policy" in str(run("rescan", status=1).exception)
+    assert "used it last" in run(*admit).stderr
     run("policy", "activate", policy)
     run("rescan")
-    assert run(*recall).stderr == ""
+    assert run(*recall).stderr == "" and "used it last" not in run(*admit).stderr
 
 
 def test_no_commands_summary_is_cut_off():
