@@ -25,7 +25,7 @@ from benchmarks.cases import candidates, rows
 from memvet.classifiers.embedding import OnnxEmbedder
 from memvet.cli.main import tune_process
 from memvet.formats.files import read_records
-from memvet.schemas.settings import DEFAULT_MODEL
+from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL
 from memvet.services.admission.admit import admit_records
 from memvet.services.projection.index import drain_index
 from tests.harness import Gate, write_lines
@@ -55,7 +55,7 @@ def stock_parts(texts, folder):
     from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
     analyzer = AnalyzerEngine(nlp_engine=NoOpNlpEngine(models=[{"lang_code": "en", "model_name": ""}]))
-    embedder = OnnxEmbedder(DEFAULT_MODEL, graphs=["onnx/model.onnx"])
+    embedder = OnnxEmbedder(SMALL_MODEL, graphs=["onnx/model.onnx"])
     folder.mkdir()
     config = edge.EdgeConfig(vectors=edge.EdgeVectorParams(embedder.size, edge.Distance.Cosine))
     shard, ids, some = edge.EdgeShard.create(str(folder), config), itertools.count(), texts[::STOCK_SHARE]

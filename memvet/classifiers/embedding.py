@@ -1,28 +1,23 @@
-"""Sentence embeddings on ONNX Runtime."""
+"""Sentence embeddings, pooled and prefixed as the model's own files say."""
 
 import hashlib
+import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from memvet.errors import InvalidInput, Unavailable
-from memvet.schemas.settings import DEFAULT_MODEL
+from memvet.classifiers.encoder import Encoder, loading
+from memvet.classifiers.model_files import LENGTH, MODULES, POOLING, PROMPTS, ModelFiles, find_model
 
 Vectors = NDArray[np.float32]
 
-_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_TOKENIZER = "tokenizer.json"
-# The int8 file first: it is over twice as fast, and recalls as well.
-_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_MAX_TOKENS = 256
+_USUAL_TOKENS, _MOST_TOKENS = 256, 512
 _UNKNOWN = ("[UNK]", "<unk>")
-# Small runs of similar length waste little on padding and stay in the processor's cache.
-_TOKENS_PER_RUN = 256
+_QUESTIONS = ("Why do leaves turn brown?", "Who invented the zip?", "Where is marble quarried?")
+_FACTS = ("Collects old postcards", "The vote was postponed", "Sings in a choir", "The parcel is late")
+_POOLINGS = {"cls": "cls", "cls_token": "cls", "mean": "mean", "mean_tokens": "mean"}
 
 
 class Embedder(Protocol):
@@ -34,114 +29,78 @@ class Embedder(Protocol):
 
     size: int
 
+    baseline: float
+    """The cosine of two texts that have nothing in common. It differs widely between models."""
+
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector a text."""
+        """One unit vector a stored text."""
+
+    def embed_query(self, query: str) -> Vectors: ...
 
     def fluency(self, text: str) -> float:
         """The share of a text that the model can read."""
 
 
 class OnnxEmbedder:
-    """Mean-pooled unit vectors from a hub model, as NAME or NAME@REVISION, or a folder with the same layout."""
+    """A hub model, as NAME or NAME@REVISION, or a folder with the same layout."""
 
-    def __init__(self, model: str, *, threads: int = 1, graphs: Sequence[str] = _GRAPHS) -> None:
-        tokenizer = _model_file(model, [_TOKENIZER])
-        if Path(model).is_dir():
-            self.name = str(Path(model).resolve())
-        else:  # The hub's cache names a snapshot's folder for its commit.
-            self.name = f"{model.partition('@')[0]}@{tokenizer.parent.name}"
-        graph = _model_file(self.name, graphs)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        onnxruntime.disable_telemetry_events()
-        try:
-            self.digest = _digest([tokenizer, graph])
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
-            self._session = onnxruntime.InferenceSession(
-                str(graph), options, providers=["CPUExecutionProvider"]
+    def __init__(self, model: str, *, threads: int = 1, graphs: Sequence[str] = ()) -> None:
+        with loading(model):
+            files = find_model(model, [MODULES, POOLING], graphs)
+            self._pooling = _pooling(files)
+            prompts = files.settings(PROMPTS).get("prompts") or {}
+            self._query_prefix: str = prompts.get("query") or ""
+            self._prefix: str = (
+                prompts.get("document") or prompts.get("passage") or prompts.get("corpus") or ""
             )
-        except Exception as error:  # Neither library raises anything narrower.
-            raise InvalidInput(f"The embedding model {model} does not load: {error}") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._inputs = [given.name for given in self._session.get_inputs()]
-        self.size: int = self._run([self._tokenizer.encode("").ids]).shape[1]
+            tokens = min(files.settings(LENGTH).get("max_seq_length") or _USUAL_TOKENS, _MOST_TOKENS)
+            self._encoder = Encoder(files, tokens, threads)
+            ((_, states),) = self._encoder.outputs([""])
+            if states.ndim != 2:
+                raise ValueError("it gives no vector for each token, so it is no embedding model")
+        self.name, self.digest = files.name, files.digest
+        self.size: int = states.shape[1]
+        self.baseline = float(
+            np.mean([self.embed_query(query) for query in _QUESTIONS] @ self.embed(_FACTS).T)
+        )
+        if (reading := [self._pooling, self._prefix]) != ["mean", ""]:
+            self.digest = hashlib.sha256(json.dumps([files.digest, *reading]).encode()).hexdigest()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row a text. Only the first 256 tokens of a text count."""
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        vectors = np.empty((len(texts), self.size), dtype=np.float32)
-        longest_first = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
-        start = 0
-        while start < len(texts):
-            rows = longest_first[start : start + max(1, _TOKENS_PER_RUN // len(tokens[longest_first[start]]))]
-            vectors[rows] = self._run([tokens[row] for row in rows])
-            start += len(rows)
-        return vectors
+        return self._vectors([self._prefix + text for text in texts])
+
+    def embed_query(self, query: str) -> Vectors:
+        vector: Vectors = self._vectors([self._query_prefix + query])[0]
+        return vector
 
     def fluency(self, text: str) -> float:
         """The share of a text that the model reads as words or parts of words, not as unknowns or letters."""
         if text.isascii():
             return 1
-        encoded = self._tokenizer.encode(text, add_special_tokens=False)
+        encoded = self._encoder.tokenizer.encode(text, add_special_tokens=False)
         lengths = [end - start for start, end in encoded.offsets]
         known = (
             n for n, token in zip(lengths, encoded.tokens, strict=True) if n > 1 and token not in _UNKNOWN
         )
         return sum(known) / max(1, sum(lengths))
 
-    def _run(self, tokens: list[list[int]]) -> Vectors:
-        ids = np.zeros((len(tokens), len(tokens[0])), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        for row, sequence in enumerate(tokens):
-            ids[row, : len(sequence)] = sequence
-            mask[row, : len(sequence)] = 1
-        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: given[name] for name in self._inputs})[0]
-        pooled = np.matmul(mask[:, None, :].astype(np.float32), states)[:, 0]
-        unit: Vectors = pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
-        if not np.isfinite(unit).all():  # Qdrant Edge would store NaN without complaint.
-            raise Unavailable("The embedding model returned a vector that is not finite.")
+    def _vectors(self, texts: Sequence[str]) -> Vectors:
+        vectors = np.empty((len(texts), self.size), dtype=np.float32)
+        for row, states in self._encoder.outputs(texts):
+            vectors[row] = states[0] if self._pooling == "cls" else states.sum(axis=0)
+        unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return unit
 
 
-def _digest(paths: Sequence[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
-
-
-def _model_file(model: str, names: Sequence[str]) -> Path:
-    """The first of `names` that the folder or hub model has. A cached file costs no request."""
-    if Path(model).is_dir():
-        found = next((Path(model, name) for name in names if Path(model, name).is_file()), None)
-    else:
-        found = _hub_file(model, names)
-    if found is None:
-        raise InvalidInput(f"The embedding model {model} has no {' or '.join(names)}.")
-    return found
-
-
-def _hub_file(model: str, names: Sequence[str]) -> Path | None:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    repository, _, named_revision = model.partition("@")
-    revision = named_revision or _REVISIONS.get(repository)
-    try:
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
-                return Path(cached)
-        for name in names:
-            try:
-                return Path(hf_hub_download(repository, name, revision=revision))
-            except RemoteEntryNotFoundError:
-                continue
-    except Exception as error:
-        raise Unavailable(
-            f"Cannot download the embedding model {model} ({type(error).__name__}). "
-            "Check the name and the network, or name a local folder with --model."
-        ) from error
-    return None
+def _pooling(files: ModelFiles) -> str:
+    steps = {module["type"].rpartition(".")[2] for module in files.settings(MODULES)}
+    if files.is_converted and (others := steps - {"Transformer", "Pooling", "Normalize"}):
+        raise ValueError(f"its {', '.join(sorted(others))} step is not supported")
+    settings = files.settings(POOLING)
+    flagged = [
+        name.removeprefix("pooling_mode_") for name in settings if settings[name] is True and "mode" in name
+    ]
+    mode = str(settings.get("pooling_mode") or " and ".join(flagged) or "mean")
+    if mode not in _POOLINGS:
+        raise ValueError(f"it pools by {mode}, and only the first token and the mean are supported")
+    return _POOLINGS[mode]

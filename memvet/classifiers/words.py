@@ -23,11 +23,17 @@ _FIRST_AFFIXING_LETTER = "\u0590"
 _FIRST_SYLLABLE = "\u1200"
 # BM25's usual constants, and the length of an ordinary memory.
 _K1, _B, _USUAL_TERMS = 1.2, 0.75, 14
+# Passages are of one size, but some scripts make several terms of a word. Those must not count for less.
+_MOST_TERMS = 28
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall((text if text.isascii() else fold(text)).lower())
 
 
 def terms(text: str) -> list[str]:
     found = []
-    for word in _WORD.findall((text if text.isascii() else fold(text)).lower()):
+    for word in words_of(text):
         if word[0] >= _FIRST_AFFIXING_LETTER:
             size = 2 if word[0] >= _FIRST_SYLLABLE else 3
             found += [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
@@ -39,7 +45,7 @@ def terms(text: str) -> list[str]:
 def stored_vector(text: str, key: bytes) -> dict[int, float]:
     """BM25's weight for each term. The index supplies the inverse document frequency."""
     counts = Counter(terms(text))
-    damping = _K1 * (1 - _B + _B * counts.total() / _USUAL_TERMS)
+    damping = _K1 * (1 - _B + _B * min(counts.total(), _MOST_TERMS) / _USUAL_TERMS)
     return {_hashed(term, key): count * (_K1 + 1) / (count + damping) for term, count in counts.items()}
 
 

@@ -60,6 +60,7 @@ def show_memory(memory: "Memory", indent: str = "") -> None:
     flags = {
         memory.status: memory.status != "active",
         "may authorise": memory.can_authorize,
+        "one passage": bool(memory.passage),
         "pinned": memory.pinned,
         "in conflict": bool(memory.conflicts_with),
         "outsider lineage": memory.outsider_lineage,
@@ -71,7 +72,8 @@ def show_memory(memory: "Memory", indent: str = "") -> None:
         *(flag for flag, holds in flags.items() if holds),
         *memory.restrictions,
     ]
-    say(indent + content_line(memory.text, memory.value))
+    shown = (memory.passage, None) if memory.passage else (memory.text, memory.value)
+    say(indent + content_line(*shown))
     say(f"{indent}  {' · '.join(facts)} · {memory.memory_id}")
 
 

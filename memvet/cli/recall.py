@@ -48,12 +48,41 @@ class Reading:
         return {f"{name}_id" if name in ids else name: value for name, value in asdict(self).items()}
 
 
+@dataclass(frozen=True)
+class Searching:
+    query: Annotated[
+        str | None,
+        typer.Argument(help="What to look for, by meaning and by words. Leave it out to list the newest."),
+    ] = None
+    limit: Annotated[int, typer.Option(min=1, max=100, help="How many.")] = 10
+    kind: Annotated[
+        str | None, label_option("Only this kind: semantic, episodic, procedural or working.")
+    ] = None
+    category: Annotated[str | None, label_option("Only this category.")] = None
+    key: Annotated[str | None, label_option("Only what fills this slot.")] = None
+    source_type: Annotated[
+        str | None, label_option("Only from this type of source, such as user or web.")
+    ] = None
+    since: Since = None
+    until: Until = None
+    newest: Annotated[bool, typer.Option("--newest", help="Only close matches, the last observed first.")] = (
+        False
+    )
+    rerank: Annotated[bool, typer.Option("--rerank", help="Let a second, slower model order the best.")] = (
+        False
+    )
+    include_unrelated: Annotated[
+        bool,
+        typer.Option("--include-unrelated", help="Give the nearest even if none has to do with the query."),
+    ] = False
+
+
 @command(app)
 def recall(
-    query: Annotated[str, typer.Argument(help="What to look for, by meaning and by words.")],
+    searching: Searching,
     reading: Reading,
     stores: Stores,
-    limit: Annotated[int, typer.Option(min=1, max=100, help="How many.")] = 10,
+    budget: Annotated[int | None, typer.Option(min=200, help="The most characters for --prompt.")] = None,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print a block that is safe in a prompt.")] = False,
     json: Json = False,
 ) -> None:
@@ -61,15 +90,19 @@ def recall(
     from memvet.formats.prompt import render_prompt
     from memvet.schemas.recall import RecallRequest
 
-    answer = _recall(stores, RecallRequest(query=query, limit=limit, **reading.fields()))
+    if budget and (json or not prompt):
+        raise typer.BadParameter("it limits the block of --prompt", param_hint="--budget")
+    answer = _recall(stores, RecallRequest(**asdict(searching), **reading.fields()))
     if json:
         emit(answer)
     elif prompt:
-        print(render_prompt(answer.memories))
+        print(render_prompt(answer.memories, budget=budget))
     else:
         for memory in answer.memories:
             show_memory(memory)
-        say(f"{'' if answer.memories else 'No memory is open to this reader. '}Receipt {answer.receipt_id}")
+        say(
+            f"{'' if answer.memories else 'No memory that is open to this reader matches. '}Receipt {answer.receipt_id}"
+        )
 
 
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Literal, Self, Unpack
 
-from memvet.client.fields import CandidateFields, ChangeFields, Ids, ReaderFields, checked
+from memvet.client.fields import CandidateFields, ChangeFields, Ids, ReaderFields, RecallFields, checked
 from memvet.client.http import HttpTransport
 from memvet.client.kafka import Kafka, KafkaTransport
 from memvet.client.transport import Transport
@@ -91,9 +91,11 @@ class AsyncClient:
             self._tenant, checked(Ids, candidate_id=candidate_id).candidate_id
         )
 
-    async def recall(self, query: str, *, limit: int = 10, **reader: Unpack[ReaderFields]) -> Recall:
-        """Recall the memories that this reader may see, best first, with a receipt."""
-        fields = self._in_tenant({"purpose": self._purpose, **reader})
+    async def recall(
+        self, query: str | None = None, *, limit: int = 10, **request: Unpack[RecallFields]
+    ) -> Recall:
+        """Recall what this reader may see, with a receipt: the best for a query, or else the newest."""
+        fields = self._in_tenant({"purpose": self._purpose, **request})
         return await self._transport.recall(checked(RecallRequest, query=query, limit=limit, **fields))
 
     async def may_authorize(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Authority:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput
 from memvet.formats.yaml_files import describe_faults
 from memvet.schemas.candidate import Source
-from memvet.schemas.vocabulary import Basis, Kind, Label, Model, Op, Scope, Tier
+from memvet.schemas.vocabulary import Basis, Kind, Label, Model, Op, Scope, SourceType, Tier
 
 M = TypeVar("M", bound=Model)
 
@@ -60,6 +60,18 @@ class ReaderFields(TypedDict, total=False):
     language: str | None
     jurisdiction: str | None
     min_tier: Tier
+
+
+class RecallFields(ReaderFields, total=False):
+    kind: Kind | None
+    category: str | None
+    key: str | None
+    source_type: SourceType | None
+    since: datetime | str | None
+    until: datetime | str | None
+    newest: bool
+    rerank: bool
+    include_unrelated: bool
 
 
 class Ids(Model):

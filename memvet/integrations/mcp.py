@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field
 from memvet.client import AsyncClient, render_prompt
 from memvet.errors import MemvetError
 from memvet.schemas.decision import Decision, Reason
-from memvet.schemas.vocabulary import Outcome, Tier
+from memvet.schemas.vocabulary import Kind, Outcome, SourceType, Tier
 
 if TYPE_CHECKING:
     from memvet.integrations.local import LocalStores
@@ -119,12 +119,43 @@ def build_server(connect: Connect, subject_id: str) -> MCPServer[Any]:
     @server.tool(
         annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False), structured_output=False
     )
-    async def recall(context: Context, query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> str:
+    async def recall(
+        context: Context,
+        query: Annotated[
+            str | None, Field(description="In any language. Leave it out to list the newest.")
+        ] = None,
+        limit: Annotated[int, Field(ge=1, le=100)] = 10,
+        kind: Kind | None = None,
+        category: str | None = None,
+        key: Annotated[str | None, Field(description="Only what fills this slot.")] = None,
+        source_type: SourceType | None = None,
+        since: Annotated[str | None, Field(description="Observed from this ISO date or time on.")] = None,
+        until: Annotated[str | None, Field(description="Observed up to this ISO date or time.")] = None,
+        newest: Annotated[bool, Field(description="Only close matches, the last observed first.")] = False,
+        rerank: Annotated[bool, Field(description="A better order, but slower.")] = False,
+        include_unrelated: Annotated[
+            bool, Field(description="Give the nearest even if none seems related.")
+        ] = False,
+        budget: Annotated[int | None, Field(ge=200, description="The most characters to give.")] = None,
+    ) -> str:
         """Find memories about the person. Each comes with its id, source, age and limits."""
         async with calling(context) as (client, _):
             # No agent_id: a client's own word must not open another agent's memories.
-            answer = await client.recall(query, subject_id=subject_id, limit=limit)
-            return render_prompt(answer.memories, ids=True)
+            answer = await client.recall(
+                query,
+                subject_id=subject_id,
+                limit=limit,
+                kind=kind,
+                category=category,
+                key=key,
+                source_type=source_type,
+                since=since,
+                until=until,
+                newest=newest,
+                rerank=rerank,
+                include_unrelated=include_unrelated,
+            )
+            return render_prompt(answer.memories, budget=budget, ids=True)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=False))
     async def forget(

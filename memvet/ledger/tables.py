@@ -74,6 +74,7 @@ memories = _table(
     "memories",
     records.MemoryRecord,
     "subject",
+    "owner status",
     "slot status",
     "fingerprint status",
     "topic status created_at",

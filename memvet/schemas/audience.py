@@ -1,5 +1,6 @@
 """A recall's filter, in a form that both Qdrant and the ledger's re-check can apply."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 Facets = dict[str, list[str]]
@@ -13,3 +14,8 @@ class Audience:
     any_of: Facets
     none_of: Facets
     expires_after: float
+    among: Sequence[str] | None = None
+    """Narrows a search to these memories. The ledger chooses them, by what the index must not hold."""
+
+    besides: Sequence[str] = ()
+    """Memories that a search has found already."""

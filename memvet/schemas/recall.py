@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from memvet.schemas.listing import Period
 from memvet.schemas.memory import Memory
-from memvet.schemas.vocabulary import AnyCase, Label, Language, Model, TenantId, Tier
+from memvet.schemas.vocabulary import AnyCase, Kind, Label, Language, Model, SourceType, TenantId, Tier
 
 
 class Reader(Model):
@@ -23,9 +24,28 @@ class Reader(Model):
     min_tier: Annotated[Tier, AnyCase] = "claim"
 
 
-class RecallRequest(Reader):
-    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)]
+class RecallRequest(Period, Reader):
+    """A reader's query and filters. `since` and `until` bound when a memory was observed."""
+
+    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)] | None = (
+        Field(
+            default=None, description="Without one, what is open to the reader is listed, the newest first."
+        )
+    )
     limit: int = Field(default=10, ge=1, le=100, description="Pinned and conflicting memories come on top.")
+    kind: Annotated[Kind, AnyCase] | None = None
+    category: Label | None = None
+    key: Label | None = None
+    source_type: Annotated[SourceType, AnyCase] | None = None
+    newest: bool = Field(default=False, description="Only the close matches, the last observed first.")
+    rerank: bool = Field(default=False, description="A second, slower model orders the best matches.")
+    include_unrelated: bool = Field(
+        default=False, description="Gives the nearest memories even if none has to do with the query."
+    )
+
+    @property
+    def has_filters(self) -> bool:
+        return any((self.kind, self.category, self.key, self.source_type, self.since, self.until))
 
 
 class Recall(Model):

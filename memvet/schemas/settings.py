@@ -8,7 +8,11 @@ from pydantic import Field, SecretStr
 from memvet.schemas.stores import StoreOptions
 from memvet.schemas.vocabulary import Model
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+# These two read only English.
+SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
+SMALL_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Settings(Model, StoreOptions):

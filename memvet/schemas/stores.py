@@ -16,6 +16,7 @@ class StoreOptions:
     ledger: Annotated[str | None, "A PostgreSQL URL, in place of SQLite."] = None
     qdrant: Annotated[str | None, "A Qdrant server's URL."] = None
     qdrant_api_key: Annotated[str | None, "That server's key."] = None
-    model: Annotated[str | None, "An ONNX embedding model: hub name or folder."] = None
+    model: Annotated[str | None, "The embedding model: hub name or folder."] = None
+    reranker: Annotated[str | None, "The reranking model: hub name or folder."] = None
     master_key: Annotated[Path | None, "The key file, if kept elsewhere."] = None
     journal: Annotated[Path | None, "The removal journal, if kept elsewhere."] = None

@@ -32,6 +32,7 @@ from memvet.sinks.server_store import ServerStore
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
     from memvet.classifiers.embedding import Embedder
+    from memvet.classifiers.reranking import Reranker
 
 _KEY = "key"  # In the ledger's `meta` table: the identity of its key file.
 
@@ -48,12 +49,19 @@ def _load_embedder(model: str) -> "Embedder":
     return OnnxEmbedder(model)
 
 
+def _load_reranker(model: str) -> "Reranker":
+    from memvet.classifiers.reranking import Reranker
+
+    return Reranker(model)
+
+
 @dataclass(frozen=True)
 class Adapters:
     """What stands behind the models' protocols. Tests hand in others."""
 
     load_detectors: Callable[[DetectionSettings], "Detectors"] = _load_detectors
     load_embedder: Callable[[str], "Embedder"] = _load_embedder
+    load_reranker: Callable[[str], "Reranker"] = _load_reranker
 
 
 SHIPPED = Adapters()
@@ -101,7 +109,15 @@ def wire(
         policies = Policies(policy_file, follow_active=follow_active_policy)
         index = _index_handle(settings, ledger, keyring.identity, adapters)
         deployment = Deployment(
-            settings, Clock(clock), ledger, keyring, journal, policies, index, adapters.load_detectors
+            settings,
+            Clock(clock),
+            ledger,
+            keyring,
+            journal,
+            policies,
+            index,
+            adapters.load_detectors,
+            adapters.load_reranker,
         )
         _record_identity(deployment)
         on_failure.pop_all()

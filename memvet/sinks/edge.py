@@ -14,7 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from memvet.errors import IndexBusy, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience, Facets
-from memvet.sinks.index import MEANING, WORDS, Neighbour, Point
+from memvet.sinks.index import MEANING, MEMORY, PLACE, WORDS, Neighbour, PassageId, Point
 
 _PAGE = 2000
 _MB = 1 << 20
@@ -70,7 +70,9 @@ class EdgeIndex:
         with self._using():
             self._recover()
             shard = self._shard
-            held = shard.retrieve(list(deleted_ids), False, False)
+            kept = {point.id.point_id for point in points}
+            changed = [*deleted_ids, *{point.id.memory_id for point in points}]
+            held = [record for record in self._passages(changed, False) if str(record.id) not in kept]
             if not (points or held):
                 return
             self._require_room(_ROOM_TO_GROW + _bytes_of(points) if points else _ROOM_TO_DELETE)
@@ -88,34 +90,38 @@ class EdgeIndex:
 
     def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
         request = edge.QueryRequest(
-            limit, query=edge.Query.Nearest(meaning, MEANING), filter=_filter(audience), with_vector=[MEANING]
+            limit,
+            query=edge.Query.Nearest(meaning, MEANING),
+            filter=_narrowed(audience),
+            with_vector=[MEANING],
+            with_payload=PLACE,
         )
         with self._using() as shard:
             hits: list[Any] = shard.query(request)
-        return [Neighbour(str(hit.id), hit.vector[MEANING]) for hit in hits]
+        return [Neighbour(PassageId.of(hit), hit.vector[MEANING]) for hit in hits]
 
-    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[str, float]:
-        within = _filter(audience)
+    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
         request = edge.QueryRequest(
             limit,
             query=edge.Query.Nearest(_sparse(words), WORDS),
-            filter=within,
-            params=edge.SearchParams(idf=edge.IdfParams(corpus=within)),
+            filter=_narrowed(audience),
+            params=edge.SearchParams(idf=edge.IdfParams(corpus=_filter(audience))),
+            with_payload=PLACE,
         )
         with self._using() as shard:
-            return {str(hit.id): hit.score for hit in shard.query(request)}
+            return {PassageId.of(hit): hit.score for hit in shard.query(request)}
 
     def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
-        with self._using() as shard:
-            records: list[Any] = shard.retrieve(list(ids), False, [MEANING])
-        return [Neighbour(str(record.id), record.vector[MEANING]) for record in records]
+        with self._using():
+            records = self._passages(ids, [MEANING])
+        return sorted(Neighbour(PassageId.of(record), record.vector[MEANING]) for record in records)
 
     def ids(self) -> Iterator[str]:
         offset = None
         while True:
             with self._using() as shard:
-                records, offset = shard.scroll(edge.ScrollRequest(offset, _PAGE, with_payload=False))
-            yield from (str(record.id) for record in records)
+                records, offset = shard.scroll(edge.ScrollRequest(offset, _PAGE, with_payload=PLACE))
+            yield from (PassageId.of(record).memory_id for record in records)
             if offset is None:
                 return
 
@@ -138,6 +144,14 @@ class EdgeIndex:
                 raise
             except Exception as error:  # Edge raises nothing narrower.
                 raise Unavailable(f"The embedded index failed: {error}") from error
+
+    def _passages(self, ids: Sequence[str], with_vector: Any) -> list[Any]:
+        """Every point of these memories."""
+        later = edge.Filter(must=_conditions({MEMORY: list(ids)}))
+        records = self._shard.retrieve(list(ids), False, with_vector)
+        if ids and (count := self._shard.count(edge.CountRequest(filter=later, exact=True))):
+            records += self._shard.scroll(edge.ScrollRequest(None, count, later, PLACE, with_vector))[0]
+        return records
 
     def _load(self) -> None:
         self._shard = edge.EdgeShard.load(str(self._files))
@@ -211,7 +225,7 @@ def _create(folder: Path, size: int) -> edge.EdgeShard:
         wal_enabled=False,
     )
     shard = edge.EdgeShard.create(str(folder), config)
-    for name in FACETS:
+    for name in (*FACETS, MEMORY):
         keywords = edge.KeywordIndexParams(is_tenant=name == "tenant")
         shard.update(edge.UpdateOperation.create_field_index(name, keywords))
     shard.update(edge.UpdateOperation.create_field_index(EXPIRES, edge.PayloadSchemaType.Float))
@@ -243,10 +257,14 @@ def _stored_point(record: Any) -> Point | None:
         return None
     expires_at, words = facets.pop(EXPIRES), vectors.get(WORDS)
     return Point(
-        str(record.id),
+        PassageId.of(record),
         vectors[MEANING],
         dict(zip(words.indices, words.values, strict=True)) if words else {},
-        {name: [values] if isinstance(values, str) else values for name, values in facets.items()},
+        {
+            name: [values] if isinstance(values, str) else values
+            for name, values in facets.items()
+            if name not in PLACE
+        },
         expires_at,
     )
 
@@ -260,7 +278,7 @@ def _point(point: Point) -> edge.Point:
     vectors: Any = {MEANING: point.meaning, WORDS: _sparse(point.words)}
     # Edge takes a bare string twice as fast as a list of one.
     facets = {name: values[0] if len(values) == 1 else values for name, values in point.facets.items()}
-    return edge.Point(point.id, vectors, {**facets, EXPIRES: point.expires_at})
+    return edge.Point(point.id.point_id, vectors, {**point.payload, **facets})
 
 
 def _conditions(facets: Facets) -> list[Any]:
@@ -272,3 +290,15 @@ def _filter(audience: Audience) -> edge.Filter:
     return edge.Filter(
         must=[*_conditions(audience.any_of), unexpired], must_not=_conditions(audience.none_of) or None
     )
+
+
+def _narrowed(audience: Audience) -> edge.Filter:
+    if audience.among is None and not audience.besides:
+        return _filter(audience)
+    among = [] if audience.among is None else [_of_memories(audience.among)]
+    besides: Any = [_of_memories(audience.besides)] if audience.besides else None
+    return edge.Filter(must=[_filter(audience), *among], must_not=besides)
+
+
+def _of_memories(ids: Sequence[str]) -> edge.Filter:
+    return edge.Filter(should=[edge.HasIdCondition(set(ids)), *_conditions({MEMORY: list(ids)})])

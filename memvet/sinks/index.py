@@ -1,44 +1,70 @@
 """What the services need of a vector index. `tests/sinks` holds its contract."""
 
-from collections.abc import Collection, Iterator, Sequence
+import uuid
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from memvet.schemas.audience import Audience, Facets
+from memvet.schemas.audience import EXPIRES, Audience, Facets
 
 MEANING = "meaning"
 WORDS = "words"
+# A memory's first passage has the memory's id. Only the later ones have these two in their payload.
+MEMORY = "memory"
+NUMBER = "passage"
+PLACE = [MEMORY, NUMBER]
+
+
+class PassageId(NamedTuple):
+    memory_id: str
+    number: int = 0
+
+    @classmethod
+    def of(cls, record: Any) -> "PassageId":
+        """Of a point as Qdrant gives it."""
+        payload = record.payload or {}
+        return cls(payload.get(MEMORY) or str(record.id), payload.get(NUMBER, 0))
+
+    @property
+    def point_id(self) -> str:
+        return str(uuid.uuid5(uuid.UUID(self.memory_id), str(self.number))) if self.number else self.memory_id
 
 
 class Point(NamedTuple):
-    id: str
+    id: PassageId
     meaning: list[float]
     words: dict[int, float]
     facets: Facets
     expires_at: float
 
+    @property
+    def payload(self) -> Mapping[str, Any]:
+        place = dict(zip(PLACE, self.id, strict=True)) if self.id.number else {}
+        return {**self.facets, **place, EXPIRES: self.expires_at}
+
 
 class Neighbour(NamedTuple):
-    id: str
+    id: PassageId
     meaning: list[float]
 
 
 class Index(Protocol):
-    """Holds the active memories and nothing else. A failure raises `Unavailable`."""
+    """Holds the passages of the active memories and nothing else. A failure raises `Unavailable`."""
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
-        """Upsert and delete. When it returns, both are durable."""
+        """Replace all the passages of the points' memories, and delete other memories. Durable on return."""
 
     def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
         """Best first."""
 
-    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[str, float]:
-        """BM25 scores by id. Word rarity is counted within the audience, so no tenant sways another's."""
+    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
+        """BM25 scores. Word rarity is counted within the audience's facets, so no tenant sways another's."""
 
     def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
-        """The stored vectors of those ids that it has."""
+        """The stored vectors of these memories, in the order of ids and passages."""
 
-    def ids(self) -> Iterator[str]: ...
+    def ids(self) -> Iterator[str]:
+        """The memory of each passage, so a long one comes several times."""
 
     def close(self) -> None:
         """May be called twice."""

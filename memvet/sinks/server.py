@@ -11,7 +11,7 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from memvet.errors import InvalidInput, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience, Facets
-from memvet.sinks.index import MEANING, WORDS, Neighbour, Point
+from memvet.sinks.index import MEANING, MEMORY, PLACE, WORDS, Neighbour, PassageId, Point
 
 _PAGE = 2000
 _UPSERT = 64  # Of the longest texts, so many stay far below the server's 32 MiB a request.
@@ -70,7 +70,7 @@ class Server:
                 is_tenant=name == "tenant",
                 enable_hnsw=name in ("tenant", "owner"),
             )
-            for name in FACETS
+            for name in (*FACETS, MEMORY)
         } | {EXPIRES: models.PayloadSchemaType.FLOAT}
         with _reported():
             present = self._client.get_collection(collection).payload_schema
@@ -92,42 +92,52 @@ class ServerIndex:
         self._collection = collection
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
+        if not (points or deleted_ids):
+            return
+        changed = _of_memories([*deleted_ids, *{point.id.memory_id for point in points}])
+        kept = models.HasIdCondition(has_id=[point.id.point_id for point in points])
         with _reported():
-            if deleted_ids:  # First, as a server at its quota still takes deletes.
-                selector = models.PointIdsList(points=list(deleted_ids))
-                self._client.delete(self._collection, selector, wait=True, ordering=_ORDER)
+            # First, as a server at its quota still takes deletes.
+            stale = models.Filter(must=[changed], must_not=[kept])
+            self._client.delete(self._collection, stale, wait=True, ordering=_ORDER)
             for start in range(0, len(points), _UPSERT):
                 piece = [_point(point) for point in points[start : start + _UPSERT]]
                 self._client.upsert(self._collection, piece, wait=True, ordering=_ORDER)
 
     def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
-        hits = self._query(meaning, MEANING, _filter(audience), limit, with_vectors=[MEANING])
-        return [Neighbour(str(hit.id), hit.vector[MEANING]) for hit in hits]
+        hits = self._query(meaning, MEANING, _narrowed(audience), limit, with_vectors=[MEANING])
+        return [Neighbour(PassageId.of(hit), hit.vector[MEANING]) for hit in hits]
 
-    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[str, float]:
-        within = _filter(audience)
-        rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=within))
-        hits = self._query(_sparse(words), WORDS, within, limit, search_params=rarity)
-        return {str(hit.id): hit.score for hit in hits}
+    def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
+        rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(audience)))
+        hits = self._query(_sparse(words), WORDS, _narrowed(audience), limit, search_params=rarity)
+        return {PassageId.of(hit): hit.score for hit in hits}
 
     def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
-        with _reported():
-            records: list[Any] = self._client.retrieve(self._collection, ids, False, [MEANING])
-        return [Neighbour(str(record.id), record.vector[MEANING]) for record in records]
+        records = self._scroll(_of_memories(ids), [MEANING]) if ids else []
+        return sorted(Neighbour(PassageId.of(record), record.vector[MEANING]) for record in records)
 
     def ids(self) -> Iterator[str]:
+        return (PassageId.of(record).memory_id for record in self._scroll(None, False))
+
+    def close(self) -> None:
+        """The connection is the server's."""
+
+    def _scroll(self, within: models.Filter | None, with_vectors: list[str] | bool) -> Iterator[Any]:
         offset = None
         while True:
             with _reported():
                 records, offset = self._client.scroll(
-                    self._collection, limit=_PAGE, offset=offset, with_payload=False
+                    self._collection,
+                    within,
+                    _PAGE,
+                    offset=offset,
+                    with_payload=PLACE,
+                    with_vectors=with_vectors,
                 )
-            yield from (str(record.id) for record in records)
+            yield from records
             if offset is None:
                 return
-
-    def close(self) -> None:
-        """The connection is the server's."""
 
     def _query(self, vector: Any, using: str, within: models.Filter, limit: int, **options: Any) -> list[Any]:
         with _reported():
@@ -137,7 +147,7 @@ class ServerIndex:
                 using,
                 query_filter=within,
                 limit=limit,
-                with_payload=False,
+                with_payload=PLACE,
                 **options,
             ).points
 
@@ -161,9 +171,9 @@ def _sparse(words: dict[int, float]) -> models.SparseVector:
 
 def _point(point: Point) -> models.PointStruct:
     return models.PointStruct(
-        id=point.id,
+        id=point.id.point_id,
         vector={MEANING: point.meaning, WORDS: _sparse(point.words)},
-        payload={**point.facets, EXPIRES: point.expires_at},
+        payload=dict(point.payload),
     )
 
 
@@ -178,3 +188,13 @@ def _filter(audience: Audience) -> models.Filter:
     return models.Filter(
         must=[*_conditions(audience.any_of), unexpired], must_not=_conditions(audience.none_of)
     )
+
+
+def _narrowed(audience: Audience) -> models.Filter:
+    among = [] if audience.among is None else [_of_memories(audience.among)]
+    besides: Any = [_of_memories(audience.besides)] if audience.besides else None
+    return models.Filter(must=[_filter(audience), *among], must_not=besides)
+
+
+def _of_memories(ids: Sequence[str]) -> models.Filter:
+    return models.Filter(should=[models.HasIdCondition(has_id=list(ids)), *_conditions({MEMORY: list(ids)})])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import exc
 
+from memvet.classifiers.chunking import embed_passages, passages_of
 from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
@@ -19,7 +20,7 @@ from memvet.ledger.queries.records import unconfirmed_removals
 from memvet.records import MemoryRecord
 from memvet.schemas.custody import Checkup, Diagnosis
 from memvet.schemas.policy import Policy
-from memvet.schemas.settings import Broker, Settings
+from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, Broker, Settings
 from memvet.schemas.vocabulary import HOUR
 from memvet.services.bootstrap import read_keyring, wire
 from memvet.services.custody.backup import STAGING
@@ -202,7 +203,15 @@ def _detectors(deployment: Deployment) -> Iterator[Diagnosis]:
 
 def _model(deployment: Deployment) -> Iterator[Diagnosis]:
     embedder = deployment.index_handle.embedder()
-    yield Diagnosis.ok("model", f"{embedder.name} gives {embedder.size} dimensions.")
+    detail = f"{embedder.name} gives {embedder.size} dimensions."
+    if embedder.name.partition("@")[0] == SMALL_MODEL and not deployment.settings.model:
+        yield Diagnosis.warn(
+            "model",
+            f"{detail} It reads only English, and this store keeps it until it is reindexed.",
+            f"Run `memvet reindex --model {DEFAULT_MODEL}`, or name this one with --model to stay on it.",
+        )
+    else:
+        yield Diagnosis.ok("model", detail)
 
 
 def _index(deployment: Deployment) -> Iterator[Diagnosis]:
@@ -236,9 +245,16 @@ def _foreign_vectors(deployment: Deployment, index: Index, indexed: set[str]) ->
         sample = tx.load(MemoryRecord, random.sample(settled, min(len(settled), _SAMPLE)))
         contents = {name: tx.vault.unseal(memory.content) for name, memory in sample.items()}
     texts = {name: searchable_text(said["text"], said["value"]) for name, said in contents.items() if said}
-    stored = index.meanings(list(texts))
-    expected = deployment.index_handle.embedder().embed([texts[point.id] for point in stored])
-    return sum(bool(vector @ point.meaning < _SAME) for vector, point in zip(expected, stored, strict=True))
+    stored: dict[str, list[list[float]]] = {}
+    for near in index.meanings(list(texts)):
+        stored.setdefault(near.id.memory_id, []).append(near.meaning)
+    expected = embed_passages(
+        deployment.index_handle.embedder(), [passages_of(texts[name]) for name in stored]
+    )
+    return sum(
+        len(vectors) != len(held) or bool((vectors * held).sum(axis=1).min() < _SAME)
+        for vectors, held in zip(expected, stored.values(), strict=True)
+    )
 
 
 def _old_indexes(deployment: Deployment) -> Iterator[Diagnosis]:

@@ -10,6 +10,7 @@ class FakeEmbedder:
     """Texts are close as far as they share words."""
 
     size = 64
+    baseline = -1.0  # It knows no meaning, so it calls nothing unrelated.
 
     def __init__(self, model):
         self.name, self.digest = model, "fake"
@@ -20,6 +21,9 @@ class FakeEmbedder:
             words = ["", *re.findall(r"\w+", text.casefold())]
             vectors[row] = sum(self._direction(word) for word in words)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def embed_query(self, query):
+        return self.embed([query])[0]
 
     def fluency(self, text):
         return 1.0

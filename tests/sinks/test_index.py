@@ -4,6 +4,7 @@ import struct
 import threading
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from memvet.schemas.audience import EXPIRES, FACETS, Audience
 from memvet.sinks import server
 from memvet.sinks.edge import EdgeIndex
 from memvet.sinks.edge_store import EdgeStore
-from memvet.sinks.index import Point
+from memvet.sinks.index import MEMORY, PassageId, Point
 from memvet.sinks.server_store import ServerStore
 from tests.infrastructure.host import free_port
 
@@ -29,9 +30,9 @@ def name(number):
     return str(uuid.UUID(int=number))
 
 
-def point(number, meaning=EAST, words=(1,), expires_at=200.0, **facets):
+def point(number, meaning=EAST, words=(1,), expires_at=200.0, passage=0, **facets):
     own = {facet: ["usual"] for facet in FACETS} | facets
-    return Point(name(number), meaning, dict.fromkeys(words, 1.0), own, expires_at)
+    return Point(PassageId(name(number), passage), meaning, dict.fromkeys(words, 1.0), own, expires_at)
 
 
 def audience(none_of=None, **any_of):
@@ -39,7 +40,7 @@ def audience(none_of=None, **any_of):
 
 
 def nearest(index, who, limit=10):
-    return [uuid.UUID(one.id).int for one in index.nearest(EAST, who, limit)]
+    return [uuid.UUID(near.id.memory_id).int for near in index.nearest(EAST, who, limit)]
 
 
 @pytest.fixture(params=["edge", "server adapter, local mode", "server"])
@@ -75,21 +76,21 @@ def test_a_filter_runs_inside_the_search(index, facet):
     index.apply([point(1, NORTH, **{facet: ["ours", "more"]}), *crowd], [])
     who = audience(**{facet: ["ours", "unused"]})
     assert nearest(index, who, limit=1) == [1]
-    assert list(index.matching({1: 1.0}, who, 1)) == [name(1)]
+    assert list(index.matching({1: 1.0}, who, 1)) == [(name(1), 0)]
 
 
 def test_expired_and_barred_points_are_left_out(index):
     index.apply([point(1), point(2, expires_at=100.0), point(3, **{"class": ["usual", "special"]})], [])
     who = audience(none_of={"class": ["special"]})
     assert nearest(index, who) == [1]
-    assert list(index.matching({1: 1.0}, who, 10)) == [name(1)]
+    assert list(index.matching({1: 1.0}, who, 10)) == [(name(1), 0)]
 
 
 def test_a_rare_word_counts_for_more_and_another_tenant_sways_nothing(index):
     index.apply([point(1, words=[7]), point(2, words=[8]), point(3, words=[8]), point(4, words=[9])], [])
     before = index.matching({7: 1.0, 8: 1.0}, audience(), 10)
-    assert before[name(1)] > before[name(2)] > 0
-    assert name(4) not in before
+    assert before[name(1), 0] > before[name(2), 0] > 0
+    assert (name(4), 0) not in before
     index.apply([point(number, words=[7], tenant=["other"]) for number in range(5, 30)], [])
     assert index.matching({7: 1.0, 8: 1.0}, audience(), 10) == pytest.approx(before)
 
@@ -103,7 +104,52 @@ def test_changes_can_be_repeated_and_last_through_a_restart(store, index):
     with closing(store.open("")) as index:
         assert set(index.ids()) == {name(1), name(3)}
         assert nearest(index, audience(purpose=["usual"])) == [3]
-        assert index.meanings([name(3), name(2)]) == [(name(3), NORTH)]
+        assert index.meanings([name(3), name(2)]) == [((name(3), 0), NORTH)]
+
+
+def long_memory(number, *meanings):
+    return [point(number, meaning, words=[row], passage=row) for row, meaning in enumerate(meanings)]
+
+
+def test_a_later_passage_is_found_under_its_memory_s_id(index):
+    index.apply([*long_memory(1, NORTH, NORTH_EAST, EAST), point(2, NORTH)], [])
+    assert index.nearest(EAST, audience(), 1)[0].id == (name(1), 2)
+    assert list(index.matching({2: 1.0}, audience(), 10)) == [(name(1), 2)]
+    assert [near.id.number for near in index.meanings([name(1)])] == [0, 1, 2]
+    assert set(index.ids()) == {name(1), name(2)}
+    assert nearest(index, audience(tenant=["other"])) == []
+
+
+def test_a_shorter_text_and_a_delete_leave_no_passage_behind(index):
+    index.apply(
+        [*long_memory(1, NORTH, EAST, EAST), *long_memory(2, NORTH, EAST), *long_memory(3, EAST, EAST)], []
+    )
+    index.apply(long_memory(1, NORTH, NORTH), [name(2)])
+    assert sorted(index.ids()) == [name(1), name(1), name(3), name(3)]
+    index.apply([], [name(1), name(3)])
+    assert list(index.ids()) == []
+
+
+def test_a_search_among_some_memories_or_besides_them_covers_every_passage(index):
+    index.apply([*long_memory(1, NORTH, NORTH), *long_memory(2, EAST, EAST), point(3, NORTH_EAST)], [])
+    among, besides = replace(audience(), among=[name(1)]), replace(audience(), besides=[name(2)])
+    assert (nearest(index, among, 2), nearest(index, besides, 2)) == ([1, 1], [3, 1])
+    unnarrowed = index.matching({1: 1.0}, audience(), 10)[name(1), 1]
+    assert index.matching({1: 1.0}, among, 10) == {(name(1), 1): pytest.approx(unnarrowed)}
+    assert nearest(index, replace(among, any_of={"tenant": ["other"]})) == []
+
+
+def test_no_passage_s_vector_stays_on_disk_even_after_a_failed_write(tmp_path):
+    vectors = [[0.11 * row, 0.22, 0.33, 0.44] for row in range(1, 6)]
+    with closing(EdgeIndex(tmp_path, SIZE)) as index:
+        index.apply(long_memory(1, *vectors[:4]), [])
+        with pytest.raises(Unavailable):
+            index.apply([point(4, [1.0])], [])
+        index.apply(long_memory(1, vectors[0], vectors[4]), [])
+        assert len(index.meanings([name(1)])) == 2
+        index.apply([], [name(1)])
+    stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(struct.pack("<4f", *vector) in content for vector in vectors for content in stored)
 
 
 def test_generations_stand_side_by_side_until_one_is_dropped(store, index):
@@ -136,7 +182,7 @@ def test_a_failed_write_changes_no_answer_and_leaves_no_vector_that_a_delete_wou
             index.apply([point(3, stray), point(4, [1.0])], [])
         index.apply([], [name(3)])
         assert nearest(index, audience()) == [2, 1]
-        assert list(index.matching({7: 1.0}, audience(purpose=["b"]), 10)) == [name(1)]
+        assert list(index.matching({7: 1.0}, audience(purpose=["b"]), 10)) == [(name(1), 0)]
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(struct.pack("<4f", *stray) in path.read_bytes() for path in files)
 
@@ -148,7 +194,7 @@ def test_a_collection_that_was_half_made_or_made_by_another_is_finished(qdrant_u
     for reach in (lambda: store.open(""), lambda: store.create("", SIZE)):
         client.delete_payload_index(collection, "owner")
         reach()
-        assert set(client.get_collection(collection).payload_schema) == {*FACETS, EXPIRES}
+        assert set(client.get_collection(collection).payload_schema) == {*FACETS, EXPIRES, MEMORY}
     store.drop(collection)
     store.close()
     client.close()

@@ -7,7 +7,7 @@ import pytest
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker, Settings
 from memvet.services.custody.keys import rotate_master_key
-from memvet.sinks.index import Point
+from memvet.sinks.index import PassageId, Point
 from memvet.streams.topics import ensure_topics
 from memvet.tools import doctor
 from memvet.tools.doctor_servers import check_kafka_security, check_qdrant
@@ -59,7 +59,9 @@ def lose_the_journal(gate):
 
 
 def put_a_stray_in_the_index(gate):
-    gate.deployment.index_handle.index().apply([Point(str(uuid.uuid4()), [0.1] * 384, {1: 1.0}, {}, 0)], [])
+    gate.deployment.index_handle.index().apply(
+        [Point(PassageId(str(uuid.uuid4())), [0.1] * 384, {1: 1.0}, {}, 0)], []
+    )
 
 
 def use_the_key_file_of_before(gate):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from memvet.classifiers.chunking import embed_passages, passages_of
 from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.gate.visibility import facets_of, partition_of
@@ -16,7 +17,7 @@ from memvet.records import MemoryRecord
 from memvet.schemas.vocabulary import moment
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment, deferred_projection
-from memvet.sinks.index import Index, Point
+from memvet.sinks.index import Index, PassageId, Point
 
 if TYPE_CHECKING:
     from memvet.classifiers.embedding import Embedder
@@ -96,9 +97,12 @@ def confirm_removals(deployment: Deployment) -> None:
 
 
 def outbox_vectors(embedder: "Embedder", texts: list[str]) -> list[bytes]:
-    """Embed texts ahead of their projection. Each vector says of which model and text it is."""
-    pairs = zip(texts, embedder.embed(texts), strict=True)
-    return [_label(embedder.digest, text) + vector.astype("<f4").tobytes() for text, vector in pairs]
+    """Embed texts ahead of their projection. Each text's vectors say of which model and passages they are."""
+    cut = [passages_of(text) for text in texts]
+    pairs = zip(cut, embed_passages(embedder, cut), strict=True)
+    return [
+        _label(embedder.digest, passages) + vectors.astype("<f4").tobytes() for passages, vectors in pairs
+    ]
 
 
 def project(
@@ -121,26 +125,38 @@ def project(
         texts, words, vectors = {}, {}, {}
         for memory in active:
             content = tx.vault.unseal(memory.content)
-            texts[memory.id] = searchable_text(content["text"], content["value"])
+            passages = texts[memory.id] = passages_of(searchable_text(content["text"], content["value"]))
             # People ask by date and by key, though neither need be in the text.
             when = (
                 moment(memory.observed_at).strftime("%B %Y") if memory.observed_at < memory.created_at else ""
             )
             key = tx.vault.word_key(partition_of(memory), memory.subject) or b""
-            words[memory.id] = stored_vector(f"{texts[memory.id]} {content['key'] or ''} {when}", key)
-            label, vector = _label(digest, texts[memory.id]), tx.vault.unseal_bytes(sealed_vectors[memory.id])
+            words[memory.id] = [
+                stored_vector(f"{text} {content['key'] or ''} {when}", key) for text in passages
+            ]
+            label, vector = _label(digest, passages), tx.vault.unseal_bytes(sealed_vectors[memory.id])
             if vector and vector.startswith(label):
-                vectors[memory.id] = np.frombuffer(vector, "<f4", offset=len(label))
-    if missing := {memory_id: text for memory_id, text in texts.items() if memory_id not in vectors}:
-        vectors.update(zip(missing, embedder().embed(list(missing.values())), strict=True))
+                vectors[memory.id] = np.frombuffer(vector, "<f4", offset=len(label)).reshape(
+                    len(passages), -1
+                )
+    if missing := {memory_id: cut for memory_id, cut in texts.items() if memory_id not in vectors}:
+        vectors.update(zip(missing, embed_passages(embedder(), list(missing.values())), strict=True))
     points = [
-        Point(memory.id, vectors[memory.id].tolist(), words[memory.id], facets_of(memory), memory.expires_at)
+        Point(
+            PassageId(memory.id, number),
+            meaning,
+            words[memory.id][number],
+            facets_of(memory),
+            memory.expires_at,
+        )
         for memory in active
+        for number, meaning in enumerate(vectors[memory.id].tolist())
     ]
     index.apply(points, [memory_id for memory_id in sealed_vectors if memory_id not in texts])
 
 
-def _label(digest: str | None, text: str) -> bytes:
+def _label(digest: str | None, passages: list[str]) -> bytes:
+    text = "\0".join(passages)
     return hashlib.blake2b(f"{digest} {text}".encode(errors="surrogatepass"), digest_size=16).digest()
 
 

@@ -92,7 +92,7 @@ def _build_and_switch(deployment: Deployment, embedder: "Embedder", actor: str) 
             _fill(deployment, index, embedder, removals=True) or _fill(deployment, index, embedder) == _CLAIM
         ):
             _require_spare(deployment.index_handle.state(), new)
-        size = sum(1 for _ in index.ids())
+        size = len(set(index.ids()))
         with outbox.paused(ledger):
             while _fill(deployment, index, embedder):
                 pass

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from memvet.errors import InvalidInput
 from memvet.gate.visibility import is_visible
 from memvet.records import MemoryRecord
-from memvet.schemas.audience import Audience
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Reader, Recall
 from memvet.services.projection.index import drain_index
@@ -40,7 +39,7 @@ def browse(
     subject_id = reader.subject_id
     check_reader(deployment, principal, reader)
 
-    def read(similarities: Callable[[Audience, int], dict[str, float]]) -> Recall:
+    def read(similarities: Callable[[list[str]], dict[str, float]]) -> Recall:
         with deployment.write() as tx:
             reading = Reading(tx, reader, principal.name)
             subject = tx.pseudonyms.subject(reader.tenant_id, subject_id)
@@ -55,19 +54,19 @@ def browse(
             else:
                 found = tx.find(MemoryRecord, subject=subject, status="active")
             records = [record for record in found if is_visible(record, audience)]
-            scores = similarities(audience, len(records)) if records else {}
+            scores = similarities([record.id for record in records])
             records.sort(key=lambda record: (-scores.get(record.id, -1), record.created_at))
             memories = choose(reading.views(records, scores))
             return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
 
     def search(index: Index, embedder: "Embedder") -> Recall:
         drain_index(deployment)
-        (meaning,) = embedder.embed([query or ""])
-        return read(
-            lambda audience, limit: {
-                near.id: float(meaning @ near.meaning)
-                for near in index.nearest(meaning.tolist(), audience, limit)
-            }
-        )
+        meaning = embedder.embed_query(query or "")
+
+        def similarities(ids: list[str]) -> dict[str, float]:
+            cosines = [(float(meaning @ near.meaning), near.id.memory_id) for near in index.meanings(ids)]
+            return {memory_id: cosine for cosine, memory_id in sorted(cosines)}  # The best passage is last.
+
+        return read(similarities)
 
     return deployment.index_handle.search(search, wait=wait) if query else read(lambda *_: {})

@@ -69,6 +69,11 @@ class Reading:
         keys = [vault.word_key(partition, None) for partition in self.audience.any_of["tenant"]]
         return [key for key in (*keys, self._subject and vault.word_key("", self._subject)) if key]
 
+    def visible(self, ids: Sequence[str]) -> list[MemoryRecord]:
+        """Those of these memories that the reader may see, by the ledger as it is now."""
+        records = self._tx.load(MemoryRecord, ids).values()
+        return [record for record in records if visibility.is_visible(record, self.audience)]
+
     def views(self, records: Sequence[MemoryRecord], scores: dict[str, float]) -> list[Memory]:
         return [
             memory if memory.tenant_id == self._reader.tenant_id else memory.model_copy(update=_FOREIGN)

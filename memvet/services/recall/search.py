@@ -1,21 +1,25 @@
 """Governed recall: filter in the index, rank, check again in the ledger, and leave a receipt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from memvet.classifiers.words import query_vector
-from memvet.gate import visibility
+from memvet.classifiers.relatedness import asks_for_everything
+from memvet.classifiers.words import searchable_text
 from memvet.gate.authority import why_no_authority
 from memvet.gate.repeats import says_the_same
 from memvet.gate.trust import outranks
+from memvet.ledger.queries.recall import filtered_ids
 from memvet.ledger.queries.records import observation_times, pinned_ids_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
-from memvet.schemas.audience import Audience
+from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
 from memvet.schemas.vocabulary import moment
 from memvet.services.projection.index import drain_index
 from memvet.services.recall import ranking
+from memvet.services.recall.finding import Finder, numbered_passage, passage_texts
+from memvet.services.recall.ranking import Match
 from memvet.services.recall.reader import Reading, check_reader
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
@@ -34,25 +38,41 @@ def recall(
     """Recall what this reader may see, and leave a receipt in the principal's name."""
     check_reader(deployment, principal, request)
 
-    def search(index: Index, embedder: "Embedder") -> Recall:
+    def search(index: Index, embedder: "Embedder", query: str) -> Recall:
         if not deployment.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
             drain_index(deployment)
-        (meaning,) = embedder.embed([request.query])
+        finder = Finder(index, embedder, request, query)
+        if not request.rerank:
+            return answer(finder.find)
         with deployment.write() as tx:
             reading = Reading(tx, request, principal.name)
-            pool = max(ranking.POOL, 2 * request.limit)
-            neighbours = index.nearest(meaning.tolist(), reading.audience, pool)
-            words = query_vector(request.query, reading.word_keys())
-            word_scores = index.matching(words, reading.audience, pool) if words and neighbours else {}
-            occasions = observation_times(tx, [*(one.id for one in neighbours), *word_scores])
-            scores = ranking.scores(
-                meaning, embedder.fluency(request.query), neighbours, word_scores, occasions
+            found = finder.find(tx, reading, _filtered(tx, reading, request))
+            texts = passage_texts(tx, reading, found[: ranking.RERANKED])
+        # Between the transactions, so that no writer waits for the model.
+        logits = deployment.reranker().scores(query, list(texts.values())) if texts else []
+        return answer(lambda *_: ranking.reranked(found, dict(zip(texts, logits, strict=True))))
+
+    def answer(find: Callable[[Transaction, Reading, list[str] | None], list[Match]] | None) -> Recall:
+        with deployment.write() as tx:
+            reading = Reading(tx, request, principal.name)
+            among = _filtered(tx, reading, request)
+            found = find(tx, reading, among) if find else []
+            found = ranking.with_occasions(
+                found, observation_times(tx, [match.passage.memory_id for match in found])
             )
-            memories = reading.views(_chosen(tx, reading.audience, list(scores), request.limit), scores)
+            matches = {match.passage.memory_id: match for match in found}
+            ranked = list(matches) if find else list(among or [])
+            if find and request.newest:
+                ranked = [record.id for record in _newest_first(reading.visible(ranked))]
+            chosen = _chosen(tx, reading, ranked, request.limit, None if among is None else set(among))
+            views = reading.views(chosen, {name: round(match.score, 4) for name, match in matches.items()})
+            memories = [_with_passage(view, matches.get(view.memory_id)) for view in views]
             return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
 
     with metrics.timed("recall"):
-        return deployment.index_handle.search(search, wait=wait)
+        if (query := _topic(request)) is None:
+            return answer(None)
+        return deployment.index_handle.search(partial(search, query=query), wait=wait)
 
 
 def may_authorize(deployment: Deployment, principal: Principal, request: AuthorityRequest) -> Authority:
@@ -60,7 +80,7 @@ def may_authorize(deployment: Deployment, principal: Principal, request: Authori
     check_reader(deployment, principal, request)
     with deployment.write() as tx:
         reading = Reading(tx, request, principal.name)
-        memories = reading.views(_visible(tx, reading.audience, [request.memory_id]), {})
+        memories = reading.views(reading.visible([request.memory_id]), {})
         memory = memories[0] if memories else None
         rivals = tx.load(MemoryRecord, memory.conflicts_with if memory else [])
         why = why_no_authority(memory, [rival.tier for rival in rivals.values()])
@@ -73,21 +93,42 @@ def may_authorize(deployment: Deployment, principal: Principal, request: Authori
         )
 
 
-def _visible(tx: Transaction, audience: Audience, ids: Sequence[str]) -> list[MemoryRecord]:
-    return [
-        record for record in tx.load(MemoryRecord, ids).values() if visibility.is_visible(record, audience)
-    ]
+def _topic(request: RecallRequest) -> str | None:
+    """What to search for. None asks for a list, which the ledger gives without the model."""
+    return None if request.newest and asks_for_everything(request.query or "") else request.query
 
 
-def _chosen(tx: Transaction, audience: Audience, ranked: list[str], limit: int) -> list[MemoryRecord]:
+def _filtered(tx: Transaction, reading: Reading, request: RecallRequest) -> list[str] | None:
+    """The memories to choose from, the newest first. None where the index alone can say."""
+    if _topic(request) and not request.has_filters:
+        return None
+    return filtered_ids(tx, reading.audience.any_of["owner"], request)
+
+
+def _with_passage(memory: Memory, match: Match | None) -> Memory:
+    passage = match and numbered_passage(searchable_text(memory.text, memory.value), match.passage.number)
+    return memory.model_copy(update={"passage": passage}) if passage else memory
+
+
+def _newest_first(records: Iterable[MemoryRecord]) -> list[MemoryRecord]:
+    return sorted(records, key=lambda record: (record.observed_at, record.created_at), reverse=True)
+
+
+def _chosen(
+    tx: Transaction, reading: Reading, ranked: list[str], limit: int, among: set[str] | None
+) -> list[MemoryRecord]:
     """The pinned, then the best. Memories in conflict come together, the newest first."""
-    pinned_ids = pinned_ids_of(tx, audience.any_of["owner"])
-    pinned = _visible(tx, audience, pinned_ids)
+
+    def visible(ids: Sequence[str]) -> list[MemoryRecord]:
+        return reading.visible([name for name in ids if among is None or name in among])
+
+    pinned_ids = pinned_ids_of(tx, reading.audience.any_of["owner"])
+    pinned = visible(pinned_ids)
     best: list[MemoryRecord] = []
     remaining = [memory_id for memory_id in ranked if memory_id not in pinned_ids]
     while remaining and len(best) < limit:
         wanted = limit - len(best)
-        for record in _visible(tx, audience, remaining[:wanted]):
+        for record in visible(remaining[:wanted]):
             twin = next((other for other in best if says_the_same(record, other)), None)
             if twin is None:
                 best.append(record)
@@ -98,8 +139,7 @@ def _chosen(tx: Transaction, audience: Audience, ranked: list[str], limit: int) 
     for record in (*pinned, *best):
         group = [record]
         for member in group:  # It grows as we go, to take in a rival's rivals.
-            rivals = _visible(tx, audience, member.conflicts[-_LARGEST_GROUP:][::-1])
+            rivals = visible(member.conflicts[-_LARGEST_GROUP:][::-1])
             group += [rival for rival in rivals if rival not in group][: _LARGEST_GROUP - len(group)]
-        group.sort(key=lambda one: (one.observed_at, one.created_at), reverse=True)
-        chosen.update(dict.fromkeys(group))
+        chosen.update(dict.fromkeys(_newest_first(group)))
     return list(chosen)

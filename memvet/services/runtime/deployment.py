@@ -19,12 +19,13 @@ from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction, knows_subject
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
-from memvet.schemas.settings import Settings
+from memvet.schemas.settings import DEFAULT_RERANKER, Settings
 from memvet.services.runtime.index_handle import IndexHandle
 from memvet.services.runtime.policies import Policies
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
+    from memvet.classifiers.reranking import Reranker
 
 _is_deferring = ContextVar("is_deferring", default=False)
 
@@ -54,9 +55,14 @@ class Deployment:
     policies: Policies
     index_handle: IndexHandle
     load_detectors: Callable[[DetectionSettings], "Detectors"]
+    load_reranker: Callable[[str], "Reranker"]
     after_commit: Callable[["Deployment", Transaction], None] | None = None
     _detectors: tuple[DetectionSettings, "Detectors"] | None = None
     _loading: threading.Lock = field(default_factory=threading.Lock)
+    _reranker: "Reranker | None" = None
+    _loading_reranker: threading.Lock = field(
+        default_factory=threading.Lock
+    )  # A download must not stop writers.
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +104,12 @@ class Deployment:
     def overrides_policy_file(self) -> bool:
         """Whether an activated policy is in force in place of the file that was named."""
         return self.policies.file is not None and self.policy().version != self.policies.file.version
+
+    def reranker(self) -> "Reranker":
+        """Load the reranker, or give the one already loaded. Never call it inside `write`."""
+        with self._loading_reranker:
+            self._reranker = self._reranker or self.load_reranker(self.settings.reranker or DEFAULT_RERANKER)
+            return self._reranker
 
     def detectors(self, policy: Policy) -> "Detectors":
         """Load the policy's detectors, or give those already loaded. Never call it inside `write`."""

@@ -219,7 +219,9 @@ class IndexHandle:
                 return
             index_state.write(connection, IndexState(live, embedder.name, embedder.digest, state.spare))
             # Before the index exists, so that no crash leaves an empty one that passes for whole.
-            if seen.live and not exists:  # A ledger's first index finds every memory still in the outbox.
+            # A ledger's first index finds every memory still in the outbox. One that exists here has no
+            # recorded digest, so it is from before passages: it serves while its memories are embedded again.
+            if seen.live:
                 outbox.queue_every_memory(connection, "index")
         if not exists:
             self._index, self._location = self.store.create(live.generation, embedder.size), live

@@ -93,7 +93,9 @@ class Stage:
         if self.deployment.index_handle.is_shared:  # A recall brings only an embedded index up to date.
             await_index(self.deployment, _INDEX_PATIENCE_SECONDS)
         try:
-            answer = self._ask(RecallRequest(query=query, limit=100, **self._reader() | reader))
+            answer = self._ask(
+                RecallRequest(query=query, limit=100, include_unrelated=True, **self._reader() | reader)
+            )
         except Refused:
             raise InvalidInput(_OTHER_POLICY) from None
         with self.deployment.read() as tx:

@@ -13,16 +13,18 @@ import pytest
 from sqlalchemy import delete, select
 
 from memvet.classifiers import embedding
+from memvet.classifiers.model_files import find_model
 from memvet.errors import IndexBusy, InvalidInput, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.ledger import tables
-from memvet.schemas.settings import DEFAULT_MODEL
+from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL
 from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import server_store
 from memvet.services.projection import reindex as reindexing
 from memvet.services.projection.index import drain_index
 from memvet.services.projection.reindex import reindex
 from memvet.services.removal import receipts
+from memvet.services.runtime.deployment import deferred_projection
 from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines, written_bytes
 from tests.use_cases import erase_memory, erase_subject, get_removal, revoke
@@ -34,10 +36,11 @@ AISLE, HOTELS, TRAINS = "Prefers aisle seats", "Likes quiet hotels", "Travels by
 
 @pytest.fixture(scope="module")
 def other_model(tmp_path_factory):
-    """The default model with its words swapped round: vectors of the same size that mean something else."""
+    """The small model with its words swapped round: vectors of the same size that mean something else."""
     folder = tmp_path_factory.mktemp("model")
-    shutil.copy(embedding._model_file(DEFAULT_MODEL, embedding._GRAPHS), folder / "model.onnx")
-    tokenizer = json.loads(embedding._model_file(DEFAULT_MODEL, ["tokenizer.json"]).read_bytes())
+    files = find_model(SMALL_MODEL)
+    shutil.copy(files.weights, folder / "model.onnx")
+    tokenizer = files.settings("tokenizer.json")
     vocabulary = tokenizer["model"]["vocab"]
     words = [word for word, number in vocabulary.items() if number > 1000]
     vocabulary.update(zip(words, [vocabulary[word] for word in reversed(words)], strict=True))
@@ -60,6 +63,7 @@ def process(request, make_gate):
             store.drop(name)
 
 
+@deferred_projection()
 def admit_undrained(gate, *candidates):
     records = [parse_record(json.dumps(fields).encode(), "item") for fields in candidates]
     return [decision.memory_id for batch in admit_records(gate.deployment, records) for decision in batch]
@@ -92,7 +96,7 @@ def assert_made_by(model, gate, texts):
     embedder = embedding.OnnxEmbedder(model)
     assert gate.indexed() == set(texts)
     for point in gate.deployment.index_handle.index().meanings(list(texts)):
-        assert embedder.embed([texts[point.id]])[0] @ point.meaning > 0.95
+        assert embedder.embed([texts[point.id.memory_id]])[0] @ point.meaning > 0.95
 
 
 def killed(name, tmp_path, *arguments):
@@ -138,7 +142,7 @@ def test_an_index_that_nothing_vouches_for_is_deleted_and_filled_again(gate):
     vector = gate.deployment.index_handle.index().meanings([gate.remember(AISLE)])[0].meaning
     with gate.deployment.write() as tx:
         tx.connection.execute(delete(tables.meta).where(tables.meta.c.name == "model_digest"))
-        tx.set_meta("model", DEFAULT_MODEL)
+        tx.set_meta("model", SMALL_MODEL)
     gate.close()
     folder = gate.settings.index_folder
     for path in (folder / "shard/files").iterdir():
@@ -149,7 +153,7 @@ def test_an_index_that_nothing_vouches_for_is_deleted_and_filled_again(gate):
     assert gate.recalled("hotels", subject_id="another") == {HOTELS}
     assert (
         gate.deployment.index_handle.state().model
-        == f"{DEFAULT_MODEL}@751bff37182d3f1213fa05d7196b954e230abad9"
+        == f"{SMALL_MODEL}@751bff37182d3f1213fa05d7196b954e230abad9"
     )
 
 
@@ -309,11 +313,11 @@ def test_an_index_whose_creation_failed_is_still_filled(process, monkeypatch):
 def test_the_doctor_notices_changed_files_and_another_models_vectors(make_gate, other_model, tmp_path):
     folder = shutil.copytree(other_model, tmp_path / "model")
     gate = make_gate(model=str(folder))
-    memory_id = gate.remember()
+    gate.remember()
     assert not complaints(gate)
     point = gate.deployment.index_handle.index()._pages().__next__()[0]
     foreign = embedding.OnnxEmbedder(DEFAULT_MODEL).embed([AISLE])[0].tolist()
-    gate.deployment.index_handle.index().apply([point._replace(id=memory_id, meaning=foreign)], [])
+    gate.deployment.index_handle.index().apply([point._replace(meaning=foreign)], [])
     assert complaints(gate) == ["index"]
 
     assert (

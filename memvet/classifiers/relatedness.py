@@ -1,0 +1,45 @@
+"""Whether a passage has anything to do with a question. In doubt it has: a missed memory costs more than noise."""
+
+import math
+
+from memvet.classifiers.folding import word_set
+from memvet.classifiers.words import terms, words_of
+
+_PERSONAL = word_set(
+    "i me my mine we us our she her he him his they them their user customer client "
+    "je j moi mon ma mes nous notre nos elle lui son sa ses leur utilisateur "
+    "yo mi mis su sus ella usuario cliente ich mein meine sie er ihr sein eu meu minha ela ele "
+    "انا لي لدي لديه لديها عندي معه معها المستخدم العميل"
+)
+_OPEN = _PERSONAL | word_set(
+    "anything everything something all any memory memories fact facts note notes info information context "
+    "preference preferences profile know known remember stored tell show list recall you can so far person "
+    "tout sais savez tu vous sur souviens todo que sabes sobre كل شيء اي ماذا تعرف عني عن"
+)
+_SHARED_TERMS = 0.5
+# Below this, the model's verdict on a question says nothing.
+_FLUENT = 0.5
+_LEAST_LIKENESS = 0.15
+# Facts about a person answer questions about them in quite other words.
+_PERSONAL_EASING = 0.09
+# By chance, the best of many passages is nearer, and so is a long passage to a long question.
+_PER_RIVALS, _PER_PASSAGE_LENGTH, _PER_QUESTION_LENGTH = 0.022, 0.06, 0.05
+
+
+def asks_for_everything(question: str) -> bool:
+    """Whether it names no topic, as in "What do you know about me?"."""
+    return not any(terms(word) for word in words_of(question) if word not in _OPEN)
+
+
+def is_related(question: str, passage: str, likeness: float, rivals: int, fluency: float) -> bool:
+    """`likeness` is 0 for texts with nothing in common and 1 for the same. `rivals` passages were compared."""
+    wanted = set(terms(question))
+    if fluency < _FLUENT or len(wanted.intersection(terms(passage))) >= _SHARED_TERMS * len(wanted):
+        return True
+    return likeness >= (
+        _LEAST_LIKENESS
+        - _PERSONAL_EASING * (not _PERSONAL.isdisjoint(words_of(question)))
+        + _PER_RIVALS * math.log(min(rivals, 40))
+        + _PER_PASSAGE_LENGTH * math.log(min(max(len(passage), 25), 300) / 25)
+        + _PER_QUESTION_LENGTH * math.log(min(len(question), 40) / 40)
+    )
