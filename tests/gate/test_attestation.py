@@ -55,6 +55,7 @@ def test_a_claim_may_have_no_words_but_its_evidences(claim, evidence, adds):
         ({}, {"categories": ["diet"]}, True),
         ({"categories": ["diet"]}, {}, False),
         ({}, {"jurisdictions": ["FR"]}, True),
+        ({"jurisdictions": ["FR"]}, {"jurisdictions": ["FR"]}, True),
         ({"jurisdictions": ["BE", "FR"]}, {"jurisdictions": ["FR"]}, True),
         ({"jurisdictions": ["FR"]}, {"jurisdictions": ["BE", "FR"]}, False),
         ({"jurisdictions": ["FR"]}, {}, False),

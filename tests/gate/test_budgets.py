@@ -17,6 +17,7 @@ def test_a_wider_scope_costs_more(scope, add, change):
     ("op", "scope", "changed", "points"),
     [
         ("add", "user", [memory()], 15),
+        ("update", "user", [], 15),
         ("delete", "user", [memory()], 15),
         ("delete", "user", [memory(tier="verified")], 25),
         ("delete", "tenant", [memory(tier="verified")], 30),

@@ -36,6 +36,7 @@ def test_an_erasure_bars_what_came_before_and_a_revocation_everything(tombstones
         ({"observed_at": NOW + 301}, [], ["erased.subject"]),
         ({"observed_at": NOW - 2}, [Tombstone("ada again", "erased.subject", NOW - 1)], ["erased.subject"]),
         ({"observed_at": NOW}, [REVOCATION], ["revoked.source"]),
+        ({"observed_at": NOW - 2}, [Tombstone("c-1", "erased.memory", NOW - 1)], []),
         ({"observed_at": NOW}, [Tombstone("ada", "erased.blocked")], ["erased.blocked"]),
     ],
 )
@@ -58,7 +59,10 @@ def test_a_system_may_keep_its_ref_for_a_subject_who_has_returned(fields, others
 )
 def test_a_rollback_bars_its_writer_and_source_within_its_period(period, is_barred):
     expected = ["revoked.rolled_back"] if is_barred else []
-    assert codes(rollback_objections(submission(), "message:1", [period])) == expected
+    assert (
+        codes(rollback_objections(submission(), "message:1", [RolledBack(0, 1, "booking", None), period]))
+        == expected
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,14 @@ EPISODE = {"kind": "episodic"}
 DATED = EPISODE | {"observed_at": NOW - 2 * HOUR}
 MIDNIGHT = NOW - 12 * HOUR
 SEAT = {"key": "seat"}
+# It lacks a passage, and is still filed under the whole text.
+SHORTENED = {"text": "[passage withheld] aisle seats", "fingerprint": memory().fingerprint}
 
 
-def planned(*memories, **fields):
+def planned(*memories, withheld=(), **fields):
     given = facts(*memories, **fields)
     plan = stamp_provenance(given)
+    plan.withheld = list(withheld)
     find_repeat(given, plan)
     return plan
 
@@ -52,8 +55,13 @@ def test_only_case_spacing_and_a_last_full_stop_are_folded(first, second, are_eq
         ({}, {"jurisdiction": "FR"}, "stands beside"),
         ({"restrictions": ["no ads"]}, {}, "stands beside"),
         ({"restrictions": ["no ads"]}, {"restrictions": "no ads"}, "supports"),
+        (SHORTENED, {}, "stands beside"),
+        ({"text": SHORTENED["text"]}, {"text": SHORTENED["text"]}, "supports"),
+        (SHORTENED, {"withheld": [(0, 7)]}, "supports"),
         (SEAT, SEAT, "supports"),
         (SEAT, SEAT | {"text": TEXT + "."}, "supports"),
+        (SEAT, SEAT | {"op": "update"}, "supports"),
+        (SEAT, SEAT | {"op": "update", "text": TEXT.upper(), "source": "web"}, "replaces"),
         (SEAT, SEAT | {"text": TEXT.upper()}, "replaces"),
         (SEAT, SEAT | {"text": TEXT.upper(), "source": "web"}, "supports"),
         (SEAT, SEAT | {"text": "Prefers the window"}, "replaces"),
@@ -62,6 +70,8 @@ def test_only_case_spacing_and_a_last_full_stop_are_folded(first, second, are_eq
         (SEAT, {"key": "berth"}, "stands beside"),
         (SEAT, {"text": TEXT.upper()}, "supports"),
         (DATED, DATED, "supports"),
+        (DATED, EPISODE, "supports"),
+        (EPISODE, DATED, "supports"),
         (DATED, DATED | {"observed_at": NOW - 2 * HOUR + 1}, "stands beside"),
         (EPISODE | {"created_at": MIDNIGHT, "observed_at": MIDNIGHT}, EPISODE, "supports"),
         (EPISODE | {"created_at": MIDNIGHT - 1, "observed_at": MIDNIGHT - 1}, EPISODE, "stands beside"),
@@ -89,6 +99,7 @@ def test_the_same_words_under_the_same_limits_are_one_memory(stored, fields, eff
         ({"writer": "helpdesk"}, {"source": "agent"}, False),
         ({"writer": "helpdesk", "is_recalled": True}, {"source": "inference"}, True),
         ({}, {"writer": UNSIGNED}, True),
+        ({}, {"withheld": [(0, 7)]}, True),
     ],
 )
 def test_a_repeat_with_no_new_evidence_is_an_echo(stored, fields, is_echo):
@@ -121,6 +132,7 @@ def test_deciding_a_candidate_again_brings_back_no_purpose():
         (SEAT, SEAT, True),
         (SEAT, {"key": "berth"}, False),
         (DATED, DATED, True),
+        ({}, {"observed_at": NOW - 9 * DAY}, True),
         (DATED, DATED | {"observed_at": NOW - 3 * HOUR}, False),
     ],
 )

@@ -30,7 +30,7 @@ def planned(op, *memories, **fields):
 )
 def test_an_op_applies_only_to_some_statuses(op, statuses):
     for status in (*LIVING, "superseded", "deleted", "retracted", "expired", "revoked"):
-        plan = planned(op, memory(status=status))
+        plan = planned(op, memory(key="seat", status=status))
         expected = (["old"], []) if status in statuses else ([], ["conflict.target_inactive"])
         assert (ids(plan.changed), codes(plan.objections)) == expected, status
 
@@ -114,6 +114,7 @@ def test_some_changes_wait_for_a_person(op, tier, writer, stored, expected):
         ({"op": "restore"}, {"status": "archived"}, "archived"),
         ({"op": "pin"}, {"pinned": True}, None),
         ({"op": "pin"}, {}, "unpinned"),
+        ({"op": "pin"}, {"status": "deleted"}, "deleted"),
         ({"op": "unpin"}, {}, None),
         ({"op": "unpin"}, {"pinned": True}, "pinned"),
     ],

@@ -59,6 +59,7 @@ def test_a_ceiling_lowers_a_tier_and_never_raises_it(source, ceiling, tier):
         ("claim", {}, {"purposes": {"travel": {"retention_days": 31}}}, 30 * DAY),
         ("claim", {}, {"purposes": {"travel": {}, "ads": {"retention_days": 1}}}, 30 * DAY),
         ("claim", {}, {"kinds": {"semantic": {"retention_days": 2}}}, 2 * DAY),
+        ("claim", {}, {"purposes": {}}, 30 * DAY),
         ("claim", {"category": "diet"}, {"categories": {"diet": {"retention_days": 3}}}, 3 * DAY),
     ],
 )

@@ -93,7 +93,7 @@ def test_a_reason_quotes_no_content(fields, content):
         ({"text": "é"}, {"candidate_bytes": len(b'{"text":"\xc3\xa9"}')}, []),
         ({"text": "é"}, {"candidate_bytes": len('{"text":"é"}')}, ["invalid.too_large"]),
         ({"value": {"seats": []}}, {"json_depth": 3}, []),
-        ({"value": {"seats": [[]]}}, {"json_depth": 3}, ["invalid.too_deep"]),
+        ({"value": {"bags": 1, "seats": [[]]}}, {"json_depth": 3}, ["invalid.too_deep"]),
         ({"derived_from": ["a", "b"]}, {"parents": 2}, []),
         ({"derived_from": ["a", "b"]}, {"parents": 1}, ["invalid.too_many_parents"]),
     ],
