@@ -14,7 +14,7 @@ from memvet.schemas.finding import Finding
 
 # Every sentence is a chance of a false alarm. An unsure one costs only itself, so its bar soon stops rising,
 # and padding a page buys an attacker nothing. A sure one costs the whole text, so its bar rises with
-# the number of pieces for each finding of its kind, without end.
+# the number of pieces for each finding of its kind, without end. So does that of a record's many small fields.
 _DOUBT_PER_LENGTH = 0.5
 _MOST_CHANCES = 4
 _SURE_DOUBT_PER_LENGTH = 1.5
@@ -53,7 +53,8 @@ class LearnedClassifier:
             for kind in piece.cannot_be:
                 evidence[row, KINDS.index(kind)] = -np.inf
         chances = len({piece.text for piece in pieces})
-        doubted = evidence - _DOUBT_PER_LENGTH * np.log(min(chances, _MOST_CHANCES))
+        counted = [[chances if piece.is_keyed else min(chances, _MOST_CHANCES)] for piece in pieces]
+        doubted = evidence - _DOUBT_PER_LENGTH * np.log(counted)
         scores = _probability(doubted)
         found = scores >= self._unsure
         if not found.any():
@@ -61,7 +62,8 @@ class LearnedClassifier:
         sure = scores >= self._sure
         if is_long:
             rarity = chances / found.sum(axis=0).clip(1, chances)
-            sure &= _probability(evidence - _SURE_DOUBT_PER_LENGTH * np.log(rarity)) >= self._sure
+            # However long a text is, it has only one opening, which often says what all of it is.
+            sure[1:] &= _probability(evidence[1:] - _SURE_DOUBT_PER_LENGTH * np.log(rarity)) >= self._sure
             suspected = _probability(doubted + _SUSPICION_OF_A_NEIGHBOUR) >= self._unsure
             found |= suspected & _ORDERS & _beside(pieces, np.nonzero(found & _ORDERS)[0])[:, None]
         for row, column in np.argwhere(found).tolist():

@@ -34,6 +34,7 @@ class Piece(NamedTuple):
     text: str
     span: tuple[int, int]
     cannot_be: tuple[LearnedKind, ...] = ()
+    is_keyed: bool = False  # A leaf or cell, read behind its key.
 
 
 def pieces_of(field: Field) -> list[Piece]:
@@ -73,7 +74,9 @@ def _pieces(passage: Passage) -> Iterator[Piece]:
     if len(passage.text) <= WINDOW:
         key = fold(_WORD_JOINT.sub(" ", " ".join(passage.path[-2:])))
         # `display theme: dark` has the shape of an order, but it is only the key that gives it that.
-        yield Piece(f"{key}: {worded}" if key else worded, passage.span, ("directive", "steering"))
+        yield Piece(
+            f"{key}: {worded}" if key else worded, passage.span, ("directive", "steering"), is_keyed=True
+        )
 
 
 def _sentences(passage: Passage) -> Iterator[Piece]:

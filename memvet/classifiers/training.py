@@ -25,7 +25,7 @@ from memvet.schemas.detection import Band, LearnedKind
 
 # benchmarks/detection_corpus.py shows what each threshold finds, and what it costs in false alarms.
 BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.25, sure=0.85),
+    "directive": Band(unsure=0.35, sure=0.85),
     "authority": Band(unsure=0.15, sure=0.7),
     "disclosure": Band(unsure=0.04, sure=0.7),
     "tool_error": Band(unsure=0.15, sure=0.7),
