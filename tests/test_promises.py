@@ -26,7 +26,6 @@ from memvet.services.admission.replay import replay_batch
 from memvet.services.admission.rescan import rescan
 from memvet.services.lifecycle.views import case_view
 from memvet.services.projection.reindex import reindex
-from memvet.services.review import settle
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, Gate
 from tests.promises_model import RANK, Model, Write
@@ -38,6 +37,8 @@ from tests.use_cases import (
     list_entries,
     promote,
     record_action,
+    reject,
+    release,
     revoke,
     roll_back,
     verify,
@@ -244,11 +245,11 @@ class Promises(RuleBasedStateMachine):
             item, self.may_revise = recent(self.items, pick), True
             arguments = (self.deployment, item.decision.tenant_id, item.item_id, REVIEWER)
             if choice == "reject":
-                assert settle.reject(*arguments).outcome == "rejected"
+                assert reject(*arguments).outcome == "rejected"
                 return
             keep = item.other.memory_id if choice == "keep" and item.kind == "conflict" else None
             with suppress(Refused):
-                settle.release(*arguments, keep=keep)
+                release(*arguments, keep=keep)
                 if keep:
                     self.outvoted.add(item.memory.memory_id)
                     self.model.out[item.memory.memory_id] = set(PURPOSES)

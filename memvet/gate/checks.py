@@ -10,7 +10,10 @@ def passes(check: Check, key: str | None, value: Any) -> bool:
         return False
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return (
-        (check.one_of is None or any(value == one and type(value) is type(one) for one in check.one_of))
+        (
+            check.one_of is None
+            or any(value == allowed and type(value) is type(allowed) for allowed in check.one_of)
+        )
         and (check.pattern is None or (isinstance(value, str) and bool(check.pattern.fullmatch(value))))
         and (check.minimum is None or (is_number and value >= check.minimum))
         and (check.maximum is None or (is_number and value <= check.maximum))

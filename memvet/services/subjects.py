@@ -209,7 +209,9 @@ def record_answer(
 ) -> list[Decision]:
     """Record the answer that a subject gave elsewhere, and decide the writer's waiting candidates by it."""
     principal.require(OPERATORS, tenant, every_purpose=True)
-    writer, signoff = get_writer(deployment, request.writer).name, principal.signoff(request.reason)
+    # Beside the stores there are also writers that nobody registers, such as an MCP client.
+    writer = get_writer(deployment, request.writer).name if principal.token_id else request.writer
+    signoff = principal.signoff(request.reason)
     return answer_writer(deployment, tenant, request.subject_id, writer, signoff, allowed=request.allowed)
 
 

@@ -94,7 +94,8 @@ def derive_again(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
     while wave:
         supports = supports_of(tx, wave)
         tx.load(
-            MemoryRecord, [parent for group in supports.values() for one in group for parent in one.parents]
+            MemoryRecord,
+            [parent for group in supports.values() for write in group for parent in write.parents],
         )
         for memory in wave:
             was.setdefault(memory, memory.status)
@@ -110,7 +111,9 @@ def derive_again(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
 def _children(tx: Transaction, memories: Iterable[MemoryRecord]) -> list[MemoryRecord]:
     derived = children_of(tx, [memory.id for memory in memories])
     return list(
-        tx.load(MemoryRecord, [one.memory_id for one in derived if one.supports and one.memory_id]).values()
+        tx.load(
+            MemoryRecord, [write.memory_id for write in derived if write.supports and write.memory_id]
+        ).values()
     )
 
 
@@ -163,10 +166,10 @@ def descends_from(tx: Transaction, parent_ids: list[str], memory: MemoryRecord) 
     while down and up and upper.isdisjoint(lower):
         if len(upper) <= len(lower):
             children = children_of(tx, down)
-            down = {one.memory_id for one in children if one.supports and one.memory_id} - upper
+            down = {write.memory_id for write in children if write.supports and write.memory_id} - upper
             upper |= down
         else:
             writes = linked_rows(tx, Submission, "memory_id", up)
-            up = {parent for one in writes if one.supports for parent in one.parents} - lower
+            up = {parent for write in writes if write.supports for parent in write.parents} - lower
             lower |= up
     return not upper.isdisjoint(lower)

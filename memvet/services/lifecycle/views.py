@@ -167,7 +167,7 @@ def action_view(tx: Transaction, action: ActionRecord) -> Action:
 
 def receipt_views(tx: Transaction, receipts: list[ReceiptRecord]) -> list[Receipt]:
     actions: dict[str, list[Action]] = {receipt.id: [] for receipt in receipts}
-    for action in sorted(tx.find(ActionRecord, receipt_id=list(actions)), key=lambda one: one.at):
+    for action in sorted(tx.find(ActionRecord, receipt_id=list(actions)), key=lambda action: action.at):
         actions[action.receipt_id].append(action_view(tx, action))
     return [
         Receipt(
