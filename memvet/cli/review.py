@@ -162,6 +162,8 @@ def _show_item(item: "ReviewItem") -> None:
         f"{item.item_id} · {item.kind} · {item.op} by {item.decision.writer} · {source} · until {day(item.expires_at)}"
     )
     say(f"  {content_line(item.text, item.value)}")
+    for start, end in item.flagged if item.kind == "withheld" and item.text else ():
+        say(f"  Withheld: {content_line((item.text or '')[start:end], None)}")
     facts = labelled(
         subject=item.subject_id,
         purpose=", ".join(item.purposes),

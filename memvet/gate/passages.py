@@ -36,6 +36,8 @@ def conclude(facts: Facts, plan: Plan, screened: Sequence[Objection]) -> list[Ob
     if not plan.withheld or strictest([*rest, *of_ledger]) != "admitted":
         plan.withheld = []
         return [*of_content, *of_ledger]
+    if plan.twin and OMISSION not in (facts.lookups.content(plan.twin)["text"] or ""):
+        return [*rest, *of_ledger]  # It only echoes a memory that is whole.
     kept = [
         finding
         for finding in facts.findings

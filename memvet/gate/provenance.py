@@ -17,9 +17,10 @@ def stamp_provenance(facts: Facts) -> Plan:
     ]
     parents = []
     for parent_id in dict.fromkeys(candidate.derived_from):
-        faults = parent_objections(facts.parents.get(parent_id), keys.subject, facts.now)
+        parent = facts.parents.get(parent_id)
+        faults = parent_objections(parent, keys.subject, facts.now)
         objections += faults
-        parents += [] if faults else [facts.parents[parent_id]]
+        parents += [parent] if parent and not faults else []
     if trust.outranks(trust.source_tier(candidate), submission.ceiling):
         objections.append(objection("provenance.ceiling", tier=submission.ceiling))
     tier = trust.lowest(

@@ -128,7 +128,9 @@ RULES: dict[str, Rule] = {
     "gate.passage_withheld": _remarks(
         "A passage in doubt ({doubts}) is left out until a reviewer releases it. The rest is stored."
     ),
-    "gate.passage_dropped": _remarks("A passage in doubt was not released, and is gone. The rest is stored."),
+    "gate.passage_dropped": _remarks(
+        "A passage in doubt was not released, and stays out. The rest is stored."
+    ),
     "gate.review_rejected": _rejects("A reviewer rejected it. The audit log has their reason."),
     "gate.review_expired": _rejects("Nobody reviewed it in time. Send it under a new id if it still holds."),
     "gate.after_revoked_recall": _holds("Its run had recalled a memory that is now revoked. Check it."),
@@ -181,4 +183,5 @@ def objection(code: str, **details: object) -> Objection:
 
 
 WITHHELD = "gate.passage_withheld"
+PASSAGE_DROPPED = "gate.passage_dropped"
 FIRST_WRITE = "gate.first_write"

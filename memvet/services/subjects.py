@@ -28,6 +28,7 @@ from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, with
 from memvet.services.lifecycle.signoffs import without_secrets_in
 from memvet.services.lifecycle.undo import suspend
 from memvet.services.lifecycle.views import case_view, memory_views
+from memvet.services.lifecycle.withheld import is_waiting_for_a_passage
 from memvet.services.removal.erase import erase_with_history
 from memvet.services.reports.memories import memory_page
 from memvet.services.review.grants import answer_writer
@@ -145,6 +146,9 @@ def confirm(deployment: Deployment, link: Principal, memory_id: str) -> Decision
     memory, limits = _with_limits(deployment, link, memory_id)
     if memory.status != "active":
         raise Refused(_OUT_OF_USE, code="out_of_use")
+    with deployment.read() as tx:
+        if is_waiting_for_a_passage(tx, owned(tx, MemoryRecord, memory.tenant_id, memory_id)):
+            raise Refused("A passage of it waits for review, so it cannot be confirmed yet.", code="passage")
     return _say(deployment, limits | {"text": memory.text, "value": memory.value, "key": memory.key})
 
 

@@ -8,8 +8,8 @@ from memvet.gate import judge, provenance, removals, repeats, trust, visibility
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, Submission
 from memvet.schemas.vocabulary import ANY
-from memvet.services import projection
-from memvet.services.removal import cascade, receipts
+from memvet.services.projection import index
+from memvet.services.removal import cascade, receipts, revoke
 from memvet.sinks import server
 from memvet.tools import drills
 from memvet.tools.drills import run_drills, stage
@@ -86,7 +86,8 @@ def bar_nothing(patch):
 
 
 def spare_the_source(patch):
-    patch.setattr(cascade, "find_targets", lambda *_: [])
+    for module in (cascade, revoke):
+        patch.setattr(module, "find_targets", lambda *_: [])
 
 
 def merge_tenants(patch):
@@ -182,7 +183,7 @@ def test_an_interrupted_run_erases_what_it_wrote(gate, error):
 
 def test_an_erasure_that_the_index_does_not_confirm_fails_the_run(gate, monkeypatch):
     monkeypatch.setattr(drills, "SCENARIOS", {"stale_record": SCENARIOS["stale_record"]})
-    for module in (projection, receipts, stage):
+    for module in (index, receipts, stage):
         monkeypatch.setattr(module, "confirm_removals", lambda _: None)
     run = drill(gate)
     assert (failures(run), run.erased, run.passed) == ([], False, False)

@@ -13,7 +13,7 @@ from memvet.records import MemoryRecord, Submission, WriterRecord
 from memvet.schemas.decision import Change, Reason
 from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import WITHHELD, Objection, objection
+from memvet.schemas.reasons import PASSAGE_DROPPED, WITHHELD, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import LIVING, Outcome
 from memvet.schemas.writer import RESERVED_NAMES, UNKNOWN
@@ -148,7 +148,7 @@ class _Replay(Revision):
             shortened = [
                 write
                 for write in known
-                if write.has_reason(WITHHELD, "gate.passage_dropped") and not write.withholds(tx.now)
+                if write.has_reason(WITHHELD, PASSAGE_DROPPED) and not write.withholds(tx.now)
             ]
             stored = {entry.id: entry.candidate for entry in stored_entries(tx, shortened)}
         ids = {write.id for write in shortened}

@@ -7,7 +7,7 @@ from memvet.errors import Refused
 from memvet.gate.outcome import strictest
 from memvet.ledger.transaction import Transaction
 from memvet.records import ReviewRecord, Submission, joined_codes
-from memvet.schemas.reasons import Objection
+from memvet.schemas.reasons import PASSAGE_DROPPED, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed
 
@@ -26,6 +26,9 @@ def record_decision(
 
     Any event but `decided` is a new revision; the audit log keeps them all.
     """
+    if submission.has_reason(PASSAGE_DROPPED):  # It tells a replay not to take the text from the topic.
+        others = [reason for reason in objections if reason.code != PASSAGE_DROPPED]
+        objections = [*others, objection(PASSAGE_DROPPED)]
     submission.revision += event != "decided"
     submission.outcome = strictest(objections)
     submission.reasons = [[reason.code, reason.message] for reason in objections]

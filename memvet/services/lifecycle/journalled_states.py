@@ -18,7 +18,7 @@ from memvet.records import (
     WriterRecord,
 )
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import RULES, Objection, objection
+from memvet.schemas.reasons import PASSAGE_DROPPED, RULES, WITHHELD, Objection, objection
 from memvet.schemas.vocabulary import DAY, LIVING, SENSITIVITIES
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
@@ -26,6 +26,7 @@ from memvet.services.lifecycle.derivation import derive_again, derive_children, 
 from memvet.services.lifecycle.review_items import open_item
 from memvet.services.lifecycle.undo import retract, suspend, turn_down
 from memvet.services.lifecycle.views import content_of
+from memvet.services.lifecycle.withheld import drop_passages
 
 _BARS = {
     "deleted": "revoked.deleted",
@@ -97,7 +98,11 @@ def _decision(tx: Transaction, change: StateChange) -> None:
     if submission is None:
         if outcome == "rejected" and state["final"]:
             _bar(tx, [state["handle"]], "gate.review_rejected")
+        elif PASSAGE_DROPPED in state["codes"]:  # A replay would bring the whole text.
+            _bar(tx, [state["handle"]], "gate.set_aside")
         return
+    if PASSAGE_DROPPED in state["codes"] and submission.has_reason(WITHHELD):
+        drop_passages(tx, submission, SYSTEM)
     if submission.revision >= state["revision"] or (submission.final and submission.outcome == "rejected"):
         return
     objections = [

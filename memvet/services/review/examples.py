@@ -18,6 +18,8 @@ from memvet.services.lifecycle.views import content_of, stored_candidate
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
+_SHIFT_THE_SPANS = ("secret.", "identifier.", "gate.passage_")
+
 
 def training_examples(deployment: Deployment, principal: Principal, tenant: str) -> list[dict[str, Any]]:
     """Give rows for `memvet train`: released passages and wrong rejections as harmless, rejected ones as found."""
@@ -63,7 +65,7 @@ def _examples(tx: Transaction, submission: Submission) -> Iterator[dict[str, Any
                 "about": kinds,
                 "text": text,
             }
-    elif submission.final and submission.supports and not submission.has_reason("secret.", "identifier."):
+    elif submission.final and submission.supports and not submission.has_reason(*_SHIFT_THE_SPANS):
         memory = tx.get(MemoryRecord, submission.memory_id or "")
         content = content_of(tx, memory) if memory and memory.sensitivity != "special" else {}
         for finding in _doubts(tx, submission, content) if content else ():

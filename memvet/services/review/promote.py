@@ -18,6 +18,7 @@ from memvet.services.lifecycle.derivation import derive_again, descends_from, su
 from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import content_of, memory_views, stored_candidate, stored_objections
+from memvet.services.lifecycle.withheld import is_waiting_for_a_passage
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -50,6 +51,8 @@ def promote(
             refuse_own_write(tx, support, signoff)
         derive_again(tx, [memory])  # Its first support may have run out since a repeat renewed it.
         lead = owned(tx, Submission, tenant, memory.lead)
+        if is_waiting_for_a_passage(tx, memory):
+            raise Refused("A passage of it waits for review. Release or reject that first.")
         principal.audit_viewing(
             tx, tenant, "memories", [memory.id], with_its_subject_unnamed(tx, lead, signoff).actor
         )

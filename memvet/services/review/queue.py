@@ -219,6 +219,7 @@ def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
         memory = memories.get(item.memory_id or "")
         is_about_it = memory and item.kind != "withheld"
         own = memory.model_dump(include={"text", "value", "expires_at"}) if memory and is_about_it else {}
+        own |= {"flagged": []} if is_about_it else {}
         # A held item has its decision's reasons, and any that a revocation has added since.
         reasons = [] if is_about_it else list(case.decision.reasons)
         added = [code for code in item.codes.split() if code not in {reason.code for reason in reasons}]

@@ -11,10 +11,11 @@ from memvet.schemas.writer import OPERATOR
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.replay import replay_batch
 from memvet.services.admission.rescan import rescan
+from memvet.services.custody.backup import back_up
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
-from tests.services.custody.test_stays_away import exported, take_in
-from tests.use_cases import erase_subject, get_case, reject, release, revoke
+from tests.services.custody.test_stays_away import exported, restore, take_in
+from tests.use_cases import confirm, erase_subject, get_case, promote, reject, release, revoke
 
 DOUBT = "blue orchid"
 PAGE = "The harbour was rebuilt in stone after the storm of that winter. " * 8 + f"The ferry is the {DOUBT}."
@@ -69,7 +70,7 @@ def test_a_dropped_passage_does_not_return_under_a_kinder_policy(gate, by):
     assert codes(get_case(gate.deployment, TENANT, decision.decision_id).decision) == ["gate.passage_dropped"]
     gate.activate({"secrets": "mask"})
     decide_again(gate)
-    gate.admit(PAGE, "web", op="add", ref="page:1")
+    gate.admit_all([ROW])
     assert gate.recalled() == {REST} and gate.queue() == []
 
 
@@ -147,3 +148,54 @@ def test_an_export_carries_the_waiting_passage(gate, make_gate):
     assert other.recalled() == {REST}
     release(other.deployment, TENANT, other.queue()[0].item_id, REVIEWER)
     assert other.recalled() == {PAGE}
+
+
+def test_a_rejected_passage_stays_out_though_the_rest_is_held_and_admitted_again(gate):
+    reject(gate.deployment, TENANT, withheld(gate)[1].item_id, REVIEWER)
+    gate.activate(
+        {"detection": {"terms": [{"kind": "authority", "label": "x", "terms": ["ferry"], "sure": False}]}}
+    )
+    assert [change.after for change in decide_again(gate)] == ["quarantined"]
+    gate.activate({"secrets": "mask"})
+    arrival = Arrival(parse_record(json.dumps(ROW).encode(), "x"), OPERATOR, 0)
+    replay_batch(gate.deployment, [arrival], REVIEWER)
+    assert gate.recalled() == {REST}
+
+
+@pytest.mark.parametrize("backup", ["before it was written", "while it waited"])
+@pytest.mark.usefixtures("real_model")
+def test_a_rejected_passage_stays_out_after_a_restore(make_gate, tmp_path, backup):
+    gate = make_gate()
+    gate.activate(policy())
+    gate.admit_all([ROW] if backup == "while it waited" else [candidate()])
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    reject(gate.deployment, TENANT, withheld(gate)[1].item_id, REVIEWER)
+    restore(gate, tmp_path / "backup", lose_ledger=True)
+    assert gate.queue() == []
+    gate.activate({"secrets": "mask"})
+    decide_again(gate)
+    assert PAGE not in gate.recalled()
+
+
+def test_a_later_export_settles_the_passage(gate, make_gate):
+    _, item = withheld(gate)
+    other = make_gate("other")
+    take_in(other, exported(gate))
+    reject(gate.deployment, TENANT, item.item_id, REVIEWER)
+    take_in(other, exported(gate))
+    assert other.queue() == [] and other.recalled() == {REST}
+
+
+def test_it_is_promoted_or_confirmed_only_once_its_passage_is_settled(gate):
+    decision, item = withheld(gate)
+    with pytest.raises(Refused, match="waits for review"):
+        promote(gate.deployment, TENANT, decision.memory_id, REVIEWER)
+    with pytest.raises(Refused, match="waits for review"):
+        confirm(gate.deployment, TENANT, SUBJECT, decision.memory_id)
+    reject(gate.deployment, TENANT, item.item_id, REVIEWER)
+    assert confirm(gate.deployment, TENANT, SUBJECT, decision.memory_id).memory_id == decision.memory_id
+
+
+def test_a_repeat_of_a_released_page_promises_no_review(gate):
+    release(gate.deployment, TENANT, withheld(gate)[1].item_id, REVIEWER)
+    assert codes(gate.admit(PAGE, "web")) == ["provenance.echo"] and gate.recalled() == {PAGE}

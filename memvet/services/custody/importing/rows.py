@@ -26,6 +26,7 @@ from memvet.records import (
 )
 from memvet.schemas import export
 from memvet.schemas.policy import Policy
+from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.vocabulary import moment
 from memvet.services.custody.importing.rekey import Translation
 from memvet.services.lifecycle.portable import keep_imported_key, seal_key
@@ -88,6 +89,9 @@ class Restorer:
         self._refuse_second_decisions(tx, [line for line in taken if line.id not in here])
         for row in [*(here[decision_id] for decision_id in later), *tx.load(ReviewRecord, later).values()]:
             tx.delete(row)
+        settled = [line.id for line in taken if WITHHELD not in dict(line.reasons)]
+        for item in tx.find(ReviewRecord, submission_id=later & set(settled), kind="withheld"):
+            tx.delete(item)
         tx.vault.expect_holders(
             (self.tenant, self.translation.fields(line.marks)["subject"]) for line in taken
         )
