@@ -104,7 +104,7 @@ def main(cases: Path, spacy_pipeline: str | None) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = stack.enter_context(any_broker())
-        fleet = stack.enter_context(Fleet(folder, broker.address, policy=ROOMY_BUDGET | NO_SPACY))
+        fleet = stack.enter_context(Fleet(folder, broker.address, policy=ROOMY_BUDGET | NO_SPACY, model=None))
         contestants = {
             "int8 embedding alone (the limit)": limit(texts),
             "stock parts": stock_parts(texts, folder / "stock"),

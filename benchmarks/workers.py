@@ -83,7 +83,9 @@ def main(cases: Path) -> None:
         for count in (1, 2):
             with (
                 tempfile.TemporaryDirectory() as folder,
-                Fleet(Path(folder), broker.address, postgres.new_database(), partitions=12) as fleet,
+                Fleet(
+                    Path(folder), broker.address, postgres.new_database(), partitions=12, model=None
+                ) as fleet,
             ):
                 started = [fleet.start_worker("--session-timeout", "60") for _ in range(count)]
                 workers = [psutil.Process(worker.pid) for worker in started]

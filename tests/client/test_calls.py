@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import memvet
-from memvet.client.fields import CandidateFields, ReaderFields
+from memvet.client.fields import CandidateFields, ReaderFields, RecallFields
 from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.recall import Reader
+from memvet.schemas.recall import Reader, RecallRequest
 from tests.client.serving import writer_token
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
 from tests.use_cases import roll_back
@@ -32,6 +32,26 @@ def client(request, gate):
 def test_the_keywords_are_the_contracts_fields():
     assert set(CandidateFields.__annotations__) == set(Candidate.model_fields) - {"tenant_id", "text"}
     assert set(ReaderFields.__annotations__) == set(Reader.model_fields) - {"tenant_id"}
+    assert set(RecallFields.__annotations__) == set(RecallRequest.model_fields) - {
+        "tenant_id",
+        "query",
+        "limit",
+    }
+
+
+def test_a_recall_filters_and_lists(client):
+    client.remember("Flew to Oslo", kind="episodic", observed_at=datetime(2026, 3, 1, 18, tzinfo=UTC), **SAID)
+    client.remember("Prefers aisle seats", key="seat", **SAID)
+
+    def texts(*query, **fields):
+        return [memory.text for memory in client.recall(*query, subject_id=SUBJECT, **fields).memories]
+
+    assert texts() == ["Prefers aisle seats", "Flew to Oslo"]
+    assert (
+        texts("flights", until="2026-03-01") == texts(kind="episodic", source_type="user") == ["Flew to Oslo"]
+    )
+    with pytest.raises(InvalidInput, match="ends before it begins"):
+        texts(since="2026-03-02", until="2026-03-01")
 
 
 def test_remember_recall_act_and_forget(gate, client):

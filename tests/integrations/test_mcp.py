@@ -220,3 +220,13 @@ def test_beside_a_server_the_command_writes_as_the_token_s_writer(gate):
     assert (held["outcome"], later["outcome"]) == ("quarantined", "admitted")
     assert "Likes soup" in recalled.content[0].text
     assert [(one.writer, one.agent_id) for one in gate.memories()] == [("laptop", "mcp:operator")]
+
+
+def test_recall_filters_lists_and_keeps_a_budget(gate, serve):
+    gate.remember("Flew to Oslo", kind="episodic")
+    gate.remember("Prefers aisle seats", key="seat")
+    server = serve()
+    assert "Oslo" not in call(server, "recall", query="flights", key="seat").content[0].text
+    block = call(server, "recall", budget=300).content[0].text
+    assert len(block) <= 300 and "aisle" in block and '{"left_out":1}' in block
+    assert "write it as 2026-03-01" in call(server, "recall", since="yesterday").content[0].text

@@ -16,7 +16,7 @@ from memvet.formats.kafka import candidate_record
 from memvet.formats.signing import Signer
 from memvet.ledger import outbox, tables
 from memvet.schemas.policy import Retention
-from memvet.schemas.settings import Broker
+from memvet.schemas.settings import SMALL_MODEL, Broker
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.writers import register_writers
 from memvet.streams.tail import tail
@@ -44,8 +44,9 @@ def load(count, start=0, subjects=24):
 class Fleet:
     """One deployment under its own topic prefix, with a registered writer."""
 
-    def __init__(self, folder, address, ledger=None, partitions=4, policy=ROOMY_BUDGET):
-        self.gate = Gate(folder / "data", ledger=ledger)
+    def __init__(self, folder, address, ledger=None, partitions=4, policy=ROOMY_BUDGET, model=SMALL_MODEL):
+        """The small model loads in a third of the time, and every worker loads it."""
+        self.gate = Gate(folder / "data", ledger=ledger, model=model)
         self.gate.activate(policy)
         self.broker = Broker(address=address, prefix=f"t{uuid.uuid4().hex[:10]}")
         self.key_file = folder / "writer.pem"
@@ -62,6 +63,7 @@ class Fleet:
             "--data",
             str(folder / "data"),
         ]
+        self.options += ["--model", model] if model else []
         self.options += ["--ledger", ledger] if ledger else []
         self._folder, self._workers = folder, []
         if partitions:
