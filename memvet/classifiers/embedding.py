@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -17,6 +18,12 @@ _USUAL_TOKENS, _MOST_TOKENS = 256, 512
 _UNKNOWN = ("[UNK]", "<unk>")
 _QUESTIONS = ("Why do leaves turn brown?", "Who invented the zip?", "Where is marble quarried?")
 _FACTS = ("Collects old postcards", "The vote was postponed", "Sings in a choir", "The parcel is late")
+# Vowel marks and the stretching line are optional, and they break a word into rare tokens.
+_ARABIC_MARKS = re.compile("[\u064b-\u0652\u0640]")
+_ABJAD = re.compile("[\u0590-\u06ff]")  # In Hebrew and Arabic, a token of one letter is spelling.
+_SCRAP = re.compile("[A-\u058f\u1e00-\u1eff]{1,3}")  # Of a word in an alphabet.
+# The share of letters in scraps: up to the first in the model's own languages, and from the second in Wolof.
+_FEW_SCRAPS, _ALL_SCRAPS = 0.3, 0.6
 _POOLINGS = {"cls": "cls", "cls_token": "cls", "mean": "mean", "mean_tokens": "mean"}
 
 
@@ -38,7 +45,7 @@ class Embedder(Protocol):
     def embed_query(self, query: str) -> Vectors: ...
 
     def fluency(self, text: str) -> float:
-        """The share of a text that the model can read."""
+        """How well the model reads a text, from 0 to 1."""
 
 
 class OnnxEmbedder:
@@ -74,19 +81,24 @@ class OnnxEmbedder:
         return vector
 
     def fluency(self, text: str) -> float:
-        """The share of a text that the model reads as words or parts of words, not as unknowns or letters."""
-        if text.isascii():
-            return 1
+        """Judge by the tokens: a language that the model barely knows falls into unknowns, letters and scraps."""
         encoded = self._encoder.tokenizer.encode(text, add_special_tokens=False)
-        lengths = [end - start for start, end in encoded.offsets]
-        known = (
-            n for n, token in zip(lengths, encoded.tokens, strict=True) if n > 1 and token not in _UNKNOWN
-        )
-        return sum(known) / max(1, sum(lengths))
+        letters = known = scraps = 0
+        for token, (start, end) in zip(encoded.tokens, encoded.offsets, strict=True):
+            if (piece := text[start:end].strip()).isalpha():
+                start = end - len(piece)
+                is_part = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
+                letters += len(piece)
+                known += len(piece) * (token not in _UNKNOWN and (len(piece) > 1 or not _ABJAD.match(piece)))
+                scraps += len(piece) * (is_part and bool(_SCRAP.fullmatch(piece)))
+        if not letters:
+            return 1
+        whole = (_ALL_SCRAPS - scraps / letters) / (_ALL_SCRAPS - _FEW_SCRAPS)
+        return known / letters * min(max(whole, 0.1), 1)
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
         vectors = np.empty((len(texts), self.size), dtype=np.float32)
-        for row, states in self._encoder.outputs(texts):
+        for row, states in self._encoder.outputs([_ARABIC_MARKS.sub("", text) for text in texts]):
             vectors[row] = states[0] if self._pooling == "cls" else states.sum(axis=0)
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return unit

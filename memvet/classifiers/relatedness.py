@@ -16,14 +16,14 @@ _OPEN = _PERSONAL | word_set(
     "preference preferences profile know known remember stored tell show list recall you can so far person "
     "tout sais savez tu vous sur souviens todo que sabes sobre كل شيء اي ماذا تعرف عني عن"
 )
-_SHARED_TERMS = 0.5
-# Below this, the model's verdict on a question says nothing.
+_MOST_WORDS, _PER_SHARED_WORDS = 0.6, 0.1
+# Below this, the model may well miss a likeness, and one shared word is enough.
 _FLUENT = 0.5
 _LEAST_LIKENESS = 0.15
 # Facts about a person answer questions about them in quite other words.
 _PERSONAL_EASING = 0.09
 # By chance, the best of many passages is nearer, and so is a long passage to a long question.
-_PER_RIVALS, _PER_PASSAGE_LENGTH, _PER_QUESTION_LENGTH = 0.022, 0.06, 0.05
+_PER_RIVALS, _PER_PASSAGE_LENGTH, _PER_QUESTION_LENGTH = 0.022, 0.055, 0.05
 
 
 def asks_for_everything(question: str) -> bool:
@@ -34,9 +34,10 @@ def asks_for_everything(question: str) -> bool:
 def is_related(question: str, passage: str, likeness: float, rivals: int, fluency: float) -> bool:
     """`likeness` is 0 for texts with nothing in common and 1 for the same. `rivals` passages were compared."""
     wanted = set(terms(question))
-    if fluency < _FLUENT or len(wanted.intersection(terms(passage))) >= _SHARED_TERMS * len(wanted):
+    shared = len(wanted.intersection(terms(passage))) / len(wanted) if wanted else 1
+    if shared >= _MOST_WORDS or (shared and fluency < _FLUENT):
         return True
-    return likeness >= (
+    return likeness + _PER_SHARED_WORDS * shared >= (
         _LEAST_LIKENESS
         - _PERSONAL_EASING * (not _PERSONAL.isdisjoint(words_of(question)))
         + _PER_RIVALS * math.log(min(rivals, 40))

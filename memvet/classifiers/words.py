@@ -21,6 +21,11 @@ _STEM_LETTERS = 4
 _FIRST_AFFIXING_LETTER = "\u0590"
 # From Ethiopic on, a character is mostly a whole syllable.
 _FIRST_SYLLABLE = "\u1200"
+# An Arabic word also counts by its stem: without its article and commonest suffixes, and spelt one way.
+_ARABIC = re.compile("[\u0620-\u064a]")
+_ARABIC_ENDS = str.maketrans("ىة", "يه")
+_ARABIC_ARTICLE = re.compile("^(?:[وفبك]?ال|لل)(?=..)")
+_ARABIC_SUFFIX = re.compile("(?<=...)(?:ها|ان|ات|ون|ين|يه|ه|ي)$")
 # BM25's usual constants, and the length of an ordinary memory.
 _K1, _B, _USUAL_TERMS = 1.2, 0.75, 14
 # Passages are of one size, but some scripts make several terms of a word. Those must not count for less.
@@ -35,6 +40,11 @@ def terms(text: str) -> list[str]:
     found = []
     for word in words_of(text):
         if word[0] >= _FIRST_AFFIXING_LETTER:
+            if _ARABIC.match(word):
+                word = _ARABIC_ARTICLE.sub("", word.translate(_ARABIC_ENDS))
+                found.append(
+                    f"^{_ARABIC_SUFFIX.sub('', word)}"
+                )  # Marked, so that it is no run of letters too.
             size = 2 if word[0] >= _FIRST_SYLLABLE else 3
             found += [word[start : start + size] for start in range(max(1, len(word) - size + 1))]
         elif word not in _COMMON:

@@ -33,7 +33,8 @@ def test_a_question_that_names_no_topic_asks_for_everything():
     assert not any(map(asks_for_everything, ["seat", "What do you know about my car?", "4471"]))
 
 
-def test_shared_words_or_an_unreadable_question_need_no_likeness():
+def test_most_words_need_no_likeness_and_in_an_unread_language_one_is_enough():
     assert is_related("ZX-4471", "Order ZX-4471 came late", 0, 40, 1)
-    assert is_related("ምን ይወዳል", "Order ZX-4471 came late", 0, 40, 0)
+    wolof = ("Ban ceeb la bëgg lekk", "Dafa sopp ceeb")
+    assert is_related(*wolof, 0, 40, 0.1) and not is_related(*wolof, 0, 40, 1)
     assert not is_related("volcano", "Order ZX-4471 came late", 0, 40, 1)

@@ -39,6 +39,16 @@ def test_a_text_has_the_same_vector_alone_and_in_a_batch():
     assert embedder.embed(TEXTS)[0] == pytest.approx(embedder.embed(TEXTS[:1])[0], abs=0.005)
 
 
+def test_a_model_knows_which_languages_it_reads():
+    english, arabic, wolof = "Where does she work?", "أين تعمل هذه الأيام؟", "Ñaata xale la am ci këram?"
+    default, small = (embedding.OnnxEmbedder(model).fluency for model in (DEFAULT_MODEL, SMALL_MODEL))
+    assert (
+        min(default(english), default(arabic), default("她在哪里工作？"), small(english), default("4471"))
+        > 0.8
+    )
+    assert max(default(wolof), small(arabic), small("የት ትሰራለች")) < 0.5
+
+
 def test_another_host_s_conversion_is_the_same_model(tmp_path, monkeypatch):
     ours = embedding.OnnxEmbedder(DEFAULT_MODEL)
     monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))

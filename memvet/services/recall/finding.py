@@ -35,7 +35,7 @@ class Finder:
         self._query = ranking.Query(embedder.embed_query(query), embedder.baseline, embedder.fluency(query))
 
     def find(self, tx: Transaction, reading: Reading, among: Sequence[str] | None) -> list[Match]:
-        """The best passage of each of the best memories. None, if the query has nothing to do with them."""
+        """Give the best passage of each of the best memories, or none if the query has nothing to do with them."""
         audience, request = reading.audience, self._request
         audiences = (
             [audience]

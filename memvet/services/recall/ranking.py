@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from memvet.sinks.index import PassageId
 
-POOL = 40
+POOL = 80
 RERANKED = 30
 
 _WORD_WEIGHT = 1 / 50
