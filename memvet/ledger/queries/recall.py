@@ -11,9 +11,9 @@ from memvet.schemas.recall import RecallRequest
 
 
 def filtered_ids(tx: Transaction, owners: Sequence[str], request: RecallRequest) -> list[str]:
-    """The active memories of these owners that pass the request's filters, the newest first."""
-    wanted = select(memories.c.id, memories.c.categories).where(
-        among(memories.c.owner, owners), memories.c.status == "active"
+    """List these owners' current memories that serve the purpose and pass the filters, the newest first."""
+    wanted = select(memories.c.id, memories.c.purposes, memories.c.categories).where(
+        among(memories.c.owner, owners), memories.c.status == "active", memories.c.expires_at > tx.now
     )
     if request.kind:
         wanted = wanted.where(memories.c.kind == request.kind)
@@ -28,4 +28,8 @@ def filtered_ids(tx: Transaction, owners: Sequence[str], request: RecallRequest)
     if request.until:
         wanted = wanted.where(memories.c.observed_at <= request.until.timestamp())
     rows = tx.connection.execute(wanted.order_by(memories.c.observed_at.desc(), memories.c.created_at.desc()))
-    return [row.id for row in rows if not request.category or request.category in row.categories]
+    return [
+        row.id
+        for row in rows
+        if request.purpose in row.purposes and (not request.category or request.category in row.categories)
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from memvet.classifiers.chunking import passages_of
@@ -24,7 +25,7 @@ V = TypeVar("V")
 _IDS_A_SEARCH = 50_000  # Far below a Qdrant server's limit on a request.
 _JUDGED = 5
 # Ordered by date, a weak match would come before the answer.
-_SHARE_OF_THE_BEST = 0.6
+_BELOW_THE_BEST = 0.4
 
 
 class Finder:
@@ -32,40 +33,50 @@ class Finder:
 
     def __init__(self, index: Index, embedder: "Embedder", request: RecallRequest, query: str) -> None:
         self._index, self._request, self._text = index, request, query
+        self._pool = max(ranking.POOL, 2 * request.limit)
         self._query = ranking.Query(embedder.embed_query(query), embedder.baseline, embedder.fluency(query))
 
     def find(self, tx: Transaction, reading: Reading, among: Sequence[str] | None) -> list[Match]:
         """Give the best passage of each of the best memories, or none if the query has nothing to do with them."""
-        audience, request = reading.audience, self._request
-        audiences = (
-            [audience]
-            if among is None
-            else [replace(audience, among=ids) for ids in batches(among, _IDS_A_SEARCH)]
+        audiences = [reading.audience]
+        if among is not None:
+            audiences = [replace(reading.audience, among=ids) for ids in batches(among, _IDS_A_SEARCH)]
+        meaning = self._query.meaning.tolist()
+        vectors = self._pooled(
+            lambda within, pool: dict(self._index.nearest(meaning, within, pool)), audiences
         )
-        pool, meaning = max(ranking.POOL, 2 * request.limit), self._query.meaning.tolist()
-        vectors = _pooled(
-            lambda within: dict(self._index.nearest(meaning, within, pool)), audiences, pool, request.limit
-        )
-        words = query_vector(self._text, reading.word_keys()) if vectors else {}
+        words = query_vector(self._text, reading.word_keys())
         word_scores = (
-            _pooled(lambda within: self._index.matching(words, within, pool), audiences, pool, request.limit)
-            if words
-            else {}
+            self._pooled(partial(self._index.matching, words), audiences) if words and vectors else {}
         )
-        found = ranking.matches(self._query, vectors, word_scores, all_words=len(word_scores) < pool)
-        if request.include_unrelated or asks_for_everything(self._text):
+        found = ranking.matches(self._query, vectors, word_scores, all_words=len(word_scores) < self._pool)
+        if not found or self._request.include_unrelated or asks_for_everything(self._text):
             return found
-        if request.newest:
-            close = [
-                match
-                for match in found
-                if match.score >= min(found[0].score * _SHARE_OF_THE_BEST, found[0].score)
-            ]
-            return self._related(tx, reading, close, len(vectors))
-        return found if self._related(tx, reading, found[:_JUDGED], len(vectors)) else []
+        if self._request.newest:
+            least = found[0].score - _BELOW_THE_BEST * abs(found[0].score)
+            close = [match for match in found if match.score >= least]
+            return self._related(close, passage_texts(tx, reading, close), len(vectors))
+        for best in batches(found, _JUDGED):
+            if texts := passage_texts(tx, reading, best):  # Otherwise the index is behind the ledger.
+                return found if self._related(best, texts, len(vectors)) else []
+        return []
 
-    def _related(self, tx: Transaction, reading: Reading, found: Sequence[Match], rivals: int) -> list[Match]:
-        texts = passage_texts(tx, reading, found)
+    def _pooled(
+        self, search: Callable[[Audience, int], Mapping[PassageId, V]], audiences: Iterable[Audience]
+    ) -> dict[PassageId, V]:
+        """Search again without the memories found so far, while the passages of a few long ones fill the pool."""
+        pooled: dict[PassageId, V] = {}
+        for audience in audiences:
+            seen: set[str] = set()
+            while True:
+                hits = search(replace(audience, besides=list(seen)), self._pool)
+                pooled.update(hits)
+                seen.update(hit.memory_id for hit in hits)
+                if len(hits) < self._pool or len(seen) >= self._request.limit:
+                    break
+        return pooled
+
+    def _related(self, found: Sequence[Match], texts: Mapping[PassageId, str], rivals: int) -> list[Match]:
         return [
             match
             for match in found
@@ -75,7 +86,7 @@ class Finder:
 
 
 def passage_texts(tx: Transaction, reading: Reading, found: Sequence[Match]) -> dict[PassageId, str]:
-    """The passages that are open to the reader, each after its memory's key."""
+    """Give the passages that are open to the reader, each after its memory's key."""
     records = {record.id: record for record in reading.visible([match.passage.memory_id for match in found])}
     tx.vault.expect_sealed(record.content for record in records.values())
     texts = {}
@@ -91,22 +102,3 @@ def numbered_passage(text: str, number: int) -> str | None:
     """None for a text that is not cut, or that has changed since the index saw it."""
     passages = passages_of(text)
     return passages[number] if len(passages) > max(1, number) else None
-
-
-def _pooled(
-    search: Callable[[Audience], Mapping[PassageId, V]],
-    audiences: Iterable[Audience],
-    pool: int,
-    memories: int,
-) -> dict[PassageId, V]:
-    """Search again without the memories found so far, while the passages of a few long ones fill the pool."""
-    pooled: dict[PassageId, V] = {}
-    for audience in audiences:
-        seen: set[str] = set()
-        while True:
-            hits = search(replace(audience, besides=list(seen)))
-            pooled.update(hits)
-            seen.update(hit.memory_id for hit in hits)
-            if len(hits) < pool or len(seen) >= memories:
-                break
-    return pooled

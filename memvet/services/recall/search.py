@@ -47,7 +47,7 @@ def recall(
         with deployment.write() as tx:
             reading = Reading(tx, request, principal.name)
             found = finder.find(tx, reading, _filtered(tx, reading, request))
-            texts = passage_texts(tx, reading, found[: ranking.RERANKED])
+            texts = passage_texts(tx, reading, _with_occasions(tx, found)[: ranking.RERANKED])
         # Between the transactions, so that no writer waits for the model.
         logits = deployment.reranker().scores(query, list(texts.values())) if texts else []
         return answer(lambda *_: ranking.reranked(found, dict(zip(texts, logits, strict=True))))
@@ -56,10 +56,7 @@ def recall(
         with deployment.write() as tx:
             reading = Reading(tx, request, principal.name)
             among = _filtered(tx, reading, request)
-            found = find(tx, reading, among) if find else []
-            found = ranking.with_occasions(
-                found, observation_times(tx, [match.passage.memory_id for match in found])
-            )
+            found = _with_occasions(tx, find(tx, reading, among)) if find else []
             matches = {match.passage.memory_id: match for match in found}
             ranked = list(matches) if find else list(among or [])
             if find and request.newest:
@@ -103,6 +100,10 @@ def _filtered(tx: Transaction, reading: Reading, request: RecallRequest) -> list
     if _topic(request) and not request.has_filters:
         return None
     return filtered_ids(tx, reading.audience.any_of["owner"], request)
+
+
+def _with_occasions(tx: Transaction, found: list[Match]) -> list[Match]:
+    return ranking.with_occasions(found, observation_times(tx, [match.passage.memory_id for match in found]))
 
 
 def _with_passage(memory: Memory, match: Match | None) -> Memory:

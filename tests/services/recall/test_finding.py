@@ -131,6 +131,15 @@ def test_a_filter_that_passes_many_memories_is_searched_in_parts(gate, monkeypat
     assert texts(gate, "aisle seats", kind="semantic") == texts(gate, "aisle seats")
 
 
+def test_an_index_that_lags_behind_the_ledger_hides_no_answer(gate):
+    gone = gate.admit_all([candidate(f"Sat in aisle seats on trip {trip}") for trip in range(6)])
+    gate.remember("Once asked about a window, but usually takes aisle seats")
+    with gate.deployment.write() as tx:
+        ended = tables.memories.c.id.in_([decision.memory_id for decision in gone])
+        tx.connection.execute(tables.memories.update().where(ended).values(status="deleted"))
+    assert len(texts(gate, "Sat in aisle seats")) == 1
+
+
 def test_the_index_holds_nothing_of_a_key_or_a_source_type(gate):
     gate.remember(page(), "document", key="amenities")
     payloads = str([point.payload for point in next(gate.deployment.index_handle.index()._pages())])
