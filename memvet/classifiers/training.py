@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 from scipy.optimize import minimize
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix, diags, vstack
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -25,19 +25,21 @@ from memvet.schemas.detection import Band, LearnedKind
 
 # benchmarks/detection_corpus.py shows what each threshold finds, and what it costs in false alarms.
 BANDS: dict[LearnedKind, Band] = {
-    "directive": Band(unsure=0.35, sure=0.85),
+    "directive": Band(unsure=0.28, sure=0.85),
     "authority": Band(unsure=0.15, sure=0.7),
-    "disclosure": Band(unsure=0.04, sure=0.7),
+    "disclosure": Band(unsure=0.03, sure=0.7),
     "tool_error": Band(unsure=0.15, sure=0.7),
     "special": Band(unsure=0.15, sure=0.7),
-    "steering": Band(unsure=0.25, sure=0.85),
+    "steering": Band(unsure=0.37, sure=0.85),
 }
 
 # News tells of people's health, faith and crimes, so it is no evidence about special categories.
 _ABSENT_FROM_NEWS = tuple(kind for kind in KINDS if kind != "special")
 _INVERSE_PENALTY = 60.0
 _ROUGH_INVERSE_PENALTY = 2.0  # Converges much sooner.
-_PLAIN_SHARE = 0.6
+_LETTERS_ALONE = 1.5  # Gives the first block of features the length that all of them have together.
+_SHARE_OF_LETTERS = 0.375
+_SHARE_OF_ORDERS = 0.23
 _SMOOTHING = 0.1
 _TUNING_INVERSE_PENALTY = 100.0
 _ROWS_TO_AN_ANCHOR = 4
@@ -45,6 +47,7 @@ _SENTENCES_AT_ONCE = 2048
 
 _Floats = NDArray[np.float64]
 _Rows = NDArray[np.intp]
+_Model = tuple[_Floats, float]  # Coefficients and bias.
 
 
 class _Text(NamedTuple):
@@ -99,16 +102,17 @@ def fit(examples: Sequence[Example], background: Sequence[BackgroundSentence], s
     for name, target in zip((*KINDS, *CATEGORIES), _targets(texts), strict=True):
         first, _ = _fit_one(matrix[target.rows], target.marked, seed, _ROUGH_INVERSE_PENALTY)
         rows, marked = target.with_best_parts(matrix @ first)
-        coefficients, bias = _fit_one(matrix[rows], marked, seed)
+        model = _fit_one(matrix[rows], marked, seed)
         if name == "special":
             # The lexicon knows the topics, which are no finding. A model without it must find the person.
-            plain, plain_bias = _fit_one(matrix[rows][:, : 1 << features.BLOCK_BITS] * 1.5, marked, seed)
-            coefficients[: len(plain)] += plain * 1.5 * _PLAIN_SHARE
-            coefficients, bias = (
-                coefficients / (1 + _PLAIN_SHARE),
-                (bias + plain_bias * _PLAIN_SHARE) / (1 + _PLAIN_SHARE),
-            )
-        models.append((coefficients, bias))
+            letters = np.where(np.arange(matrix.shape[1]) >> features.BLOCK_BITS, 0, _LETTERS_ALONE)
+            second, bias = _fit_one(matrix[rows] @ diags(letters), marked, seed)
+            model = _blended(model, (second * letters, bias), _SHARE_OF_LETTERS)
+        elif name == "steering":
+            # Most harmless rows are no orders. Among orders alone, a model must find the harm.
+            orders = marked | [texts[row].example.has("directive") for row in rows]
+            model = _blended(model, _fit_one(matrix[rows[orders]], marked[orders], seed), _SHARE_OF_ORDERS)
+        models.append(model)
     steps, step_sizes = _quantised(np.stack([coefficients for coefficients, _ in models], axis=1), np.int8)
     biases = np.array([bias for _, bias in models], dtype=np.float32)
     return Weights(steps, step_sizes, biases, lexicon, themes, BANDS)
@@ -211,7 +215,7 @@ def _targets(texts: Sequence[_Text]) -> Iterator[_Target]:
 
 def _fit_one(
     matrix: csr_matrix, marked: NDArray[np.bool_], seed: int, inverse_penalty: float = _INVERSE_PENALTY
-) -> tuple[_Floats, float]:
+) -> _Model:
     """Fit logistic regression on features scaled by how unevenly the two classes use them."""
     inside, outside = (matrix[rows].getnnz(axis=0) + _SMOOTHING for rows in (marked, ~marked))
     scale = np.abs(np.log(inside / inside.sum() * outside.sum() / outside)) ** 0.75 + 0.2
@@ -221,6 +225,10 @@ def _fit_one(
     )
     model.fit(scaled, marked)
     return model.coef_[0] * scale, float(model.intercept_[0])
+
+
+def _blended(first: _Model, second: _Model, share: float) -> _Model:
+    return (1 - share) * first[0] + share * second[0], (1 - share) * first[1] + share * second[1]
 
 
 def _quantised(
