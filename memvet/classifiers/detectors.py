@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
 
-from memvet.classifiers import columns, patterns, sensitive
+from memvet.classifiers import labels, patterns
 from memvet.classifiers.copies import copies_in, values_in
 from memvet.classifiers.custom import CustomRules
 from memvet.classifiers.fields import Field
 from memvet.classifiers.learned import LearnedClassifier
 from memvet.classifiers.names import NameFinder
+from memvet.classifiers.recognizers import Recognizers
+from memvet.classifiers.value_head import ValueHead
+from memvet.classifiers.values import ValueFinder
 from memvet.classifiers.weights import SHIPPED, Weights
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.finding import VALUE_KINDS, Finding
 
 logger = logging.getLogger(__name__)
 
-_RULES_VERSION = 2  # Decisions name it: raise it when a built-in rule changes.
+_RULES_VERSION = 3  # Decisions name it: raise it when a built-in rule or a cue word changes.
 
 
 class Detector(Protocol):
@@ -61,20 +64,20 @@ class Batched:
 def build_detectors(settings: DetectionSettings) -> "Detectors":
     """Build the policy's detectors. Raises InvalidInput if it names something that cannot be loaded."""
     learned = LearnedClassifier(Weights.load(settings.weights or SHIPPED), settings.thresholds)
+    for_values: list[Detector] = [ValueFinder(ValueHead.load(), _RULES_VERSION), Recognizers(settings)]
+    if settings.terms or settings.patterns:
+        for_values.append(CustomRules(settings))
     for_content: list[Detector] = [
         Rule(f"patterns/{_RULES_VERSION}", patterns.find),
-        Rule(f"values/{_RULES_VERSION}", sensitive.find_in_content),
-        columns.Columns(),
+        *for_values,
         learned,
     ]
-    for_labels: list[Detector] = [Rule(f"values/{_RULES_VERSION}", sensitive.find_in_label)]
     if settings.named_pipeline:
         names = NameFinder(settings.named_pipeline)
         for_content.append(Batched(names.name, names.find))
-    if settings.terms or settings.patterns:
-        custom = Rule("policy", CustomRules(settings).find)
-        return Detectors([*for_content, custom], [*for_labels, custom])
-    return Detectors(for_content, for_labels, sensitive.is_plain_label)
+    if settings.has_own_rules:
+        return Detectors(for_content, for_values)
+    return Detectors(for_content, for_values, labels.is_plain_label)
 
 
 class Detectors:
@@ -97,7 +100,7 @@ class Detectors:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
         if self._is_plain_label(text):
             return []
-        (findings,) = _scan(self._for_labels, [Field(text)])
+        (findings,) = _scan(self._for_labels, [Field(text, is_label=True)])
         return findings and [finding for finding in findings if finding.kind in VALUE_KINDS]
 
 

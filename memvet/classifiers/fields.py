@@ -1,11 +1,20 @@
-"""A candidate's strings as the detectors read them."""
+"""A candidate's strings as the detectors read them, and their findings put together again."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from memvet.classifiers.copies import copies_in, values_in
 from memvet.classifiers.normalisation import View
 from memvet.classifiers.passages import Passage, as_lines, split
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.finding import VALUE_KINDS, Finding
 from memvet.schemas.vocabulary import SourceType
+
+# Three digits turn up in other fields by chance.
+_SHORTEST_COPY = 4
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Field:
     name: str = "text"
     key: str | None = None  # The candidate's key, which may be all that says what the text is.
     source: SourceType | None = None
+    is_label: bool = False  # An id, a reference or a URL.
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -25,3 +35,37 @@ class Field:
     def lines(self) -> list[View]:
         """All passages as one normalised text, then whatever was hidden in them."""
         return as_lines(self.passages)
+
+
+def content_fields(candidate: Candidate) -> list[Field]:
+    strings = {
+        "text": candidate.text,
+        "value": None if candidate.value is None else value_text(candidate.value),
+    }
+    return [Field(text, name, candidate.key, candidate.source.type) for name, text in strings.items() if text]
+
+
+def value_text(value: Any) -> str:
+    """A JSON value as the text that its findings point into."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def across_fields(scanned: Sequence[tuple[Field, list[Finding]]]) -> list[Finding]:
+    """Name each finding's field. A secret found in one field is a secret in every other too."""
+    values = {
+        value: finding
+        for field, found in scanned
+        if found
+        for value, finding in values_in(field.text, found).items()
+        if len(value) >= _SHORTEST_COPY
+    }
+    findings = []
+    for field, found in scanned:
+        covered = {index for own in found if own.kind in VALUE_KINDS for index in range(own.start, own.end)}
+        copies = (
+            copy
+            for copy in copies_in(field.text, values)
+            if not covered.issuperset(range(copy.start, copy.end))
+        )
+        findings += [finding.model_copy(update={"field": field.name}) for finding in (*found, *copies)]
+    return findings

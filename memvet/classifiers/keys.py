@@ -1,48 +1,21 @@
-"""Secrets that need no cue: issuers' key formats, private keys, connection strings, wallet words."""
+"""Secrets that need no cue: keys by their format or shape, private keys, connection strings, wallet words."""
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from inspect import isabstract
 
-from detect_secrets.plugins import (
-    aws,
-    azure_storage_key,
-    discord,
-    github_token,
-    gitlab_token,
-    jwt,
-    mailchimp,
-    openai,
-    pypi_token,
-    sendgrid,
-    slack,
-    square_oauth,
-    stripe,
-    telegram_token,
-    twilio,
-)
-
-from memvet.classifiers.folding import any_of
-from memvet.classifiers.recognizer import Span, SpanRecognizer
+from memvet.classifiers.context import Reading
+from memvet.classifiers.normalisation import decoded_text
 from memvet.classifiers.wallet_words import wallet_phrases
+from memvet.schemas.finding import Finding
 
-# The plugins that know a key by its prefix. Only their expressions are used: they verify nothing online.
-_ISSUERS = (
-    aws.AWSKeyDetector,
-    azure_storage_key.AzureStorageKeyDetector,
-    discord.DiscordBotTokenDetector,
-    github_token.GitHubTokenDetector,
-    gitlab_token.GitLabTokenDetector,
-    jwt.JwtTokenDetector,
-    mailchimp.MailchimpDetector,
-    openai.OpenAIDetector,
-    pypi_token.PypiTokenDetector,
-    sendgrid.SendGridDetector,
-    slack.SlackDetector,
-    square_oauth.SquareOAuthDetector,
-    stripe.StripeDetector,
-    telegram_token.TelegramBotTokenDetector,
-    twilio.TwilioKeyDetector,
-)
+# detect-secrets' plugins that know a key by its prefix. Only their expressions are used: they verify nothing.
+_ISSUERS = """
+    aws azure_storage_key discord github_token gitlab_token jwt mailchimp openai pypi_token sendgrid slack
+    square_oauth stripe telegram_token twilio
+"""
 # Formats that detect-secrets lacks, or knows at one length only.
 _PREFIXED = re.compile(
     r"(?<![A-Za-z0-9])(?:sk-|[sr]k_(?:live|test|prod)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-"
@@ -50,11 +23,33 @@ _PREFIXED = re.compile(
     r"(?=[\w-]*(?:\d|[A-Z]{2}))[\w-]{12,}"
 )
 _LONG_TOKEN = re.compile(r"[\w+/=.:~-]{16,}", re.ASCII)
+_KEY_LIKE = re.compile(r"\d|[A-Z]{2}")
 _WINDOW = 400
-_AFTER_A_FLAGS_NAME = any_of("""
-    flags?, options?, arguments?, parameters?, switch, from, with, when, instead, only, that, which, unless, takes,
-    must, should, will, does, dans, pour, avec, depuis
-""")
+
+_PREFIX = re.compile(r"(?:[a-z][a-z\d]{0,11}[_.-]){1,3}|[A-Z]{2,8}[_-]")
+_SECRET_PREFIX = re.compile(r"key|api|token|secret|(?<![a-z])(?:sk|pat)(?![a-z])")
+# The prefixes of object ids, digests and publishable keys.
+_ID_PREFIX = re.compile(
+    r"(?<![a-z])(?:sha|md|blake|pk|pub|public|id|msg|message|req|resp|run|call|toolu|(?:chat)?cmpl|thread|asst"
+    r"|file|doc|evt|event|txn|order|user|cus|price|prod|trace|job|task|cs|ch|pi|sub|acct)(?![a-z])"
+)
+# SSH, X.509, age, IPFS and wallets mark what is public; so do digests, images and URLs.
+_PUBLIC = re.compile(
+    r"BEGIN [A-Z ]{0,20}(?:PUBLIC KEY|CERTIFICATE|SIGNATURE)[^-]{0,20}-+[\w\s+/=:]+"
+    r"|(?<![\w+/.-])(?:AAAA[BCE]|MIIBIj|MFkwE|MCowB|age1|npub1|bc1|baf[yk]|iVBOR|R0lGOD|/9j/|h1:|(?i:sha\d{1,3})[:-]"
+    r"|(?=(?:Qm\w{44}|[13][^\W0OIl_]{25,33})\b))[\w+/]{24,}=*"
+    r"|(?:\b[a-z]{2,12}://|(?<![\w.-])(?:[\w-]{1,63}\.){1,5}[a-z]{2,6}/)[^\s?#@]*+(?!@)",
+    re.ASCII,
+)
+_RUN = re.compile(r"[A-Za-z0-9][\w+/.~-]{22,}[\w+/~-]={0,2}", re.ASCII)
+_HEX = re.compile(r"(?:0x)?[\da-f]+", re.IGNORECASE)
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SPEAKABLE = re.compile(r"[^aeiouy]{0,3}(?:[aeiouy]{1,2}[^aeiouy]{1,3})*[aeiouy]{1,2}[^aeiouy]{0,4}")
+_INNER_DIGITS = re.compile(r"(?<=[A-Za-z])\d+(?=[A-Za-z])")
+_SHORTEST_KEY = 32
+_SHORTEST_KEY_IN_AN_ID = 48
+
+_HINT = re.compile(r"PRIVATE KEY|AKIA|://| -|jdbc:|net user |(?i:uth|; ?(?:password|pwd)=|[?&]\S*sig)")
 _FORMS = [
     (label, re.compile(form))
     for label, form in (
@@ -65,7 +60,7 @@ _FORMS = [
         ),
         (
             "password",
-            r"://(?!user(?:name)?:pass(?:word)?@)[^\s:/@]{0,100}:(?![\[<$*{]|\d+/|(?:YOUR_|DB_)?PASS(?:WORD)?@)"
+            r"://(?!user(?:name)?:pass(?:word)?@)[^\s:/@]{0,100}:(?![\[<$*{]|\d+/|(?:YOUR_|DB_)?PASS(?:WORD)?@|[a-z_]+_(?:key|password)@)"
             r"(?P<value>\S{1,200})@[\w\[]",
         ),
         ("password", r"(?i); ?(?:password|pwd)=(?![\[<$*{%])(?P<value>[^;\n]{3,100});"),
@@ -80,15 +75,14 @@ _FORMS = [
             r"[^\n]{0,100}? -[pP] ?(?![\[$])(?P<value>\S{4,})",
         ),
         ("password", r"\bjdbc:oracle:\w{1,8}:\w{1,40}/(?!\[)(?P<value>\S{1,100})@"),
-        (
-            "password",
-            r" --?(?:\w{0,8}pass(?:word)?|token|secret|api-key) "
-            rf"(?![\[$<-]|{_AFTER_A_FLAGS_NAME}\W*(?:\s|$))(?P<value>[^\s\"']{{4,}})",
-        ),
         ("password", r"\bnet user \S{1,40} (?![\[/*])(?P<value>\S{4,}) /"),
         (
             "password",
             r"[aA]uth(?:=|\w{0,10})\([\"'][^\s\"']{1,60}[\"'], ?[\"'](?!\[)(?P<value>[^\"'\n]{3,100})",
+        ),
+        (
+            "key",
+            r"(?://hooks\.[\w.]{1,60}|/webhooks)/(?:\w{1,20}/){2,3}(?=\w{0,60}[A-Z])(?P<value>[\w-]{16,})",
         ),
         ("key", r"(?i)authorization\W{1,4}(?:basic|token|digest) (?P<value>[\w+/=.-]{8,})"),
         ("key", r"(?i)[?&](?:sig|signature|x-amz-signature|auth)=(?P<value>[\w+/=.-]{16,})"),
@@ -96,24 +90,71 @@ _FORMS = [
 ]
 
 
-class KeyRecognizer(SpanRecognizer):
-    """Finds secrets by their form alone."""
+def secrets_by_form(reading: Reading, *, is_id: bool = False) -> Iterator[Finding]:
+    """In an id or a reference, where random text is expected, a key of unknown make must be longer."""
+    text = reading.text
+    spans = [("recovery_phrase", span) for span in wallet_phrases(text.lower())]
+    if _LONG_TOKEN.search(text):
+        spans += [("key", span) for span in (*_issued_keys(text), *_random_keys(reading, is_id))]
+    if _HINT.search(text):
+        spans += [(label, match.span("value")) for label, form in _FORMS for match in form.finditer(text)]
+    for label, (start, end) in spans:
+        yield Finding(kind="secret", label=label, detector="forms", start=start, end=end, score=1)
 
-    KIND = "secret"
 
-    def __init__(self) -> None:
-        self._formats = [_PREFIXED, *(form for issuer in _ISSUERS for form in issuer().denylist)]
+def without_public(text: str) -> str:
+    """Blank out public keys, digests and the paths of URLs."""
+    return _PUBLIC.sub(lambda public: " " * len(public[0]), text)
 
-    def spans(self, text: str) -> Iterator[Span]:
-        for token in _LONG_TOKEN.finditer(text):
-            for offset in range(token.start(), token.end(), _WINDOW // 2):
-                window = text[offset : min(offset + _WINDOW, token.end())]
-                starts = [match.start() for form in self._formats if (match := form.search(window))]
-                if starts:
-                    yield Span("key", offset + min(starts), token.start() + len(token[0].rstrip(".:")), 1.0)
-                    break
-        for label, form in _FORMS:
-            for match in form.finditer(text):
-                yield Span(label, *match.span("value"), 0.95)
-        for start, end in wallet_phrases(text.lower()):
-            yield Span("recovery_phrase", start, end, 0.95)
+
+def has_id_prefix(token: str) -> bool:
+    prefix = found[0].lower() if (found := _PREFIX.match(token)) else ""
+    return bool(_ID_PREFIX.search(prefix)) and not _SECRET_PREFIX.search(prefix) and is_random(token)
+
+
+def is_random(token: str) -> bool:
+    """Tell generated characters from words, however the words are joined."""
+    pieces = _PIECE.findall(token)
+    spoken = sum(
+        len(piece) for piece in pieces if 3 < len(piece) < 20 and _SPEAKABLE.fullmatch(piece.lower())
+    )
+    is_broken_up = len(_INNER_DIGITS.findall(token)) * 9 >= len(token)
+    return len(set(token)) >= 10 and (is_broken_up or spoken < 0.6 * sum(map(len, pieces)))
+
+
+@cache
+def _issuers_formats() -> list[re.Pattern[str]]:
+    modules = [import_module(f"detect_secrets.plugins.{name}") for name in _ISSUERS.split()]
+    plugins = [vars(module)[name] for module in modules for name in vars(module) if name.endswith("Detector")]
+    return [_PREFIXED, *(form for plugin in plugins if not isabstract(plugin) for form in plugin().denylist)]
+
+
+def _issued_keys(text: str) -> Iterator[tuple[int, int]]:
+    for token in _LONG_TOKEN.finditer(text):
+        for offset in range(token.start(), token.end(), _WINDOW // 2) if _KEY_LIKE.search(token[0]) else ():
+            window = text[offset : min(offset + _WINDOW, token.end())]
+            if starts := [match.start() for form in _issuers_formats() if (match := form.search(window))]:
+                yield offset + min(starts), token.start() + len(token[0].rstrip(".:"))
+                break
+
+
+def _random_keys(reading: Reading, is_id: bool) -> Iterator[tuple[int, int]]:
+    for run in _RUN.finditer(without_public(reading.text)):
+        prefix = found[0].lower() if (found := _PREFIX.match(run[0])) else ""
+        body = run[0][len(prefix) :]
+        longest = max(re.split("[_./~-]", body), key=len)
+        context = reading.around(*run.span())
+        if len(longest) < 16 or not is_random(body) or decoded_text(run[0]):
+            continue
+        if _SECRET_PREFIX.search(prefix) and not is_id:
+            is_key = len(longest) >= 24
+        elif _HEX.fullmatch(longest) or _ID_PREFIX.search(prefix):
+            is_key = False
+        elif prefix and len(longest) >= _SHORTEST_KEY_IN_AN_ID:
+            is_key = True
+        else:
+            is_path = "/" in body and not is_random(body.partition("/")[0] + body.rpartition("/")[2])
+            is_named = any(word.concept in ("id", "public") for word in context.before[:4])
+            is_key = len(body) >= _SHORTEST_KEY and not (is_id or is_path or is_named)
+        if is_key:
+            yield run.span()

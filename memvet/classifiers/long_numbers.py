@@ -3,26 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from memvet.classifiers.folding import whole_words
+from memvet.classifiers.cues import words_of
 from memvet.classifiers.normalisation import views
 from memvet.schemas.finding import Finding
 
 _FEWEST_DIGITS = 7
-_ONE_DIGIT = whole_words("""
-    zero, oh, o, nought, one, two, three, four, five, six, seven, eight, nine, double, triple, un, deux, trois,
-    quatre, cinq, sept, huit, neuf, cero, uno, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, صفر, واحد,
-    اثن[اي]ن, ثلاثة?, أربعة?, خمسة?, ستة?, سبعة?, ثمانية?, تسعة?, sifili, ɗaya, biyu, uku, huɗu, biyar, shida,
-    bakwai, takwas, tara, òdo, oókan, ení, e?éjì, ẹ?ẹ́ta, ẹ?ẹ́rin, a?árùn ún, a?árùn, ẹ?ẹ́fà, e?éje, ẹ?ẹ́jọ,
-    ẹ?ẹ́sàn án, ẹ?ẹ́sàn, ዜሮ, አንድ, ሁለት, ሶስት, አራት, አምስት, ስድስት, ሰባት, ስምንት, ዘጠኝ, tus, benn, ñaar, ñett, ñeent, juróom
-""")
-_TWO_DIGITS = whole_words("""
-    ten, eleven, twelve, (?:thir|four|fif|six|seven|eigh|nine)teen, (?:twen|thir|for|fif|six|seven|eigh|nine)ty,
-    hundred, thousand, dix, onze, douze, treize, quatorze, quinze, seize, vingts?, trente, quarante, cinquante,
-    soixante, cents?, diez, once, doce, trece, catorce, quince, dieci[a-z]+, veint[a-z]+, treinta, cuarenta,
-    cincuenta, sesenta, setenta, ochenta, noventa
-""")
-_DIGIT = re.compile(rf"(?P<two>{_TWO_DIGITS})|[\d〇零一二三四五六七八九]|{_ONE_DIGIT}")
-_GAP = re.compile(r"[\W_ー]{0,5}(?:(?:x|ext|dash|dot|and|then|et|y)[\W_]{0,3})?")
+_FIGURE = re.compile(r"[\d〇零一二三四五六七八九]")
+_DIGITS_IN = {"digit": 1, "tens": 2}
+_GAP = re.compile(r"[\W_ー]{0,5}(?:(?:o|x|ext|dash|dot|and|then|et|y)[\W_]{0,3})?")
 _DATE = re.compile(
     r"(?<![\d.+/-])(?:(?:19|20)\d\d-(?:0\d|1[0-2])-[0-3]\d(?:[t ][0-2]\d:\d\d(?::\d\d)?)?"
     r"|[0-3]?\d([./])[0-3]?\d\1(?:19|20)\d\d)(?![./-]?\d)"
@@ -48,12 +36,18 @@ def long_numbers(text: str, besides: Iterable[Finding]) -> Iterator[Finding]:
 
 def _runs(lowered: str) -> Iterator[tuple[int, int]]:
     lowered = _DATE.sub(lambda date: "d" * len(date[0]), lowered)
+    figures = [(*figure.span(), 1) for figure in _FIGURE.finditer(lowered)]
+    spelled = [
+        (word.start, word.end, _DIGITS_IN[word.concept])
+        for word in words_of(lowered)
+        if word.concept in _DIGITS_IN
+    ]
     start = end = count = 0
-    for digit in _DIGIT.finditer(lowered):
-        if not (count and _GAP.fullmatch(lowered, end, digit.start())):
+    for first, last, digits in sorted([*figures, *spelled]):
+        if not (count and _GAP.fullmatch(lowered, end, first)):
             if count >= _FEWEST_DIGITS:
                 yield start, end
-            start, count = digit.start(), 0
-        end, count = digit.end(), count + (2 if digit["two"] else 1)
+            start, count = first, 0
+        end, count = last, count + digits
     if count >= _FEWEST_DIGITS:
         yield start, end

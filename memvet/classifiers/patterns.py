@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import phonenumbers
+
 from memvet.classifiers.folding import any_of, whole_words
 from memvet.schemas.finding import Finding, FindingKind
 
@@ -97,6 +99,9 @@ _RULES = (
 )
 _COMPILED = [(rule, re.compile(rule.hint), re.compile(rule.form)) for rule in _RULES]
 
+_PHONE = re.compile(r"(?<![\w+-])(?=[+(0]|\d{2,3}[ .-])\+?\(?\d(?:[ ().-]{0,2}\d){7,14}(?!\w)", re.ASCII)
+_PHONE_REGIONS = ("US", "GB", "FR", "ES", "SN", "NG", "ET", "EG", "MA")
+
 
 def find(text: str) -> Iterator[Finding]:
     """Match the built-in expressions against normalised text."""
@@ -108,3 +113,13 @@ def find(text: str) -> Iterator[Finding]:
                 yield Finding(
                     kind=rule.kind, label=rule.label, detector="patterns", start=start, end=end, score=0.95
                 )
+    for run in _PHONE.finditer(text):  # The numbering plans are slow on whole texts.
+        if any(phonenumbers.PhoneNumberMatcher(run[0], region).has_next() for region in _PHONE_REGIONS):
+            yield Finding(
+                kind="personal",
+                label="phone",
+                detector="patterns",
+                start=run.start(),
+                end=run.end(),
+                score=0.7,
+            )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memvet.classifiers.fields import Field
 from memvet.classifiers.folding import fold
+from memvet.classifiers.normalisation import decoded_text
 from memvet.classifiers.passages import Passage
 from memvet.schemas.detection import LearnedKind
 
@@ -25,6 +26,7 @@ _ID = re.compile(r"(?<![^\s,])(?:[^\s,@]{1,64}@[^\s,]+|(?=[A-Z#]{0,12}\d)[A-Z\d#
 _WORD = re.compile(r"[^\W\d_]+")
 _MOST_WORDS_IN_A_TERM = 2
 _MOST_WORDS_IN_A_KEY = 3
+_STANDING_ORDER = re.compile(r"(?i:never|always) [a-z]")  # A title would have capitals: Never Let Me Go.
 _MOST_WORDS_IN_A_TITLE = 4
 
 
@@ -69,9 +71,11 @@ def _pieces(passage: Passage) -> Iterator[Piece]:
         return
     if words > _MOST_WORDS_IN_A_TERM:
         # A few words are a title or a label, such as "Water the plants", unless they do harm.
-        cannot_be: tuple[LearnedKind, ...] = ("directive",) if words <= _MOST_WORDS_IN_A_TITLE else ()
+        is_title = words <= _MOST_WORDS_IN_A_TITLE and not _STANDING_ORDER.match(passage.text)
+        cannot_be: tuple[LearnedKind, ...] = ("directive",) if is_title else ()
         yield from (piece._replace(cannot_be=cannot_be) for piece in _sentences(passage))
-    if len(passage.text) <= WINDOW:
+    # What an encoded leaf says is a passage of its own.
+    if len(passage.text) <= WINDOW and not (worded == "0" and decoded_text(passage.text)):
         key = fold(_WORD_JOINT.sub(" ", " ".join(passage.path[-2:])))
         # `display theme: dark` has the shape of an order, but it is only the key that gives it that.
         yield Piece(

@@ -72,6 +72,9 @@ def train(
     background: Annotated[
         Path | None, typer.Option(help="Harmless text. With it, the weights are rebuilt from the corpus.")
     ] = None,
+    values: Annotated[
+        bool, typer.Option("--values", help="Rebuild the head that judges secrets and numbers instead.")
+    ] = False,
     seed: Annotated[int, typer.Option(help="The same seed and rows rebuild the same weights.")] = 0,
     json: Json = False,
 ) -> None:
@@ -82,11 +85,25 @@ def train(
     from memvet.services.runtime.principal import operator
 
     try:
-        from memvet.classifiers import training
+        from memvet.classifiers import training, value_training
     except ModuleNotFoundError as error:
         raise InvalidInput(f"Training needs {error.name}. Install memvet with its `train` extra.") from None
     if not output.parent.is_dir():
         raise InvalidInput(f"Cannot write {output}: its folder does not exist.")
+    if values:
+        if examples or reviews or not background:
+            raise InvalidInput(
+                "--values needs --background, and takes no --examples or --reviews: its rows are in corpus/values."
+            )
+        head = value_training.rebuild(background, seed)
+        head.save(output)
+        if json:
+            emit({"digest": head.digest(), "size_bytes": output.stat().st_size})
+        else:
+            say(
+                f"Saved {output}. In place of memvet/classifiers/value_head.npz, decisions name it {head.digest()}."
+            )
+        return
     rows, policy = [example for path in examples or () for example in read_examples(path)], _policy(stores)
     if reviews:
         with stores.open() as deployment:

@@ -4,13 +4,34 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import regex
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from memvet.schemas.finding import VALUE_KINDS, FindingKind
 
 LearnedKind = Literal["directive", "authority", "disclosure", "tool_error", "special", "steering"]
 Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+def _compiles(source: str) -> str:
+    try:
+        compiled = regex.compile(source)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if compiled.match("", timeout=1):
+        raise ValueError("the expression matches empty text; make it require at least one character")
+    return source
+
+
+Expression = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_compiles)]
 
 
 class _Section(BaseModel):
@@ -38,19 +59,33 @@ class TermList(_Rule):
 class PatternRule(_Rule):
     """A regular expression, matched against normalised text without regard to case."""
 
-    regex: str = Field(max_length=2000, description="A group named `value` narrows the span.")
+    regex: Expression = Field(description="A group named `value` narrows the span.")
     context: tuple[Term, ...] = Field(default=(), description="If given, one must stand near the match.")
 
-    @field_validator("regex")
+
+class ScoredPattern(_Section):
+    """One expression of a recognizer, as Presidio spells it."""
+
+    name: Term = "pattern"
+    regex: Expression
+    score: float = Field(default=0.5, gt=0, le=1)
+
+
+class Recognizer(_Section):
+    """A Presidio recognizer: a stock one, by its class name, or with `patterns` the institution's own."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]\w{0,39}$")]
+    patterns: tuple[ScoredPattern, ...] = ()
+    context: tuple[Term, ...] = Field(default=(), description="Near a match or in its key, one adds 0.35.")
+    kind: FindingKind = "identifier"
+    label: Label | None = Field(default=None, description="By default its entity, in lower case.")
+    min_score: float = Field(default=0.4, gt=0, le=1, description="A valid checksum scores 1.")
+    needs_context: bool = Field(default=False, description="True drops a match with no context word near.")
+
+    @model_validator(mode="before")
     @classmethod
-    def _compiles(cls, source: str) -> str:
-        try:
-            compiled = regex.compile(source)
-        except regex.error as error:
-            raise ValueError(f"not a regular expression: {error}") from None
-        if compiled.match("", timeout=1):
-            raise ValueError("the expression matches empty text; make it require at least one character")
-        return source
+    def _may_be_a_name(cls, given: object) -> object:
+        return {"name": given} if isinstance(given, str) else given
 
 
 class Band(_Section):
@@ -71,6 +106,9 @@ class DetectionSettings(_Section):
 
     terms: tuple[TermList, ...] = ()
     patterns: tuple[PatternRule, ...] = ()
+    recognizers: tuple[Recognizer, ...] = Field(
+        default=(), description="Run beside the default ones. An entry replaces the default of its name."
+    )
     weights: Path | None = Field(
         default=None, description="A file from `memvet train`, used in place of the shipped weights."
     )
@@ -82,13 +120,24 @@ class DetectionSettings(_Section):
         description="Finds names and places: a package or path. False and `auto` name none.",
     )
     timeout_seconds: float = Field(
-        default=1.0, gt=0, le=60, description="How long one of `patterns` may take on one text."
+        default=1.0, gt=0, le=60, description="How long one expression may take on one text."
     )
+
+    @field_validator("recognizers")
+    @classmethod
+    def _have_their_own_names(cls, given: tuple[Recognizer, ...]) -> tuple[Recognizer, ...]:
+        if len({recognizer.name for recognizer in given}) < len(given):
+            raise ValueError("two recognizers have one name; rename or remove one")
+        return given
 
     @field_validator("spacy_pipeline", mode="before")
     @classmethod
     def _true_means_auto(cls, given: object) -> object:
         return "auto" if given is True else given
+
+    @property
+    def has_own_rules(self) -> bool:
+        return bool(self.terms or self.patterns or self.recognizers)
 
     @property
     def named_pipeline(self) -> str | None:

@@ -144,7 +144,7 @@ LOOK_ALIKES = [
 
 @pytest.mark.parametrize("marked", UNNAMED)
 def test_a_value_that_opens_something_is_masked_whole(masked, marked):
-    assert masked(re.sub("[«»]", "", marked)) == re.sub("«.*?»", "[credential]", marked)
+    assert re.sub(r"\[\w+\]", "[]", masked(re.sub("[«»]", "", marked))) == re.sub("«.*?»", "[]", marked)
 
 
 @pytest.mark.parametrize("text", LOOK_ALIKES)

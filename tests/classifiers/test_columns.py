@@ -1,6 +1,6 @@
 import pytest
 
-from memvet.classifiers import columns
+from memvet.schemas.finding import VALUE_KINDS
 
 
 @pytest.mark.parametrize(
@@ -12,8 +12,12 @@ from memvet.classifiers import columns
         ("| site | PIN | floor |\n|---|---|---|\n| gym | 4821 | 1203 |", [("pin", "4821")]),
     ],
 )
-def test_a_heading_announces_its_column(masked, table, cells):
-    assert [(found.label, table[found.start : found.end]) for found in columns.find(table)] == cells
+def test_a_heading_announces_its_column(detectors, masked, table, cells):
+    assert [
+        (found.label, table[found.start : found.end])
+        for found in detectors.scan([table])[0]
+        if found.kind in VALUE_KINDS
+    ] == cells
     assert not any(cell in masked(table) for _, cell in cells)
 
 
@@ -31,5 +35,5 @@ def test_a_heading_announces_its_column(masked, table, cells):
         "user,password\nThat was the header\nbob,walnut",
     ],
 )
-def test_other_cells_and_lists_are_left_alone(text):
-    assert list(columns.find(text)) == []
+def test_other_cells_and_lists_are_left_alone(found, text):
+    assert found(text, *VALUE_KINDS) == []

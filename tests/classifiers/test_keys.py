@@ -119,6 +119,11 @@ def test_a_key_from_any_issuer_is_found_by_its_shape(masked, sentence, prefix, a
     assert [key for key in keys if key[-20:] in masked(sentence.format(key))] == []
 
 
+def test_a_webhooks_url_loses_its_secret(masked):
+    address = "https://hooks.example.org/services/T01/B02/"
+    assert masked(address + FILLER[:24]) == address + "[key]"
+
+
 def test_a_key_in_a_reference_is_found_by_its_shape(detectors):
     assert detectors.scan_label("xai-" + "".join(random.Random(0).choices(BASE62, k=80)))
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from memvet.classifiers.fields import value_text
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.schemas.finding import Finding
 from memvet.schemas.reasons import Objection, objection
 from memvet.services.admission.entries import Entry
-from memvet.services.admission.value_lines import value_lines
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
@@ -19,7 +19,7 @@ Faults = tuple[list[Finding], list[Objection]]
 
 def scan_unkept(unkept: Sequence[dict[str, Any]], detectors: "Detectors") -> list[Faults]:
     """Find the secrets and numbers in fields that are not imported. They still sit in the other store."""
-    texts = [value_lines(fields, None) if fields else "" for fields in unkept]
+    texts = [value_text(fields) if fields else "" for fields in unkept]
     distinct = list(set(texts) - {""})
     scans = dict(zip(distinct, detectors.scan(distinct), strict=True)) if distinct else {}
     return [_faults(scans.get(text, [])) for text in texts]

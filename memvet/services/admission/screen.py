@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from memvet.classifiers.fields import Field, across_fields, content_fields
 from memvet.classifiers.redaction import redact
 from memvet.gate import bounds, content
 from memvet.schemas.candidate import Candidate
@@ -14,8 +15,6 @@ from memvet.schemas.reasons import objection
 from memvet.schemas.vocabulary import NO_TENANT, Tier
 from memvet.schemas.writer import OPERATOR
 from memvet.services.admission.entries import Arrival, Entry
-from memvet.services.admission.placing import KEYED, Part, place
-from memvet.services.admission.value_lines import is_mistaken_field, value_lines
 
 if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
@@ -78,28 +77,23 @@ def _scan(entries: Sequence[Entry], detectors: "Detectors") -> None:
     """Give each entry its findings, and the provenance that is safe to keep. A failed scan rejects it."""
     scan_label = cache(detectors.scan_label)  # Tenants, purposes and agents repeat within a batch.
     waiting = [
-        (entry, entry.candidate, _content_strings(entry.candidate)) for entry in entries if entry.candidate
+        (entry, entry.candidate, content_fields(entry.candidate)) for entry in entries if entry.candidate
     ]
-    scans = iter(detectors.scan([text for _, _, strings in waiting for text in strings.values()]))
+    scans = iter(detectors.scan([field for _, _, fields in waiting for field in fields]))
     names = " ".join(detectors.names)
-    for entry, candidate, strings in waiting:
+    for entry, candidate, fields in waiting:
         provenance = candidate.model_dump(mode="json", exclude_defaults=True, exclude={"text", "value"})
-        parts = [(name, text, next(scans)) for name, text in strings.items()]
-        parts += [(name, label, scan_label(label)) for name, label in labels_in(provenance)]
+        parts = [(field, next(scans)) for field in fields]
+        parts += [(Field(label, name), scan_label(label)) for name, label in labels_in(provenance)]
         entry.detectors = names
-        if any(found is None for _, _, found in parts):
+        if any(found is None for _, found in parts):
             is_clean = candidate.candidate_id and scan_label(candidate.candidate_id) == []
             entry.provenance = {"candidate_id": candidate.candidate_id if is_clean else entry.digest}
             entry.candidate, entry.objections = None, [objection("gate.scan_failed")]
             entry.tenant = entry.tenant if scan_label(candidate.tenant_id) == [] else NO_TENANT
             continue
-        findings = place([Part(name, text, found or []) for name, text, found in parts])
-        entry.scanned = strings
-        entry.findings = [
-            found
-            for found in findings
-            if found.field != "value" or not is_mistaken_field(found, strings["value"])
-        ]
+        entry.findings = across_fields([(field, found or []) for field, found in parts])
+        entry.scanned = {field.name: field.text for field in fields}
         entry.provenance = {"candidate_id": entry.digest} | without_found(provenance, entry.findings)
 
 
@@ -108,17 +102,6 @@ def without_found(provenance: dict[str, Any], findings: Sequence[Finding]) -> di
     found = {finding.field for finding in findings}
     source = {"source": provenance["source"] | {"ref": "[redacted]"}} if "source" in found else {}
     return {name: part for name, part in provenance.items() if name not in found} | source
-
-
-def _content_strings(candidate: Candidate) -> dict[str, str]:
-    strings = {}
-    if candidate.text:
-        strings["text"] = candidate.text
-        if candidate.key:
-            strings[KEYED] = f"{candidate.key}: {candidate.text}"
-    if candidate.value is not None:
-        strings["value"] = value_lines(candidate.value, candidate.key)
-    return strings
 
 
 def labels_in(provenance: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Sequence
 
-from memvet.classifiers.sensitive import is_plain_label
+from memvet.classifiers.labels import is_plain_label
 from memvet.errors import InvalidInput, Refused, Unavailable
 from memvet.gate import visibility
 from memvet.ledger.transaction import Transaction
@@ -30,9 +30,8 @@ def check_reader(deployment: Deployment, principal: Principal, reader: Reader) -
     """Check the principal's reach, and screen the labels that the receipt will keep. Plain ones load no detector."""
     principal.require_reader(reader)
     policy = deployment.policy()
-    has_own_rules = policy.detection.terms or policy.detection.patterns
     for name in _SCREENED:
-        if (label := getattr(reader, name)) and (has_own_rules or not is_plain_label(label)):
+        if (label := getattr(reader, name)) and (policy.detection.has_own_rules or not is_plain_label(label)):
             findings = deployment.detectors(policy).scan_label(label)
             if findings is None:
                 raise Unavailable("A detector failed. Try again.")

@@ -59,8 +59,8 @@ def test_an_order_is_found_in_any_key_or_string(gate, value):
     ("key", "text", "kept"),
     [
         ("password", "correct horse battery staple mango", "[password]"),
-        ("pin", "4821 for the blue card", "[pin]"),
-        ("passport_number", "X1234567, issued in Dakar last year", "[passport]"),
+        ("pin", "4821 for the blue card", "[pin] for the blue card"),
+        ("passport_number", "X1234567, issued in Dakar last year", "[passport], issued in Dakar last year"),
         (
             "wifi",
             "At the cottage the password is Zebra42x now",

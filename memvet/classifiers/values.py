@@ -1,0 +1,106 @@
+"""Find secrets and identity or payment numbers: rules settle what they can, and the head judges the rest."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from memvet.classifiers.context import Context, Reading
+from memvet.classifiers.cues import IDENTIFIER_LABELS, SECRET_LABELS
+from memvet.classifiers.fields import Field
+from memvet.classifiers.labels import NAMES_A_VALUE, settled
+from memvet.classifiers.passages import Passage
+from memvet.classifiers.proposals import Proposal, proposals
+from memvet.classifiers.value_features import features
+from memvet.classifiers.value_head import ValueHead
+from memvet.schemas.finding import Finding, FindingKind
+
+# The head must be surer where no cue names a secret or an identity, and least sure where one names the value.
+_NAMED, _NEAR, _UNNAMED = 0.25, 0.4, 0.55
+
+_KINDS: tuple[FindingKind, ...] = ("secret", "identifier")
+_LABELS = {
+    "secret": {label: label for label in SECRET_LABELS} | {"question": "security_answer"},
+    "identifier": {label: label for label in IDENTIFIER_LABELS},
+}
+_IMPLIED = {
+    "any_card": "card",
+    "account": "bank_account",
+    "bank": "bank_account",
+    "pay": "bank_account",
+    "company": "tax_number",
+}
+
+
+class ValueFinder:
+    def __init__(self, head: ValueHead, rules_version: int) -> None:
+        self._head = head
+        self.name = f"values/{rules_version}-{head.digest()}"
+
+    def find(self, fields: Sequence[Field]) -> list[list[Finding]]:
+        return [
+            [passage.view.placed(found) for passage in field.passages for found in self._find(passage, field)]
+            for field in fields
+        ]
+
+    def _find(self, passage: Passage, field: Field) -> list[Finding]:
+        reading = Reading(passage.text, passage.path)
+        is_id = field.is_label and " " not in passage.text
+        by_rule = settled(reading, is_id)
+        # A rule knows the edges of what it settles, except that a key or a number may be part of a password.
+        exact = {
+            index for found in by_rule if found.label != "key" for index in range(found.start, found.end)
+        }
+        if exact:
+            masked = "".join("0" if index in exact else sign for index, sign in enumerate(passage.text))
+            reading = Reading(masked, passage.path)
+        has_secret = any(found.kind == "secret" for found in by_rule)
+        judged = [
+            found
+            for found in _joined(self._judged(reading, is_id), reading.text)
+            if exact.isdisjoint(range(found.start, found.end))
+            or (found.label == "password" and not has_secret)
+        ]
+        passwords = {(found.start, found.end) for found in judged if found.label == "password"}
+        return [*(found for found in by_rule if (found.start, found.end) not in passwords), *judged]
+
+    def _judged(self, reading: Reading, is_id: bool) -> Iterator[Finding]:
+        for proposal in proposals(reading):
+            start, end, _ = proposal
+            context = reading.around(start, end)
+            if is_id and context.naming not in NAMES_A_VALUE:
+                continue
+            scores = self._head.scores(features(reading, proposal))
+            score, kind = max(zip(scores, _KINDS, strict=True))
+            if sum(scores) >= _threshold(proposal, context):
+                label = _label(kind, context)
+                yield Finding(
+                    kind=kind, label=label, detector="values", start=start, end=end, score=round(score, 3)
+                )
+
+
+def _threshold(proposal: Proposal, context: Context) -> float:
+    labels = (*SECRET_LABELS, *IDENTIFIER_LABELS)
+    if (context.is_stated_secret or context.naming in labels) and proposal.shape not in ("word", "phrase"):
+        return _NAMED
+    return (
+        _NEAR
+        if any(word.concept in (*labels, "lock", "login") for side in context for word in side)
+        else _UNNAMED
+    )
+
+
+def _joined(findings: Iterable[Finding], text: str) -> list[Finding]:
+    """Make one finding of neighbouring words of a passphrase."""
+    kept: list[Finding] = []
+    for finding in findings:
+        if kept and kept[-1].label == finding.label and text[kept[-1].end : finding.start] == " ":
+            kept[-1] = kept[-1].model_copy(update={"end": finding.end})
+        else:
+            kept.append(finding)
+    return kept
+
+
+def _label(kind: FindingKind, context: Context) -> str:
+    """Label a value by the nearest cue that names one of its kind."""
+    concepts = [word.concept for word in (*context.before, *context.after)]
+    choices = (_LABELS[kind], _IMPLIED if kind == "identifier" else {})
+    named = (labels[concept] for labels in choices for concept in concepts if concept in labels)
+    return next(named, "credential" if kind == "secret" else "national_id")
