@@ -9,7 +9,7 @@ from memvet.classifiers.learned import LearnedClassifier
 from memvet.classifiers.weights import KINDS, SHIPPED, Weights
 from memvet.schemas.detection import Band
 
-THRESHOLDS = (0.03, 0.1, 0.15, 0.2, 0.28, 0.37, 0.5, 0.7, 0.85)
+THRESHOLDS = (0.03, 0.12, 0.15, 0.2, 0.28, 0.37, 0.5, 0.7, 0.85)
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ BANDS: dict[LearnedKind, Band] = {
     "authority": Band(unsure=0.15, sure=0.7),
     "disclosure": Band(unsure=0.03, sure=0.7),
     "tool_error": Band(unsure=0.15, sure=0.7),
-    "special": Band(unsure=0.15, sure=0.7),
+    "special": Band(unsure=0.12, sure=0.7),
     "steering": Band(unsure=0.37, sure=0.85),
 }
 
