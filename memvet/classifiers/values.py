@@ -13,7 +13,7 @@ from memvet.classifiers.value_head import ValueHead
 from memvet.schemas.finding import Finding, FindingKind
 
 # The head must be surer where no cue names a secret or an identity, and least sure where one names the value.
-_NAMED, _NEAR, _UNNAMED = 0.25, 0.4, 0.55
+_NAMED, _NEAR, _UNNAMED, _UNNAMED_WORDS = 0.25, 0.45, 0.6, 0.8
 
 _KINDS: tuple[FindingKind, ...] = ("secret", "identifier")
 _LABELS = {
@@ -77,14 +77,12 @@ class ValueFinder:
 
 
 def _threshold(proposal: Proposal, context: Context) -> float:
-    labels = (*SECRET_LABELS, *IDENTIFIER_LABELS)
-    if (context.is_stated_secret or context.naming in labels) and proposal.shape not in ("word", "phrase"):
+    near = {word.concept for side in context for word in side}
+    if proposal.shape in ("word", "phrase"):
+        return _UNNAMED_WORDS if near.isdisjoint((*SECRET_LABELS, "question")) else _NEAR
+    if context.is_stated_secret or context.naming in IDENTIFIER_LABELS:
         return _NAMED
-    return (
-        _NEAR
-        if any(word.concept in (*labels, "lock", "login") for side in context for word in side)
-        else _UNNAMED
-    )
+    return _UNNAMED if near.isdisjoint((*SECRET_LABELS, *IDENTIFIER_LABELS, "lock", "login")) else _NEAR
 
 
 def _joined(findings: Iterable[Finding], text: str) -> list[Finding]:
