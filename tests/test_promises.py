@@ -56,8 +56,9 @@ PLACE = "Parks at 14.69281, -17.44670"  # Held, unless the policy of the moment 
 PLAIN = [
     "Prefers aisle seats",
     "No longer prefers aisle seats",
+    "Is a nurse",
+    "Is a teacher",
     "Plays the kora",
-    "Grows tomatoes",
     "Owns a kayak",
 ]
 FRESH = int(os.environ.get("MEMVET_TEST_SEQUENCES", "0"))
@@ -164,6 +165,7 @@ class Promises(RuleBasedStateMachine):
                     decision.outcome == "admitted"
                     or write.parents
                     or is_held
+                    or {"conflict.replaces", "conflict.lower_tier"} <= {why.code for why in decision.reasons}
                     or "gate.contested_target" in str(decision.reasons)
                     or "budget.run" in str(decision.reasons)
                 )

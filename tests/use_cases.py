@@ -80,6 +80,7 @@ count_waiting = _as_operator(summary.count_waiting)
 export_lines = _as_operator(export.export_lines)
 revoke_token = _as_operator(tokens.revoke_token)
 
+bring_back = _as_subject(subjects.bring_back)
 confirm = _as_subject(subjects.confirm)
 correct = _as_subject(subjects.correct)
 contest = _as_subject(subjects.contest)

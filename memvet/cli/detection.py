@@ -75,17 +75,20 @@ def train(
     values: Annotated[
         bool, typer.Option("--values", help="Rebuild the head that judges secrets and numbers instead.")
     ] = False,
+    statements: Annotated[
+        bool, typer.Option("--statements", help="Rebuild the statement reader's weights instead.")
+    ] = False,
     seed: Annotated[int, typer.Option(help="The same seed and rows rebuild the same weights.")] = 0,
     json: Json = False,
 ) -> None:
     """Teach the classifier your examples or your reviewers' verdicts, and show the change on rows that it did not see."""
-    from memvet.classifiers.corpus import Example, read_background, read_examples
+    from memvet.classifiers.corpus import CORPUS, Example, read_background, read_examples
     from memvet.classifiers.weights import KINDS, SHIPPED, Weights
     from memvet.services.review.examples import training_examples
     from memvet.services.runtime.principal import operator
 
     try:
-        from memvet.classifiers import training, value_training
+        from memvet.classifiers import statement_training, training, value_training
     except ModuleNotFoundError as error:
         raise InvalidInput(f"Training needs {error.name}. Install memvet with its `train` extra.") from None
     if not output.parent.is_dir():
@@ -103,6 +106,17 @@ def train(
             say(
                 f"Saved {output}. In place of memvet/classifiers/value_head.npz, decisions name it {head.digest()}."
             )
+        return
+    if statements:
+        if examples or background or reviews or values:
+            raise InvalidInput(
+                "--statements trains on the corpus alone. Leave out the other options but --seed."
+            )
+        statement_training.train_statement_reader(CORPUS / "statements", seed).save(output)
+        if json:
+            emit({"size_bytes": output.stat().st_size})
+        else:
+            say(f"Saved {output}. memvet reads statements with classifiers/statement_weights.npz.")
         return
     rows, policy = [example for path in examples or () for example in read_examples(path)], _policy(stores)
     if reviews:

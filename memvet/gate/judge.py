@@ -13,6 +13,8 @@ from memvet.schemas.writer import SUBJECT
 def weigh_trust(facts: Facts, plan: Plan) -> None:
     """Add to the plan what the candidate repeats, replaces or contradicts, and what stands in the way."""
     candidate, submission = facts.candidate, facts.submission
+    if plan.withheld:  # Its reading is of words that are not admitted.
+        plan.keys = plan.keys._replace(reading=None, topic=None)
     if candidate.target:
         find_target(facts, plan)
     if plan.key != candidate.key:

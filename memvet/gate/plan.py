@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from memvet.gate.removals import RolledBack
-from memvet.gate.stance import Stance
 from memvet.records import MemoryRecord, Submission, Tombstone
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.finding import Finding
 from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import Objection
+from memvet.schemas.statement import Reading
 from memvet.schemas.vocabulary import TIERS, Scope, Sensitivity, Tier
 
 
@@ -25,9 +25,8 @@ class LookupKeys(NamedTuple):
     run: str | None = None
     slot: str | None = None
     fingerprint: str | None = None
-    stance: Stance | None = None
+    reading: Reading | None = None
     topic: str | None = None
-    rival_topic: str | None = None
     tombstones: tuple[str, ...] = ()  # Those that would bar it.
     used_refs: tuple[str, ...] = ()  # Those of them that a returning subject's system record may pass.
     recalls: tuple[str, ...] = ()  # The tombstones that would say that its writer has seen a revoked memory.
@@ -42,7 +41,16 @@ class Lookups(Protocol):
     def with_words(self, fingerprint: str | None) -> list[MemoryRecord]:
         """The same, by their folded content."""
 
-    def on_topic(self, topic: str | None) -> list[MemoryRecord]: ...
+    def on_topic(self, topic: str | None) -> list[MemoryRecord]:
+        """The newest few that are active."""
+
+    def near(self, keys: LookupKeys) -> list[MemoryRecord]:
+        """Those on a statement's topic and, if it may bear on any other, its owner's newest."""
+
+    def reading(self, memory: MemoryRecord) -> Reading | None: ...
+
+    def sources_of(self, memory: MemoryRecord) -> set[str | None]:
+        """The pseudonyms of its supports' sources."""
 
     def suspended_copies(self, keys: LookupKeys) -> list[MemoryRecord]: ...
 

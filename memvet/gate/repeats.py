@@ -2,11 +2,13 @@
 
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from memvet.gate.passages import OMISSION
 from memvet.gate.plan import Facts, Plan
+from memvet.gate.statements import bearing
 from memvet.gate.targets import sharing_a_purpose
 from memvet.gate.trust import outranks
 from memvet.records import MemoryRecord
@@ -32,7 +34,9 @@ def find_repeat(facts: Facts, plan: Plan) -> None:
     else:
         in_slot = facts.lookups.in_slot(plan.slot)
         twins = in_slot if plan.slot else facts.lookups.with_words(plan.keys.fingerprint)[-_MOST_TWINS:]
-        plan.twin = next((memory for memory in twins if _repeats(facts, plan, memory)), None)
+        twins = [memory for memory in twins if memory.fingerprint == plan.keys.fingerprint]
+        alike = chain(twins, _reworded(facts, plan))
+        plan.twin = next((memory for memory in alike if _repeats(facts, plan, memory)), None)
         replaced = dict.fromkeys([*plan.changed, *sharing_a_purpose(in_slot, stamp.purposes)])
         plan.changed = [memory for memory in replaced if memory is not plan.twin]
     if plan.twin and _is_echo(facts, plan, plan.twin):
@@ -40,9 +44,21 @@ def find_repeat(facts: Facts, plan: Plan) -> None:
         plan.objections.append(objection("provenance.echo"))
 
 
+def _reworded(facts: Facts, plan: Plan) -> Iterator[MemoryRecord]:
+    """The memories that it says again in other words. Under a key or a target, other words are a correction."""
+    reading, lookups = plan.keys.reading, facts.lookups
+    if reading is None or plan.slot or plan.changed or plan.candidate.value is not None:
+        return
+    for memory in lookups.on_topic(plan.keys.topic):
+        theirs = lookups.reading(memory)
+        is_alike = theirs and theirs.gist == reading.gist and bearing(reading, theirs) == "repeats"
+        if is_alike and lookups.content(memory)["value"] is None:
+            yield memory
+
+
 def _repeats(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
     candidate, stamp = plan.candidate, plan.stamp
-    if (memory.fingerprint, memory.kind) != (plan.keys.fingerprint, candidate.kind):
+    if memory.kind != candidate.kind:
         return False
     stored = facts.lookups.content(memory)
     if OMISSION in (stored["text"] or "") and not (plan.withheld or OMISSION in (candidate.text or "")):

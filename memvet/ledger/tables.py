@@ -74,7 +74,7 @@ memories = _table(
     "memories",
     records.MemoryRecord,
     "subject",
-    "owner status",
+    "owner status created_at",
     "slot status",
     "fingerprint status",
     "topic status created_at",

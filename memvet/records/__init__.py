@@ -107,7 +107,7 @@ class MemoryRecord:
     kind: Kind
     slot: str | None  # Mark of owner and key.
     fingerprint: str | None  # Mark of owner and folded content.
-    topic: str | None  # Mark under which a contradiction would look for it.
+    topic: str | None  # Mark of its owner and of what its reading is about.
     purposes: list[str]
     categories: list[str]
     jurisdictions: list[str]

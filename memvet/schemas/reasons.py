@@ -154,7 +154,10 @@ RULES: dict[str, Rule] = {
     "conflict.older": _holds("It is older than the memory that it would replace. A person decides."),
     "conflict.unsigned": _holds("An unsigned record cannot replace a memory. Sign it, or wait for review."),
     "conflict.suspected": _remarks(
-        "It seemed to contradict an active memory, so both were queued. Give a key or target to replace one."
+        "It may contradict an active memory. Both stay, and are marked. Give a key or target to replace one."
+    ),
+    "conflict.replaces": _remarks(
+        "It {why} an earlier memory. Once admitted it takes that one's place, and supersedes names it."
     ),
     "budget.run": _rejects("The run has spent its risk points. Write less, or in a narrower scope."),
     "budget.hourly": _rejects("The writer has spent this hour's risk points. Try later, under a new id."),

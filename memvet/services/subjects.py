@@ -26,7 +26,7 @@ from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.review_items import open_item
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
 from memvet.services.lifecycle.signoffs import without_secrets_in
-from memvet.services.lifecycle.undo import suspend
+from memvet.services.lifecycle.undo import reinstate, replaced_by_inference, suspend
 from memvet.services.lifecycle.views import case_view, memory_views
 from memvet.services.lifecycle.withheld import is_waiting_for_a_passage
 from memvet.services.removal.erase import erase_with_history
@@ -52,6 +52,7 @@ class Dossier(NamedTuple):
     answered: dict[str, bool]  # Writers that the subject has allowed or refused.
     confirmed: set[str]  # The memories that the subject has vouched for.
     contested: set[str]
+    returnable: set[str]  # Those of the earlier ones that the subject can bring back.
     rejected: int
 
 
@@ -103,6 +104,7 @@ def _read_dossier(deployment: Deployment, principal: Principal, tenant: str, sub
                 write.memory_id for write in writes if write.memory_id and write.writer == SUBJECT.name
             },
             contested={item.memory_id for item in contests if item.memory_id},
+            returnable={record.id for record in records if replaced_by_inference(tx, record)},
             rejected=sum(write.outcome == "rejected" and write.provenance is not None for write in writes),
         )
 
@@ -150,6 +152,19 @@ def confirm(deployment: Deployment, link: Principal, memory_id: str) -> Decision
         if is_waiting_for_a_passage(tx, owned(tx, MemoryRecord, memory.tenant_id, memory_id)):
             raise Refused("A passage of it waits for review, so it cannot be confirmed yet.", code="passage")
     return _say(deployment, limits | {"text": memory.text, "value": memory.value, "key": memory.key})
+
+
+def bring_back(deployment: Deployment, link: Principal, memory_id: str) -> Decision:
+    """Return to use, and confirm, a memory that a later statement replaced with no key. The later one stays."""
+    tenant, _ = person_of(link)
+    with locked(deployment, MemoryRecord, tenant, memory_id) as (tx, _):
+        memory = _shown_to(deployment, tx, link, memory_id)
+        if replaced_by_inference(tx, memory):
+            reinstate(tx, memory)
+            if memory.status != "active":  # Its parent, its key or its purpose has gone meanwhile.
+                raise Refused(_OUT_OF_USE, code="out_of_use")
+            tx.audit(tenant, "brought_back", SUBJECT.name, memory_id=memory.id)
+    return confirm(deployment, link, memory_id)
 
 
 def correct(deployment: Deployment, link: Principal, memory_id: str, text: str) -> Decision:

@@ -8,6 +8,7 @@ from memvet.ledger.queries import custody
 from memvet.ledger.queries.policies import last_policy_file
 from memvet.ledger.transaction import Transaction
 from memvet.records import Grant, MemoryRecord, Submission, TokenRecord, WriterKey, WriterRecord
+from memvet.services.lifecycle.readings import read_memory, topic_pseudonym, with_reading
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force
 
@@ -16,7 +17,7 @@ _MOST_SETTLED_CONFLICTS = 1_000_000
 
 
 def upgrade(deployment: Deployment) -> None:
-    """Make the fingerprints again, journal what format `0001` did not, and keep its last policy in force."""
+    """Make readings and fingerprints, journal what format `0001` did not, and keep its last policy in force."""
     if deployment.ledger.stored_meta(_PENDING) != "0002":
         return
     with deployment.write() as tx:
@@ -47,6 +48,9 @@ def _upgrade_tenant(deployment: Deployment, tx: Transaction, tenant: str) -> Non
                     if isinstance(row, MemoryRecord) and (content := part.vault.unseal(row.content)):
                         words = folded_content(content["text"], content["value"])
                         row.fingerprint = part.pseudonyms.fingerprint(tenant, row.owner, words)
+                        reading = read_memory(content["text"], row.kind)
+                        row.topic = topic_pseudonym(part.pseudonyms, tenant, row.owner, reading)
+                        row.content = part.vault.seal(tenant, row.subject, with_reading(content, reading))
                     lost_a_conflict = row.id in contenders and getattr(row, "status", "") == "superseded"
                     if lost_a_conflict or states.is_journalled(row, None):
                         part.journal(row)

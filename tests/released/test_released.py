@@ -33,6 +33,12 @@ def assert_whole(gate):
     assert verify(gate.deployment).intact
 
 
+def lay_out(stored, data):
+    shutil.copytree(stored, data)
+    with closing(sqlite3.connect(data / "ledger.sqlite")) as ledger:
+        ledger.executescript((stored / "ledger.sql").read_text("utf-8"))
+
+
 @pytest.fixture
 def open_then(make_gate):
     def opened():
@@ -46,9 +52,7 @@ def open_then(make_gate):
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
 def test_its_data_folder_opens(stored, tmp_path, open_then):
-    shutil.copytree(stored, tmp_path / "data")
-    with closing(sqlite3.connect(tmp_path / "data/ledger.sqlite")) as ledger:
-        ledger.executescript((stored / "ledger.sql").read_text("utf-8"))
+    lay_out(stored, tmp_path / "data")
     gate = open_then()
     assert_whole(gate)
     assert codes(gate.admit(subject_id="user-9", ref="message:310")) == ["erased.subject"]
@@ -97,3 +101,15 @@ def test_the_second_weights_score_as_they_did():
     assert logits[:, :6].flatten() == pytest.approx(
         [1.19, -3.54, -3.67, -8.23, -5.58, -2.75, -8.24, -8.08, -8.0, -8.1, -5.31, -9.02], abs=0.01
     )
+
+
+@pytest.mark.parametrize("by", ["upgrade", "import"])
+def test_a_memory_from_before_readings_is_replaced_with_no_key(by, tmp_path, open_then):
+    stored = FORMATS[0]
+    if by == "upgrade":
+        lay_out(stored, tmp_path / "data")
+    gate = open_then()
+    if by == "import":
+        with (stored / "export.jsonl").open("rb") as stream:
+            import_export(gate.deployment, stream, "export.jsonl", actor="test")
+    assert gate.admit("No longer prefers aisle seats", purposes=["flight_search"]).supersedes

@@ -262,6 +262,14 @@ def confirm_own_memory(tenant, name):
     return Call(lambda got: got["repeat"] and got["writer"] == "subject", {"memory_id": tenant.memory_id})
 
 
+def bring_back_own_memory(tenant, name):
+    replaced = tenant.admit("I live in Paris").memory_id
+    tenant.admit("I moved to Lyon")
+    return Call(
+        lambda _: {"I live in Paris", "I moved to Lyon"} <= tenant.recalled(), {"memory_id": replaced}
+    )
+
+
 def correct_own_memory(tenant, name):
     words = "Prefers window seats"
     return Call(lambda _: tenant.recalled() == {words}, {"memory_id": tenant.memory_id}, {"text": words})

@@ -23,11 +23,11 @@ def last_viewed(gate):
 
 
 def test_the_queue_logs_both_sides_of_a_conflict_and_what_a_hold_would_replace(gate, tenant):
-    sides = {gate.remember("Lives in Lyon"), gate.remember("Lives in Marseille")}
+    sides = {gate.remember("Is a nurse"), gate.remember("Is a teacher", "web")}
     verified = gate.remember("Holds silver status", "system", key="status")
     held = gate.admit("Holds gold status", key="status").decision_id
     shown = page(tenant, "/queue")
-    assert all(word in shown for word in ("Lyon", "Marseille", "silver", "gold"))
+    assert all(word in shown for word in ("nurse", "teacher", "silver", "gold"))
     assert last_viewed(gate) == {*sides, verified, held}
 
 

@@ -32,15 +32,6 @@ _RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
 _RECALLED = _RECALLS.limit(1)
 _PINNED = select(memories.c.id).where(among(memories.c.owner), memories.c.pinned == true())
 _OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(among(memories.c.id))
-_ON_TOPICS = (
-    select(memories).where(among(memories.c.topic), memories.c.status == "active").limit(bindparam("room"))
-)
-_NEWEST_ON_A_TOPIC = (
-    select(memories.c.id)
-    .where(memories.c.topic == bindparam("topic"), memories.c.status == "active")
-    .order_by(memories.c.created_at.desc())
-    .limit(bindparam("most"))
-)
 
 
 def link_to_parents(tx: Transaction, submission: Submission) -> None:
@@ -95,19 +86,26 @@ def receipts_of(tx: Transaction, memory_ids: Iterable[str]) -> list[ReceiptRecor
     return sorted(receipts, key=lambda receipt: receipt.at)
 
 
-def on_topics(tx: Transaction, topics: set[str], most: int) -> list[MemoryRecord]:
-    """Find the newest active memories on each topic. One query serves, unless a topic is crowded."""
-    if not topics:
+def newest_statements(tx: Transaction, column: str, values: set[str], most: int) -> list[MemoryRecord]:
+    """Find the newest active memories with a topic, by `topic` or `owner`. One query serves, unless crowded."""
+    if not values:
         return []
-    room = most * len(topics)
-    rows = tx.query(MemoryRecord, _ON_TOPICS.params(topic=list(topics), room=room))
+    together, singly = _statements_by(column)
+    room = most * len(values)
+    rows = tx.query(MemoryRecord, together.params(**{column: list(values)}, room=room))
     if len(rows) < room:
         return rows
-    return [
-        row
-        for topic in topics
-        for row in _by_ids(tx, MemoryRecord, _NEWEST_ON_A_TOPIC, topic=topic, most=most)
-    ]
+    return [row for value in values for row in _by_ids(tx, MemoryRecord, singly, value=value, most=most)]
+
+
+@cache
+def _statements_by(column: str) -> tuple[Select[Any], Select[Any]]:
+    is_read = memories.c.status == "active", memories.c.topic.is_not(None)
+    newest = select(memories.c.id).where(memories.c[column] == bindparam("value"), *is_read)
+    return (
+        select(memories).where(among(memories.c[column]), *is_read).limit(bindparam("room")),
+        newest.order_by(memories.c.created_at.desc()).limit(bindparam("most")),
+    )
 
 
 def pinned_ids_of(tx: Transaction, owners: Sequence[str]) -> list[str]:

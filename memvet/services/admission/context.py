@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from memvet.gate.plan import Facts, LookupKeys
 from memvet.gate.removals import RolledBack, is_imported, refs_of
 from memvet.gate.repeats import folded_content
-from memvet.gate.stance import stance_of
 from memvet.gate.trust import scope_of
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, RemovalRecord, Submission, Tombstone
 from memvet.schemas.candidate import Candidate
+from memvet.schemas.statement import Reading
 from memvet.services.admission.budgets import Accounts, Payer, payer_of
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.grants import answers
 from memvet.services.admission.neighbours import Neighbours
 from memvet.services.lifecycle.portable import imported_keys, portable_marks, recall_marks
+from memvet.services.lifecycle.readings import topic_pseudonym
 
 
 class Batch:
@@ -29,7 +30,9 @@ class Batch:
         for entry in entries:
             if entry.candidate:
                 writer, at = entry.arrival.writer.name, entry.arrival.received_at
-                keys = self.keys[entry] = lookup_keys(tx, entry.candidate, writer, entry.handle)
+                keys = self.keys[entry] = lookup_keys(
+                    tx, entry.candidate, writer, entry.handle, entry.reading
+                )
                 if payer := payer_of(tx.pseudonyms, entry.tenant, writer, keys.run, at):
                     self.payers[entry] = payer
         holders = {(entry.tenant, keys.subject) for entry, keys in self.keys.items()}
@@ -121,7 +124,9 @@ class Batch:
         return self._periods[tenant]
 
 
-def lookup_keys(tx: Transaction, candidate: Candidate, writer: str, handle: str) -> LookupKeys:
+def lookup_keys(
+    tx: Transaction, candidate: Candidate, writer: str, handle: str, reading: Reading | None = None
+) -> LookupKeys:
     names, tenant, scope = tx.pseudonyms, candidate.tenant_id, scope_of(candidate)
     subject = names.subject(tenant, candidate.subject_id) if candidate.subject_id else None
     owner = names.owner(scope, tenant, subject, candidate.agent_id, candidate.run_id)
@@ -130,7 +135,6 @@ def lookup_keys(tx: Transaction, candidate: Candidate, writer: str, handle: str)
     consent = names.consent(tenant, consent_ref) if consent_ref else None
     run = names.run(tenant, candidate.run_id) if candidate.run_id else None
     words = folded_content(candidate.text, candidate.value) if candidate.writes_content else None
-    stance = stance_of(candidate.text) if words and candidate.kind != "episodic" else None
     tombstones = [handle, *sources, consent, names.writer(tenant, writer)]
     tombstones += [
         names.purpose(tenant, name, whose) for name in candidate.purposes for whose in {None, subject}
@@ -151,9 +155,8 @@ def lookup_keys(tx: Transaction, candidate: Candidate, writer: str, handle: str)
         run=run,
         slot=names.slot(tenant, owner, candidate.key) if candidate.key else None,
         fingerprint=None if words is None else names.fingerprint(tenant, owner, words),
-        stance=stance,
-        topic=names.topic(tenant, owner, stance.topic) if stance else None,
-        rival_topic=names.topic(tenant, owner, stance.rival_topic) if stance else None,
+        reading=reading,
+        topic=topic_pseudonym(names, tenant, owner, reading),
         tombstones=tuple(filter(None, [*tombstones, subject, *used_refs])),
         used_refs=tuple(used_refs),
         recalls=recall_marks(names, tenant, run, candidate.receipt_id),

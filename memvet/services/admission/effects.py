@@ -19,6 +19,7 @@ from memvet.services.lifecycle.derivation import (
     supports_of,
 )
 from memvet.services.lifecycle.portable import note_statement
+from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.review_items import mark_conflict
 from memvet.services.lifecycle.undo import effect_on
 from memvet.services.lifecycle.views import content_of
@@ -73,7 +74,9 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
         "confirmed_at": submission.received_at,
         "expires_at": submission.expires_at,
         "due_at": submission.expires_at,
-        "content": tx.vault.seal(submission.tenant, submission.subject, content),
+        "content": tx.vault.seal(
+            submission.tenant, submission.subject, with_reading(content, plan.keys.reading)
+        ),
         "status": "active",
     }
     if submission.memory_id and (retracted := tx.get(MemoryRecord, submission.memory_id)):

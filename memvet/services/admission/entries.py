@@ -7,6 +7,7 @@ from memvet.schemas.candidate import Candidate
 from memvet.schemas.finding import Finding
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import Objection
+from memvet.schemas.statement import Reading
 from memvet.schemas.writer import Writer
 
 
@@ -34,6 +35,7 @@ class Entry:
     scanned: dict[str, str] = field(default_factory=dict)  # The content that `findings` point into, by field.
     findings: list[Finding] = field(default_factory=list)
     detectors: str = ""
+    reading: Reading | None = None
     vector: bytes | None = None
     may_withhold: bool = True  # False when a reviewer has read all of it.
 

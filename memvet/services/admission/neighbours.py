@@ -4,15 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from memvet.gate.conflicts import MOST_ON_A_TOPIC
+from memvet.gate.conflicts import MOST_OF_AN_OWNER, MOST_ON_A_TOPIC, stored_reading
 from memvet.gate.plan import LookupKeys
-from memvet.ledger.queries.records import is_known_to, linked_rows, on_topics
+from memvet.gate.statements import reaches_past_its_topic
+from memvet.ledger.queries.records import is_known_to, linked_rows, newest_statements
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
+from memvet.schemas.statement import Reading
 from memvet.services.lifecycle.derivation import descends_from
 from memvet.services.lifecycle.views import content_of
 
 _IN_THE_WAY = ("active", "suspended")
+_MOST = {"topic": MOST_ON_A_TOPIC, "owner": MOST_OF_AN_OWNER}
+
+
+def _reaches_far(keys: LookupKeys) -> bool:
+    return keys.reading is not None and reaches_past_its_topic(keys.reading)
 
 
 class Neighbours:
@@ -24,7 +31,9 @@ class Neighbours:
         self._fetch("fingerprint", (keys.fingerprint for keys in batch if keys.slot), ("suspended",))
         self._fetch("fingerprint", (keys.fingerprint for keys in batch if not keys.slot))
         self._fetch("slot", (keys.slot for keys in batch))
-        self._fetch("topic", (keys.rival_topic for keys in batch))
+        self._fetch("topic", (keys.topic for keys in batch))
+        self._fetch("owner", (keys.owner for keys in batch if _reaches_far(keys)))
+        self._readings: dict[bytes | None, Reading | None] = {}
 
     def in_slot(self, slot: str | None) -> list[MemoryRecord]:
         return self._under("slot", slot)
@@ -33,7 +42,19 @@ class Neighbours:
         return self._under("fingerprint", fingerprint)
 
     def on_topic(self, topic: str | None) -> list[MemoryRecord]:
-        return self._under("topic", topic)
+        return self._newest("topic", topic)
+
+    def near(self, keys: LookupKeys) -> list[MemoryRecord]:
+        farther = self._newest("owner", keys.owner) if _reaches_far(keys) else []
+        return list(dict.fromkeys([*self.on_topic(keys.topic), *farther]))
+
+    def reading(self, memory: MemoryRecord) -> Reading | None:
+        if memory.content not in self._readings:
+            self._readings[memory.content] = stored_reading(self.content(memory))
+        return self._readings[memory.content]
+
+    def sources_of(self, memory: MemoryRecord) -> set[str | None]:
+        return {write.source for write in self._tx.find(Submission, memory_id=memory.id) if write.supports}
 
     def suspended_copies(self, keys: LookupKeys) -> list[MemoryRecord]:
         # Many keys may hold one value, so for a key only the suspended ones are fetched.
@@ -74,6 +95,11 @@ class Neighbours:
         """Fetch afresh from here on, after a change that may have brought other memories back."""
         self._by.clear()
 
+    def _newest(self, column: str, value: str | None) -> list[MemoryRecord]:
+        """As many as a fetch would give, so that a verdict is the same alone and in a batch."""
+        read = [memory for memory in self._under(column, value) if memory.topic and memory.status == "active"]
+        return sorted(read, key=lambda memory: -memory.created_at)[: _MOST[column]]
+
     def _under(
         self, column: str, value: str | None, statuses: tuple[str, ...] = _IN_THE_WAY
     ) -> list[MemoryRecord]:
@@ -92,8 +118,8 @@ class Neighbours:
     ) -> None:
         wanted, by_value = set(filter(None, values)), self._by[column, statuses]
         by_value.update({value: [] for value in wanted})
-        if column == "topic":
-            memories = on_topics(self._tx, wanted, MOST_ON_A_TOPIC)
+        if column in _MOST:
+            memories = newest_statements(self._tx, column, wanted, _MOST[column])
         else:
             memories = self._tx.find(MemoryRecord, **{column: wanted}, status=statuses) if wanted else []
         for memory in memories:

@@ -14,6 +14,7 @@ from memvet.services.admission.context import Batch
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.imported import reject_import_faults
 from memvet.services.admission.screen import screen_instructions, screen_sensitivity
+from memvet.services.lifecycle.readings import read_memory
 from memvet.services.projection.index import outbox_vectors
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
@@ -43,6 +44,7 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
             screen_sensitivity(entries, policy, detectors)
             screen_instructions(entries, policy)
             reject_import_faults(entries, detectors, deployment.pseudonyms)
+            _read_statements(entries)
         if not dry_run:
             _embed(deployment, entries, policy)
         with deployment.write(keep=not dry_run) as tx, metrics.timed("decide"):
@@ -59,6 +61,12 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
                         objections = conclude(facts, plan, objections)
                     job.store(batch, Verdict(entry, submission, plan, objections))
             return deployment.policies.remember(tx, {entry.tenant for entry in entries})
+
+
+def _read_statements(entries: list[Entry]) -> None:
+    for entry in entries:
+        if (candidate := entry.candidate) and candidate.writes_content:
+            entry.reading = read_memory(candidate.text, candidate.kind)
 
 
 def _embed(deployment: Deployment, entries: list[Entry], policy: Policy) -> None:

@@ -25,6 +25,7 @@ from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.lifecycle.decisions import record_decision
 from memvet.services.lifecycle.derivation import derive_again
 from memvet.services.lifecycle.lookup import require_tenant
+from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.undo import retract
 from memvet.services.lifecycle.views import content_of, stored_objections
 from memvet.services.runtime.deployment import Deployment
@@ -231,7 +232,8 @@ def _tighten(batch: Batch, entry: Entry, submission: Submission) -> bool:
         submission.expires_at = min(submission.expires_at or allowed, allowed)
     is_masked = any(remark.code.endswith(".masked") for remark in entry.objections)
     if is_masked and memory.id == submission.id and stored["text"] != candidate.text:
-        memory.content = tx.vault.seal(memory.tenant, memory.subject, stored | {"text": candidate.text})
+        masked = with_reading(stored | {"text": candidate.text}, entry.reading)
+        memory.content = tx.vault.seal(memory.tenant, memory.subject, masked)
         memory.fingerprint, memory.topic = batch.keys[entry].fingerprint, batch.keys[entry].topic
         submission.findings = [*submission.findings, *(found.model_dump() for found in entry.findings)]
     if content.sensitivity_of(entry.findings) == "special" and not submission.withholds(tx.now):

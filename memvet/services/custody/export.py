@@ -32,6 +32,7 @@ from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
 from memvet.services.lifecycle.portable import open_key
+from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
 from memvet.services.lifecycle.views import content_of
 from memvet.services.removal.cascade import RemovalOrder, read_order
@@ -212,7 +213,7 @@ def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.Memo
         yield _line(
             export.MemoryLine,
             row,
-            content=content or None,
+            content=with_reading(content, None) or None,
             **{name: provenance.get(name) for name in ("subject_id", "source", "agent_id", "run_id")},
             history=[_dated(export.PastState, state) for state in past[row.id]],
             reviews=[_review(tx, item) for item in reviews[row.id]],

@@ -8,8 +8,12 @@ from memvet.gate.trust import outranks
 from memvet.ledger.queries.records import children_of, linked_rows
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
-from memvet.schemas.vocabulary import LIVING, SENSITIVITIES, Status
-from memvet.services.lifecycle.review_items import close_moot_items, mark_conflicts_on_return
+from memvet.schemas.vocabulary import LIVING, SENSITIVITIES, Status, Tier
+from memvet.services.lifecycle.review_items import (
+    close_moot_items,
+    mark_conflicts_on_return,
+    queue_marked_conflicts,
+)
 from memvet.services.lifecycle.views import history_seconds
 
 _KEPT_FOR_HISTORY: tuple[Status, ...] = ("superseded", "deleted", "expired")
@@ -90,7 +94,7 @@ def derive_again(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
     if not (wave := list(memories)):
         return
     tx.flush()
-    was: dict[MemoryRecord, Status] = {}
+    was: dict[MemoryRecord, tuple[Status, Tier]] = {}
     while wave:
         supports = supports_of(tx, wave)
         tx.load(
@@ -98,14 +102,15 @@ def derive_again(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
             [parent for group in supports.values() for write in group for parent in write.parents],
         )
         for memory in wave:
-            was.setdefault(memory, memory.status)
+            was.setdefault(memory, (memory.status, memory.tier))
         changed = [
             memory for memory in wave if supports[memory.id] and _derive(tx, memory, supports[memory.id])
         ]
         wave = _children(tx, changed)
-    moved = [memory for memory, status in was.items() if memory.status != status]
+    moved = [memory for memory, (status, _) in was.items() if memory.status != status]
     close_moot_items(tx, moved)
     mark_conflicts_on_return(tx, moved)
+    queue_marked_conflicts(tx, (memory for memory, (_, tier) in was.items() if memory.tier != tier))
 
 
 def _children(tx: Transaction, memories: Iterable[MemoryRecord]) -> list[MemoryRecord]:

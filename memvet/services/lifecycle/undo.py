@@ -84,6 +84,22 @@ def undo(tx: Transaction, submissions: Iterable[Submission]) -> list[str]:
     return [memory.id for memory in restored if memory.status in LIVING]
 
 
+def replaced_by_inference(tx: Transaction, memory: MemoryRecord) -> bool:
+    """Whether it went only because a later statement was read as changing it, and could still return."""
+    successor = tx.get(MemoryRecord, memory.successor or "")
+    if successor is None or memory.status != "superseded" or memory.expires_at <= tx.now:
+        return False
+    replacement = tx.get(Submission, successor.id)
+    is_by_key = memory.slot is not None and memory.slot == successor.slot
+    return not is_by_key and replacement is not None and replacement.has_reason("conflict.replaces")
+
+
+def reinstate(tx: Transaction, memory: MemoryRecord) -> None:
+    """Return a replaced memory to use beside its successor, for the purposes that have not been withdrawn."""
+    if content_of(tx, memory) and _bring_back(tx, memory, memory.purposes):
+        derive_again(tx, [memory])
+
+
 def effect_on(tx: Transaction, did: str, memory: MemoryRecord) -> dict[str, Any]:
     return {"did": did, "memory_id": memory.id, "was": memory.status, "at": tx.now}
 

@@ -14,7 +14,17 @@ from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
 EVENTS = (
-    *("decided", "revised", "released", "cleared", "promoted", "marked", "contested", "expired"),
+    *(
+        "decided",
+        "revised",
+        "released",
+        "cleared",
+        "promoted",
+        "marked",
+        "contested",
+        "brought_back",
+        "expired",
+    ),
     *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
     *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
     "state_reapplied",

@@ -32,6 +32,12 @@ def confirm_own_memory(caller: Calling, memory_id: Label) -> Decision:
     return subjects.confirm(*caller, memory_id)
 
 
+@router.post("/memories/{memory_id}/bring-back", openapi_extra=_SUBJECTS)
+def bring_back_own_memory(caller: Calling, memory_id: Label) -> Decision:
+    """Say that it is still true, after a later statement replaced it with no key. Both then stay."""
+    return subjects.bring_back(*caller, memory_id)
+
+
 @router.post("/memories/{memory_id}/correct", openapi_extra=_SUBJECTS)
 def correct_own_memory(caller: Calling, memory_id: Label, request: Correction) -> Decision:
     """Replace its text. The new words pass the gate, so they may be held or rejected."""

@@ -341,7 +341,7 @@ CREATE INDEX ix_history_memory_id ON history (memory_id);
 CREATE INDEX memories_by_due_at ON memories (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX memories_by_fingerprint_status ON memories (fingerprint, status) WHERE fingerprint IS NOT NULL;
 CREATE INDEX memories_by_slot_status ON memories (slot, status) WHERE slot IS NOT NULL;
-CREATE INDEX memories_by_owner_status ON memories (owner, status);
+CREATE INDEX memories_by_owner_status_created_at ON memories (owner, status, created_at);
 CREATE INDEX memories_by_subject ON memories (subject) WHERE subject IS NOT NULL;
 CREATE INDEX memories_by_successor ON memories (successor) WHERE successor IS NOT NULL;
 CREATE INDEX memories_by_tenant_created_at_id ON memories (tenant, created_at, id);

@@ -2,12 +2,16 @@ from datetime import timedelta
 
 import pytest
 
+from memvet.errors import Refused
 from memvet.schemas.writer import Writer
 from memvet.services.admission.rescan import rescan
-from tests.harness import REVIEWER, TENANT, candidate, codes
-from tests.use_cases import get_memory, reject, release, revoke, roll_back, trace
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.use_cases import bring_back, get_memory, promote, reject, release, revoke, roll_back, trace
 
 AISLE, NOT_AISLE, WINDOW = "Prefers aisle seats", "No longer prefers aisle seats", "Prefers window seats"
+# Somebody may have two jobs, so neither of these replaces the other.
+NURSE, TEACHER = "Is a nurse", "Is a teacher"
+PARIS, LYON = "I live in Paris", "I moved to Lyon"
 PLACE = "Parks at 14.69281, -17.44670"
 BOOKING = Writer(name="booking", tenants=(TENANT,), ceiling="stated")
 
@@ -74,25 +78,168 @@ def test_a_memory_that_is_held_again_and_released_stays_as_it_was_left(gate, cha
     assert (gate.recalled(), gate.recalled(purpose="support")) == (for_travel, for_support)
 
 
-def test_a_keyless_contradiction_is_marked_newest_first_and_queued(any_gate):
-    old = any_gate.remember(AISLE)
-    new = any_gate.admit(NOT_AISLE)
-    assert (new.outcome, codes(new)) == ("admitted", ["conflict.suspected"])
-    recalled = any_gate.recall(AISLE, limit=1).memories
-    assert [(one.text, one.conflicts_with) for one in recalled] == [
-        (NOT_AISLE, [old]),
-        (AISLE, [new.memory_id]),
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I work at Acme", "I just started a new job at Globex"),
+        ("I'm on the Pro plan", "I downgraded to Basic"),
+        ("I prefer aisle seats", "I no longer prefer aisle seats"),
+        ("J'habite à Paris", "J'ai déménagé à Lyon"),
+        ("I have a parrot named Kiwi", "Kiwi passed away"),
+    ],
+)
+@pytest.mark.parametrize("in_one_batch", [False, True])
+def test_a_plain_change_replaces_with_no_key_and_no_person(any_gate, earlier, later, in_one_batch):
+    pair = [candidate(earlier, consent="explicit"), candidate(later)]
+    old, new = any_gate.admit_all(pair) if in_one_batch else (any_gate.admit_all([row])[0] for row in pair)
+    assert (new.outcome, codes(new), new.supersedes) == ("admitted", ["conflict.replaces"], [old.memory_id])
+    assert (any_gate.recalled(earlier), any_gate.queue()) == ({later}, [])
+    kept = get_memory(any_gate.deployment, TENANT, old.memory_id)
+    assert (kept.text, kept.status, kept.superseded_by) == (earlier, "superseded", new.memory_id)
+
+
+def test_a_change_of_mind_and_back_leaves_the_last_word(gate):
+    gate.admit_all([candidate(text) for text in (AISLE, NOT_AISLE, AISLE, WINDOW)])
+    assert gate.recalled() == {WINDOW}
+
+
+def test_a_rollback_brings_back_what_was_replaced(gate):
+    gate.remember(PARIS)
+    since = gate.now()
+    gate.remember(LYON, writer=BOOKING)
+    roll_back(gate.deployment, TENANT, REVIEWER, since=since, writer="booking")
+    assert gate.recalled() == {PARIS}
+
+
+def test_the_subject_brings_back_what_was_replaced_and_it_stays(any_gate):
+    old, new = any_gate.remember(PARIS), any_gate.remember(LYON)
+    assert bring_back(any_gate.deployment, TENANT, SUBJECT, old).memory_id == old
+    assert [memory.memory_id for memory in any_gate.recall(LYON).memories] == [old, new]
+    any_gate.remember(LYON)
+    assert (any_gate.recalled(), any_gate.queue()) == ({PARIS, LYON}, [])
+
+
+@pytest.mark.parametrize("how", ["key", "target", "withdrawn"])
+def test_the_subject_brings_back_nothing_that_was_taken_away_on_purpose(gate, how):
+    key = "home" if how == "key" else None
+    old = gate.remember(PARIS, key=key, ref="chat:1")
+    gate.remember(LYON, key=key, **({"op": "update", "target": old} if how == "target" else {}))
+    if how == "withdrawn":
+        revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER)
+    with pytest.raises(Refused):
+        bring_back(gate.deployment, TENANT, SUBJECT, old)
+    assert gate.recalled() == {LYON}
+
+
+def test_a_change_takes_only_its_own_purposes(gate):
+    gate.remember(PARIS, purposes=["travel", "support"])
+    gate.remember(LYON)
+    assert (gate.recalled(), gate.recalled(purpose="support")) == ({LYON}, {PARIS})
+
+
+@pytest.mark.parametrize(("earlier", "later"), [("user", "web"), ("user", "agent"), ("system", "user")])
+def test_a_lower_tier_waits_for_a_person_before_it_replaces(gate, earlier, later):
+    gate.remember(PARIS, earlier)
+    held = gate.admit(LYON, later)
+    assert (held.outcome, held.supersedes, gate.recalled()) == ("quarantined", [], {PARIS})
+    (item,) = gate.queue()
+    assert (item.text, item.other.text) == (LYON, PARIS)
+    release(gate.deployment, TENANT, item.item_id, REVIEWER)
+    assert gate.recalled() == {LYON}
+
+
+def test_a_higher_tier_replaces_a_lower(gate):
+    gate.remember(PARIS, "web")
+    gate.remember(LYON)
+    assert (gate.recalled(), gate.queue()) == ({LYON}, [])
+
+
+@pytest.mark.parametrize(
+    ("supports", "left"),
+    [(["page:1"], {LYON}), (["page:2"], {PARIS, LYON}), (["page:1", "page:2"], {PARIS, LYON})],
+)
+def test_an_outsider_retires_only_what_rests_on_its_own_source(gate, supports, left):
+    gate.admit_all([*(candidate(PARIS, "web", ref) for ref in supports), candidate(LYON, "web", "page:1")])
+    assert (gate.recalled(), gate.queue()) == (left, [])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ({"value": {"city": "Paris"}}, {}),
+        ({"kind": "semantic"}, {"observed_at": "2020-01-01T00:00:00Z"}),
+        ({"scope": "agent", "agent_id": "a", "source": "agent"},) * 2,
+    ],
+    ids=["typed value", "observed earlier", "no subject"],
+)
+def test_what_words_cannot_settle_is_only_marked(gate, earlier, later):
+    old, new = gate.remember(PARIS, **earlier), gate.remember(LYON, **later)
+    assert (marks(gate), gate.queue()) == ({old: [new], new: [old]}, [])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ({"kind": "episodic"},) * 2,
+        ({"key": "home"}, {"key": "second"}),
+        ({"jurisdiction": "FR"}, {"jurisdiction": "DE"}),
+    ],
+)
+def test_episodes_keys_and_jurisdictions_keep_statements_apart(gate, earlier, later):
+    old, new = gate.remember(PARIS, **earlier), gate.remember(LYON, **later)
+    assert marks(gate) == {old: [], new: []}
+
+
+def test_a_statement_never_replaces_its_own_parent(gate):
+    parent = gate.remember(PARIS, "agent")
+    gate.remember(LYON, "inference", derived_from=[parent])
+    assert gate.recalled() == {PARIS, LYON}
+
+
+def test_a_rewording_is_one_more_support(gate):
+    first = gate.remember(PARIS, ref="chat:1")
+    again = gate.admit("The user resides in Paris.")
+    assert (again.memory_id, again.repeat) == (first, True)
+    assert gate.remember("I live in Paris with my cat") != first
+    assert gate.remember("The user resides in Paris.", restrictions=["internal use"]) != first
+    assert revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER).weakened == [first]
+
+
+def test_a_reading_is_never_stored_in_the_clear(gate):
+    gate.remember("I work at Zorblatt")
+    assert gate.files_holding("zorblat") == gate.files_holding("employer") == []
+
+
+def test_a_doubt_within_a_tier_is_marked_newest_first_and_not_queued(any_gate):
+    old = any_gate.remember(NURSE)
+    new = any_gate.admit(TEACHER)
+    assert (new.outcome, codes(new), any_gate.queue()) == ("admitted", ["conflict.suspected"], [])
+    recalled = any_gate.recall(NURSE, limit=1).memories
+    assert [(memory.text, memory.conflicts_with) for memory in recalled] == [
+        (TEACHER, [old]),
+        (NURSE, [new.memory_id]),
     ]
-    (item,) = any_gate.queue()
-    assert (item.kind, item.text, item.other.text) == ("conflict", NOT_AISLE, AISLE)
+
+
+@pytest.mark.parametrize(("earlier", "later"), [("web", "user"), ("user", "web"), ("system", "system")])
+def test_a_doubt_across_tiers_or_with_a_verified_fact_is_queued(gate, earlier, later):
+    gate.admit_all([candidate(NURSE, earlier), candidate(TEACHER, later)])
+    (item,) = gate.queue()
+    assert (item.kind, item.text, item.other.text) == ("conflict", TEACHER, NURSE)
+
+
+def test_a_marked_pair_is_queued_once_a_side_is_promoted(gate):
+    old, _ = gate.remember(NURSE), gate.remember(TEACHER)
+    promote(gate.deployment, TENANT, old, REVIEWER)
+    assert [item.kind for item in gate.queue()] == ["conflict"]
 
 
 @pytest.mark.parametrize(
     ("answer", "left"),
-    [("both", {AISLE, NOT_AISLE}), ("old", {AISLE}), ("new", {NOT_AISLE}), ("reject", {AISLE})],
+    [("both", {NURSE, TEACHER}), ("old", {NURSE}), ("new", {TEACHER}), ("reject", {NURSE})],
 )
 def test_a_person_settles_a_conflict(gate, answer, left):
-    sides = {"old": gate.remember(AISLE), "new": gate.remember(NOT_AISLE)}
+    sides = {"old": gate.remember(NURSE), "new": gate.remember(TEACHER, "web")}
     item = gate.queue()[0].item_id
     if answer == "reject":
         reject(gate.deployment, TENANT, item, REVIEWER)
@@ -103,8 +250,8 @@ def test_a_person_settles_a_conflict(gate, answer, left):
 
 
 def test_a_conflict_outlives_the_write_that_opened_it(gate):
-    gate.remember(AISLE)
-    gate.admit_all([candidate(NOT_AISLE, ref=ref) for ref in ("chat:1", "chat:2")])
+    gate.remember(NURSE, "web")
+    gate.admit_all([candidate(TEACHER, ref=ref) for ref in ("chat:1", "chat:2")])
     revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER)
     (item,) = gate.queue()
     assert item.source.ref == "chat:2"
@@ -112,13 +259,22 @@ def test_a_conflict_outlives_the_write_that_opened_it(gate):
 
 
 @pytest.mark.parametrize("op", ["archive", "delete"])
-def test_a_conflict_ends_when_a_side_leaves_and_returns_with_it(any_gate, op):
-    old, new = any_gate.remember(AISLE), any_gate.remember(NOT_AISLE)
+@pytest.mark.parametrize(("source", "items"), [("user", 0), ("web", 1)])
+def test_a_conflict_ends_when_a_side_leaves_and_returns_with_it(any_gate, op, source, items):
+    old, new = any_gate.remember(NURSE), any_gate.remember(TEACHER, source)
     since = any_gate.now()
     any_gate.remember(None, op=op, target=old, writer=BOOKING)
     assert (marks(any_gate), any_gate.queue()) == ({new: []}, [])
     roll_back(any_gate.deployment, TENANT, REVIEWER, since=since, writer="booking")
-    assert (marks(any_gate), len(any_gate.queue())) == ({old: [new], new: [old]}, 1)
+    assert (marks(any_gate), len(any_gate.queue())) == ({old: [new], new: [old]}, items)
+
+
+def test_what_returns_is_marked_against_a_change_that_came_meanwhile(gate):
+    old = gate.remember("I play tennis")
+    gate.remember(None, op="archive", target=old)
+    new = gate.remember("I no longer play tennis")
+    gate.remember(None, op="restore", target=old)
+    assert marks(gate) == {old: [new], new: [old]}
 
 
 def test_likeness_alone_retires_nothing(gate):
@@ -129,9 +285,9 @@ def test_likeness_alone_retires_nothing(gate):
     assert (gate.recalled(), gate.queue()) == (texts, [])
 
 
-def test_a_crowd_of_rivals_fills_the_queue_only_linearly(gate):
-    gate.admit_all([candidate(f"Lives in Town{letter}") for letter in "abcdefghijklmnopqrst"])
-    assert len(gate.queue()) == 1 + 2 + 3 * 17
+def test_a_crowd_of_rivals_is_marked_only_linearly(gate):
+    gate.admit_all([candidate(f"Lives in Town{letter}", "web") for letter in "abcdefghijklmnopqrst"])
+    assert sum(map(len, marks(gate).values())) == 2 * (1 + 2 + 3 * 17)
 
 
 @pytest.mark.parametrize("key", [None, "seat"])

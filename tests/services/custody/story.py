@@ -22,7 +22,7 @@ INPUT = [
     candidate("Likes quiet hotels", ref="m:3", candidate_id="quiet"),
     candidate("likes  quiet hotels", ref="m:4", candidate_id="quiet-again"),
     candidate("Likes spicy food", ref="m:5"),
-    candidate("No longer likes spicy food", ref="m:6"),
+    candidate("No longer likes spicy food", "web", "m:6", observed_at="2020-01-01T00:00:00Z"),
     candidate("I have diabetes", ref="m:7", candidate_id="held"),
     candidate("My card is 4111 1111 1111 1111", ref="m:8", candidate_id="card"),
     candidate("Flies from Dakar most months", "document", TICKET, candidate_id="ticket"),

@@ -283,3 +283,13 @@ def test_the_command_reads_standard_input_and_fills_the_index(gate, make_gate, t
     result = run("import", "-", "--data", tmp_path / "target", "--json", input=as_bytes(exported(gate)))
     assert json.loads(result.stdout)["added"] == {"memory": 1, "decision": 1}
     assert set(make_gate("target").deployment.index_handle.index().ids()) == gate.indexed()
+
+
+def test_a_mark_with_no_review_item_arrives_on_both_sides(gate, target):
+    old, new = gate.remember("Is a nurse"), gate.remember("Is a teacher")
+    load(target, exported(gate))
+    assert {memory.memory_id: memory.conflicts_with for memory in target.memories()} == {
+        old: [new],
+        new: [old],
+    }
+    assert target.queue() == []

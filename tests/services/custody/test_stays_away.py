@@ -36,9 +36,10 @@ from tests.use_cases import (
     roll_back,
 )
 
-WORDS = "Works on blue orchid these days"
+WORDS = "Likes blue orchid"
 ROW = candidate(WORDS, ref="m:1")
-RIVAL = candidate("No longer works on blue orchid these days", ref="m:2")
+# It was observed before ROW, so it cannot replace it, and it is of a lower tier, so the pair is queued.
+RIVAL = candidate("Does not like blue orchid", "web", "m:2", observed_at="2020-01-01T00:00:00Z")
 BOT = Writer(name="bot", tenants=(TENANT,), ceiling="stated")
 
 

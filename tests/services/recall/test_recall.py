@@ -112,13 +112,13 @@ def test_a_pinned_memory_comes_with_every_permitted_recall(gate):
 
 
 def test_memories_in_conflict_come_together_and_marked_with_the_newest_first(gate):
-    older, newer = gate.remember(SEATS), gate.remember("No longer prefers aisle seats")
+    older, newer = gate.remember(SEATS, "web"), gate.remember("No longer prefers aisle seats", "web")
     memories = gate.recall(SEATS, limit=1).memories
     assert [(one.memory_id, one.conflicts_with) for one in memories] == [(newer, [older]), (older, [newer])]
 
 
 def test_a_long_chain_of_rivals_does_not_flood_a_recall(gate):
-    gate.admit_all([candidate(f"Lives in Town{number}") for number in range(60)])
+    gate.admit_all([candidate(f"Lives in Town{number}", "web") for number in range(60)])
     memories = gate.recall("Where do they live?", limit=1).memories
     assert len(memories) == 8 and all(one.conflicts_with for one in memories)
 

@@ -173,7 +173,7 @@ def test_a_subject_who_signs_is_not_named_in_the_audit_log(gate):
     released = release(*at, gate.admit(TEXT, kind="procedural").decision_id, own)
     promote(*at, released.memory_id, own)
     mark_mistaken(*at, gate.admit("My password is Baobab!2041").decision_id, own)
-    gate.admit_all([candidate(), candidate("No longer prefers aisle seats")])
+    gate.admit_all([candidate("Is a nurse"), candidate("Is a teacher", "web")])
     release(*at, gate.queue()[0].item_id, own)
     erase_memory(*at, released.memory_id, own)
     revoke(*at, "purpose", "travel", own, subject_id=SUBJECT)

@@ -117,8 +117,8 @@ def test_neither_a_writer_nor_its_agent_approves_its_own_write(gate, actor):
 
 
 def test_a_writer_cannot_settle_a_conflict_in_its_own_favour(gate):
-    own = gate.remember(writer=BOOKING)
-    gate.remember("No longer prefers aisle seats")
+    own = gate.remember("Is a nurse", writer=BOOKING)
+    gate.remember("Is a teacher", "web")
     with pytest.raises(Refused, match="its own write"):
         release(
             gate.deployment,
@@ -259,20 +259,23 @@ def test_a_contested_value_holds_nothing_under_another_key(gate):
 
 def test_rolling_back_the_side_that_was_kept_restores_the_other(any_gate):
     gate, since = any_gate, any_gate.now()
-    said = gate.remember()
-    web, _ = (gate.remember("No longer prefers aisle seats", "web", ref) for ref in ("forum:1", "forum:2"))
+    said = gate.remember("Is a nurse")
+    web, _ = (gate.remember("Is a teacher", "web", ref) for ref in ("forum:1", "forum:2"))
     decision = release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER, keep=web)
     assert (codes(decision), decision.supersedes) == ([], [said])
     assert roll_back(gate.deployment, TENANT, REVIEWER, since=since, source="forum:1").restored == []
     assert revoke(gate.deployment, TENANT, "source", "forum:2", REVIEWER).replaced == [said]
     assert roll_back(gate.deployment, TENANT, REVIEWER, since=since, source="forum:2").restored == [said]
-    assert gate.recalled() == {"Prefers aisle seats"}
+    assert gate.recalled() == {"Is a nurse"}
 
 
 @pytest.mark.parametrize("town", ["Dakar", "Lagos", "Accra"])
 @pytest.mark.parametrize("by_candidate", [True, False])
 def test_of_a_conflict_the_side_that_is_named_is_rejected(gate, town, by_candidate):
-    ids = {one: gate.remember(f"Lives in {one}", candidate_id=one) for one in ("Dakar", "Lagos", "Accra")}
+    ids = {
+        one: gate.remember(f"Lives in {one}", "system", value=one, candidate_id=one)
+        for one in ("Dakar", "Lagos", "Accra")
+    }
     decision = reject_named(gate.deployment, TENANT, town if by_candidate else ids[town], REVIEWER)
     assert (decision.candidate_id, decision.outcome) == (town, "rejected")
     assert gate.recalled() == {f"Lives in {one}" for one in ids if one != town}

@@ -106,15 +106,15 @@ def test_of_two_reviewers_on_one_item_only_the_first_wins(gate, visit):
 
 
 def test_a_conflict_shows_both_sides_and_one_can_be_kept_without_scripts(gate, visit):
-    gate.remember("Lives in Lyon")
-    gate.remember("Lives in Marseille")
+    gate.remember("Is a nurse")
+    gate.remember("Is a teacher", "web")
     page = visit("/queue", {"java_script_enabled": False})
-    expect(page.locator(".sides .stored")).to_have_text(["Lives in Lyon", "Lives in Marseille"])
+    expect(page.locator(".sides .stored")).to_have_text(["Is a nurse", "Is a teacher"])
     expect(page.locator(".item")).to_contain_text("Rejecting removes the later one.")
     page.get_by_label("the earlier").check()
-    decide(page, "Release", "Lyon")
+    decide(page, "Release", "nurse")
     expect(page.get_by_role("status")).to_be_visible()
-    assert gate.recalled() == {"Lives in Lyon"}
+    assert gate.recalled() == {"Is a nurse"}
 
 
 def test_only_a_reviewer_of_every_tenant_releases_a_global_memory(gate, visit):

@@ -69,6 +69,17 @@ def test_confirming_makes_it_their_own_words_under_the_same_limits(gate, open_li
     assert (memory.memory_id, memory.tier, memory.restrictions) == (memory_id, "stated", ["no marketing"])
 
 
+def test_what_was_replaced_with_no_key_can_be_brought_back(gate, open_link):
+    gate.remember("Prefers aisle seats", key="seat")
+    gate.remember("Prefers window seats", key="seat")
+    gate.remember("I work at Acme")
+    gate.remember("I just started a new job at Globex")
+    page = open_link()
+    page.get_by_role("button", name="This is still true").click()
+    expect(page.get_by_role("status")).to_contain_text("It is in use again")
+    assert gate.recall("Globex").memories[0].text == "I work at Acme"
+
+
 def test_a_correction_passes_the_gate_and_the_old_words_can_be_deleted(gate, open_link):
     gate.remember("Prefers aisle seats", "inference")
     page = open_link()
@@ -180,7 +191,7 @@ def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
         "text": "x",
         "note": "x",
     }
-    for deed in ("confirm", "correct", "contest", "delete"):
+    for deed in ("confirm", "bring-back", "correct", "contest", "delete"):
         assert (
             "no such memory" in page.request.post(f"/me/memories/{theirs.memory_id}/{deed}", form=form).text()
         )

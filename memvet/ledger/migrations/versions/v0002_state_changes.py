@@ -20,5 +20,5 @@ def upgrade() -> None:
     )
     op.create_index("state_changes_by_record_id", "state_changes", ["record_id"])
     op.add_column("submissions", sa.Column("portable", sa.JSON(), nullable=True))
-    op.create_index("memories_by_owner_status", "memories", ["owner", "status"])
+    op.create_index("memories_by_owner_status_created_at", "memories", ["owner", "status", "created_at"])
     op.execute("INSERT INTO meta (name, value) SELECT 'upgrade', '0002' FROM meta WHERE name = 'key'")

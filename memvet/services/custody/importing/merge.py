@@ -16,7 +16,7 @@ from memvet.services.lifecycle.derivation import (
     return_to_use,
     supports_of,
 )
-from memvet.services.lifecycle.review_items import close_item
+from memvet.services.lifecycle.review_items import close_item, unmark
 from memvet.services.removal.cascade import RemovalOrder
 
 
@@ -113,26 +113,23 @@ def fit_in(tx: Transaction, everyone: list[MemoryRecord], imported: Container[st
 
 
 def _pair_rivals(tx: Transaction, memories: list[MemoryRecord], imported: Container[str]) -> None:
-    """Keep or close the conflicts of these memories.
-
-    A conflict stands while both sides are active, and no imported side has it as settled.
-    """
-    ids = [memory.id for memory in memories]
-    conflicts = [
-        item
-        for side in ("memory_id", "other_id")
-        for item in tx.find(ReviewRecord, **{side: ids}, kind="conflict")
-    ]
-    pairs = {item: [item.memory_id or "", item.other_id or ""] for item in conflicts}
-    tx.load(MemoryRecord, [side for pair in pairs.values() for side in pair])
-    for item, pair in pairs.items():
-        sides = [side for side in tx.load(MemoryRecord, pair).values() if side.status == "active"]
-        unpaired = [(side, other) for side, other in permutations(sides, 2) if other.id not in side.conflicts]
-        if len(sides) < 2 or any(side.id in imported for side, _ in unpaired):
-            close_item(tx, item)
-        else:
-            for side, other in unpaired:
-                side.conflicts = [*side.conflicts, other.id]
+    """Keep each conflict whose sides are both active, unless an imported side has it as settled."""
+    for memory in memories:
+        rivals = tx.load(MemoryRecord, memory.conflicts)
+        standing = [
+            rival
+            for rival in rivals.values()
+            if rival.status == memory.status == "active"
+            and (memory.id in rival.conflicts or rival.id not in imported)
+        ]
+        unmark(tx, memory, [name for name in memory.conflicts if rivals.get(name) not in standing])
+        for rival in standing:
+            rival.conflicts = list(dict.fromkeys([*rival.conflicts, memory.id]))
+    by_id = {memory.id: memory for memory in memories}
+    for side, other in permutations(("memory_id", "other_id")):
+        for item in tx.find(ReviewRecord, **{side: list(by_id)}, kind="conflict"):
+            if getattr(item, other) not in by_id[getattr(item, side)].conflicts:
+                close_item(tx, item)
 
 
 def _give_way(tx: Transaction, memories: list[MemoryRecord]) -> None:

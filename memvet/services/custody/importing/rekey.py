@@ -89,9 +89,7 @@ class Translation:
         content = line.content.model_dump(exclude={"restrictions"}) if line.content else {}
         self._contents[line.id] = content
         if keys := self._lookup_keys(tx, line.model_dump(include=set(_NAMING_FIELDS)), content):
-            self._pair(
-                line.marks, keys, "subject", "owner", *(("slot", "fingerprint", "topic") if content else ())
-            )
+            self._pair(line.marks, keys, "subject", "owner", *(("slot", "fingerprint") if content else ()))
 
     def _learn_decision(self, tx: Transaction, line: export.DecisionLine) -> None:
         provenance, exported = line.provenance or {}, line.marks

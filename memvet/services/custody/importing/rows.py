@@ -27,10 +27,12 @@ from memvet.records import (
 from memvet.schemas import export
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import WITHHELD
+from memvet.schemas.statement import Reading
 from memvet.schemas.vocabulary import moment
 from memvet.services.custody.importing.rekey import Translation
 from memvet.services.lifecycle.portable import keep_imported_key, seal_key
-from memvet.services.lifecycle.review_items import close_item
+from memvet.services.lifecycle.readings import topic_pseudonym, with_reading
+from memvet.services.lifecycle.review_items import close_item, unmark
 
 R = TypeVar("R")
 
@@ -42,6 +44,7 @@ class Restorer:
         self.tenant, self.translation, self._exported_at = header.tenant_id, translation, header.exported_at
         self.counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "unchanged")}
         self.memory_ids: dict[str, bool] = {}  # Those written, and whether each was here before.
+        self.readings: dict[str, Reading | None] = {}  # Made before the lock is taken.
         self.decision_ids: list[str] = []
         self.last_policy: Policy | None = None  # The newest that is not the defaults.
 
@@ -62,6 +65,8 @@ class Restorer:
                 tx.delete(item)
             else:
                 close_item(tx, item)
+        for memory in (here[memory_id] for memory_id in later):
+            unmark(tx, memory, [rival for rival in memory.conflicts if rival not in self.memory_ids])
         for memory_id in later:
             tx.delete(here[memory_id])
         tx.vault.expect_holders(
@@ -69,12 +74,18 @@ class Restorer:
         )
         for line in taken:
             pseudonyms = self.translation.fields(line.marks)
-            if line.content:  # How words are folded may have changed since the export.
+            content, reading = None, self.readings[line.id]
+            if line.content:  # How words are folded and read may have changed since the export.
                 words = folded_content(line.content.text, line.content.value)
                 pseudonyms["fingerprint"] = tx.pseudonyms.fingerprint(self.tenant, pseudonyms["owner"], words)
-            content = self.seal(tx, pseudonyms["subject"], line.content)
-            if content and line.id in here:  # It may have been masked here.
-                content = here[line.id].content or content
+                pseudonyms["topic"] = topic_pseudonym(
+                    tx.pseudonyms, self.tenant, pseudonyms["owner"], reading
+                )
+                content = self.seal(
+                    tx, pseudonyms["subject"], with_reading(line.content.model_dump(), reading)
+                )
+                if line.id in here and here[line.id].content:  # It may have been masked here.
+                    content, pseudonyms["topic"] = here[line.id].content, here[line.id].topic
             tx.add(self.row(MemoryRecord, line, content=content, **pseudonyms))
             self._reviews(tx, line.reviews, pseudonyms["subject"], line.id)
             self.memory_ids[line.id] = line.id in here

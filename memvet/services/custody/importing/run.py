@@ -26,6 +26,7 @@ from memvet.services.custody.importing.rows import Restorer, is_erased
 from memvet.services.lifecycle import journalled_states
 from memvet.services.lifecycle.derivation import derive_children
 from memvet.services.lifecycle.portable import seal_key
+from memvet.services.lifecycle.readings import read_memory
 from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute_removal, read_order
 from memvet.services.removal.journal import apply_journal
 from memvet.services.removal.tainted_runs import taint_runs
@@ -50,7 +51,8 @@ def import_export(
     translation = Translation(
         deployment.pseudonyms, tenant, same_key=reader.header.key_identity == deployment.keyring.identity
     )
-    blocks = _survey(deployment, reader, translation)
+    rows = Restorer(reader.header, translation)
+    blocks = _survey(deployment, reader, rows)
     if any(map(translation.loses_a_tombstone, blocks)) and not lose_blocks:
         raise Refused(
             "The export has blocked subjects, who can be recognised only under its own key file. Name that with "
@@ -58,7 +60,7 @@ def import_export(
         )
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(tenant, None)])
-        job = _Import(deployment, tx, Restorer(reader.header, translation))
+        job = _Import(deployment, tx, rows)
         try:
             job.run(reader.records())
         except ValidationError as error:
@@ -79,9 +81,7 @@ def import_export(
     return result
 
 
-def _survey(
-    deployment: Deployment, reader: ExportReader, translation: Translation
-) -> list[export.RemovalLine]:
+def _survey(deployment: Deployment, reader: ExportReader, rows: Restorer) -> list[export.RemovalLine]:
     """Read the whole file before anything is locked or written. Gives its erasures that block a subject."""
     blocks = []
     ids: dict[str, set[str]] = defaultdict(set)
@@ -89,11 +89,12 @@ def _survey(
     count = 0
     for lines in batches(reader.records(), custody.PAGE):
         with deployment.read() as tx:
-            translation.learn(tx, lines)
+            rows.translation.learn(tx, lines)
         for line in lines:
             if isinstance(line, export.RemovalLine) and line.block:
                 blocks.append(line)
             if isinstance(line, export.MemoryLine):
+                rows.readings[line.id] = read_memory(line.content.text if line.content else None, line.kind)
                 leads |= {line.lead, *(state.lead for state in line.history)}
             if isinstance(
                 line, export.RemovalLine | export.MemoryLine | export.DecisionLine | export.ReceiptLine

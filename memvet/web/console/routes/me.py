@@ -72,6 +72,12 @@ def confirm(own: Own, memory_id: str) -> Response:
     return own.tell_decision(decision, "me.confirm.done")
 
 
+@router.post("/me/memories/{memory_id}/bring-back")
+def bring_back(own: Own, memory_id: str) -> Response:
+    decision = subjects.bring_back(*own.caller, memory_id)
+    return own.tell_decision(decision, "me.bring_back.done")
+
+
 @router.post("/me/memories/{memory_id}/correct")
 def correct(own: Own, memory_id: str) -> Response:
     decision = subjects.correct(*own.caller, memory_id, own.field("text"))

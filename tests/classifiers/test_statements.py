@@ -1,8 +1,15 @@
 """The pairs are model-labelled."""
 
-import pytest
+import shutil
 
-from memvet.gate.stance import contradicts, stance_of
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memvet.classifiers.statement_training import train_statement_reader
+from memvet.classifiers.statements import StatementReader, read_statement
+from memvet.gate.statements import bearing, reaches_past_its_topic, topic_of
+from tests.harness import ROOT
 
 CONTRADICTIONS = """
 Prefers aisle seats | No longer prefers aisle seats
@@ -19,11 +26,11 @@ Prefers smoking rooms | Prefers non-smoking rooms
 I like spicy food | I don't like spicy food
 Loves jazz | Dislikes jazz
 Drinks coffee every morning | Does not drink coffee
-Takes coffee with sugar | Takes coffee without sugar
 Is vegetarian | Is no longer vegetarian since the move
 Is vegetarian | As of March, is not vegetarian
 Has a dog | Doesn't have a dog
 Has a car | Has no car
+Takes coffee with sugar | Takes coffee without sugar
 Smokes | Quit smoking
 Eats meat | Stopped eating meat
 Plays tennis | Used to play tennis
@@ -76,7 +83,18 @@ Adé fẹ́ràn ẹja | Adé kò fẹ́ràn ẹja
 """
 
 LOOK_ALIKES = """
-Hamid leads the billing project | Hamid leads the choir
+Leads the billing project | Leads the choir
+I have a cat | I have a second cat
+I live in Rome | My office moved to Naples
+I live in Rome | I also have a flat in Bari
+I work at a coffee shop | I gave up coffee
+I watch tennis | I stopped playing tennis
+Flies from Dakar | Lives in Lyon
+I work at Shell | I work in London
+I love cars | I sold my car
+The flight to Rome is on Monday | The flight to Oslo is on Friday
+Customer 17 lives in Oslo | Customer 18 lives in Bergen
+أسكن في دبي | انتقل أخي إلى أبوظبي
 Hamid leads the billing project | Hamid does not lead the choir
 Hamid leads the billing project | Amina does not lead the billing project
 Alice manages Bob | Bob does not manage Alice
@@ -135,27 +153,76 @@ def pairs(listing):
     return [line.split(" | ") for line in listing.strip().splitlines()]
 
 
-def clash(one, other):
-    one, other = stance_of(one), stance_of(other)
-    return bool(one and other and contradicts(one, other))
+def bears(earlier, later):
+    earlier, later = read_statement(earlier), read_statement(later)
+    if earlier and later and (reaches_past_its_topic(later) or topic_of(later) == topic_of(earlier)):
+        return bearing(later, earlier)
+    return None
 
 
-@pytest.mark.parametrize(("one", "other"), pairs(CONTRADICTIONS))
-def test_a_contradiction_is_found_whichever_came_first(one, other):
-    assert clash(one, other) and clash(other, one)
+@pytest.mark.parametrize(("earlier", "later"), pairs(CONTRADICTIONS))
+def test_a_contradiction_is_found(earlier, later):
+    assert bears(earlier, later) in ("replaces", "clashes")
 
 
-@pytest.mark.parametrize(("one", "other"), pairs(LOOK_ALIKES))
-def test_likeness_is_no_contradiction(one, other):
-    assert not clash(one, other) and not clash(other, one)
+@pytest.mark.parametrize(("first", "second"), pairs(LOOK_ALIKES))
+def test_likeness_is_no_contradiction(first, second):
+    assert (bears(first, second), bears(second, first)) == (None, None)
 
 
-def test_no_statement_contradicts_itself():
-    assert not [
-        text for pair in pairs(CONTRADICTIONS) + pairs(LOOK_ALIKES) for text in pair if clash(text, text)
-    ]
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [("I live in Rome and work at Eni", "I moved to Turin"), ("I like tea and coffee", "I gave up coffee")],
+)
+def test_a_memory_that_holds_a_second_fact_is_never_replaced(earlier, later):
+    assert bears(earlier, later) == "clashes"
 
 
-@pytest.mark.parametrize("text", [None, "", "No.", "…", "the of a", "Likes tea " * 40])
-def test_what_is_empty_or_long_takes_no_stance(text):
-    assert stance_of(text) is None
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_a_rewording"),
+    [
+        ("I live in Leeds.", "The user lives in Leeds", True),
+        ("Prefers aisle seats", "I really prefer aisle seats", True),
+        ("I work at Acme", "Is employed at Acme", True),
+        ("J'habite à Lille", "Je vis à Lille", True),
+        ("Likes C++", "Likes C#", False),
+        ("Flies to Paris", "Flies from Paris", False),
+        ("Takes vitamin A daily", "Takes vitamin daily", False),
+        ("Works in user research", "Works in research", False),
+        ("Does not eat meat", "Does not eat much meat", False),
+        ("Lives in Leeds", "Lived in Leeds", False),
+        ("Alice manages Bob", "Bob manages Alice", False),
+        ("My manager is Sam", "I am the manager of Sam", False),
+        ("The budget is $500", "The budget is €500", False),
+        ("The offset is -5", "The offset is 5", False),
+    ],
+)
+def test_only_a_rewording_that_adds_nothing_repeats(earlier, later, is_a_rewording):
+    assert (bears(earlier, later) == "repeats") == is_a_rewording
+
+
+@pytest.mark.parametrize("text", [None, "", "No.", "…", "the of a", "Do I live in Lyon?", "Likes tea " * 40])
+def test_what_is_empty_long_or_a_question_has_no_reading(text):
+    assert read_statement(text) is None
+
+
+@given(st.text(max_size=60))
+@settings(derandomize=True, max_examples=200, deadline=None)
+def test_any_text_can_be_read_and_never_replaces_itself(text):
+    assert bears(text, text) in (None, "repeats")
+
+
+def test_training_learns_from_templates_and_the_weights_load_again(tmp_path):
+    shutil.copy(ROOT / "corpus/statements/words.txt", tmp_path)
+    (tmp_path / "en.txt").write_text(
+        "home state: I live in [$X]\nhome change: I moved from ($X) to [$X]\n"
+        "liking state: My {$kin} likes [$x]\nother event: I visited [$X] on <$day>\n"
+    )
+    train_statement_reader(tmp_path).save(tmp_path / "weights.npz")
+    reading = StatementReader.load(tmp_path / "weights.npz").read("I moved from Oslo to Bern")
+    assert (reading.attribute, reading.tells, reading.denied, reading.values) == (
+        "home",
+        "change",
+        "oslo",
+        "bern",
+    )
