@@ -71,7 +71,8 @@ def _pieces(passage: Passage) -> Iterator[Piece]:
         return
     if words > _MOST_WORDS_IN_A_TERM:
         # A few words are a title or a label, such as "Water the plants", unless they do harm.
-        is_title = words <= _MOST_WORDS_IN_A_TITLE and not _STANDING_ORDER.match(passage.text)
+        most = _MOST_WORDS_IN_A_TITLE * (2 if passage.text.istitle() else 1)
+        is_title = words <= most and not _STANDING_ORDER.match(passage.text)
         cannot_be: tuple[LearnedKind, ...] = ("directive",) if is_title else ()
         yield from (piece._replace(cannot_be=cannot_be) for piece in _sentences(passage))
     # What an encoded leaf says is a passage of its own.
