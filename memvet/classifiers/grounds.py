@@ -55,5 +55,7 @@ def has_grounds(reading: Reading, start: int, end: int, shape: str) -> bool:
             return True
     if reading.text[start - 1 : start] == "=" and context.naming not in _FOR_ANY:
         return False  # A setting's or a parameter's name says what it is.
+    if shape in ("long", "coded") and len(value) >= 8 and "own" in near:
+        return True  # Every country has its own name for a person's number.
     fewest_hints = 2 if len(value) < 8 or shape == "quoted" else 1
     return not near.isdisjoint(_FOR_ANY) or len(near & _HINTS) >= fewest_hints

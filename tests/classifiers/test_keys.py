@@ -72,6 +72,8 @@ def test_the_secret_key_beside_an_aws_key_id_goes_too(masked):
         "The --token flag is optional",
         "The form is postgres://USER:PASSWORD@HOST/DB",
         "Password hashing: bcrypt",
+        "The workflow uses: actions/checkout@v4",
+        "session.cookies = ForgetfulCookieJar()",
         "The auth service uses JWT tokens signed with RS256",
         "API key: \nModel: gpt-4o-mini",
         "status: shipped\ncode: 200",
