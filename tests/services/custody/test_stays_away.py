@@ -276,6 +276,7 @@ def test_a_stopped_backup_leaves_no_copy_that_an_erasure_misses(gate):
 
 
 @pytest.mark.parametrize("how", ["left in use", "delete", "archive"])
+@pytest.mark.usefixtures("real_model")
 def test_a_withdrawn_permission_does_not_return_with_a_restore(gate, tmp_path, how):
     granted = gate.remember(None, "system", key="may_charge_card", value=True)
     back_up(gate.deployment, tmp_path / "backup", "operator")
@@ -287,6 +288,7 @@ def test_a_withdrawn_permission_does_not_return_with_a_restore(gate, tmp_path, h
 
 
 @pytest.mark.parametrize("by", ["the subject", "a writer, who then deletes it"])
+@pytest.mark.usefixtures("real_model")
 def test_corrected_words_do_not_return_with_a_restore(gate, tmp_path, by):
     memory_id = gate.remember(WORDS)
     back_up(gate.deployment, tmp_path / "backup", "operator")
