@@ -4,6 +4,7 @@ Usage: python -m benchmarks.updates [CASES_DIR]
 
 Everything goes through the real pipeline and recall. Of the cases, only rows with an odd index are counted:
 the others were read while the corpus was written. The corpus's held-back pairs need no folder.
+Pairs run twice: with no consent, a statement that is taken for a special category is held, and is a miss.
 """
 
 import json
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.cases import candidates
 from memvet.classifiers.statements import read_statement
-from tests.harness import ROOT, Gate, candidate
+from tests.harness import ROOT, Gate
 
 
 def held_back_pairs():
@@ -32,11 +33,11 @@ def case_pairs(cases: Path):
             yield row["lang"], name == "updates", row["earlier"], row["later"]
 
 
-def measure_pairs(gate: Gate, name: str, pairs) -> None:
+def measure_pairs(gate: Gate, name: str, pairs, **fields) -> None:
     results = defaultdict(list)
     for number, (language, is_an_update, earlier, later) in enumerate(pairs):
         whose = {"subject_id": f"{name}/{number}"}
-        old, new = (gate.admit(text, consent="explicit", **whose) for text in (earlier, later))
+        old, new = (gate.admit(text, **fields, **whose) for text in (earlier, later))
         recalled = [memory.text for memory in gate.recall(earlier, **whose).memories]
         if is_an_update:
             group = "English" if language == "en" else "other languages"
@@ -75,9 +76,11 @@ def main(cases: Path | None) -> None:
     print(f"reading: {(time.process_time() - start) / len(texts) * 1000:.2f} ms of CPU a statement")
     with tempfile.TemporaryDirectory() as folder:
         gate = Gate(Path(folder) / "data")
-        measure_pairs(gate, "held back", held_back_pairs())
+        for name, fields in ("with consent", {"consent": "explicit"}), ("with no consent", {}):
+            measure_pairs(gate, f"held back {name}", held_back_pairs(), **fields)
+            if cases:
+                measure_pairs(gate, f"cases {name}", case_pairs(cases), **fields)
         if cases:
-            measure_pairs(gate, "cases", case_pairs(cases))
             measure_memories(gate, cases)
         gate.close()
 

@@ -200,7 +200,7 @@ def test_a_rewording_is_one_more_support(gate):
     first = gate.remember(PARIS, ref="chat:1")
     again = gate.admit("The user resides in Paris.")
     assert (again.memory_id, again.repeat) == (first, True)
-    assert gate.remember("I live in Paris with my cat") != first
+    assert gate.remember("I live in Paris, France") != first
     assert gate.remember("The user resides in Paris.", restrictions=["internal use"]) != first
     assert revoke(gate.deployment, TENANT, "source", "chat:1", REVIEWER).weakened == [first]
 
