@@ -60,8 +60,9 @@ def stored_vector(text: str, key: bytes) -> dict[int, float]:
 
 
 def query_vector(text: str, keys: Iterable[bytes]) -> dict[int, float]:
-    wanted = set(terms(text))
-    return {_hashed(term, key): 1.0 for key in keys for term in wanted}
+    """Weigh a query's terms. Those cut from one word say much the same, so each counts for less."""
+    wanted = {term: len(cut) ** -0.5 for cut in map(terms, words_of(text)) for term in cut}
+    return {_hashed(term, key): weight for key in keys for term, weight in wanted.items()}
 
 
 def _hashed(term: str, key: bytes) -> int:
