@@ -29,7 +29,11 @@ class Context(NamedTuple):
         for word in self.before[:_NAMING_REACH]:
             if word.concept == "id":
                 found = "id"
-            elif word.concept not in FILLERS and (word.concept or word.text[0].isalpha()):
+            elif (
+                word.concept not in FILLERS
+                and word.text != "value"
+                and (word.concept or word.text[0].isalpha())
+            ):
                 return word.concept if word.concept in OTHER_SUBJECTS else found or word.concept
         return found
 

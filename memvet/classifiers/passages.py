@@ -23,6 +23,7 @@ _ESCAPE = re.compile(r"""\\(?:ud[89ab]..\\u[\da-f]{4}|u[\da-f]{4}|["'\\/bfnrt])"
 # Forms and environments spell a key as data: {"name": "DB_PASSWORD", "value": "…"}.
 _NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "kind", "question"})
 _HOLDING_KEYS = frozenset({"value", "val", "number", "answer"})
+_HEADING_KEYS = frozenset({"cols", "columns", "header", "headers", "headings", "fields"})
 
 _LINE = re.compile(r"[^\r\n]+")
 _CELLS = {
@@ -95,6 +96,7 @@ class _Container:
     key: str | None = None
     given_names: list[str] = field(default_factory=list)
     holders: list[int] = field(default_factory=list)
+    items: list[int] = field(default_factory=list)  # Of a list, its scalars.
 
     @property
     def inner_path(self) -> tuple[str, ...]:
@@ -105,6 +107,7 @@ def _read_json(whole: _Part, position: int) -> tuple[list[_Part], int]:
     """Read JSON, or Python's spelling of it, as far as it goes: a tool's result is often cut short."""
     parts: list[_Part] = []
     stack: list[_Container] = []
+    headings: list[str] = []
     while token := _TOKEN.match(whole.view.text, position):
         position = token.end()
         if token["mark"] in ("{", "["):
@@ -114,6 +117,11 @@ def _read_json(whole: _Part, position: int) -> tuple[list[_Part], int]:
             for index in closed.holders:
                 *outer, holder = parts[index].path
                 parts[index] = parts[index]._replace(path=(*outer, *closed.given_names[:2], holder))
+            if closed.items and closed.path and closed.path[-1].lower() in _HEADING_KEYS:
+                headings = [parts[index].view.text[-_LONGEST_NAME:] for index in closed.items]
+            elif len(closed.items) == len(headings):
+                for index, heading in zip(closed.items, headings, strict=True):
+                    parts[index] = parts[index]._replace(path=(*closed.path, heading))
             if not stack:
                 break
         elif not token["mark"]:
@@ -127,6 +135,8 @@ def _read_json(whole: _Part, position: int) -> tuple[list[_Part], int]:
                 container.given_names.append(view.text)
             elif name in _HOLDING_KEYS:
                 container.holders.append(len(parts))
+            elif container.key is None:
+                container.items.append(len(parts))
             parts.append(_Part(view, container.inner_path, "leaf"))
     return parts, position
 

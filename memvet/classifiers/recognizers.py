@@ -150,17 +150,25 @@ def _built(entry: Recognizer, timeout: float) -> Any:
         # The others load a model or call a service, and the one for emails fetches a list of domains.
         if not is_plain or entry.name == "EmailRecognizer":
             raise InvalidInput(
-                f"detection.recognizers: {entry.name} is not one of Presidio's pattern recognizers that work "
-                "offline. Name one, such as NgNinRecognizer, or give `patterns`."
+                f"detection.recognizers: {entry.name} is not one of Presidio's plain pattern recognizers, which "
+                "are all that can be named. Name one, such as NgNinRecognizer, or give `patterns`."
             )
         built = stock()
         built.name = entry.name
     built.context = [*(built.context or ()), *entry.context]
+    best = max((own.score for own in entry.patterns), default=1)
+    if not built.context and (entry.needs_context or best < entry.min_score):
+        raise InvalidInput(f"detection.recognizers: {entry.name} could never match. Give it `context` words.")
     # Word edges are ASCII's, since many scripts put no space round a number.
     flags = built.global_regex_flags = (built.global_regex_flags or 0) | regex.ASCII
     built.patterns = [Pattern(pattern.name, pattern.regex, pattern.score) for pattern in built.patterns]
     for pattern in built.patterns:
-        pattern.compiled_regex = _FailingClosed(regex.compile(pattern.regex, flags), timeout)
+        try:
+            pattern.compiled_regex = _FailingClosed(regex.compile(pattern.regex, flags), timeout)
+        except ValueError as error:
+            raise InvalidInput(
+                f"detection.recognizers: {entry.name}: {error}. Remove the inline flag."
+            ) from None
         pattern.compiled_with_flags = flags
     return built
 

@@ -8,6 +8,7 @@ from memvet.classifiers.fields import Field
 from memvet.classifiers.labels import NAMES_A_VALUE, settled
 from memvet.classifiers.passages import Passage
 from memvet.classifiers.proposals import Proposal, proposals
+from memvet.classifiers.stated import stated_values
 from memvet.classifiers.value_features import features
 from memvet.classifiers.value_head import ValueHead
 from memvet.schemas.finding import Finding, FindingKind
@@ -59,7 +60,8 @@ class ValueFinder:
             or (found.label == "password" and not has_secret)
         ]
         passwords = {(found.start, found.end) for found in judged if found.label == "password"}
-        return [*(found for found in by_rule if (found.start, found.end) not in passwords), *judged]
+        findings = [*(found for found in by_rule if (found.start, found.end) not in passwords), *judged]
+        return findings if is_id else _with_stated(findings, reading, passage.form == "cell")
 
     def _judged(self, reading: Reading, is_id: bool) -> Iterator[Finding]:
         for proposal in proposals(reading):
@@ -74,6 +76,21 @@ class ValueFinder:
                 yield Finding(
                     kind=kind, label=label, detector="values", start=start, end=end, score=round(score, 3)
                 )
+
+
+def _with_stated(findings: list[Finding], reading: Reading, is_cell: bool) -> list[Finding]:
+    """Add each stated value whose start no finding has. It takes the place of those that it contains."""
+    stated = list(stated_values(reading, is_cell=is_cell))
+    if not stated:
+        return findings
+    covered = {index for found in findings for index in range(found.start, found.end)}
+    stated = [
+        found
+        for found in stated
+        if found.start not in covered or ", " in reading.text[found.start : found.end]
+    ]
+    inside = {index for found in stated for index in range(found.start, found.end)}
+    return [*(found for found in findings if not inside.issuperset(range(found.start, found.end))), *stated]
 
 
 def _threshold(proposal: Proposal, context: Context) -> float:

@@ -71,7 +71,7 @@ def test_an_own_recognizer_screens_ids():
 
 @pytest.mark.parametrize("name", ["Typo", "EmailRecognizer", "SpacyRecognizer", "AzureAILanguageRecognizer"])
 def test_a_recognizer_that_is_unknown_or_could_call_out_is_refused(name):
-    with pytest.raises(InvalidInput, match=f"{name} is not one of Presidio's pattern recognizers"):
+    with pytest.raises(InvalidInput, match=f"{name} is not one of Presidio's plain pattern recognizers"):
         spans("", name)
 
 
