@@ -1,4 +1,4 @@
-"""Map words of seven languages to shared concepts, so that what one language teaches helps the rest."""
+"""Map words of several languages to shared concepts, so that what one language teaches helps the rest."""
 
 import re
 from functools import lru_cache, partial

@@ -61,7 +61,22 @@ def test_no_tool_takes_a_tenant_subject_or_writer(serve):
 
     assert {tool.name: sorted(tool.input_schema["properties"]) for tool in asyncio.run(tools())} == {
         "remember": ["key", "source", "source_ref", "text"],
-        "recall": ["limit", "query"],
+        "recall": sorted(
+            [
+                "budget",
+                "category",
+                "include_unrelated",
+                "key",
+                "kind",
+                "limit",
+                "newest",
+                "query",
+                "rerank",
+                "since",
+                "source_type",
+                "until",
+            ]
+        ),
         "forget": ["memory_id", "source"],
         "explain": ["candidate_id"],
     }
