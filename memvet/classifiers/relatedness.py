@@ -16,6 +16,19 @@ _OPEN = _PERSONAL | word_set(
     "preference preferences profile know known remember stored tell show list recall you can so far person "
     "tout sais savez tu vous sur souviens todo que sabes sobre كل شيء اي ماذا تعرف عني عن"
 )
+_TASKS = word_set(
+    "book reserve find plan order buy get choose pick suggest recommend arrange organise organize schedule cook "
+    "prepare make send email call reply draft remind cancel change rent hire search look help "
+    "run install add fix update upgrade build test deploy push commit merge refactor create remove delete set "
+    "réserve réservez réserver trouve trouvez trouver cherche cherchez commande commandez achète achetez choisis "
+    "propose proposez recommande organise organisez prépare préparez envoie envoyez aide aidez "
+    "reserva reservar busca buscar encuentra pide compra elige sugiere recomienda organiza prepara envía ayúdame "
+    "احجز ابحث جد اطلب اشتر اختر اقترح خطط رتب جهز ارسل ساعدني"
+)
+_POLITE = word_set(
+    "please can could would will you let s now ok i we need want d like to m am "
+    "peux pouvez pourrais pourriez tu vous me m je veux voudrais puedes podrías por favor quiero هل يمكنك ان من فضلك"
+)
 _MOST_WORDS, _PER_SHARED_WORDS = 0.6, 0.1
 # Below this, the model may well miss a likeness, and one shared word is enough.
 _FLUENT = 0.5
@@ -29,6 +42,11 @@ _PER_RIVALS, _PER_PASSAGE_LENGTH, _PER_QUESTION_LENGTH = 0.022, 0.055, 0.05
 def asks_for_everything(question: str) -> bool:
     """Whether it names no topic, as in "What do you know about me?"."""
     return not any(terms(word) for word in words_of(question) if word not in _OPEN)
+
+
+def sets_a_task(question: str) -> bool:
+    """Whether it asks for something to be done. An allergy bears on "Find a restaurant", and no model sees that."""
+    return next((word for word in words_of(question) if word not in _POLITE), "") in _TASKS
 
 
 def is_related(question: str, passage: str, likeness: float, rivals: int, fluency: float) -> bool:

@@ -6,12 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from memvet.classifiers.chunking import passages_of
-from memvet.classifiers.relatedness import asks_for_everything, is_related
+from memvet.classifiers.relatedness import asks_for_everything, is_related, sets_a_task
 from memvet.classifiers.words import query_vector, searchable_text
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audience import Audience
 from memvet.schemas.listing import batches
 from memvet.schemas.recall import RecallRequest
+from memvet.schemas.settings import DEFAULT_MODEL
 from memvet.services.recall import ranking
 from memvet.services.recall.ranking import Match
 from memvet.services.recall.reader import Reading
@@ -35,6 +36,8 @@ class Finder:
         self._index, self._request, self._text = index, request, query
         self._pool = max(ranking.POOL, 2 * request.limit)
         self._query = ranking.Query(embedder.embed_query(query), embedder.baseline, embedder.fluency(query))
+        # What counts as unrelated was set for one model. Another's scores would hide its answers.
+        self._may_cut = embedder.name.partition("@")[0] == DEFAULT_MODEL and not sets_a_task(query)
 
     def find(self, tx: Transaction, reading: Reading, among: Sequence[str] | None) -> list[Match]:
         """Give the best passage of each of the best memories, or none if the query has nothing to do with them."""
@@ -81,7 +84,10 @@ class Finder:
             match
             for match in found
             if match.passage in texts
-            and is_related(self._text, texts[match.passage], match.likeness, rivals, self._query.fluency)
+            and (
+                not self._may_cut
+                or is_related(self._text, texts[match.passage], match.likeness, rivals, self._query.fluency)
+            )
         ]
 
 

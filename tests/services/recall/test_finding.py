@@ -155,9 +155,23 @@ def test_the_newest_come_first_of_all_or_of_those_that_match(gate, real_model):
     assert texts(gate, "Where did she fly?", newest=True) == said[1::-1]
 
 
-@pytest.mark.parametrize("model", [DEFAULT_MODEL, SMALL_MODEL])
-def test_an_unrelated_question_gets_only_what_is_pinned(make_gate, real_model, model):
-    gate = make_gate(model=model)
+def test_a_task_gets_the_facts_that_bear_on_it_in_other_words(gate, real_model):
+    gate.remember("Allergic to peanuts", consent="explicit")
+    for task in (
+        "Find a Thai restaurant for Friday",
+        "Could you book a table for six?",
+        "Réserve un hôtel à Berlin",
+    ):
+        assert texts(gate, task) == ["Allergic to peanuts"]
+
+
+def test_a_store_with_another_model_answers_every_question(make_gate, real_model):
+    gate = make_gate(model=SMALL_MODEL)
+    gate.remember("Never push to main", "agent")
+    assert texts(gate, "project rules") == ["Never push to main"]
+
+
+def test_an_unrelated_question_gets_only_what_is_pinned(gate, real_model):
     *_, cello = gate.admit_all([candidate(text) for text in (SEATS, DOG, CELLO)])
     unrelated = "What is the boiling point of mercury?"
     assert texts(gate, unrelated) == []
