@@ -127,6 +127,7 @@ class Promises(RuleBasedStateMachine):
         self.run_of = {}  # The tenant and run of each action's recall, if it named a run.
         self.outvoted = set()  # The sides of conflicts that a reviewer did not keep.
         self.misled = set()  # The runs that recalled what has since been revoked.
+        self.read_as_changes = set()  # The writes that replace a memory which they do not name.
         self.would_change = {}  # The memory that each held candidate is shown beside.
         self.may_revise = self.lenient = False
         self.set_policy()
@@ -173,7 +174,13 @@ class Promises(RuleBasedStateMachine):
                 assert decision.outcome != "admitted"
             for replaced in decision.supersedes:
                 assert len(writes) > 1 or RANK[decision.tier] >= RANK[self.shown[replaced].tier]
+            if "conflict.replaces" in {why.code for why in decision.reasons}:
+                self.read_as_changes.add(decision.decision_id)
             self.model.learn(write, decision)
+
+    def is_inferred(self, earlier, later):
+        is_by_key = earlier.key and later.key
+        return later.memory_id in self.read_as_changes and not is_by_key
 
     def has_seen_revoked(self, write):
         return (write["tenant_id"], write["run_id"]) in self.misled
@@ -365,7 +372,10 @@ class Promises(RuleBasedStateMachine):
                 wave = {
                     name
                     for name, other in self.shown.items()
-                    if other.superseded_by in wave
+                    if (
+                        other.superseded_by in wave
+                        and not self.is_inferred(other, self.shown[other.superseded_by])
+                    )
                     or any(has_its_words(self.shown[version], other.tenant_id, other) for version in wave)
                 } - versions
             held = {name for name, other in self.would_change.items() if other in versions}

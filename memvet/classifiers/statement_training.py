@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,8 @@ _SLOT = re.compile(r"\$([A-Za-z]+)")
 _DRAWS = 16
 # How often a known word is shown as a strange one, so that its neighbours learn to speak for it.
 _DROPOUT = 0.06
+# A word that is usual for this many attributes is usual for all.
+_WIDESPREAD = 4
 
 
 class Sample(NamedTuple):
@@ -64,7 +66,19 @@ def train_statement_reader(folder: Path, seed: int = 0) -> StatementReader:
         "tells": _fit(statements, [sample.tells for sample in samples]),
         "role": _fit(words, [role for sample in samples for role in sample.roles]),
     }
-    return StatementReader(vocabulary, heads)
+    return StatementReader(vocabulary, heads, _usual_stems(samples))
+
+
+def _usual_stems(samples: Sequence[Sample]) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for sample in samples:
+        if sample.tells in ("state", "change") and sample.attribute != "other":
+            content = (word for word in sample.words if word.carries_meaning)
+            roles = zip(content, sample.roles, strict=True)
+            found[sample.attribute] |= {word.stem for word, role in roles if role == "none"}
+    counts = Counter(stem for stems in found.values() for stem in stems)
+    widespread = {stem for stem, count in counts.items() if count >= _WIDESPREAD}
+    return {name: sorted(found[name] | widespread) for name in sorted({*found, "other"})}
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str]]:

@@ -12,6 +12,7 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from memvet.classifiers import statement_checks as checks
 from memvet.classifiers.statement_words import (
     Vocabulary,
     Word,
@@ -59,6 +60,9 @@ class Head:
 class StatementReader:
     vocabulary: Vocabulary
     heads: dict[str, Head]  # For the attribute, for what it tells, and for each word's role.
+    usual: dict[
+        str, list[str]
+    ]  # By attribute, the stems that have no role where the corpus states or changes it.
 
     def read(self, text: str | None) -> Reading | None:
         """None for a question, for an event, which nothing undoes, and for a text too long to be one statement."""
@@ -66,16 +70,21 @@ class StatementReader:
             return None
         words = with_names(self.vocabulary.words(text))
         content = [word for word in words if word.carries_meaning]
-        if not 0 < len(content) <= _MOST_WORDS:
+        if not 0 < len(content) <= _MOST_WORDS or checks.is_a_question(words):
             return None
         features = statement_features(words)
         attribute, attribute_odds = self.heads["attribute"].choose(features)
         tells, tells_odds = self.heads["tells"].choose(features)
         if tells == "event":
             return None
+        is_a_move = attribute in ("employer", "home") and checks.is_a_move_of_home(words)
+        if is_a_move:
+            attribute, attribute_odds = "home", 1.0
         if any(_only_seems_to_deny(*pair) for pair in pairwise(words)):
             tells = "plan"
         roles = self.heads["role"].choose_each(word_features(words, attribute, tells))
+        if is_a_move and "value" not in roles and content[-1].group[0] == "?":
+            roles[-1] = "value"  # Arabic has no capitals, and a town may look like "my" something.
         parts = _parts(content, roles, attribute, tells)
         meaningful = sum(len(parts[role]) for role in ("about", "value", "denied"))
         return Reading(
@@ -90,12 +99,18 @@ class StatementReader:
             is_sure=min(attribute_odds, tells_odds) >= _SURE and meaningful <= _MOST_FOR_SURE,
             is_compound=(tells != "change" and _is_compound(words)) or "\n" in text.strip(),
             is_of_a_relative=any(word.group in ("kin", "pet") for word in parts["whose"]),
+            person=checks.person_of(words, parts),
+            units=_stems(checks.units_of(words, parts["value"])),
+            is_plain=checks.is_plain(words, parts, attribute),
+            is_a_switch=checks.tells_of_a_switch(words, attribute),
+            unexplained=_stems(checks.unexplained(words, parts, self.usual.get(attribute, ()))),
         )
 
     def save(self, path: Path) -> None:
         index = {
             "classes": self.vocabulary.classes,
             "known": sorted(self.vocabulary.known),
+            "usual": self.usual,
             "heads": {name: [head.labels, list(head.rows)] for name, head in self.heads.items()},
         }
         arrays = {name: head.steps for name, head in self.heads.items()}
@@ -111,7 +126,7 @@ class StatementReader:
                 name: Head(labels, {feature: row for row, feature in enumerate(features, 2)}, stored[name])
                 for name, (labels, features) in index["heads"].items()
             }
-        return cls(Vocabulary(index["classes"], index["known"]), heads)
+        return cls(Vocabulary(index["classes"], index["known"]), heads, index["usual"])
 
 
 @cache

@@ -17,6 +17,8 @@ MOST_ON_A_TOPIC = 16
 MOST_OF_AN_OWNER = 200
 # A statement is marked against its newest few rivals, and one that would replace more than these is in doubt.
 MOST_RIVALS = 3
+# A writer that states less confidence than this replaces nothing without a key.
+_LEAST_CONFIDENCE = 0.7
 
 _WHY = {
     "change": "tells of a change to",
@@ -47,6 +49,7 @@ def find_rivals(facts: Facts, plan: Plan) -> None:
     ]
     if replaced and len(replaced) <= MOST_RIVALS:
         plan.changed += replaced
+        plan.inferred = replaced
         plan.objections.append(objection("conflict.replaces", why=_WHY[reading.tells]))
     plan.rivals = [
         memory
@@ -83,12 +86,26 @@ def _may_share_a_place(jurisdictions: list[str], others: list[str]) -> bool:
     return not (jurisdictions and others and set(jurisdictions).isdisjoint(others))
 
 
+def _is_tentative(plan: Plan, memory: MemoryRecord, now: float) -> bool:
+    """Whether its writer doubts it, or has given it under half of the time that the memory has left."""
+    candidate = plan.candidate
+    return (
+        candidate.basis == "hypothesis"
+        or (candidate.confidence is not None and candidate.confidence < _LEAST_CONFIDENCE)
+        or (
+            candidate.expires_at is not None
+            and candidate.expires_at.timestamp() - now < (memory.expires_at - now) / 2
+        )
+    )
+
+
 def _may_replace(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
     """Whether to treat it as if it had the memory's key. If not, both stay and are marked."""
     stamp, reading, lookups = plan.stamp, plan.keys.reading, facts.lookups
     assert reading
     if (
         plan.candidate.target  # Its writer has said what it replaces.
+        or _is_tentative(plan, memory, facts.now)
         or memory.kind != plan.candidate.kind
         or memory.jurisdictions != stamp.jurisdictions
         or memory.observed_at > stamp.observed_at

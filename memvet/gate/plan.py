@@ -121,6 +121,7 @@ class Plan:
     twin: MemoryRecord | None = None  # The memory that it repeats.
     is_echo: bool = False  # The repeat is no new evidence.
     changed: list[MemoryRecord] = field(default_factory=list)  # What it replaces or acts on.
+    inferred: list[MemoryRecord] = field(default_factory=list)  # Those of them that it does not name.
     rivals: list[MemoryRecord] = field(default_factory=list)
     withheld: list[tuple[int, int]] = field(
         default_factory=list

@@ -33,6 +33,8 @@ _ALSO_ENDS = {
     "provider": {"possession"},
     "schedule": {"other", "plan", "possession"},
 }
+# Brooklyn is in New York, and a class may be on Monday and on Friday. Only a word of change replaces these.
+_NESTED_OR_REPEATED = frozenset({"home", "schedule"})
 _BROAD = frozenset({"preference", "habit", "liking", "tool", "workplace", "possession", "vehicle"})
 # An earlier statement with more words than these that the later one leaves untouched says too much to lose.
 _MOST_LOST = 4
@@ -70,8 +72,12 @@ def bearings(later: Reading, earlier: Sequence[Reading]) -> list[Bearing | None]
 
 def bearing(later: Reading, earlier: Reading) -> Bearing | None:
     """None when both can be true."""
+    is_another_person = later.person != earlier.person
     if later.gist == earlier.gist:
-        return "repeats" if later.tells == earlier.tells == "state" else None
+        return "repeats" if later.tells == earlier.tells == "state" and not is_another_person else None
+    # An agent's "she" may be the subject, but is not its "he".
+    if is_another_person and not {later.person, earlier.person} & {"", "third"}:
+        return None
     if later.tells == "plan" or not _is_of_the_same_holder(later, earlier):
         return None
     sure_sides = later.is_sure + earlier.is_sure
@@ -81,7 +87,9 @@ def bearing(later: Reading, earlier: Reading) -> Bearing | None:
         return None
     found = _denial(later, earlier) or _new_value(later, earlier) or _return(later, earlier)
     is_doubtful = (
-        not later.is_sure
+        not (later.is_sure and later.is_plain)
+        or is_another_person
+        or not _set(later.unexplained) <= _words(earlier)
         or earlier.is_compound
         or len(_words(earlier) - _words(later)) > _MOST_LOST + len(_set(later.values))
         or (later.tells == "state" and (later.is_of_a_relative or later.is_compound or not earlier.is_sure))
@@ -134,7 +142,16 @@ def _new_value(later: Reading, earlier: Reading) -> Bearing | None:
         or not (_holds(earlier) and new and old)
     ):
         return None
-    return _changed_value(later, earlier) if later.tells == "change" else _other_value(later, earlier)
+    found = _changed_value(later, earlier) if later.tells == "change" else _other_value(later, earlier)
+    may_be_one_more = HOLDS[earlier.attribute] == "many" and not (later.is_a_switch or later.denied)
+    return "clashes" if found and (may_be_one_more or not _has_the_same_units(later, earlier)) else found
+
+
+def _has_the_same_units(later: Reading, earlier: Reading) -> bool:
+    """A change may leave them unsaid: "The rent went up to 900"."""
+    return later.units == earlier.units or (
+        later.tells == "change" and not later.units and later.attribute != "age"
+    )
 
 
 def _other_value(later: Reading, earlier: Reading) -> Bearing | None:
@@ -152,7 +169,7 @@ def _other_value(later: Reading, earlier: Reading) -> Bearing | None:
         return None
     if later.attribute in ("schedule", "amount", "count") and "name" in shared and len(shared) > 1:
         return None
-    return "clashes" if holds == "usually_one" else "replaces"
+    return "clashes" if holds == "usually_one" or later.attribute in _NESTED_OR_REPEATED else "replaces"
 
 
 def _changed_value(later: Reading, earlier: Reading) -> Bearing | None:

@@ -30,3 +30,8 @@ class Reading(NamedTuple):
     is_sure: bool
     is_compound: bool  # It may hold a second fact, which a replacement would lose.
     is_of_a_relative: bool  # "My sister" may be one of several.
+    person: str = ""  # "he", "she", "they", "you" or "third". Empty for "I", "we", "the user" and no pronoun.
+    units: str = ""  # Those of its numbers.
+    is_plain: bool = True  # No word denies, weakens or limits it.
+    is_a_switch: bool = False  # It says that one thing has taken another's place.
+    unexplained: str = ""  # Words with no role that are not usual for its attribute: "applied", "refused".

@@ -148,6 +148,92 @@ Hamid dirige le projet | Hamid dirige la chorale
 Ne mange pas de porc | Ne mange jamais de porc
 """
 
+NEVER_REPLACED = {
+    "another person": """
+I live in Paris | She moved to Lyon
+I live in Paris | They moved to Lyon
+I live in Paris | You moved to Lyon
+He lives in Paris | She moved to Lyon
+I'm allergic to peanuts | She is not allergic to peanuts
+My favourite colour is green | His favourite colour is now blue
+J'habite à Paris | Il a déménagé à Lyon
+Il est végétarien | Elle n'est plus végétarienne
+Vivo en Madrid | Ella se mudó a Sevilla
+أسكن في القاهرة | هي انتقلت إلى الرياض
+هو نباتي | أنا نباتي
+""",
+    "it did not happen": """
+I live in Paris | I never moved to Lyon
+I live in Paris | I refused to move to Lyon
+I live in Paris | I decided against moving to Lyon
+I live in Paris | Translate: I moved to Lyon
+I work at Acme | I applied for a new job at Globex
+I work at Acme | I turned down a new job at Globex
+I work at Acme | I interviewed for a new job at Globex
+I smoke | I haven't quit smoking
+I'm allergic to peanuts | Am I no longer allergic to peanuts
+I'm vegetarian | Am I vegetarian
+J'habite à Paris | Je n'ai jamais déménagé à Lyon
+J'habite à Paris | J'ai refusé de déménager à Lyon
+J'habite à Paris | Ai-je déménagé à Lyon
+Je travaille chez Orange | J'ai refusé un nouveau poste chez Airbus
+Vivo en Madrid | Nunca me mudé a Sevilla
+Trabajo en Telefónica | Rechacé un nuevo trabajo en Iberia
+أسكن في القاهرة | هل انتقلت إلى الرياض
+أسكن في القاهرة | ما انتقلت إلى الرياض
+""",
+    "another kind of change": """
+I live in Paris | I landed in Tokyo
+I live in Paris | I just arrived in Lyon
+I live in Paris | I moved to Marketing
+I work at Acme | I started Duolingo
+I work at Acme | I joined Toastmasters
+J'habite à Paris | Je viens d'arriver à Lyon
+Je travaille chez Orange | J'ai rejoint Toastmasters
+Vivo en Madrid | Acabo de llegar a Sevilla
+أسكن في القاهرة | انتقلت إلى قسم التسويق
+""",
+    "a degree or a time limit": """
+I'm allergic to peanuts | I'm not very allergic to peanuts
+I'm vegetarian | I'm not vegetarian this week
+I'm vegetarian | I'm not vegetarian for now
+I live in Paris | I moved to Lyon for the summer
+I work at Acme | I started a weekend job at Tesco
+Je suis végétarien | Je ne suis pas végétarien cette semaine
+J'aime le café | Je n'aime pas trop le café
+J'habite à Paris | J'ai déménagé à Lyon pour deux mois
+Soy vegetariano | No soy vegetariano esta semana
+أنا نباتي | لست نباتيا هذا الأسبوع
+أسكن في القاهرة | انتقلت إلى الرياض مؤقتا
+""",
+    "both may hold": """
+I speak English | I now speak Arabic
+Gym is on Monday | Gym is on Friday
+Backups run at 2am | Backups run at 2pm
+I am 34 | I am 70 kg
+I live in Brooklyn | I live in New York
+Je parle anglais | Je parle maintenant arabe
+J'habite à Montmartre | J'habite à Paris
+Hablo inglés | Ahora hablo francés
+أتحدث الإنجليزية | أتحدث الفرنسية الآن
+""",
+}
+
+REPLACED = """
+I work at Acme | I just started a new job at Globex
+I'm on the Pro plan | I downgraded to Basic
+I prefer aisle seats | I no longer prefer aisle seats
+I live in Paris | I moved to Lyon this week
+I live in Paris | The user moved to Lyon
+She lives in Paris | She moved to Lyon
+I use Vim | I switched to Helix
+The billing service uses Postgres | We migrated the billing service to MySQL
+J'habite à Paris | J'ai déménagé à Lyon
+Vivo en Madrid | Me he mudado a Bilbao
+أسكن في القاهرة | انتقلت إلى دبي
+أسكن في القاهرة | انتقلت للعيش في دبي
+"""
+
 
 def pairs(listing):
     return [line.split(" | ") for line in listing.strip().splitlines()]
@@ -163,6 +249,18 @@ def bears(earlier, later):
 @pytest.mark.parametrize(("earlier", "later"), pairs(CONTRADICTIONS))
 def test_a_contradiction_is_found(earlier, later):
     assert bears(earlier, later) in ("replaces", "clashes")
+
+
+@pytest.mark.parametrize(("earlier", "later"), pairs(REPLACED))
+def test_a_plain_change_replaces(earlier, later):
+    assert bears(earlier, later) == "replaces"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"), [pair for listing in NEVER_REPLACED.values() for pair in pairs(listing)]
+)
+def test_a_fact_that_may_still_hold_is_neither_replaced_nor_folded(earlier, later):
+    assert bears(earlier, later) in (None, "clashes")
 
 
 @pytest.mark.parametrize(("first", "second"), pairs(LOOK_ALIKES))

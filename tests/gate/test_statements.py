@@ -21,7 +21,23 @@ LAUNCH = said("schedule", "may", about="launch")
 SISTER = {"whose": "sister", "is_of_a_relative": True}
 TABLE = {
     "the same gist": (PARIS, PARIS, "repeats"),
-    "another value where one holds": (PARIS, said("home", "lyon"), "replaces"),
+    "another value where one holds": (said("diet", "vegan"), said("diet", "keto"), "replaces"),
+    "a home that may lie in the other": (PARIS, said("home", "montmartre"), "clashes"),
+    "perhaps a second day": (LAUNCH, said("schedule", "june", about="launch"), "clashes"),
+    "perhaps the subject": (PARIS, changed("home", "lyon", person="she"), "clashes"),
+    "he and she": (PARIS._replace(person="he"), changed("home", "lyon", person="she"), None),
+    "she and she": (PARIS._replace(person="she"), changed("home", "lyon", person="she"), "replaces"),
+    "the same gist of another person": (PARIS, PARIS._replace(person="she"), None),
+    "a limited change": (PARIS, changed("home", "lyon", is_plain=False), "clashes"),
+    "an unexplained word": (PARIS, changed("home", "lyon", unexplained="refus"), "clashes"),
+    "a word that the memory explains": (PARIS, changed("home", "lyon", unexplained="paris"), "replaces"),
+    "other units": (said("age", "34"), said("age", "70 kg", units="kg"), "clashes"),
+    "units left unsaid": (
+        said("amount", "8 euro", about="rent", units="euro"),
+        changed("amount", "9", about="rent"),
+        "replaces",
+    ),
+    "perhaps one more of a sort": (VIM, changed("tool", "zed", sorts="editor"), "clashes"),
     "a change": (PARIS, changed("home", "lyon"), "replaces"),
     "a finer value": (PARIS, said("home", "france paris"), None),
     "a value of another sort": (PARIS, said("home", "france", sorts="country"), None),
@@ -50,7 +66,7 @@ TABLE = {
         changed("habit", about="play", denied="golf"),
         None,
     ),
-    "a switch within a sort": (VIM, changed("tool", "zed", sorts="editor"), "replaces"),
+    "a switch within a sort": (VIM, changed("tool", "zed", sorts="editor", is_a_switch=True), "replaces"),
     "a switch of something else": (VIM, changed("tool", "arc", sorts="browser"), None),
     "two picks": (
         said("preference", "aisle", sorts="seat"),

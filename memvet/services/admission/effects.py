@@ -36,7 +36,9 @@ def enact(tx: Transaction, neighbours: Neighbours, submission: Submission, plan:
     neighbours.put(memory)
     if submission.parents:
         link_to_parents(tx, submission)
-    narrowed = [_supersede(tx, submission, replaced, memory) for replaced in plan.changed]
+    narrowed = [
+        _supersede(tx, submission, replaced, memory, replaced in plan.inferred) for replaced in plan.changed
+    ]
     if plan.twin is None:
         submission.supports = True
     elif not plan.is_echo:
@@ -107,12 +109,14 @@ def _was_left_archived(tx: Transaction, memory: MemoryRecord) -> bool:
     return bool(moves) and max(moves, key=lambda move: (move.decided_at, move.received_at)).op == "archive"
 
 
-def _supersede(tx: Transaction, submission: Submission, replaced: MemoryRecord, memory: MemoryRecord) -> bool:
+def _supersede(
+    tx: Transaction, submission: Submission, replaced: MemoryRecord, memory: MemoryRecord, is_inferred: bool
+) -> bool:
     """Take the correction's purposes from `replaced`. True when it stays, for others."""
     taken = [purpose for purpose in replaced.purposes if purpose in memory.purposes]
     submission.effects = [
         *submission.effects,
-        effect_on(tx, "supersede", replaced) | {"purposes": taken},
+        effect_on(tx, "supersede", replaced) | {"purposes": taken, "inferred": is_inferred},
     ]
     memory.pinned |= replaced.pinned
     if len(taken) < len(replaced.purposes):

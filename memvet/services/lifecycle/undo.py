@@ -86,12 +86,14 @@ def undo(tx: Transaction, submissions: Iterable[Submission]) -> list[str]:
 
 def replaced_by_inference(tx: Transaction, memory: MemoryRecord) -> bool:
     """Whether it went only because a later statement was read as changing it, and could still return."""
-    successor = tx.get(MemoryRecord, memory.successor or "")
-    if successor is None or memory.status != "superseded" or memory.expires_at <= tx.now:
-        return False
-    replacement = tx.get(Submission, successor.id)
-    is_by_key = memory.slot is not None and memory.slot == successor.slot
-    return not is_by_key and replacement is not None and replacement.has_reason("conflict.replaces")
+    return memory.status == "superseded" and memory.expires_at > tx.now and has_inferred_successor(tx, memory)
+
+
+def has_inferred_successor(tx: Transaction, memory: MemoryRecord) -> bool:
+    """Whether no key or target, but only a reading of their words, links it to its successor."""
+    replacement = tx.get(Submission, memory.successor or "")
+    effects = replacement.effects if replacement else []  # Unlike its reasons, these outlast its erasure.
+    return any(effect["memory_id"] == memory.id and effect.get("inferred") for effect in effects)
 
 
 def reinstate(tx: Transaction, memory: MemoryRecord) -> None:

@@ -20,6 +20,7 @@ from memvet.services.lifecycle.signoffs import (
     without_personal_data,
     without_subject_id,
 )
+from memvet.services.lifecycle.undo import has_inferred_successor
 from memvet.services.removal.cascade import RemovalOrder, commit_removal
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.review.queue import find_memory_id
@@ -113,7 +114,7 @@ def erase_with_history(
 
 
 def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
-    """Give the ids of a memory, of what it replaced, and of all that has their words: for a subject, in any scope."""
+    """Give the ids of a memory, of its earlier versions, and of all that has their words: for a subject, in any scope."""
     whose = (
         {"subject": memory.subject} if memory.subject else {"tenant": memory.tenant, "owner": memory.owner}
     )
@@ -133,7 +134,9 @@ def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
             and is_a_copy(contents[version], contents[other])
             and not are_two_episodes(version, other)
         ]
-        wave += (new := {*copies, *related[version.id]} - found)
+        # An inferred replacement may be wrong, and then the earlier memory is another fact.
+        earlier = [other for other in related[version.id] if not has_inferred_successor(tx, other)]
+        wave += (new := {*copies, *earlier} - found)
         found |= new
     return {version.id for version in found}
 

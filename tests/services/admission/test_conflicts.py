@@ -6,7 +6,17 @@ from memvet.errors import Refused
 from memvet.schemas.writer import Writer
 from memvet.services.admission.rescan import rescan
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
-from tests.use_cases import bring_back, get_memory, promote, reject, release, revoke, roll_back, trace
+from tests.use_cases import (
+    bring_back,
+    erase_memory,
+    get_memory,
+    promote,
+    reject,
+    release,
+    revoke,
+    roll_back,
+    trace,
+)
 
 AISLE, NOT_AISLE, WINDOW = "Prefers aisle seats", "No longer prefers aisle seats", "Prefers window seats"
 # Somebody may have two jobs, so neither of these replaces the other.
@@ -129,6 +139,31 @@ def test_the_subject_brings_back_nothing_that_was_taken_away_on_purpose(gate, ho
     with pytest.raises(Refused):
         bring_back(gate.deployment, TENANT, SUBJECT, old)
     assert gate.recalled() == {LYON}
+
+
+def test_erasing_an_inferred_replacement_leaves_the_earlier_fact_to_bring_back(gate):
+    old, new = gate.remember(PARIS), gate.remember(LYON)
+    assert erase_memory(gate.deployment, TENANT, new, REVIEWER).memory_ids == [new]
+    assert gate.recalled() == set()
+    bring_back(gate.deployment, TENANT, SUBJECT, old)
+    assert gate.recalled() == {PARIS}
+
+
+@pytest.mark.parametrize(
+    ("fields", "days", "replaces"),
+    [
+        ({"basis": "hypothesis"}, None, False),
+        ({"confidence": 0.3}, None, False),
+        ({}, 2, False),
+        ({"confidence": 0.9}, 3000, True),
+    ],
+)
+def test_a_tentative_change_only_marks(gate, fields, days, replaces):
+    old = gate.remember(PARIS, "agent")
+    expiry = {"expires_at": (gate.now() + timedelta(days=days)).isoformat()} if days else {}
+    decision = gate.admit(LYON, "agent", **fields, **expiry)
+    assert (decision.outcome, decision.supersedes) == ("admitted", [old] * replaces)
+    assert ("conflict.suspected" in codes(decision)) != replaces
 
 
 def test_a_change_takes_only_its_own_purposes(gate):
