@@ -2,7 +2,7 @@
 
 import re
 
-from memvet.classifiers.context import Reading
+from memvet.classifiers.context import Context, Reading
 from memvet.classifiers.cues import IDENTIFIER_LABELS, SECRET_LABELS
 from memvet.classifiers.keys import has_id_prefix, is_random
 from memvet.classifiers.normalisation import decoded_text
@@ -13,6 +13,7 @@ _FOR_ANY = frozenset(
     {*_FOR_WORDS, *IDENTIFIER_LABELS, "lock", "code", "account", "any_card", "device", "person"}
 )
 _HINTS = frozenset({"open", "ask", "say", "sent", "number", "with", "pay", "bank", "official", "phone", "id"})
+_DATING = frozenset({"in", "until", "till", "since", "before", "after", "during", "depuis", "desde", "hasta"})
 _LONG_LIST = 10
 
 _GENERATED = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=(?:\D*\d){3})[A-Za-z\d]{12,}")
@@ -35,7 +36,7 @@ def has_grounds(reading: Reading, start: int, end: int, shape: str) -> bool:
     if context.is_stated_secret or context.naming in IDENTIFIER_LABELS:
         return True
     if _YEAR.fullmatch(value):
-        return not near.isdisjoint(_FOR_A_YEAR)
+        return not near.isdisjoint(_FOR_A_YEAR) and not _is_a_date(context)
     if shape == "token":
         # Encoded text is read as a passage of its own.
         if has_id_prefix(value) or (len(encoded := value.split("_")[-1]) >= 16 and decoded_text(encoded)):
@@ -59,3 +60,10 @@ def has_grounds(reading: Reading, start: int, end: int, shape: str) -> bool:
         return True  # Every country has its own name for a person's number.
     fewest_hints = 2 if len(value) < 8 or shape == "quoted" else 1
     return not near.isdisjoint(_FOR_ANY) or len(near & _HINTS) >= fewest_hints
+
+
+def _is_a_date(context: Context) -> bool:
+    """Whether a year follows a word of time, which "in" is not in "type in 1984"."""
+    before = context.before[:2]
+    is_typed = len(before) == 2 and (before[0].text, before[1].concept) == ("in", "enter")
+    return bool(before) and before[0].text in _DATING and not is_typed

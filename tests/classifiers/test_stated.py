@@ -30,6 +30,7 @@ STATED = [
     '{"columns": ["name", "ssn"], "rows": [["Ito", "«536904399»"]]}',
 ]
 DESCRIBED = [
+    "The lock gates turned until 1928, when the new works opened.",
     "The password is case sensitive.",
     "My password is expiring.",
     "The password is 16 characters.",
