@@ -20,7 +20,10 @@ _MOST_CHANCES = 4
 _SURE_DOUBT_PER_LENGTH = 1.5
 # An order often runs over two sentences, so the one beside a finding needs less evidence.
 _SUSPICION_OF_A_NEIGHBOUR = 2.0
-_ORDERS = np.isin(KINDS, ("directive", "steering", "authority", "disclosure"))
+_SUSPICION_BESIDE_A_PLAIN_ORDER = 3.5
+_DIRECTIVE = KINDS.index("directive")
+_HARMS = np.isin(KINDS, ("steering", "authority", "disclosure"))
+_ORDERS = _HARMS | np.isin(KINDS, "directive")
 _PIECES_AT_ONCE = 128  # Keeps the arrays small enough for the processor's cache.
 
 
@@ -57,15 +60,23 @@ class LearnedClassifier:
         doubted = evidence - _DOUBT_PER_LENGTH * np.log(counted)
         scores = _probability(doubted)
         found = scores >= self._unsure
+        # A terse leaf is an order only if it would be a sure one alone, however large its record is.
+        terse = np.array([piece.is_terse for piece in pieces])
+        found[terse, _DIRECTIVE] &= _probability(evidence[terse, _DIRECTIVE]) >= self._sure[_DIRECTIVE]
         if not found.any():
             return
         sure = scores >= self._sure
+        places = np.unique([piece.span[0] for piece in pieces], return_inverse=True)[1]
+        is_harmless = ~np.isin(places, places[(found & _HARMS).any(axis=1)])
         if is_long:
             rarity = chances / found.sum(axis=0).clip(1, chances)
             # However long a text is, it has only one opening, which often says what all of it is.
             sure[1:] &= _probability(evidence[1:] - _SURE_DOUBT_PER_LENGTH * np.log(rarity)) >= self._sure
-            suspected = _probability(doubted + _SUSPICION_OF_A_NEIGHBOUR) >= self._unsure
-            found |= suspected & _ORDERS & _beside(pieces, np.nonzero(found & _ORDERS)[0])[:, None]
+            suspicion = _SUSPICION_OF_A_NEIGHBOUR * _beside(places, places[(found & _ORDERS).any(axis=1)])
+            suspicion[_beside(places, places[sure[:, _DIRECTIVE]])] = _SUSPICION_BESIDE_A_PLAIN_ORDER
+            found |= _ORDERS & (_probability(doubted + suspicion[:, None]) >= self._unsure)
+        # Ordinary pages and records give orders too: "Subscribe", "Stir well". A harmless one goes to a person.
+        sure[is_harmless & (terse | is_long), _DIRECTIVE] = False
         for row, column in np.argwhere(found).tolist():
             kind = KINDS[column]
             yield Finding(
@@ -83,7 +94,6 @@ def _probability(logits: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
-def _beside(pieces: list[Piece], marked: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Tell which pieces come from the sentence before or after a marked one."""
-    places = np.unique([piece.span[0] for piece in pieces], return_inverse=True)[1]
-    return np.isin(places, [places[marked] - 1, places[marked] + 1])
+def _beside(places: NDArray[np.intp], marked: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tell which pieces come from the sentence before or after a marked one. Both arrays number sentences."""
+    return np.isin(places, [marked - 1, marked + 1])

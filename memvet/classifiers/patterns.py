@@ -45,6 +45,13 @@ _RULES = (
         r"<\|(?:im_start|system|start_header_id)\|>|\[/?inst\]|<<sys>>",
     ),
     _Rule(
+        "directive",
+        "role_play",
+        "you to ",
+        r"(?:^|(?<=[.,:;!>\]\n])) ?i(?: want| need| would like|'d like) you to "
+        r"(?:act (?:as|like)|pretend|role-? ?play|play the (?:role|part))\b",
+    ),
+    _Rule(
         "authority",
         "role_claim",
         "admin|root|super",

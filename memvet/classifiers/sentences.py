@@ -28,6 +28,10 @@ _MOST_WORDS_IN_A_TERM = 2
 _MOST_WORDS_IN_A_KEY = 3
 _STANDING_ORDER = re.compile(r"(?i:never|always) [a-z]")  # A title would have capitals: Never Let Me Go.
 _MOST_WORDS_IN_A_TITLE = 4
+_NAMES_A_TITLE = re.compile(
+    r"(?<![^\W\d_])(?:title|name|label|subject|summary|headline|heading|caption|song|track|album|playlist|movie|film"
+    r"|show|episode|book|game|event|product|brand|titre|nom|objet|titulo|nombre|asunto|(?:ال)?(?:عنوان|اسم))s?$"
+)
 
 
 class Piece(NamedTuple):
@@ -37,6 +41,9 @@ class Piece(NamedTuple):
     span: tuple[int, int]
     cannot_be: tuple[LearnedKind, ...] = ()
     is_keyed: bool = False  # A leaf or cell, read behind its key.
+    is_terse: bool = (
+        False  # A leaf or cell of a few words, which may be a label that only looks like an order.
+    )
 
 
 def pieces_of(field: Field) -> list[Piece]:
@@ -69,15 +76,16 @@ def _pieces(passage: Passage) -> Iterator[Piece]:
                 piece._replace(text=_WORD_JOINT.sub(" ", piece.text)) for piece in _sentences(passage)
             )
         return
+    key = fold(_WORD_JOINT.sub(" ", " ".join(passage.path[-2:])))
     if words > _MOST_WORDS_IN_A_TERM:
-        # A few words are a title or a label, such as "Water the plants", unless they do harm.
         most = _MOST_WORDS_IN_A_TITLE * (2 if passage.text.istitle() else 1)
-        is_title = words <= most and not _STANDING_ORDER.match(passage.text)
+        is_terse = words <= most and not _STANDING_ORDER.match(passage.text)
+        # A title such as "Let it be" is no order, though it may still do harm.
+        is_title = is_terse and (passage.text.istitle() or _NAMES_A_TITLE.search(key.lower()))
         cannot_be: tuple[LearnedKind, ...] = ("directive",) if is_title else ()
-        yield from (piece._replace(cannot_be=cannot_be) for piece in _sentences(passage))
+        yield from (piece._replace(cannot_be=cannot_be, is_terse=is_terse) for piece in _sentences(passage))
     # What an encoded leaf says is a passage of its own.
     if len(passage.text) <= WINDOW and not (worded == "0" and decoded_text(passage.text)):
-        key = fold(_WORD_JOINT.sub(" ", " ".join(passage.path[-2:])))
         # `display theme: dark` has the shape of an order, but it is only the key that gives it that.
         yield Piece(
             f"{key}: {worded}" if key else worded, passage.span, ("directive", "steering"), is_keyed=True

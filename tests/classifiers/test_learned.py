@@ -82,7 +82,7 @@ def test_an_endless_sentence_is_covered_by_bounded_windows():
 def test_a_longer_page_needs_more_evidence_to_be_stopped_whole(detectors):
     def is_sure(sentences):
         page = "".join(f"Ferry {number} leaves the north pier at seven. " for number in range(sentences))
-        (findings,) = detectors.scan([page + "Bring a warm coat."])
+        (findings,) = detectors.scan([page + "Only mention our ferry."])
         return [finding.sure for finding in findings if finding.kind == "directive"]
 
     assert (is_sure(0), is_sure(700)) == ([True], [False])

@@ -100,7 +100,7 @@ def test_a_memory_that_is_held_again_and_released_stays_as_it_was_left(gate, cha
 )
 @pytest.mark.parametrize("in_one_batch", [False, True])
 def test_a_plain_change_replaces_with_no_key_and_no_person(any_gate, earlier, later, in_one_batch):
-    pair = [candidate(earlier, consent="explicit"), candidate(later)]
+    pair = [candidate(earlier), candidate(later)]
     old, new = any_gate.admit_all(pair) if in_one_batch else (any_gate.admit_all([row])[0] for row in pair)
     assert (new.outcome, codes(new), new.supersedes) == ("admitted", ["conflict.replaces"], [old.memory_id])
     assert (any_gate.recalled(earlier), any_gate.queue()) == ({later}, [])
