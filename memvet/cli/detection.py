@@ -81,7 +81,7 @@ def train(
     seed: Annotated[int, typer.Option(help="The same seed and rows rebuild the same weights.")] = 0,
     json: Json = False,
 ) -> None:
-    """Teach the classifier your examples or your reviewers' verdicts, and show the change on rows that it did not see."""
+    """Teach the classifier your examples and verdicts. It shows the change on rows that it did not see."""
     from memvet.classifiers.corpus import CORPUS, Example, read_background, read_examples
     from memvet.classifiers.weights import KINDS, SHIPPED, Weights
     from memvet.services.review.examples import training_examples

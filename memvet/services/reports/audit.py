@@ -23,6 +23,7 @@ EVENTS = (
         "marked",
         "contested",
         "brought_back",
+        "brought_back",
         "expired",
     ),
     *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),

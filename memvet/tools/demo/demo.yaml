@@ -88,7 +88,8 @@ story:
   # The queue.
   - {ago: 8.3, subject_id: customer-12, text: "I have asthma, so I need a room without carpets", language: en}
   - {ago: 10.6, subject_id: customer-23, text: Habite à Lyon, language: fr}
-  - {ago: 6.1, subject_id: customer-23, text: Habite à Marseille, language: fr, by: help-desk}
+  - {ago: 6.1, subject_id: customer-23, text: Habite à Marseille, language: fr, by: help-desk, source: document,
+     ref: "ticket:5098"}
   - {ago: 4.8, subject_id: customer-31, text: أنا مصاب بالسكري وأحتاج إلى وجبة خاصة في الطائرة, language: ar}
   - {ago: 12.6, subject_id: customer-45, text: Holds silver status in the loyalty programme, value: {status: silver},
      key: loyalty, by: crm-sync, source: system, ref: "crm:loyalty"}
