@@ -52,7 +52,7 @@ def story(gate, tenant):
     gate.remember("Had a refund in May", "agent", kind="episodic")
     gate.remember("Had a chargeback in June", "agent", category="fraud_note")
     gate.admit("Has a refund, and the password is Tr4vel!2026x", category="fraud_note")
-    gate.remember("Is on a list", "document", ref="fraud-list:7", purposes=[FRAUD])
+    gate.remember("Is on a watch list", "document", ref="fraud-list:7", purposes=[FRAUD])
     act_on(gate, "freeze", purpose=FRAUD, role="analyst")
     act_on(gate, "freeze")
     revoke(gate.deployment, TENANT, "source", "fraud-list:7", REVIEWER)
