@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from memvet.schemas.settings import SMALL_MODEL
 from tests.harness import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,6 +36,11 @@ def anchors(page):
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    if page.name not in (
+        "README.md",
+        "candidates.md",
+    ):  # Each command loads the model, and this one is quicker.
+        environment["MEMVET_MODEL"] = SMALL_MODEL
     for program in programs(page):
         result = subprocess.run(
             program, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
