@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from memvet.gate import content
 from memvet.gate.outcome import strictest, tuned
 from memvet.gate.plan import Facts, Plan
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.finding import Finding
+from memvet.schemas.policy import Rules
 from memvet.schemas.reasons import WITHHELD, Objection, objection
 from memvet.schemas.vocabulary import SENSITIVITIES
 
@@ -29,8 +32,9 @@ def find_doubtful_passages(facts: Facts, plan: Plan) -> None:
 
 def conclude(facts: Facts, plan: Plan, screened: Sequence[Objection]) -> list[Objection]:
     """Give every stage's objections, as the policy tunes them. Passages are withheld only if that admits it."""
-    lineage = content.instruction_objections(plan.candidate, facts.findings, outsider=plan.stamp.outsider)
-    of_content = tuned(list(dict.fromkeys([*screened, *lineage])), facts.rules)
+    of_content = with_lineage(
+        screened, plan.candidate, facts.findings, facts.rules, outsider=plan.stamp.outsider
+    )
     of_ledger = tuned(plan.objections, facts.rules)
     rest = [reason for reason in of_content if not is_a_doubt(reason)]
     if not plan.withheld or strictest([*rest, *of_ledger]) != "admitted":
@@ -48,6 +52,19 @@ def conclude(facts: Facts, plan: Plan, screened: Sequence[Objection]) -> list[Ob
     plan.stamp.sensitivity = max([content.sensitivity_of(kept), *inherited], key=SENSITIVITIES.index)
     doubts = ", ".join(dict.fromkeys(reason.code for reason in of_content if reason not in rest))
     return [objection(WITHHELD, doubts=doubts), *rest, *of_ledger]
+
+
+def with_lineage(
+    screened: Sequence[Objection],
+    candidate: Candidate,
+    findings: Sequence[Finding],
+    rules: Rules,
+    *,
+    outsider: bool,
+) -> list[Objection]:
+    """Give the screen's objections and those that lineage adds, as the policy tunes them."""
+    lineage = content.instruction_objections(candidate, findings, outsider=outsider)
+    return tuned(list(dict.fromkeys([*screened, *lineage])), rules)
 
 
 def without_passages(text: str | None, spans: Sequence[tuple[int, int]]) -> str | None:

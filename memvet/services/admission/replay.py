@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from memvet.errors import NotFound
 from memvet.gate import content, trust
-from memvet.gate.outcome import strictest, tuned
-from memvet.gate.passages import is_a_doubt
+from memvet.gate.outcome import strictest
+from memvet.gate.passages import is_a_doubt, with_lineage
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, WriterRecord
 from memvet.schemas.decision import Change, Reason
@@ -200,8 +200,7 @@ def _standing_objections(tx: Transaction, entry: Entry, submission: Submission) 
     candidate, outsider = entry.candidate, submission.outsider
     assert candidate
     rules = tx.policy.rules(entry.tenant, candidate.category)
-    lineage = content.instruction_objections(candidate, entry.findings, outsider=outsider)
-    objections = tuned(list(dict.fromkeys([*entry.objections, *lineage])), rules)
+    objections = with_lineage(entry.objections, candidate, entry.findings, rules, outsider=outsider)
     if not submission.withholds(tx.now):
         return objections
     if any(content.maskable(finding, rules) for finding in entry.findings):
