@@ -14,7 +14,7 @@ from memvet.ledger import tables
 from memvet.ledger.snapshots import drop_abandoned_drafts
 from memvet.ledger.sql import take_locks
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 
 _SQLITE_PRAGMAS = (
     "busy_timeout = 60000",

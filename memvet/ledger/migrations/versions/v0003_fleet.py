@@ -1,0 +1,8 @@
+"""What a fleet in production stores beside its memories."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
