@@ -21,7 +21,8 @@ def add(
         str, typer.Argument(help="Who will bear it, for the audit log. A writer's registered name.")
     ],
     role: Annotated[
-        Literal["writer", "reader", "reviewer", "operator"], typer.Option(help="What it may do.")
+        Literal["writer", "reader", "auditor", "reviewer", "officer", "operator"],
+        typer.Option(help="What it may do."),
     ],
     tenant: Annotated[list[str], typer.Option(help="A tenant that it is for, or `*`. Repeat it for more.")],
     stores: Stores,

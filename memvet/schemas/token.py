@@ -7,11 +7,14 @@ from pydantic import Field
 
 from memvet.schemas.vocabulary import ANY, Label, Model
 
-Role = Literal["writer", "reader", "reviewer", "operator", "subject"]
+Role = Literal["writer", "reader", "auditor", "reviewer", "officer", "operator", "subject"]
+# A permission is the roles that have it.
 OPERATORS: tuple[Role, ...] = ("operator",)
 WRITERS: tuple[Role, ...] = ("writer", "operator")
 READERS: tuple[Role, ...] = ("reader", *WRITERS)
-REVIEWERS: tuple[Role, ...] = ("reviewer", "operator")
+REVIEWERS: tuple[Role, ...] = ("reviewer", "operator")  # Settle the queue, and promote.
+OFFICERS: tuple[Role, ...] = ("officer", "operator")  # Answer a person's request, and erase.
+AUDITORS: tuple[Role, ...] = ("auditor", "reviewer", *OFFICERS)  # Look, and change nothing.
 
 # The bearer of the link that `memvet serve` prints. No writer approves its own write, so under the name
 # `operator` they could release nothing that the command line had admitted.

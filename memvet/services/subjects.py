@@ -15,7 +15,7 @@ from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import FIRST_WRITE
 from memvet.schemas.removal import Erasure
 from memvet.schemas.review import Case, GrantRequest, Signoff
-from memvet.schemas.token import OPERATORS
+from memvet.schemas.token import OFFICERS, OPERATORS
 from memvet.schemas.vocabulary import ANY, LIVING
 from memvet.schemas.writer import SUBJECT
 from memvet.services.access.writers import get_writer
@@ -57,9 +57,9 @@ class Dossier(NamedTuple):
 
 
 def dossier(deployment: Deployment, principal: Principal, tenant: str, subject_id: str) -> Dossier:
-    """Show what is kept about a person: to an operator all of it, and to their own link what that may show."""
+    """Show what is kept about a person: to an officer all of it, and to their own link what that may show."""
     is_their_own = principal.subject_id == subject_id
-    principal.require(("subject",) if is_their_own else OPERATORS, tenant, every_purpose=not is_their_own)
+    principal.require(("subject",) if is_their_own else OFFICERS, tenant, every_purpose=not is_their_own)
     found = _read_dossier(deployment, principal, tenant, subject_id)
     cases = [*found.held, *(case for cases in found.asking.values() for case in cases)]
     shown = [memory.memory_id for memory in (*found.memories, *found.earlier)]

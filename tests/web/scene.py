@@ -14,13 +14,15 @@ from memvet.web.app import create_app
 from memvet.web.options import Options
 from tests.harness import PURPOSE, SUBJECT, candidate
 
-ROLES = ("writer", "reader", "reviewer", "operator", "subject")
+ROLES = ("writer", "reader", "auditor", "reviewer", "officer", "operator", "subject")
 WRITER = "booking"
 NEWCOMER = Writer(name="newcomer", tenants=("*",), ask_subject=True)
 NAMES = {
     "writer": WRITER,
     "reader": "support-bot",
+    "auditor": "audit",
     "reviewer": "dpo",
+    "officer": "privacy",
     "operator": "ops",
     "subject": "subject",
 }

@@ -1,11 +1,12 @@
 """Every route that the application has, against the roles that docs/api.md gives it."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from memvet.schemas.token import Role
 from memvet.web import console
 from memvet.web.app import openapi_document
 from tests.harness import ROOT
@@ -22,7 +23,15 @@ class Route(NamedTuple):
     @property
     def roles(self):
         listed = set(re.findall(r"\w+", DOCUMENTED[self.method, self.path]))
+        listed |= {"reviewer", "officer"} if "auditor" in listed else set()
         return [role for role in ROLES if role in listed or (role == "operator" and "subject" not in listed)]
+
+    @property
+    def distinct_roles(self):
+        """Without those that have it only because an auditor has."""
+        return [
+            role for role in self.roles if "auditor" not in self.roles or role not in ("reviewer", "officer")
+        ]
 
     @property
     def needs_every_purpose(self):
@@ -76,6 +85,14 @@ def test_the_application_has_no_route_beyond_the_documented_ones_and_the_console
     assert {(route.method, route.path) for route in ROUTES} == set(DOCUMENTED)
 
 
+def test_an_auditor_changes_nothing_and_an_officer_writes_nothing():
+    assert set(ROLES) == set(get_args(Role))
+    changes = [route for route in ROUTES if route.method != "GET" and not route.name.startswith("verify_")]
+    assert [route.name for route in changes if "auditor" in route.roles] == []
+    writes = {"admit", "admit_batch", "release", "promote", "answer_writer", "issue_link", "roll_back"}
+    assert ["officer" in route.roles for route in changes if route.name in writes] == [False] * len(writes)
+
+
 @each(ROUTES)
 def test_a_route_does_its_work_for_each_of_its_roles(shared_site, route):
     for role in route.roles:
@@ -101,7 +118,7 @@ def test_a_route_refuses_no_token_and_every_other_role(tenant, route):
 
 @each([route for route in ROUTES if route.roles != ["subject"]])
 def test_a_route_refuses_another_tenants_token(shared_site, route):
-    for role in route.roles:
+    for role in route.distinct_roles:
         tenant, other = shared_site.tenant(), shared_site.tenant()
         call, stranger = route.call(tenant, role), other.bearer(role)
         before = audit_head(tenant)
@@ -134,7 +151,7 @@ def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another
 # A budget belongs to no purpose.
 @each([route for route in ROUTES if route.name not in ("reserve", "release_reservation")])
 def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
-    for role in route.roles:
+    for role in route.distinct_roles:
         tenant = shared_site.tenant()
         call, elsewhere = route.call(tenant, role), tenant.bearer(role, purposes=["billing"])
         before = audit_head(tenant)

@@ -8,7 +8,7 @@ from typing import Any
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
-from memvet.schemas.token import CONSOLE, OPERATORS, Identity, IssuedToken, Role, Token
+from memvet.schemas.token import AUDITORS, CONSOLE, OPERATORS, Identity, IssuedToken, Role, Token
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.access.writers import get_writer
@@ -133,7 +133,7 @@ def identify_reviewer(deployment: Deployment, name: str) -> Principal:
     """Give the principal of the newest good token of a person whom a trusted proxy vouches for."""
     with deployment.read() as tx:
         is_a_person = name.isprintable() and name.lower() not in _RESERVED
-        records = tx.find(TokenRecord, name=name, role=("reviewer", "operator")) if is_a_person else []
+        records = tx.find(TokenRecord, name=name, role=AUDITORS) if is_a_person else []
         good = [record for record in records if not _fault(tx, record)]
         if not good:
             raise Denied("No reviewer has this name. `memvet tokens add` registers one.")

@@ -27,7 +27,7 @@ from memvet.records import (
 )
 from memvet.schemas import export
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.token import OPERATORS
+from memvet.schemas.token import OFFICERS, OPERATORS
 from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
@@ -70,7 +70,8 @@ def export_lines(
     is on record too. Raises `NotFound` for a tenant with no records. An unknown subject's export is empty.
     """
     is_their_own = subject_id is not None and subject_id == principal.subject_id and not everything
-    principal.require(("subject",) if is_their_own else OPERATORS, tenant_id, every_purpose=True)
+    staff = OPERATORS if subject_id is None else OFFICERS
+    principal.require(("subject",) if is_their_own else staff, tenant_id, every_purpose=True)
     if subject_id is not None and not (subject_id := subject_id.strip()):
         raise InvalidInput("The subject is empty. Name a person, or leave it out for the whole tenant.")
     subject = deployment.pseudonyms.subject(tenant_id, subject_id) if subject_id else None
@@ -91,7 +92,7 @@ def export_lines(
 
 def count_left_out(deployment: Deployment, principal: Principal, tenant_id: str, subject_id: str) -> int:
     """Count the records that the subject's export would leave out."""
-    principal.require(OPERATORS, tenant_id, every_purpose=True)
+    principal.require(OFFICERS, tenant_id, every_purpose=True)
     with deployment.read() as tx:
         subject = tx.pseudonyms.subject(tenant_id, subject_id)
         return sum(_withheld(deployment, tx, tenant_id, subject, everything=False).counts().values())

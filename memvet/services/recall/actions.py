@@ -5,7 +5,7 @@ import uuid
 from memvet.errors import InvalidInput, NotFound
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord
 from memvet.schemas.recall import Action, ActionRequest, Receipt
-from memvet.schemas.token import READERS, REVIEWERS
+from memvet.schemas.token import AUDITORS, READERS
 from memvet.schemas.writer import OPERATOR
 from memvet.services.lifecycle.lookup import locked, owned
 from memvet.services.lifecycle.signoffs import without_secrets
@@ -65,10 +65,10 @@ def record_action(deployment: Deployment, principal: Principal, request: ActionR
 
 def get_receipt(deployment: Deployment, principal: Principal, tenant: str, receipt_id: str) -> Receipt:
     """Show a receipt with its actions. A reader or a writer sees only its own."""
-    principal.require(("reviewer", *READERS), tenant)
+    principal.require(("reader", "writer", *AUDITORS), tenant)
     with deployment.write() as tx:
         receipt = owned(tx, ReceiptRecord, tenant, receipt_id)
-        if principal.role not in REVIEWERS and receipt.reader != principal.name:
+        if principal.role not in AUDITORS and receipt.reader != principal.name:
             raise NotFound("This tenant has no such receipt.")
         principal.require_purposes([receipt.purpose])
         principal.audit_viewing(tx, tenant, "receipt", [receipt.id])

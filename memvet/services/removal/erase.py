@@ -11,7 +11,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
 from memvet.schemas.review import Signoff
-from memvet.schemas.token import OPERATORS
+from memvet.schemas.token import OFFICERS
 from memvet.schemas.vocabulary import DAY, moment
 from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.signoffs import (
@@ -38,7 +38,7 @@ def erase_subject(
 
     Raises NotFound for an id that is not on record, unless it is to be blocked in a known tenant.
     """
-    principal.require(OPERATORS, tenant, every_purpose=True)
+    principal.require(OFFICERS, tenant, every_purpose=True)
     subject_id, block, dry_run = request.subject_id, request.block, request.dry_run
     signoff = principal.signoff(request.reason)
     reason = without_subject_id(without_personal_data(deployment, signoff).reason, subject_id)
@@ -82,7 +82,7 @@ def erase_memory(
     by_any_id: bool = False,
 ) -> Erasure:
     """Erase a memory for an operator. With `by_any_id`, a candidate's id stands for its memory."""
-    principal.require(OPERATORS, tenant, every_purpose=True)
+    principal.require(OFFICERS, tenant, every_purpose=True)
     if by_any_id:
         memory_id = find_memory_id(deployment, tenant, memory_id)
     return erase_with_history(

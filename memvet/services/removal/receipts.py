@@ -6,7 +6,7 @@ from memvet.errors import MemvetError, NotFound
 from memvet.ledger.transaction import Transaction
 from memvet.records import RemovalRecord
 from memvet.schemas.removal import Removal
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import moment, optional_moment
 from memvet.services.projection.index import await_removals, confirm_removals
 from memvet.services.review.listing import require_listing
@@ -48,7 +48,7 @@ def await_completion(deployment: Deployment, receipt: R) -> R:
 
 
 def get_removal(deployment: Deployment, principal: Principal, tenant: str, removal_id: str) -> Removal:
-    principal.require(REVIEWERS, tenant, every_purpose=True)
+    principal.require(AUDITORS, tenant, every_purpose=True)
     with deployment.read() as tx:
         record = tx.get(RemovalRecord, removal_id)
         if record is None or record.tenant != tenant:

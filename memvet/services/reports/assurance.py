@@ -13,7 +13,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, RemovalRecord
 from memvet.schemas.listing import Period
 from memvet.schemas.report import Figure, Report
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import UNKNOWN, UNSIGNED
 from memvet.services.lifecycle.views import content_of
@@ -46,7 +46,7 @@ def build_report(
     deployment: Deployment, principal: Principal, tenant_id: str | None, period: Period
 ) -> Report:
     """Compute the figures of one tenant, or with None of all. The cost is linear in the period's records."""
-    principal.require(REVIEWERS, ANY if tenant_id is None else tenant_id, every_purpose=True)
+    principal.require(AUDITORS, ANY if tenant_id is None else tenant_id, every_purpose=True)
     since, until = period.since, period.until
     window = Window(tenant_id, since.timestamp() if since else None, until.timestamp() if until else None)
     with deployment.read() as tx:

@@ -8,7 +8,7 @@ from memvet.ledger import audit
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
 from memvet.schemas.listing import Page
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -48,7 +48,7 @@ def list_entries(
     until: datetime | None = None,
 ) -> Page[AuditEntry]:
     """List a chain's entries, newest first. `record_id` keeps those whose details name it."""
-    principal.require(REVIEWERS, tenant, every_purpose=True)
+    principal.require(AUDITORS, tenant, every_purpose=True)
     if event not in (None, *EVENTS):
         raise InvalidInput(f"event: choose one of {', '.join(EVENTS)}.")
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
@@ -83,7 +83,7 @@ def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:
 
 def take_checkpoint(deployment: Deployment, principal: Principal, tenant: str | None = None) -> Checkpoint:
     """Give the head of one chain, or of all."""
-    principal.require(REVIEWERS, ANY if tenant is None else tenant, every_purpose=True)
+    principal.require(AUDITORS, ANY if tenant is None else tenant, every_purpose=True)
     with deployment.read() as tx:
         tenants = audit.tenants(tx.connection) if tenant is None else [tenant]
         heads = {name: audit.head(tx.connection, name) for name in tenants}
@@ -98,7 +98,7 @@ def verify(
     checkpoint: Checkpoint | None = None,
 ) -> Verification:
     """Find an edited, removed or reordered entry. Only a checkpoint can show that a tail was cut off."""
-    principal.require(REVIEWERS, ANY if tenant is None else tenant, every_purpose=True)
+    principal.require(AUDITORS, ANY if tenant is None else tenant, every_purpose=True)
     expected = checkpoint.chains if checkpoint else {}
     with deployment.read() as tx:
         tenants = sorted({*audit.tenants(tx.connection), *expected}) if tenant is None else [tenant]

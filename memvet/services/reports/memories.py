@@ -12,7 +12,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.listing import LONGEST_PAGE, Page, Selection
 from memvet.schemas.memory import Memory
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.trace import Derivation, State, Trace
 from memvet.schemas.vocabulary import LIVING, Status, moment
 from memvet.services.lifecycle.lookup import owned
@@ -82,7 +82,7 @@ def memory_page(
 
 def get_memory(deployment: Deployment, principal: Principal, tenant: str, memory_id: str) -> Memory:
     """Show one memory, in any status."""
-    principal.require(REVIEWERS, tenant)
+    principal.require(AUDITORS, tenant)
     with deployment.write() as tx:
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         principal.require_purposes(memory.purposes)
@@ -101,7 +101,7 @@ def trace(
     def shown(records: Iterable[MemoryRecord]) -> list[Memory]:
         return memory_views(tx, [record for record in records if principal.reaches(record.purposes)])
 
-    principal.require(REVIEWERS, tenant)
+    principal.require(AUDITORS, tenant)
     with deployment.read() as tx:
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         principal.require_purposes(memory.purposes)

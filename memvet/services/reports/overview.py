@@ -10,7 +10,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import Submission
 from memvet.schemas.candidate import Source
 from memvet.schemas.reasons import RULES
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import DAY, Outcome, moment, optional_moment
 from memvet.services.lifecycle.views import case_view
 from memvet.services.runtime.deployment import Deployment
@@ -48,7 +48,7 @@ class Suspects(NamedTuple):
 
 def overview(deployment: Deployment, principal: Principal, tenant: str, days: int) -> Overview:
     """Sum up the last `days` days, today included."""
-    principal.require(REVIEWERS, tenant, every_purpose=True)
+    principal.require(AUDITORS, tenant, every_purpose=True)
     with deployment.read() as tx:
         starts = [(tx.now // DAY - back) * DAY for back in reversed(range(days))]
         at_least, oldest = tallies.waiting_by_age(tx, tenant, list(_AGES.values()))
@@ -67,7 +67,7 @@ def overview(deployment: Deployment, principal: Principal, tenant: str, days: in
 
 def suspects(deployment: Deployment, principal: Principal, tenant: str, days: int) -> Suspects:
     """List the sources and writers that the gate has stopped most."""
-    principal.require(REVIEWERS, tenant, every_purpose=True)
+    principal.require(AUDITORS, tenant, every_purpose=True)
     with deployment.read() as tx:
         since = tx.now - days * DAY
         writers = tallies.noisiest_writers(tx, tenant, since, _TOP)
@@ -75,7 +75,7 @@ def suspects(deployment: Deployment, principal: Principal, tenant: str, days: in
 
 
 def count_waiting(deployment: Deployment, principal: Principal, tenant: str, most: int) -> int:
-    principal.require(REVIEWERS, tenant, every_purpose=True)
+    principal.require(AUDITORS, tenant, every_purpose=True)
     with deployment.read() as tx:
         return tallies.waiting_up_to(tx, tenant, most)
 

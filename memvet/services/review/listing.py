@@ -7,7 +7,7 @@ from memvet.ledger.queries.listings import cursor_after
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.listing import LONGEST_PAGE, Page
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.lifecycle.lookup import require_tenant
 from memvet.services.runtime.principal import Principal
@@ -19,8 +19,8 @@ V = TypeVar("V")
 def require_listing(
     tx: Transaction, principal: Principal, tenant: str, *, every_purpose: bool = False
 ) -> None:
-    """Require a reviewer, and a tenant that their token or the ledger knows: a misspelt one would look empty."""
-    principal.require(REVIEWERS, tenant, every_purpose=every_purpose)
+    """Require an auditor, and a tenant that their token or the ledger knows: a misspelt one would look empty."""
+    principal.require(AUDITORS, tenant, every_purpose=every_purpose)
     if tenant not in (NO_TENANT, *principal.tenants):
         require_tenant(tx, tenant)
 

@@ -12,7 +12,7 @@ from memvet.schemas.listing import LONGEST_PAGE, Page, Selection
 from memvet.schemas.reasons import RULES
 from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.review import Case, MarkRequest, ReviewItem
-from memvet.schemas.token import REVIEWERS, WRITERS
+from memvet.schemas.token import AUDITORS, REVIEWERS, WRITERS
 from memvet.schemas.vocabulary import NO_TENANT, moment
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.lookup import locked, lookup, owned
@@ -48,7 +48,7 @@ def list_queue(
 
 def get_item(deployment: Deployment, principal: Principal, tenant: str, item_id: str) -> ReviewItem:
     """Show one item of the queue."""
-    principal.require(REVIEWERS, tenant)
+    principal.require(AUDITORS, tenant)
     with deployment.write() as tx:
         item = reachable_item(tx, principal, owned(tx, ReviewRecord, tenant, item_id))
         principal.audit_viewing(tx, tenant, "queue", _record_ids([item]))
@@ -144,7 +144,7 @@ def list_rejections(
 
 def get_decision(deployment: Deployment, principal: Principal, tenant: str, decision_id: str) -> Decision:
     """Give a decision as it stands. A writer sees only its own."""
-    principal.require(("writer", *REVIEWERS), tenant)
+    principal.require(("writer", *AUDITORS), tenant)
     with deployment.read() as tx:
         submission = owned(tx, Submission, tenant, decision_id)
         if principal.role == "writer" and submission.writer != principal.name:

@@ -1,4 +1,4 @@
-"""A signed-in reviewer's or operator's visit, within one tenant."""
+"""A signed-in person's visit, within one tenant."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from memvet.errors import Denied, InvalidInput
 from memvet.schemas.review import Reasoned
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS, OFFICERS, OPERATORS, REVIEWERS
 from memvet.services.access.sealed_links import open_link_value, seal_link_value
 from memvet.services.reports.overview import count_waiting
 from memvet.services.review.queue import list_tenants
@@ -24,8 +24,16 @@ _MENU = (
     {"audit": "/audit", "report": "/report", "trial": "/try"},
 )
 # The other sections reach across purposes, so they need a token for all of them.
-_WITHIN_PURPOSES = ("queue", "rejections", "memories", "trial")
-_OPERATORS_ONLY = ("incident", "subjects", "receipt")
+_WITHIN_PURPOSES = ("queue", "rejections", "memories", "trial", "settle")
+# Who may open a section, or send a kind of form. One that is not listed is for all who can sign in.
+_ROLES = {
+    "settle": REVIEWERS,
+    "training": REVIEWERS,
+    "subjects": OFFICERS,
+    "receipt": OFFICERS,
+    "incident": OPERATORS,
+    "link": OPERATORS,
+}
 _MOST_COUNTED = 1000
 
 
@@ -39,10 +47,10 @@ class Desk(Visit):
         wanted = self.query.get("tenant", self.tenants[0])
         self.tenant = wanted if principal.has_tenant(wanted) else self.tenants[0]
         self.begin_session(principal.token_id)
-        principal.require(REVIEWERS, wanted)
+        principal.require(AUDITORS, wanted)
 
     def may(self, section: str) -> bool:
-        by_role = self.principal.role == "operator" or section not in _OPERATORS_ONLY
+        by_role = self.principal.role in _ROLES.get(section, AUDITORS)
         return by_role and (self.principal.has_every_purpose or section in _WITHIN_PURPOSES)
 
     def reason(self) -> str:
@@ -82,7 +90,7 @@ def at(section: str) -> Any:
     def open_desk(visit: Anyone) -> Desk:
         try:
             principal = identify_request(visit.request, visit.request.cookies.get(SESSION_COOKIE))
-            principal.require(REVIEWERS)
+            principal.require(AUDITORS)
         except Denied:
             answer = visit.redirect("/sign-in")
             answer.delete_cookie(SESSION_COOKIE)  # A dead one would hide a sign-in proxy's word.

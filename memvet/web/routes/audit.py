@@ -8,7 +8,7 @@ from memvet.errors import InvalidInput
 from memvet.schemas.audit import AuditEntry, Checkpoint, Verification
 from memvet.schemas.listing import Page, Period
 from memvet.schemas.report import Report
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import TenantId
 from memvet.services.access import policies
 from memvet.services.reports import audit
@@ -20,7 +20,7 @@ from memvet.web.paging import page_of
 
 router = api_routes("audit", IN_TENANT)
 
-_AUDITING = open_to(*REVIEWERS, every_purpose=True)
+_AUDITING = open_to(*AUDITORS, every_purpose=True)
 
 
 @router.get("/audit", openapi_extra=_AUDITING)

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Response
 from pydantic_core import to_json
 
-from memvet.schemas.token import Role
+from memvet.schemas.token import OFFICERS, Role
 from memvet.schemas.vocabulary import TenantId
 from memvet.services.custody.export import Export, export_lines
 from memvet.services.subjects import person_of
@@ -19,11 +19,11 @@ router = api_routes("exports")
 _JSON_LINES = "application/x-ndjson"
 
 
-def _export_for(role: Role) -> dict[str, Any]:
+def _export_for(*roles: Role) -> dict[str, Any]:
     return {
         "response_class": Response,
         "responses": {200: {"content": {_JSON_LINES: {}}, "description": "As `memvet export` writes it."}},
-        "openapi_extra": open_to(role, every_purpose=True),
+        "openapi_extra": open_to(*roles, every_purpose=True),
     }
 
 
@@ -33,7 +33,7 @@ def export_tenant(caller: Calling, tenant: TenantId) -> Response:
     return _download(export_lines(*caller, tenant))
 
 
-@router.post(f"{IN_TENANT}/subjects/export", **_export_for("operator"))
+@router.post(f"{IN_TENANT}/subjects/export", **_export_for(*OFFICERS))
 def export_subject(caller: Calling, tenant: TenantId, request: SubjectExportRequest) -> Response:
     """One person's records, fit to give to them. `Memvet-Left-Out` counts those that are kept for a role."""
     export = export_lines(*caller, tenant, request.subject_id, everything=request.all)

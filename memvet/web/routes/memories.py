@@ -7,7 +7,7 @@ from fastapi import Query
 from memvet.schemas.listing import Page
 from memvet.schemas.memory import Memory
 from memvet.schemas.review import PromotionRequest
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS, REVIEWERS
 from memvet.schemas.trace import Trace
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.reports import memories
@@ -19,7 +19,7 @@ from memvet.web.models import MemoryFilters
 router = api_routes("memories", IN_TENANT)
 
 
-@router.get("/memories", openapi_extra=open_to(*REVIEWERS))
+@router.get("/memories", openapi_extra=open_to(*AUDITORS))
 def list_memories(
     caller: Calling, tenant: TenantId, filters: Annotated[MemoryFilters, Query()]
 ) -> Page[Memory]:
@@ -34,13 +34,13 @@ def list_memories(
     )
 
 
-@router.get("/memories/{memory_id}", openapi_extra=open_to(*REVIEWERS))
+@router.get("/memories/{memory_id}", openapi_extra=open_to(*AUDITORS))
 def get_memory(caller: Calling, tenant: TenantId, memory_id: Label) -> Memory:
     """One memory, in any status."""
     return memories.get_memory(*caller, tenant, memory_id)
 
 
-@router.get("/memories/{memory_id}/trace", openapi_extra=open_to(*REVIEWERS))
+@router.get("/memories/{memory_id}/trace", openapi_extra=open_to(*AUDITORS))
 def trace(caller: Calling, tenant: TenantId, memory_id: Label) -> Trace:
     """A memory's writes, versions and lineage, and the recalls and actions that it influenced."""
     return memories.trace(*caller, tenant, memory_id)

@@ -9,7 +9,7 @@ from memvet.schemas.recall import (
     RecallRequest,
     Receipt,
 )
-from memvet.schemas.token import READERS
+from memvet.schemas.token import AUDITORS, READERS
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.recall import actions, search
 from memvet.web.caller import Calling
@@ -36,7 +36,7 @@ def record_action(caller: Calling, request: ActionRequest) -> Action:
     return actions.record_action(*caller, request)
 
 
-@router.get(f"{IN_TENANT}/receipts/{{receipt_id}}", openapi_extra=open_to("reviewer", *READERS))
+@router.get(f"{IN_TENANT}/receipts/{{receipt_id}}", openapi_extra=open_to("reader", "writer", *AUDITORS))
 def get_receipt(caller: Calling, tenant: TenantId, receipt_id: Label) -> Receipt:
     """What a recall returned, and the actions attached to it. A reader or a writer sees only its own."""
     return actions.get_receipt(*caller, tenant, receipt_id)

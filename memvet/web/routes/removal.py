@@ -14,7 +14,7 @@ from memvet.schemas.removal import (
     RevocationRequest,
     RollbackRequest,
 )
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS, OFFICERS
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.admission import rescan as rescanning
 from memvet.services.removal import erase, receipts
@@ -28,7 +28,8 @@ router = api_routes("removal", IN_TENANT)
 
 # A removal follows lineage wherever it leads, so it cannot be kept within some purposes.
 _REMOVING = open_to("operator", every_purpose=True)
-_LOOKING = open_to(*REVIEWERS, every_purpose=True)
+_ERASING = open_to(*OFFICERS, every_purpose=True)
+_LOOKING = open_to(*AUDITORS, every_purpose=True)
 
 
 @router.post("/revocations", openapi_extra=_REMOVING)
@@ -55,13 +56,13 @@ def rescan(caller: Calling, tenant: TenantId, request: RescanRequest) -> Rescan:
     )
 
 
-@router.post("/subjects/erase", openapi_extra=_REMOVING)
+@router.post("/subjects/erase", openapi_extra=_ERASING)
 def erase_subject(caller: Calling, tenant: TenantId, request: ErasureRequest) -> Erasure:
     """Erase a person, with all that derives from their memories, and destroy their key."""
     return erase.erase_subject(*caller, tenant, request)
 
 
-@router.post("/memories/{memory_id}/erase", openapi_extra=_REMOVING)
+@router.post("/memories/{memory_id}/erase", openapi_extra=_ERASING)
 def erase_memory(caller: Calling, tenant: TenantId, memory_id: Label, request: RemovalRequest) -> Erasure:
     """Erase one memory, with its earlier versions and all that derives from it."""
     return erase.erase_memory(*caller, tenant, memory_id, request)

@@ -7,7 +7,7 @@ from fastapi import Query
 from memvet.schemas.decision import Decision
 from memvet.schemas.listing import Page
 from memvet.schemas.review import Case, MarkRequest, Reasoned, ReleaseRequest, ReviewItem
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS, REVIEWERS
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.review import queue, settle
 from memvet.web.caller import Calling
@@ -17,7 +17,7 @@ from memvet.web.models import CaseFilters, RejectionFilters
 router = api_routes("review", IN_TENANT)
 
 
-@router.get("/queue", openapi_extra=open_to(*REVIEWERS))
+@router.get("/queue", openapi_extra=open_to(*AUDITORS))
 def list_queue(
     caller: Calling, tenant: TenantId, filters: Annotated[CaseFilters, Query()]
 ) -> Page[ReviewItem]:
@@ -25,7 +25,7 @@ def list_queue(
     return queue.list_queue(*caller, filters.selection(tenant), filters.cursor, filters.limit)
 
 
-@router.get("/queue/{item_id}", openapi_extra=open_to(*REVIEWERS))
+@router.get("/queue/{item_id}", openapi_extra=open_to(*AUDITORS))
 def get_item(caller: Calling, tenant: TenantId, item_id: Label) -> ReviewItem:
     """One item of the queue."""
     return queue.get_item(*caller, tenant, item_id)
@@ -43,7 +43,7 @@ def reject(caller: Calling, tenant: TenantId, item_id: Label, request: Reasoned)
     return settle.reject(*caller, tenant, item_id, request)
 
 
-@router.get("/rejections", openapi_extra=open_to(*REVIEWERS))
+@router.get("/rejections", openapi_extra=open_to(*AUDITORS))
 def list_rejections(
     caller: Calling, tenant: TenantId, filters: Annotated[RejectionFilters, Query()]
 ) -> Page[Case]:

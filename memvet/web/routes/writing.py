@@ -12,7 +12,7 @@ from memvet.formats.records import parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
 from memvet.schemas.raw import RawRecord
-from memvet.schemas.token import REVIEWERS, WRITERS
+from memvet.schemas.token import AUDITORS, WRITERS
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.access.writers import writer_of
 from memvet.services.admission import budgets
@@ -72,7 +72,7 @@ async def await_decision(
     return decision
 
 
-@router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *REVIEWERS))
+@router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *AUDITORS))
 def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decision:
     """A decision as it stands. A writer sees only its own."""
     return queue.get_decision(*caller, tenant, decision_id)

@@ -25,6 +25,19 @@ STAFF_ROUTES = [
     for method in route.methods
     if not re.match(r"/(me(/|$)|sign-in|language)", route.path)
 ]
+# A route that is not listed is for operators alone.
+OPEN_TO = {
+    "auditor": {
+        *("GET /", "GET /queue", "GET /queue.csv", "GET /rejections", "GET /rejections.csv"),
+        *("GET /memories", "GET /memories/x", "GET /audit", "GET /report", "GET /report.json"),
+        *("GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
+    },
+    "reviewer": {"POST /queue", "POST /rejections/x", "POST /memories/x/promote", "GET /training.jsonl"},
+    "officer": {
+        *("GET /subjects", "POST /subjects", "POST /subjects/export", "POST /subjects/erase"),
+        *("POST /memories/x/erase", "GET /removals/x"),
+    },
+}
 
 
 @pytest.fixture
@@ -101,11 +114,18 @@ def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(sign_i
             assert answer.status_code == 403, path
 
 
-def test_a_reviewer_cannot_remove(sign_in):
-    client, key = sign_in(role="reviewer")
-    for path in ("/incident", "/subjects/erase", "/subjects/link", "/subjects/export", "/memories/x/erase"):
-        assert client.post(path, data={"form_key": key}).status_code == 403
+@pytest.mark.parametrize("role", ["auditor", "reviewer", "officer"])
+def test_a_role_opens_its_own_routes_and_no_other(gate, sign_in, role):
+    gate.admit("Packs light", kind="procedural")
+    client, key = sign_in(role=role)
+    opened = {
+        f"{method} {path}"
+        for method, path in STAFF_ROUTES
+        if client.request(method, path, data={"form_key": key}).status_code != 403
+    }
+    assert opened == OPEN_TO["auditor"] | OPEN_TO[role]
     assert "/incident" not in client.get("/").text
+    assert ('name="verdict"' in client.get("/queue").text) == (role == "reviewer")
 
 
 def test_a_token_for_one_purpose_neither_sees_nor_settles_another(gate, sign_in):

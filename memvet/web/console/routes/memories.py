@@ -41,7 +41,7 @@ def show(desk: AtMemories, memory_id: str) -> Response:
 
 
 @router.post("/memories/{memory_id}/promote")
-def promote_one(desk: AtMemories, memory_id: str) -> Response:
+def promote_one(desk: Annotated[Desk, at("settle")], memory_id: str) -> Response:
     promote(*desk.caller, desk.tenant, memory_id, PromotionRequest(reason=desk.reason()))
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
 

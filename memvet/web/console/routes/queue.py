@@ -36,7 +36,7 @@ def export(desk: AtQueue) -> Response:
 
 
 @router.post("/queue")
-def decide(desk: AtQueue) -> Response:
+def decide(desk: Annotated[Desk, at("settle")]) -> Response:
     """Settle each item by itself, so that one that fails holds up no other."""
     verdict, item_ids = desk.field("verdict"), dict.fromkeys(map(str, desk.form.getlist("item")))
     if verdict not in ("release", "reject", "promote") or not item_ids:

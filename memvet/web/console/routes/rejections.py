@@ -33,7 +33,7 @@ def export(desk: AtRejections) -> Response:
 
 
 @router.post("/rejections/{decision_id}")
-def mark(desk: AtRejections, decision_id: str) -> Response:
+def mark(desk: Annotated[Desk, at("settle")], decision_id: str) -> Response:
     wrong = bool(desk.field("wrong"))
     mark_mistaken(*desk.caller, desk.tenant, decision_id, MarkRequest(reason=desk.reason(), mistaken=wrong))
     return desk.redirect(

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import Response
 
 from memvet.errors import Denied
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import DAY
 from memvet.services.access.tokens import identify
 from memvet.web.console.desk import SESSION_COOKIE, Desk, at
@@ -15,7 +15,7 @@ from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
 from memvet.web.console.words import LOCALES
 
 router = pages()
-SignedIn = Annotated[Desk, at("queue")]  # A section that every reviewer may open.
+SignedIn = Annotated[Desk, at("queue")]  # A section that every role may open.
 
 
 @router.get("/sign-in")
@@ -56,7 +56,7 @@ def apply_filters(desk: SignedIn) -> Response:
 def _sign_in(visit: Visit, token: str) -> Response:
     """Set the session's cookie, and redirect, so that the token leaves the address bar."""
     try:
-        identify(visit.deployment, token).require(REVIEWERS)
+        identify(visit.deployment, token).require(AUDITORS)
     except Denied:
         response = visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
         response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.

@@ -42,7 +42,7 @@ def export(desk: AtSubjects) -> Response:
 
 
 @router.post("/subjects/link")
-def make_link(desk: AtSubjects) -> Response:
+def make_link(desk: Annotated[Desk, at("link")]) -> Response:
     who = desk.field("who")
     subject_id = desk.unseal(who, "subject")
     chosen = [str(purpose) for purpose in desk.form.getlist("purpose")]
@@ -74,5 +74,5 @@ def _found(desk: Desk, who: str, **more: object) -> Response:
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
     context["left_out"] = count_left_out(*desk.caller, desk.tenant, subject_id)
-    purposes = link_purposes(*desk.caller, desk.tenant, subject_id)
+    purposes = link_purposes(*desk.caller, desk.tenant, subject_id) if desk.may("link") else {}
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)
