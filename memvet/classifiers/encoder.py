@@ -1,15 +1,19 @@
 """A tokenizer and a transformer on ONNX Runtime, which the embedder and the reranker both are."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from memvet.classifiers.model_files import TOKENIZER, ModelFiles
 from memvet.errors import InvalidInput, MemvetError, Unavailable
+
+# Read on import, which otherwise stores a device id and starts a thread that reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 # Small runs of similar length waste little on padding and stay in the processor's cache.
 _TOKENS_PER_RUN = 256
@@ -29,7 +33,7 @@ class Encoder:
     def __init__(self, files: ModelFiles, most_tokens: int, threads: int = 1) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # In case the host program imported it first.
         self._session = onnxruntime.InferenceSession(
             str(files.graph()), options, providers=["CPUExecutionProvider"]
         )

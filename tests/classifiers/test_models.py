@@ -1,6 +1,9 @@
 """Loading models: their files, their conversion, and what their own settings say."""
 
 import json
+import os
+import subprocess
+import sys
 
 import huggingface_hub
 import numpy as np
@@ -105,3 +108,13 @@ def test_a_reranker_takes_the_longest_query_and_an_embedding_model_is_no_reranke
         assert answer > other
     with pytest.raises(InvalidInput, match="no reranker"):
         Reranker(SMALL_MODEL)
+
+
+def test_the_model_runtime_keeps_no_device_id_or_events_to_report(tmp_path):
+    environment = os.environ | {
+        "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+        "ORT_DISABLE_TELEMETRY": "0",
+    }
+    subprocess.run([sys.executable, "-c", "import memvet.classifiers.encoder"], env=environment, check=True)
+    assert list(tmp_path.iterdir()) == []
