@@ -25,7 +25,7 @@ SAMPLED_AT = (5_000, 10_000, 20_000)
 
 def memory_behind(fleet, backlog):
     fleet.publish(load(backlog, subjects=2000))
-    worker, samples = psutil.Process(fleet.start_worker().pid), []
+    worker, samples = psutil.Process(fleet.start_worker(is_measured=True).pid), []
     for decided in SAMPLED_AT:
         eventually(lambda enough=decided: fleet.decided() >= enough, 600)
         samples.append(f"{worker.memory_info().rss >> 20} MiB after {decided:,}")

@@ -84,7 +84,7 @@ def from_file(gate, folder):
 
 def from_kafka(fleet):
     """The worker's CPU time, with signatures and outgoing topics. The broker's is not counted."""
-    worker = psutil.Process(fleet.start_worker().pid)
+    worker = psutil.Process(fleet.start_worker(is_measured=True).pid)
 
     def run(batch):
         expected = fleet.decided() + len(batch)

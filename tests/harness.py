@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import subprocess
-import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +25,7 @@ from memvet.services.bootstrap import SHIPPED, open_deployment
 from memvet.services.projection.index import drain_index, try_drain_index
 from memvet.services.reports.memories import memory_page
 from memvet.services.review.queue import item_views
+from tests.infrastructure.forking import warm_python
 from tests.use_cases import recall
 
 ROOT = Path(__file__).parent.parent
@@ -140,9 +140,9 @@ def written_bytes(path):
             parts.append(os.pread(stream.fileno(), end - start, start))
 
 
-def memvet(*arguments, stdin=None, status=0, **options):
+def memvet(*arguments, stdin=None, status=0, python=None, **options):
     """Run the command in a process of its own."""
-    command = [sys.executable, "-m", "memvet", *map(str, arguments)]
+    command = [*(python or warm_python()), "-m", "memvet", *map(str, arguments)]
     result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=180, **options)
     assert result.returncode == status, result.stderr
     return result

@@ -11,6 +11,7 @@ import pytest
 
 from memvet.schemas.settings import SMALL_MODEL
 from tests.harness import ROOT
+from tests.infrastructure.forking import warm_commands, warm_python
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -24,7 +25,7 @@ def programs(page):
         if language == "sh":
             yield ["bash", "-euo", "pipefail", "-c", code]
         elif python and code is python[0]:
-            yield [sys.executable, "-c", "\n".join(python)]
+            yield [*warm_python(), "-c", "\n".join(python)]
 
 
 def anchors(page):
@@ -35,7 +36,9 @@ def anchors(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if any(programs(page))], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": os.pathsep.join(map(str, [warm_commands(), Path(sys.executable).parent, os.environ["PATH"]]))
+    }
     if page.name not in (
         "README.md",
         "candidates.md",

@@ -71,7 +71,9 @@ def test_an_audit_lists_a_secret_that_the_policy_would_only_mask(tmp_path):
     (tmp_path / "mem0.json").write_text(json.dumps([{"id": "é", "memory": "Wifi password is Baobab!2041"}]))
     options = ["--from", "mem0", "--tenant", TENANT, "--purpose", "support", "--policy", "policy.yaml"]
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
-    audit = memvet("admit", "mem0.json", *options, "--dry-run", cwd=tmp_path, env=ascii_only).stdout
+    audit = memvet(
+        "admit", "mem0.json", *options, "--dry-run", cwd=tmp_path, env=ascii_only, python=[sys.executable]
+    ).stdout
     assert "Secrets: 1" in audit and "secret.masked" in audit
 
 

@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -10,6 +9,7 @@ from memvet.cli.main import app
 from memvet.errors import InvalidInput
 from memvet.schemas.report import Figure
 from tests.harness import TENANT
+from tests.infrastructure.forking import warm_python
 
 
 def run(*arguments):
@@ -57,7 +57,7 @@ def test_a_failed_drill_fails_the_command_under_the_activated_policy(gate):
 def test_the_drills_run_beside_a_server_and_only_under_its_policy(make_gate):
     gate = make_gate(policy={"lifetimes": {"claim_days": 7}})
     data, policy = ("--data", gate.settings.data), ("--policy", gate.settings.policy)
-    command = [sys.executable, "-m", "memvet", "serve", "--port", "0", "--json", *data, *policy]
+    command = [*warm_python(), "-m", "memvet", "serve", "--port", "0", "--json", *data, *policy]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout.readline()

@@ -22,6 +22,7 @@ from memvet.services.access.writers import register_writers
 from memvet.streams.tail import tail
 from memvet.streams.topics import CANDIDATES, ensure_topics
 from tests.harness import ROOT, TENANT, Gate, candidate, eventually
+from tests.infrastructure.forking import warm_python
 from tests.use_cases import verify
 
 WRITER = "booking"
@@ -78,10 +79,11 @@ class Fleet:
             worker.wait()
         self.gate.close()
 
-    def start_worker(self, *options, fault=None, wait=True, **popen):
+    def start_worker(self, *options, fault=None, wait=True, is_measured=False, **popen):
+        """A measured worker is the very process that is returned, and shares no memory."""
         program = ["tests.streams.faulty_worker", str(fault)] if fault else ["memvet"]
         command = [
-            sys.executable,
+            *([sys.executable] if is_measured else warm_python()),
             "-m",
             *program,
             "worker",

@@ -6,7 +6,6 @@ import socket
 import ssl
 import stat
 import subprocess
-import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -20,6 +19,7 @@ from memvet.services.access.tokens import identify, issue_token, list_tokens
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, eventually, json_lines, write_lines
 from tests.infrastructure.certificates import write_certificates
+from tests.infrastructure.forking import warm_python
 from tests.streams.fleet import WRITER, Fleet
 from tests.web.scene import REASON, SECRET, TEXT, ok, refusal
 
@@ -31,7 +31,7 @@ READER = {"tenant_id": TENANT, "subject_id": SUBJECT, "purpose": PURPOSE, "query
 def server(folder, *options, token=None, verify=True):
     """Gives it with a client, which bears `token` or else the sign-in link's."""
     log = folder / "serve.log"
-    command = [sys.executable, "-m", "memvet", "serve", "--port", "0", "--json", *map(str, options)]
+    command = [*warm_python(), "-m", "memvet", "serve", "--port", "0", "--json", *map(str, options)]
     with log.open("w") as stream, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stream) as process:
         try:
             printed = json.loads(process.stdout.readline() or pytest.fail(log.read_text()))

@@ -27,6 +27,7 @@ from memvet.services.removal import receipts
 from memvet.services.runtime.deployment import deferred_projection
 from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines, written_bytes
+from tests.infrastructure.forking import warm_python
 from tests.use_cases import erase_memory, erase_subject, get_removal, revoke
 
 pytestmark = pytest.mark.usefixtures("real_model")
@@ -102,7 +103,7 @@ def assert_made_by(model, gate, texts):
 def killed(name, tmp_path, *arguments):
     """Gives the vectors that the command was writing."""
     vectors = tmp_path / "vectors.json"
-    command = [sys.executable, "-m", "tests.services.projection.dying_command", name, vectors, *arguments]
+    command = [*warm_python(), "-m", "tests.services.projection.dying_command", name, vectors, *arguments]
     result = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert result.returncode == -getattr(signal, name), result.stderr
     return json.loads(vectors.read_text())

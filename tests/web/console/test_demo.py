@@ -1,16 +1,16 @@
 import json
 import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from memvet.errors import InvalidInput
 from memvet.tools import demo
+from tests.infrastructure.forking import warm_python
 
 
 def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path):
-    command = [sys.executable, "-m", "memvet", "demo", "--no-browser", "--json", "--data", tmp_path / "demo"]
+    command = [*warm_python(), "-m", "memvet", "demo", "--no-browser", "--json", "--data", tmp_path / "demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             served = json.loads(process.stdout.readline())
