@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, select, text
 
-from memvet.errors import InvalidInput, Unavailable
+from memvet.errors import InvalidInput
 from memvet.ledger import tables
+from memvet.ledger.postgres import BEGIN_READING, BEGIN_WRITING, connected, grant_use, postgres_engine
 from memvet.ledger.snapshots import drop_abandoned_drafts
 from memvet.ledger.sql import take_locks
 
@@ -36,44 +37,67 @@ class Ledger:
     def __init__(self, location: str | Path, *, create: bool = True) -> None:
         """Open an SQLite file or a PostgreSQL URL, and migrate an older schema."""
         self.file = location if isinstance(location, Path) else None
-        self._engine = _sqlite(location) if isinstance(location, Path) else _postgres(location)
+        self._engine = (
+            _sqlite(location)
+            if isinstance(location, Path)
+            else postgres_engine(location, "ledger", **_ENGINE_OPTIONS)
+        )
         # SQLite's own waiting polls, and would starve one of our threads.
         self._writing = threading.Lock() if self.file else nullcontext()
-        self._migrate(create)
+        try:
+            self._migrate(create)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Open one consistent view of the ledger. Nothing done in it is kept."""
-        with self._connected() as connection:
-            connection.exec_driver_sql(
-                "BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
+        with self._connected("BEGIN" if self.file else BEGIN_READING) as connection:
             yield connection
 
     @contextmanager
     def writing(self, *, keep: bool = True) -> Iterator[Connection]:
         """Open a transaction that commits when the block ends without an error, unless `keep` is false."""
-        with self._writing, self._connected() as connection:
-            if self.file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._writing, self._connected("BEGIN IMMEDIATE" if self.file else BEGIN_WRITING) as connection:
             yield connection
             if keep:
                 connection.commit()
 
     def stored_meta(self, name: str) -> str | None:
-        with self._connected() as connection:
+        with self.reading() as connection:
             value: str | None = connection.scalar(
                 select(tables.meta.c.value).where(tables.meta.c.name == name)
             )
         return value
+
+    def require_writable(self) -> None:
+        """Raise `Unavailable` if PostgreSQL would refuse a write. It writes nothing."""
+        if not self.file:
+            with self.writing(keep=False) as connection:
+                connection.exec_driver_sql("DELETE FROM meta WHERE false")
+
+    def grant(self, role: str) -> None:
+        """Let a PostgreSQL role do all that a running process does. It cannot change the schema."""
+        with self.changing_schema() as connection:
+            grant_use(connection, role, "SELECT, INSERT, UPDATE, DELETE", list(tables.metadata.tables))
+            grant_use(connection, role, "SELECT", ["alembic_version"])
+
+    @contextmanager
+    def changing_schema(self) -> Iterator[Connection]:
+        """Open a transaction that waits for any other migration, however long that takes."""
+        with self.writing() as connection:
+            if not self.file:
+                connection.exec_driver_sql("SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
+            take_locks(connection, ["schema"])
+            yield connection
 
     def scrub(self) -> bool:
         """Drop deleted bytes from SQLite's log. False when a reader is in the way: try again later."""
         if not self.file:
             return True
         drop_abandoned_drafts(self.file.parent)
-        with self._writing, self._connected() as connection:
-            connection.exec_driver_sql("PRAGMA busy_timeout = 2000")
+        with self._writing, self._connected("PRAGMA busy_timeout = 2000") as connection:
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             connection.exec_driver_sql(f"PRAGMA {_SQLITE_PRAGMAS[0]}")
         return not busy
@@ -81,14 +105,8 @@ class Ledger:
     def close(self) -> None:
         self._engine.dispose()
 
-    @contextmanager
-    def _connected(self) -> Iterator[Connection]:
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable(f"The ledger is unavailable: {cause}") from error
+    def _connected(self, first_statement: str) -> AbstractContextManager[Connection]:
+        return connected(self._engine, "ledger", first_statement)
 
     def _migrate(self, create: bool) -> None:
         try:
@@ -102,8 +120,7 @@ class Ledger:
             raise InvalidInput("This database holds no ledger. Name the right one with --ledger or --data.")
         from memvet.ledger.migrations import upgrade
 
-        with self.writing() as connection:
-            take_locks(connection, ["schema"])
+        with self.changing_schema() as connection:
             upgrade(connection, _schema_version(connection))
 
 
@@ -126,15 +143,3 @@ def _sqlite(path: Path) -> Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
-
-
-def _postgres(location: str) -> Engine:
-    try:
-        url = make_url(location)
-    except (exc.ArgumentError, ValueError):
-        url = None
-    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
-        raise InvalidInput("The ledger's URL must look like postgresql://user:password@host/database.")
-    return create_engine(
-        url.set(drivername="postgresql+psycopg"), connect_args={"connect_timeout": 5}, **_ENGINE_OPTIONS
-    )

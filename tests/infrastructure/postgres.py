@@ -24,6 +24,7 @@ class Databases:
     def __init__(self, url: str) -> None:
         self.url = url
         self._urls: list[str] = []
+        self._roles: list[str] = []
 
     def new_database(self, copy_of: str | None = None) -> str:
         """The postgresql:// URL of a new database, which is empty unless it copies the one at a URL."""
@@ -32,6 +33,13 @@ class Databases:
         self._urls.append(urlsplit(self.url)._replace(path=f"/{name}").geturl())
         return self._urls[-1]
 
+    def new_role(self, url: str) -> tuple[str, str]:
+        """The name of a new role that may only log in, and `url` with its credentials."""
+        role, password, parts = f"memvet_test_{secrets.token_hex(8)}", secrets.token_hex(16), urlsplit(url)
+        self._execute(f"CREATE ROLE {role} LOGIN PASSWORD '{password}'")
+        self._roles.append(role)
+        return role, parts._replace(netloc=f"{role}:{password}@{parts.netloc.rpartition('@')[2]}").geturl()
+
     def drop_database(self, url: str) -> None:
         self._execute(f"DROP DATABASE {_name(url)} WITH (FORCE)")
         self._urls.remove(url)
@@ -39,6 +47,8 @@ class Databases:
     def drop_databases(self) -> None:
         while self._urls:
             self.drop_database(self._urls[-1])
+        while self._roles:
+            self._execute(f"DROP ROLE {self._roles.pop()}")
 
     def _execute(self, statement: str) -> None:
         with psycopg.connect(self.url, autocommit=True) as connection:
