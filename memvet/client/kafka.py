@@ -11,7 +11,8 @@ from typing import Any, Literal
 from memvet.client.fields import checked
 from memvet.client.http import HttpTransport
 from memvet.errors import NotFound, Unavailable
-from memvet.formats.kafka import candidate_record, connection_options, unreachable
+from memvet.formats.kafka import candidate_record
+from memvet.formats.producer import Producer
 from memvet.formats.signing import Signer
 from memvet.schemas.decision import Decision
 from memvet.schemas.settings import Broker
@@ -51,9 +52,7 @@ class Kafka:
 class KafkaTransport(HttpTransport):
     def __init__(self, url: str, token: str, timeout: float, kafka: Kafka) -> None:
         super().__init__(url, token, timeout)
-        self._broker, self._signer = kafka._broker, kafka._signer
-        self._producer: Any = None
-        self._starting = asyncio.Lock()
+        self._signer, self._producer = kafka._signer, Producer(kafka._broker, timeout)
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
         deadline = time.monotonic() + self._timeout
@@ -69,33 +68,9 @@ class KafkaTransport(HttpTransport):
         )
 
     async def close(self) -> None:
-        if self._producer is not None:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._producer.stop(), self._timeout)
+        await self._producer.close()
         await super().close()
 
     async def _publish(self, candidate: dict[str, Any]) -> None:
-        from aiokafka.errors import KafkaError
-
         key, value = candidate_record(candidate)
-        try:
-            async with asyncio.timeout(self._timeout):
-                producer = await self._started()
-                topic = self._broker.topic("candidates")
-                await producer.send_and_wait(topic, value, key, headers=self._signer.headers(value))
-        except (KafkaError, TimeoutError) as error:
-            raise unreachable(self._broker, error) from error
-
-    async def _started(self) -> Any:
-        from aiokafka import AIOKafkaProducer
-
-        async with self._starting:
-            if self._producer is None:
-                producer = AIOKafkaProducer(**connection_options(self._broker), enable_idempotence=True)
-                try:
-                    await producer.start()
-                except BaseException:
-                    await producer.stop()
-                    raise
-                self._producer = producer
-            return self._producer
+        await self._producer.send([("candidates", key, value, self._signer.headers(value))])

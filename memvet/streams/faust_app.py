@@ -14,6 +14,7 @@ from memvet.services.admission.admit import BATCH
 from memvet.services.runtime import metrics
 from memvet.streams.patches import commit_past_gaps, read_only_committed_records, tolerate_any_header_name
 from memvet.streams.topics import CANDIDATES
+from memvet.streams.truncation import TruncationGuard
 
 
 def build_app(
@@ -33,6 +34,9 @@ def build_app(
         value_serializer="raw",
         stream_buffer_maxsize=4 * BATCH,
         consumer_max_fetch_size=256 * 1024,
+        # How soon a topic that was deleted and made again is found.
+        consumer_metadata_max_age_ms=round(1500 * session_seconds),
+        env={},  # Or variables such as BROKER_URL and APP_VERSION would overrule all this.
         datadir=folder,
         web_enabled=False,
         topic_disable_leader=True,
@@ -42,6 +46,7 @@ def build_app(
     candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
     app.agent(candidates, name="gate")(consume)
     commit_past_gaps(app.consumer)
+    TruncationGuard(app.consumer)
     return app
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from memvet.formats.kafka import connection_options
+from memvet.formats.producer import Producer
 from memvet.ledger import outbox
 from memvet.ledger.queries.records import statuses_of
 from memvet.ledger.transaction import STREAMING, Transaction
@@ -23,6 +23,7 @@ from memvet.services.runtime.deployment import Deployment
 from memvet.sinks.topics import Outgoing, TopicSink
 
 _CLAIM = 1024
+_PATIENCE_SECONDS = 20
 _DETAILS = ("reasons", "findings", "sensitivity")
 
 
@@ -31,7 +32,7 @@ class Announcer:
 
     def __init__(self, deployment: Deployment, broker: Broker) -> None:
         self._deployment = deployment
-        self._sink = TopicSink(broker, connection_options(broker))
+        self._sink = TopicSink(Producer(broker, _PATIENCE_SECONDS))
         with deployment.write() as tx:
             tx.claim_meta(STREAMING, "yes")
 
