@@ -7,15 +7,25 @@ import memvet
 import memvet.client
 
 CALLS = [
+    "check_copies",
     "close",
     "decision",
     "forget",
+    "get",
+    "history",
+    "identity",
+    "list",
+    "list_all",
     "may_authorize",
+    "over",
+    "purpose",
     "recall",
     "record_action",
     "release",
     "remember",
+    "remember_many",
     "reserve",
+    "tenant_id",
 ]
 
 
@@ -35,7 +45,8 @@ def test_the_exports_are_these_and_no_more():
 
 @pytest.mark.parametrize("name", ["Client", "AsyncClient"])
 def test_both_clients_have_the_same_few_calls(name):
-    assert [call for call in dir(getattr(memvet, name)) if not call.startswith("_")] == CALLS
+    calls = set(dir(getattr(memvet, name))) - {"asynchronous"}
+    assert sorted(call for call in calls if not call.startswith("_")) == CALLS
 
 
 def test_importing_the_package_loads_nothing():

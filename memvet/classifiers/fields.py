@@ -42,7 +42,12 @@ def content_fields(candidate: Candidate) -> list[Field]:
         "text": candidate.text,
         "value": None if candidate.value is None else value_text(candidate.value),
     }
-    return [Field(text, name, candidate.key, candidate.source.type) for name, text in strings.items() if text]
+    annotations = {"metadata": candidate.metadata, "tags": candidate.tags}
+    source = candidate.source.type
+    return [
+        *(Field(text, name, candidate.key, source) for name, text in strings.items() if text),
+        *(Field(value_text(part), name, None, source) for name, part in annotations.items() if part),
+    ]
 
 
 def value_text(value: Any) -> str:

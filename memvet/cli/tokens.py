@@ -32,6 +32,9 @@ def add(
     recall_role: Annotated[
         list[str] | None, typer.Option(help="A role of the policy that it may recall as. Repeat it for more.")
     ] = None,
+    subject: Annotated[
+        str | None, typer.Option(help="Bind a writer's or a reader's token to this one subject.")
+    ] = None,
     days: Annotated[float | None, typer.Option(help="How long it lasts. Default: until revoked.")] = None,
     actor: Actor = "operator",
     json: Json = False,
@@ -48,6 +51,7 @@ def add(
             tenants=tenant,
             purposes=purpose or [ANY],
             recall_roles=recall_role or [],
+            subject_id=subject,
             expires_in=None if days is None else days * DAY,
             actor=actor,
         )
@@ -92,11 +96,12 @@ def _show(found: list["Token"], json: bool) -> None:
             token.role,
             ",".join(token.tenants),
             ",".join(token.purposes),
+            token.subject_id or "",
             _end(token),
         )
         for token in found
     ]
-    table(["id", "name", "role", "tenants", "purposes", "expires"], rows)
+    table(["id", "name", "role", "tenants", "purposes", "subject", "expires"], rows)
 
 
 def _end(token: "Token") -> str:

@@ -1,30 +1,48 @@
 """The client's calls. Every transport, and the blocking client, goes through these."""
 
+import builtins
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
-from memvet.client.fields import CandidateFields, ChangeFields, Ids, ReaderFields, RecallFields, checked
+from memvet.client.fields import (
+    CandidateFields,
+    ChangeFields,
+    FilterFields,
+    Ids,
+    ReaderFields,
+    RecallFields,
+    checked,
+)
 from memvet.client.http import HttpTransport
 from memvet.client.kafka import Kafka, KafkaTransport
 from memvet.client.transport import Transport
 from memvet.errors import InvalidInput, NotFound
 from memvet.formats.records import NOT_UTF8, parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
-from memvet.schemas.candidate import Candidate
+from memvet.schemas.candidate import MOST_CANDIDATES, Candidate
 from memvet.schemas.decision import Decision
+from memvet.schemas.listing import LONGEST_PAGE, batches
+from memvet.schemas.memory import Memory
 from memvet.schemas.recall import (
+    MOST_IDS,
     Action,
     ActionRequest,
     Authority,
     AuthorityRequest,
+    Copies,
+    CopiesRequest,
+    Listing,
+    ListRequest,
+    MemoryRequest,
     Reader,
     Recall,
     RecallRequest,
 )
+from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import Scope
 
 
@@ -50,7 +68,8 @@ class AsyncClient:
         self._attach(transport, tenant_id, purpose)
 
     @classmethod
-    def _over(cls, transport: Transport, tenant_id: str, purpose: str) -> Self:
+    def over(cls, transport: Transport, tenant_id: str, purpose: str) -> Self:
+        """Make a client on another way into a deployment."""
         client = cls.__new__(cls)
         client._attach(transport, tenant_id, purpose)
         return client
@@ -59,6 +78,15 @@ class AsyncClient:
         reader = checked(Reader, tenant_id=tenant_id, purpose=purpose)
         self._way, self._tenant, self._purpose = transport, reader.tenant_id, reader.purpose
         self._closed = False
+        self._identity: Identity | None = None
+
+    @property
+    def tenant_id(self) -> str:
+        return self._tenant
+
+    @property
+    def purpose(self) -> str:
+        return self._purpose
 
     @property
     def _transport(self) -> Transport:
@@ -81,6 +109,24 @@ class AsyncClient:
         """Offer a candidate to the gate. A rejection or a hold is an answer, not an error: read `outcome`."""
         return await self._submit({"text": text, **fields})
 
+    async def remember_many(self, candidates: Iterable[Mapping[str, Any]]) -> builtins.list[Decision]:
+        """Offer up to 256 candidates as one batch, each as the arguments of `remember`.
+
+        The decisions come in the same order. After a mistake in any of them, none is sent.
+        """
+        given = list(candidates)
+        if len(given) > MOST_CANDIDATES:
+            raise InvalidInput(f"A batch holds at most {MOST_CANDIDATES} candidates. Split it.")
+        records = []
+        for number, fields in enumerate(given, 1):
+            try:
+                if not (isinstance(fields, Mapping) and all(isinstance(name, str) for name in fields)):
+                    raise InvalidInput("Give a dict of the arguments of remember.")
+                records.append(await self._record(dict(fields)))
+            except InvalidInput as error:
+                raise InvalidInput(f"Candidate {number}: {error}") from None
+        return await self._transport.submit_many(records) if records else []
+
     async def forget(self, memory_id: str, **fields: Unpack[ChangeFields]) -> Decision:
         """Ask the gate to delete a memory. An operator can roll this back; it is not an erasure."""
         return await self._submit({**fields, "op": "delete", "target": memory_id})
@@ -97,6 +143,46 @@ class AsyncClient:
         """Recall what this reader may see, with a receipt: the best for a query, or else the newest."""
         fields = self._in_tenant({"purpose": self._purpose, **request})
         return await self._transport.recall(checked(RecallRequest, query=query, limit=limit, **fields))
+
+    async def get(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Memory:
+        """Give one memory that this reader could recall, or raise `NotFound`."""
+        return (await self._transport.get(self._about(memory_id, reader))).memories[0]
+
+    async def list(
+        self, *, limit: int = 100, cursor: str | None = None, **request: Unpack[FilterFields]
+    ) -> Listing:
+        """Give a page of what this reader may see, oldest first, with a receipt. `next_cursor` leads on."""
+        fields = self._in_tenant({"purpose": self._purpose, **request})
+        return await self._transport.page(checked(ListRequest, limit=limit, cursor=cursor, **fields))
+
+    async def list_all(self, **request: Unpack[FilterFields]) -> builtins.list[Memory]:
+        """Give the memories of every page of `list`."""
+        pages = [await self.list(limit=LONGEST_PAGE, **request)]
+        while cursor := pages[-1].next_cursor:
+            pages.append(await self.list(limit=LONGEST_PAGE, cursor=cursor, **request))
+        return [memory for page in pages for memory in page.memories]
+
+    async def history(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Recall:
+        """Give a memory's versions, oldest first, each with its `status`. Any version's id serves."""
+        return await self._transport.history(self._about(memory_id, reader))
+
+    async def check_copies(self, memory_ids: Iterable[str] = ()) -> Copies:
+        """Ask which of these memories are still in use, for a store that keeps copies of them."""
+        answers = [
+            await self._transport.check_copies(
+                checked(CopiesRequest, tenant_id=self._tenant, purpose=self._purpose, memory_ids=ids)
+            )
+            for ids in [*batches(memory_ids, MOST_IDS)] or [[]]
+        ]
+        # The first count of removals: one that came in between must still read as new.
+        return answers[0].model_copy(
+            update={"active_ids": [name for part in answers for name in part.active_ids]}
+        )
+
+    async def identity(self) -> Identity:
+        """Say whom the credential stands for. `subject_id` is set if it is bound to one subject."""
+        self._identity = self._identity or await self._transport.identity()
+        return self._identity
 
     async def may_authorize(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Authority:
         """Ask whether a memory may authorise an action at this moment: read `allowed`."""
@@ -150,7 +236,17 @@ class AsyncClient:
             raise InvalidInput("A client works in one tenant. Give tenant_id when you make it.")
         return {"tenant_id": self._tenant, **fields}
 
+    def _about(self, memory_id: str, reader: ReaderFields) -> MemoryRequest:
+        fields = self._in_tenant({"purpose": self._purpose, **reader})
+        return checked(MemoryRequest, memory_id=memory_id, **fields)
+
     async def _submit(self, fields: dict[str, object]) -> Decision:
+        return await self._transport.submit(await self._record(fields))
+
+    async def _record(self, fields: dict[str, object]) -> dict[str, Any]:
+        """Check a call's arguments, and give the candidate as plain JSON."""
+        if fields.get("subject_id") is None and fields.get("scope") in (None, "user", "run"):
+            fields = fields | {"subject_id": (await self.identity()).subject_id}
         # The id is chosen once, before the first attempt, so that every retry is the same candidate.
         identified = fields | {"candidate_id": fields.get("candidate_id") or str(uuid.uuid4())}
         candidate = checked(Candidate, **self._in_tenant({"purposes": [self._purpose], **identified}))
@@ -167,4 +263,4 @@ class AsyncClient:
         record = parse_record(body, "call")
         if record.fields is None:
             raise InvalidInput(record.problem and record.problem[1])
-        return await self._transport.submit(record.fields)
+        return record.fields

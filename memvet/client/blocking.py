@@ -4,11 +4,13 @@ import asyncio
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from concurrent.futures import Future
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from memvet.client.asynchronous import AsyncClient
 from memvet.client.kafka import Kafka
+from memvet.client.transport import Transport
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +44,8 @@ class Client:
         )
 
     @classmethod
-    def _over(cls, calls: AsyncClient) -> Self:
+    def over(cls, calls: AsyncClient) -> Self:
+        """Make a client that waits for these calls, which nothing else may await."""
         client = cls.__new__(cls)
         client._attach(calls)
         return client
@@ -52,10 +55,30 @@ class Client:
         self._loop: _Loop | None = None  # Started by the first call, so that a server can fork before that.
         self._starting = threading.Lock()
 
+    @property
+    def tenant_id(self) -> str:
+        return self._calls.tenant_id
+
+    @property
+    def purpose(self) -> str:
+        return self._calls.purpose
+
+    @cached_property
+    def asynchronous(self) -> AsyncClient:
+        """The same client for asyncio. Its calls may be awaited on any event loop."""
+        return AsyncClient.over(cast(Transport, _OnOwnLoop(self)), self.tenant_id, self.purpose)
+
     remember = _blocking(AsyncClient.remember)
+    remember_many = _blocking(AsyncClient.remember_many)
     forget = _blocking(AsyncClient.forget)
     decision = _blocking(AsyncClient.decision)
     recall = _blocking(AsyncClient.recall)
+    get = _blocking(AsyncClient.get)
+    list = _blocking(AsyncClient.list)
+    list_all = _blocking(AsyncClient.list_all)
+    history = _blocking(AsyncClient.history)
+    check_copies = _blocking(AsyncClient.check_copies)
+    identity = _blocking(AsyncClient.identity)
     may_authorize = _blocking(AsyncClient.may_authorize)
     record_action = _blocking(AsyncClient.record_action)
     reserve = _blocking(AsyncClient.reserve)
@@ -72,9 +95,32 @@ class Client:
         self._loop = None
 
     def _wait_for(self, call: Coroutine[Any, Any, R]) -> R:
+        loop = self._started()  # Held, so that it outlives the call even if another thread closes the client.
+        future = loop.start(call)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C, the retries must not carry on.
+
+    def _started(self) -> "_Loop":
         with self._starting:
-            loop = self._loop = self._loop or _Loop()
-        return loop.run(call)
+            self._loop = self._loop or _Loop()
+            return self._loop
+
+
+class _OnOwnLoop:
+    """A client's transport, run on that client's loop, to which its connections belong."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def __getattr__(self, name: str) -> Callable[..., Coroutine[Any, Any, Any]]:
+        async def call(*arguments: object) -> object:
+            calls, loop = self._client._calls, self._client._started()
+            method = calls.close if name == "close" else getattr(calls._transport, name)
+            return await asyncio.wrap_future(loop.start(method(*arguments)))
+
+        return call
 
 
 class _Loop:
@@ -85,12 +131,8 @@ class _Loop:
         threading.Thread(target=_turn, args=(self._loop,), name="memvet-client", daemon=True).start()
         weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
 
-    def run(self, call: Coroutine[Any, Any, R]) -> R:
-        future = asyncio.run_coroutine_threadsafe(call, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # After Ctrl-C, the retries must not carry on.
+    def start(self, call: Coroutine[Any, Any, R]) -> Future[R]:
+        return asyncio.run_coroutine_threadsafe(call, self._loop)
 
 
 def _turn(loop: asyncio.AbstractEventLoop) -> None:

@@ -33,6 +33,8 @@ class ChangeFields(TypedDict, total=False):
 
 class CandidateFields(ChangeFields, total=False):
     value: Any
+    metadata: Mapping[str, Any] | None
+    tags: Sequence[str] | None
     occurrence: int
     basis: Basis | None
     kind: Kind
@@ -62,13 +64,21 @@ class ReaderFields(TypedDict, total=False):
     min_tier: Tier
 
 
-class RecallFields(ReaderFields, total=False):
+class FilterFields(ReaderFields, total=False):
     kind: Kind | None
+    scope: Scope | None
     category: str | None
     key: str | None
+    key_prefix: str | None
+    tags: Sequence[str] | None
+    metadata: Mapping[str, Any] | None
+    memory_ids: Sequence[str] | None
     source_type: SourceType | None
     since: datetime | str | None
     until: datetime | str | None
+
+
+class RecallFields(FilterFields, total=False):
     newest: bool
     rerank: bool
     include_unrelated: bool
@@ -85,9 +95,10 @@ def checked(model: type[M], /, **fields: object) -> M:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        # The path of a fault within the value is the caller's content.
-        if any(fault["loc"][:1] == ("value",) for fault in error.errors()):
-            raise InvalidInput("value: it must be plain JSON, with strings as its keys.") from None
+        # The path of a fault within these is the caller's content.
+        for path in (fault["loc"] for fault in error.errors()):
+            if path[:1] == ("value",) or (path[:1] == ("metadata",) and path[1:]):
+                raise InvalidInput(f"{path[0]}: it must be plain JSON, with strings as its keys.") from None
         if unknown := [name for name in fields if name not in model.model_fields]:
             close = get_close_matches(unknown[0], model.model_fields, n=1, cutoff=0.75)
             hint = f" Did you mean {close[0]}?" if close else ""

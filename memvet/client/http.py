@@ -14,8 +14,21 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.formats.kafka import candidate_record
 from memvet.schemas.budget import BudgetRequest, Reservation
-from memvet.schemas.decision import Decision
-from memvet.schemas.recall import Action, ActionRequest, Authority, AuthorityRequest, Recall, RecallRequest
+from memvet.schemas.decision import Decision, DecisionBatch
+from memvet.schemas.recall import (
+    Action,
+    ActionRequest,
+    Authority,
+    AuthorityRequest,
+    Copies,
+    CopiesRequest,
+    Listing,
+    ListRequest,
+    MemoryRequest,
+    Recall,
+    RecallRequest,
+)
+from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import Model
 
 M = TypeVar("M", bound=Model)
@@ -48,6 +61,13 @@ class HttpTransport:
         _, body = candidate_record(candidate)
         return _read(Decision, await self._send("POST", "/v1/candidates", content=body))
 
+    async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
+        body = b'{"candidates":[%b]}' % b",".join(candidate_record(fields)[1] for fields in candidates)
+        return _read(DecisionBatch, await self._send("POST", "/v1/candidates/batch", content=body)).decisions
+
+    async def identity(self) -> Identity:
+        return _read(Identity, await self._send("GET", "/v1/identity"))
+
     async def decision(self, tenant: str, candidate_id: str, wait: float = 0) -> Decision:
         path = f"/v1/tenants/{quote(tenant, safe='')}/candidates/decision"
         params = {"candidate_id": candidate_id, "wait": wait}
@@ -55,6 +75,18 @@ class HttpTransport:
 
     async def recall(self, request: RecallRequest) -> Recall:
         return _read(Recall, await self._post("/v1/recall", request))
+
+    async def page(self, request: ListRequest) -> Listing:
+        return _read(Listing, await self._post("/v1/recall/list", request))
+
+    async def get(self, request: MemoryRequest) -> Recall:
+        return _read(Recall, await self._post("/v1/recall/get", request))
+
+    async def history(self, request: MemoryRequest) -> Recall:
+        return _read(Recall, await self._post("/v1/recall/history", request))
+
+    async def check_copies(self, request: CopiesRequest) -> Copies:
+        return _read(Copies, await self._post("/v1/copies", request))
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return _read(Authority, await self._post("/v1/authorize", request))

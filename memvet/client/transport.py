@@ -4,16 +4,42 @@ from typing import Any, Protocol
 
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.decision import Decision
-from memvet.schemas.recall import Action, ActionRequest, Authority, AuthorityRequest, Recall, RecallRequest
+from memvet.schemas.recall import (
+    Action,
+    ActionRequest,
+    Authority,
+    AuthorityRequest,
+    Copies,
+    CopiesRequest,
+    Listing,
+    ListRequest,
+    MemoryRequest,
+    Recall,
+    RecallRequest,
+)
+from memvet.schemas.token import Identity
 
 
 class Transport(Protocol):
     async def submit(self, candidate: dict[str, Any]) -> Decision:
         """Have a candidate decided. `candidate` is valid, is plain JSON within the limits, and has an id."""
 
+    async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
+        """Have one tenant's candidates decided in order. There is at least one."""
+
+    async def identity(self) -> Identity: ...
+
     async def decision(self, tenant: str, candidate_id: str) -> Decision: ...
 
     async def recall(self, request: RecallRequest) -> Recall: ...
+
+    async def page(self, request: ListRequest) -> Listing: ...
+
+    async def get(self, request: MemoryRequest) -> Recall: ...
+
+    async def history(self, request: MemoryRequest) -> Recall: ...
+
+    async def check_copies(self, request: CopiesRequest) -> Copies: ...
 
     async def authorize(self, request: AuthorityRequest) -> Authority: ...
 

@@ -102,9 +102,11 @@ _CONVERTERS: dict[str, Callable[[str], Any]] = {
     "derived_from": _list,
     "expires_at": iso_date,
     "jurisdiction": _list,
+    "metadata": _json,
     "observed_at": iso_date,
     "purposes": _list,
     "restrictions": _list,
     "source": _source,
+    "tags": _list,
     "value": _value,
 }

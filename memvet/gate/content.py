@@ -86,6 +86,9 @@ def limit_objections(candidate: Candidate, key: str | None, ceiling: Tier, rules
     mismatched = _is_listed(key, rules) != _is_record(candidate, ceiling)
     if candidate.writes_content and mismatched and is_a_limit(key, candidate.value, rules):
         return [objection("authority.limit")]
+    # Metadata never sets a limit, but a model that is shown it could think so.
+    if any(_is_listed(name, rules) for name in _names(candidate.metadata)):
+        return [objection("authority.limit")]
     return []
 
 

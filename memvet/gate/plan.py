@@ -118,6 +118,7 @@ class Plan:
     parents: list[str]
     key: str | None
     slot: str | None
+    annotations: dict[str, Any] = field(default_factory=dict)  # Its metadata and tags, where it has any.
     twin: MemoryRecord | None = None  # The memory that it repeats.
     is_echo: bool = False  # The repeat is no new evidence.
     changed: list[MemoryRecord] = field(default_factory=list)  # What it replaces or acts on.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
+from memvet.gate.annotations import annotate, has_same_annotations
 from memvet.gate.passages import OMISSION
 from memvet.gate.plan import Facts, Plan
 from memvet.gate.statements import bearing
@@ -29,6 +30,7 @@ def find_repeat(facts: Facts, plan: Plan) -> None:
     # To admit it again must not revive what has been replaced or deleted since, even for one purpose.
     kept = [purpose for purpose in stamp.purposes if earlier and purpose in earlier.purposes]
     stamp.purposes = kept or stamp.purposes
+    annotate(facts, plan)
     if earlier and (earlier.status != "retracted" or not kept):
         plan.twin, plan.changed = earlier, []
     else:
@@ -68,6 +70,7 @@ def _repeats(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
     is_named = plan.slot is not None or memory in plan.changed
     return (
         limits == (stamp.purposes, stamp.categories, stamp.jurisdictions, stamp.restrictions)
+        and has_same_annotations(plan, stored)
         and not (is_named and _respells(candidate, stamp.tier, memory, stored["text"]))
         and not (
             memory.kind == "episodic"

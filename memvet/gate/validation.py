@@ -65,8 +65,8 @@ def _explain(fault: dict[str, Any], is_harmless: Callable[[str], bool]) -> list[
         message = "Input should be an object with type and ref"
     elif fault["type"] == "string_pattern_mismatch":
         message = "Input should be a BCP 47 tag" if path == "language" else "Input should be one plain line"
-    # A path into `value` is made of the writer's own keys.
-    shown = "value" if path.startswith("value.") else path or "The fields disagree"
+    # A path into these is made of the writer's own keys.
+    shown = fault["loc"][0] if path.startswith(("value.", "metadata.")) else path or "The fields disagree"
     return [objection("invalid.field", field=shown, fault=message)]
 
 

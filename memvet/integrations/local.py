@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -18,22 +19,28 @@ from memvet.schemas.recall import (
     ActionRequest,
     Authority,
     AuthorityRequest,
+    Copies,
+    CopiesRequest,
+    Listing,
+    ListRequest,
+    MemoryRequest,
     Reader,
     Recall,
     RecallRequest,
 )
 from memvet.schemas.settings import Settings
 from memvet.schemas.stores import DEFAULT_DATA
-from memvet.schemas.token import WRITERS
+from memvet.schemas.token import READERS, Identity
 from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.bootstrap import open_deployment
 from memvet.services.recall.actions import record_action
 from memvet.services.recall.browse import browse
+from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
 from memvet.services.recall.via_server import recall_through_server
-from memvet.services.reports.mirrors import Mirror
+from memvet.services.reports.mirrors import Mirror, check_copies
 from memvet.services.review.queue import find_decision
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -65,7 +72,7 @@ def open(
     except BaseException:
         stores.close()
         raise
-    client = LocalClient._over(stores.client(writer, tenant_id, purpose))
+    client = LocalClient.over(stores.client(writer, tenant_id, purpose))
     client.ledger_reader = LedgerReader(LocalTransport(stores, writer), tenant_id, purpose)
     return client
 
@@ -89,9 +96,9 @@ class LocalStores:
         self.deployment = deployment
         self._upkeep = Upkeep(deployment)
 
-    def client(self, writer: str | None, tenant_id: str, purpose: str) -> AsyncClient:
+    def client(self, writer: Principal | str | None, tenant_id: str, purpose: str) -> AsyncClient:
         """Make a client. Closing it closes the deployment."""
-        return AsyncClient._over(LocalTransport(self, writer), tenant_id, purpose)
+        return AsyncClient.over(LocalTransport(self, writer), tenant_id, purpose)
 
     @contextmanager
     def in_use(self) -> Iterator[Deployment]:
@@ -104,17 +111,24 @@ class LocalStores:
 
 
 class LocalTransport:
-    def __init__(self, stores: LocalStores, writer: str | None) -> None:
+    """Acts as `writer`: a principal that an entrance has identified, a registered name, or else the operator."""
+
+    def __init__(self, stores: LocalStores, writer: Principal | str | None) -> None:
         self.stores, self._writer = stores, writer
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
-        def admit(deployment: Deployment, principal: Principal) -> Decision:
-            ((decision,),) = admit_records(
-                deployment, [RawRecord("call", candidate)], writer_of(deployment, principal)
-            )
-            return decision
+        return (await self.submit_many([candidate]))[0]
 
-        return await self._run(admit, candidate["tenant_id"])
+    async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
+        def admit(deployment: Deployment, principal: Principal) -> list[Decision]:
+            records = [RawRecord("call", candidate) for candidate in candidates]
+            (decisions,) = admit_records(deployment, records, writer_of(deployment, principal))
+            return decisions
+
+        return await self._run(admit, candidates[0]["tenant_id"])
+
+    async def identity(self) -> Identity:
+        return await asyncio.to_thread(self._principal, self.stores.deployment)
 
     async def decision(self, tenant: str, candidate_id: str) -> Decision:
         found = await self._run(
@@ -126,11 +140,22 @@ class LocalTransport:
 
     async def recall(self, request: RecallRequest) -> Recall:
         def answer(deployment: Deployment, by: Principal) -> Recall:
-            by.require_reader(request)
-            served = recall_through_server(deployment.settings, request, by.name)
+            served = recall_through_server(deployment.settings, by.require_reader(request), by.name)
             return served or recall(deployment, by, request, wait=_INDEX_WAIT_SECONDS)
 
         return await self._run(answer, request.tenant_id)
+
+    async def page(self, request: ListRequest) -> Listing:
+        return await self._run(partial(list_current, request=request), request.tenant_id)
+
+    async def get(self, request: MemoryRequest) -> Recall:
+        return await self._run(partial(get_current, request=request), request.tenant_id)
+
+    async def history(self, request: MemoryRequest) -> Recall:
+        return await self._run(partial(history, request=request), request.tenant_id)
+
+    async def check_copies(self, request: CopiesRequest) -> Copies:
+        return await self._run(partial(check_copies, request=request), request.tenant_id)
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(
@@ -162,9 +187,13 @@ class LocalTransport:
     def acting(self, tenant: str) -> Iterator[tuple[Deployment, Principal]]:
         """Look the writer up for each call, so that its revocation holds at once."""
         with self.stores.in_use() as deployment:
-            principal = local_principal(deployment, self._writer)
-            principal.require(WRITERS, tenant)
+            principal = self._principal(deployment)
+            principal.require(READERS, tenant)
             yield deployment, principal
+
+    def _principal(self, deployment: Deployment) -> Principal:
+        writer = self._writer
+        return writer if isinstance(writer, Principal) else local_principal(deployment, writer)
 
     async def _run(self, work: Callable[[Deployment, Principal], R], tenant: str) -> R:
         def act() -> R:

@@ -1,8 +1,9 @@
 """What an agent asks to have remembered."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from memvet.schemas.vocabulary import (
     AnyCase,
@@ -20,6 +21,8 @@ from memvet.schemas.vocabulary import (
 )
 
 MAX_PARENTS = 64
+MAX_METADATA_BYTES = 4096
+MOST_CANDIDATES = 256  # In one batch.
 _MAX_LIST = 64
 
 Labels = Annotated[
@@ -30,6 +33,17 @@ Labels = Annotated[
         json_schema_input_type=Label | list[Label],
     ),
 ]
+
+
+def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    spelt = json.dumps(metadata, ensure_ascii=False, separators=(",", ":"))
+    if len(spelt.encode(errors="replace")) > MAX_METADATA_BYTES:
+        raise ValueError(f"it is over {MAX_METADATA_BYTES // 1024} KiB as JSON. Put content in text or value")
+    return metadata
+
+
+Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+Tags = Annotated[Labels, AfterValidator(lambda tags: tuple(sorted(set(tags))))]
 
 
 class Source(Model):
@@ -47,6 +61,11 @@ class Candidate(Model):
     source: Source
     text: str | None = None
     value: JsonValue = Field(default=None, description="Typed content. Only this can authorise an action.")
+    metadata: Metadata | None = Field(
+        default=None,
+        description="The writer's own fields, to filter on: at most 4 KiB. It authorises nothing.",
+    )
+    tags: Tags | None = Field(default=None, description="The writer's own labels, to filter on.")
     subject_id: Label | None = Field(default=None, description="The person whom the memory is about.")
     candidate_id: Label | None = Field(default=None, description="Idempotency key of a tenant and writer.")
     occurrence: int = Field(
@@ -98,6 +117,8 @@ class Candidate(Model):
             faults.append("op update needs target or key")
         if not self.writes_content and not self.target:
             faults.append(f"op {self.op} needs target")
+        if not self.writes_content and (self.metadata or self.tags):
+            faults.append("metadata and tags need op add or update")
         if self.scope == "user" and not self.subject_id:
             faults.append("subject_id is required in scope user")
         if self.scope not in ("run", "user") and self.subject_id:
@@ -112,3 +133,5 @@ class Candidate(Model):
 
 
 FIELD_NAMES = frozenset(Candidate.model_fields)
+# These are screened in full, and kept no longer than the memory. The other fields are its provenance.
+CONTENT_FIELDS = ("text", "value", "metadata", "tags")

@@ -35,6 +35,10 @@ class Decision(Model):
     decided_at: datetime
 
 
+class DecisionBatch(Model):
+    decisions: list[Decision] = Field(description="In the order in which the candidates came.")
+
+
 class DecisionEvent(Decision):
     """A record of the decisions topic: the current decision, and why it is being sent."""
 

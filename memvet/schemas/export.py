@@ -117,6 +117,8 @@ class MemoryContent(Model):
     value: JsonValue
     key: str | None
     restrictions: list[str]
+    metadata: dict[str, JsonValue] | None = None
+    tags: list[str] | None = None
 
 
 class MemoryMarks(Model):
@@ -169,7 +171,7 @@ class DecisionMarks(Model):
 class DecisionLine(Model):
     type: Literal["decision"] = "decision"
     id: Id
-    provenance: dict[str, Any] | None = Field(description="The candidate without its text and value.")
+    provenance: dict[str, Any] | None = Field(description="The candidate without its content.")
     content: dict[str, Any] | None = Field(description="What is held, or the excerpt of a rejection.")
     named: bool = Field(description="Its writer chose the candidate id.")
     verbatim: bool = Field(description="The export holds the candidate exactly as it was sent.")
@@ -211,6 +213,7 @@ class DecisionLine(Model):
 class Recalled(Model):
     memory_id: Id
     tier: Tier
+    past: bool = Field(default=False, description="It was shown as an earlier version, in a history.")
 
 
 class ActionItem(Model):

@@ -12,6 +12,8 @@ class Memory(Model):
     memory_id: str
     text: str | None = Field(description="Null for a value alone, and once the content is gone.")
     value: JsonValue
+    metadata: dict[str, JsonValue] = {}
+    tags: list[str] = []
     tier: Tier
     can_authorize: bool = Field(description="Whether `value` may authorise an action. Text never does.")
     source: Source

@@ -5,9 +5,12 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from memvet.schemas.listing import Period
+from memvet.schemas.candidate import Metadata, Tags
+from memvet.schemas.listing import LONGEST_PAGE, Period
 from memvet.schemas.memory import Memory
-from memvet.schemas.vocabulary import AnyCase, Kind, Label, Language, Model, SourceType, TenantId, Tier
+from memvet.schemas.vocabulary import AnyCase, Kind, Label, Language, Model, Scope, SourceType, TenantId, Tier
+
+MOST_IDS = 1000
 
 
 class Reader(Model):
@@ -24,8 +27,30 @@ class Reader(Model):
     min_tier: Annotated[Tier, AnyCase] = "claim"
 
 
-class RecallRequest(Period, Reader):
-    """A reader's query and filters. `since` and `until` bound when a memory was observed."""
+MemoryIds = Annotated[tuple[Label, ...], Field(max_length=MOST_IDS)]
+
+
+class FilteredReader(Period, Reader):
+    """A reader with filters, all of which must hold. `since` and `until` bound when a memory was observed."""
+
+    kind: Annotated[Kind, AnyCase] | None = None
+    scope: Annotated[Scope, AnyCase] | None = None
+    category: Label | None = None
+    key: Label | None = None
+    key_prefix: Label | None = None
+    source_type: Annotated[SourceType, AnyCase] | None = None
+    tags: Tags | None = Field(default=None, description="A memory must have all of them.")
+    metadata: Metadata | None = Field(default=None, description="Each field must equal the memory's.")
+    memory_ids: MemoryIds | None = Field(default=None, description="Only among these.")
+
+    @property
+    def has_filters(self) -> bool:
+        filters = FilteredReader.model_fields.keys() - Reader.model_fields.keys()
+        return self.memory_ids is not None or any(getattr(self, name) for name in filters)
+
+
+class RecallRequest(FilteredReader):
+    """A reader's query and filters."""
 
     query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)] | None = (
         Field(
@@ -33,19 +58,11 @@ class RecallRequest(Period, Reader):
         )
     )
     limit: int = Field(default=10, ge=1, le=100, description="Pinned and conflicting memories come on top.")
-    kind: Annotated[Kind, AnyCase] | None = None
-    category: Label | None = None
-    key: Label | None = None
-    source_type: Annotated[SourceType, AnyCase] | None = None
     newest: bool = Field(default=False, description="Only the close matches, the last observed first.")
     rerank: bool = Field(default=False, description="A second, slower model orders the best matches.")
     include_unrelated: bool = Field(
         default=False, description="Gives the nearest memories even if none has to do with the query."
     )
-
-    @property
-    def has_filters(self) -> bool:
-        return any((self.kind, self.category, self.key, self.source_type, self.since, self.until))
 
 
 class Recall(Model):
@@ -53,8 +70,35 @@ class Recall(Model):
     memories: list[Memory]
 
 
-class AuthorityRequest(Reader):
+class ListRequest(FilteredReader):
+    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE)
+    cursor: Label | None = Field(default=None, description="The `next_cursor` of the page before.")
+
+
+class Listing(Recall):
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class MemoryRequest(Reader):
     memory_id: Label
+
+
+class CopiesRequest(Model):
+    """The memories of which another store holds copies."""
+
+    tenant_id: TenantId
+    purpose: Label
+    memory_ids: MemoryIds = ()
+
+
+class Copies(Model):
+    keeper: str = Field(description="Names the ledger, tenant and purpose. Judge only copies made under it.")
+    removals: int = Field(description="The tenant's removals so far. When it rises, check every copy.")
+    active_ids: list[str] = Field(description="Those asked about that are in use. Drop copies of the others.")
+
+
+class AuthorityRequest(MemoryRequest):
+    """The memory that an action would rest on."""
 
 
 class Authority(Model):

@@ -61,6 +61,8 @@ class Case(Model):
     op: Op
     text: str | None = Field(description="Of a rejection, only the redacted excerpt.")
     value: JsonValue
+    metadata: dict[str, JsonValue] = {}
+    tags: list[str] = []
     key: str | None
     flagged: list[tuple[int, int]] = Field(description="The spans of `text` to mark.")
     source: Source | None

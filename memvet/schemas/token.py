@@ -32,7 +32,9 @@ class Identity(Model):
     recall_roles: tuple[Label, ...] = Field(
         default=(), description="The policy's roles that it may recall as."
     )
-    subject_id: Label | None = Field(default=None, description="Of a subject's link.")
+    subject_id: Label | None = Field(
+        default=None, description="The one subject that it is for, if it is bound."
+    )
 
     @property
     def has_every_tenant(self) -> bool:

@@ -20,6 +20,12 @@ class Writer(Model):
     ask_subject: bool = Field(default=False, description="Hold its writes until each subject allows it.")
 
 
+class BoundWriter(Writer):
+    """A writer whose token is for one subject."""
+
+    subject_id: Label
+
+
 class FleetWriter(Writer):
     """An entry of a fleet file."""
 

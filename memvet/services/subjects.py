@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from memvet.errors import NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import Grant, MemoryRecord, ReviewRecord, Submission
+from memvet.schemas.candidate import CONTENT_FIELDS
 from memvet.schemas.decision import Decision
 from memvet.schemas.listing import Page, Selection
 from memvet.schemas.memory import Memory
@@ -151,7 +152,7 @@ def confirm(deployment: Deployment, link: Principal, memory_id: str) -> Decision
     with deployment.read() as tx:
         if is_waiting_for_a_passage(tx, owned(tx, MemoryRecord, memory.tenant_id, memory_id)):
             raise Refused("A passage of it waits for review, so it cannot be confirmed yet.", code="passage")
-    return _say(deployment, limits | {"text": memory.text, "value": memory.value, "key": memory.key})
+    return _say(deployment, limits | memory.model_dump(include={*CONTENT_FIELDS, "key"}))
 
 
 def bring_back(deployment: Deployment, link: Principal, memory_id: str) -> Decision:

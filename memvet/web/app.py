@@ -20,6 +20,7 @@ from memvet.web.options import Options
 from memvet.web.routes import (
     audit,
     exports,
+    listing,
     me,
     memories,
     monitoring,
@@ -85,7 +86,19 @@ def _api() -> FastAPI:
     # FastAPI silences this while it builds a route, but our models are built later, at their first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     app = bare_app(title="memvet", version="1", description=_DESCRIPTION, max_body_size=MIB)
-    for routes in (writing, reading, review, memories, removal, subjects, me, exports, audit, monitoring):
+    for routes in (
+        writing,
+        reading,
+        listing,
+        review,
+        memories,
+        removal,
+        subjects,
+        me,
+        exports,
+        audit,
+        monitoring,
+    ):
         app.include_router(routes.router)
     return app
 

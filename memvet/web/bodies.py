@@ -9,10 +9,10 @@ from starlette.requests import ClientDisconnect
 
 from memvet.errors import InvalidInput
 from memvet.formats.records import Unreadable, original_bytes, parse_json, parse_record
+from memvet.schemas.candidate import MOST_CANDIDATES
 from memvet.schemas.raw import RawRecord
 
 MIB = 1024 * 1024
-MOST_CANDIDATES = 256
 
 _OPENING = re.compile(r'\ufeff?\s*\{\s*"candidates"\s*:\s*\[\s*', re.ASCII)
 _COMMA = re.compile(r"\s*,\s*", re.ASCII)

@@ -6,14 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool, StringConstraints
 
 from memvet.schemas.audit import Checkpoint
-from memvet.schemas.candidate import Candidate
-from memvet.schemas.decision import Change, Decision
+from memvet.schemas.candidate import MOST_CANDIDATES, Candidate
+from memvet.schemas.decision import Change
 from memvet.schemas.listing import LONGEST_PAGE, End, Period, Selection
 from memvet.schemas.removal import Erasure, RemovalRequest
 from memvet.schemas.review import AboutSubject, Remark
 from memvet.schemas.vocabulary import Label, Model, Reference
 from memvet.services.access.tokens import LINK_HOURS
-from memvet.web.bodies import MOST_CANDIDATES
 
 
 class Paging(Model):
@@ -55,10 +54,6 @@ class Awaiting(Model):
 
 class CandidateBatch(Model):
     candidates: list[Candidate] = Field(max_length=MOST_CANDIDATES)
-
-
-class DecisionBatch(Model):
-    decisions: list[Decision] = Field(description="In the order in which the candidates came.")
 
 
 class RescanRequest(RemovalRequest):

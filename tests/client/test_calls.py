@@ -157,3 +157,71 @@ def test_threads_and_a_notebook_s_running_loop_can_use_the_blocking_client(gate,
         list(pool.map(lambda dish: client.remember(f"Cooks {dish}", **SAID), ["rice", "fish", "yam", "okra"]))
     assert asyncio.run(cell()).outcome == "admitted"
     assert len(gate.memories()) == 5
+
+
+def test_a_batch_is_decided_in_order_or_not_sent_at_all(gate, client):
+    texts = ["Sits in row 1", "My password is hunter2-Xq9!", "Sits in row 2"]
+    first, secret, second = client.remember_many({"text": text, "key": "seat", **SAID} for text in texts)
+    assert (secret.outcome, second.supersedes) == ("rejected", [first.memory_id])
+    assert client.remember_many([]) == []
+    soup = {"text": "Likes soup", **SAID}
+    mistakes = {
+        "Candidate 2: source": [soup, {"text": "x"}],
+        "Candidate 1: Give a dict": ["x"],
+        "256": [soup] * 257,
+    }
+    for cause, batch in mistakes.items():
+        with pytest.raises(InvalidInput, match=cause):
+            client.remember_many(batch)
+    assert len(gate.memories()) == 1
+
+
+def test_a_list_is_whole_paged_and_audited(gate, client):
+    rows = [
+        {"value": row, "key": f"k{row}", "tags": [f"t{row % 2}"], "metadata": {"n": row}} for row in range(7)
+    ]
+    ids = [decision.memory_id for decision in client.remember_many(row | SAID for row in rows)]
+    hidden = [
+        gate.remember(subject_id="user-5"),
+        gate.remember(purposes=["billing"]),
+        gate.remember(tenant_id="other"),
+        gate.remember(jurisdiction=["FR"]),
+    ]
+    first = client.list(subject_id=SUBJECT, tags=["t0"], limit=3)
+    rest = client.list(subject_id=SUBJECT, tags=["t0"], limit=3, cursor=first.next_cursor)
+    assert ([memory.value for memory in first.memories + rest.memories], rest.next_cursor) == (
+        [0, 2, 4, 6],
+        None,
+    )
+    assert [memory.memory_id for memory in client.list_all(subject_id=SUBJECT)] == ids
+    assert client.record_action("read", receipt_id=rest.receipt_id).memory_ids == [ids[6]]
+    memory = client.get(ids[1], subject_id=SUBJECT)
+    assert (memory.metadata, memory.tags) == ({"n": 1}, ["t1"])
+    assert client.check_copies([ids[0], hidden[1], hidden[2], "gone"]).active_ids == [ids[0]]
+    for call in (client.get, client.history):
+        for memory_id in hidden:
+            with pytest.raises(NotFound):
+                call(memory_id, subject_id=SUBJECT)
+    with pytest.raises(InvalidInput, match="cursor"):
+        client.list(cursor="next")
+
+
+def test_a_history_shows_what_was_replaced_until_the_memory_is_forgotten(client):
+    ids = [client.remember(f"Sits in row {row}", key="seat", **SAID).memory_id for row in (1, 2)]
+
+    def versions(memory_id):
+        return [(row.status, row.text) for row in client.history(memory_id, subject_id=SUBJECT).memories]
+
+    assert (
+        versions(ids[0]) == versions(ids[1]) == [("superseded", "Sits in row 1"), ("active", "Sits in row 2")]
+    )
+    with pytest.raises(NotFound):
+        client.get(ids[0], subject_id=SUBJECT)
+    client.forget(ids[1], **SAID)
+    assert versions(ids[0]) == [("superseded", None), ("deleted", None)]
+
+
+def test_a_blocking_client_serves_any_event_loop(client):
+    for dish in ("rice", "fish"):
+        asyncio.run(client.asynchronous.remember(f"Cooks {dish}", **SAID))
+    assert len(client.list_all(subject_id=SUBJECT)) == 2

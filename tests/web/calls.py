@@ -78,6 +78,36 @@ def recall(tenant, name):
     )
 
 
+def recall_list(tenant, name):
+    ids = [tenant.admit("Likes soup", tags=["food"]).memory_id]
+    assert tenant.memory_id
+    return Call(
+        lambda got: [row["memory_id"] for row in got["memories"]] == ids, json=tenant.reader(tags="food")
+    )
+
+
+def recall_get(tenant, name):
+    return Call(
+        lambda got: got["memories"][0]["text"] == TEXT, json=tenant.reader(memory_id=tenant.memory_id)
+    )
+
+
+def recall_history(tenant, name):
+    ids = [tenant.admit(None, key="bags", value=count).memory_id for count in (1, 2)]
+    return Call(
+        lambda got: [row["memory_id"] for row in got["memories"]] == ids, json=tenant.reader(memory_id=ids[0])
+    )
+
+
+def check_copies(tenant, name):
+    asked = {"tenant_id": tenant.name, "purpose": "travel", "memory_ids": [tenant.memory_id, "gone"]}
+    return Call(lambda got: got["active_ids"] == [tenant.memory_id], json=asked)
+
+
+def get_identity(tenant, name):
+    return Call(lambda got: (got["name"], got["subject_id"]) == (name, None))
+
+
 def authorize(tenant, name):
     bags = tenant.admit(None, source="system", key="bags", value=2).memory_id
     return Call(

@@ -116,7 +116,7 @@ def test_a_route_refuses_no_token_and_every_other_role(tenant, route):
     assert audit_head(tenant) == before
 
 
-@each([route for route in ROUTES if route.roles != ["subject"]])
+@each([route for route in ROUTES if route.roles != ["subject"] and route.name != "get_identity"])
 def test_a_route_refuses_another_tenants_token(shared_site, route):
     for role in route.distinct_roles:
         tenant, other = shared_site.tenant(), shared_site.tenant()
@@ -148,8 +148,8 @@ def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another
     assert audit_head(tenant) == before or route.name == "export_own_records"
 
 
-# A budget belongs to no purpose.
-@each([route for route in ROUTES if route.name not in ("reserve", "release_reservation")])
+# A budget, like a token, belongs to no purpose.
+@each([route for route in ROUTES if route.name not in ("reserve", "release_reservation", "get_identity")])
 def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
     for role in route.distinct_roles:
         tenant = shared_site.tenant()

@@ -36,7 +36,7 @@ def memory_page(
         wanted = wanted.where(memories.c.id.in_(writes))
     else:
         wanted = wanted.where(*_between(memories.c.created_at, selection))
-    return tx.query(MemoryRecord, _page(wanted, memories.c.created_at, memories.c.id, cursor, limit))
+    return tx.query(MemoryRecord, paged(wanted, memories.c.created_at, memories.c.id, cursor, limit))
 
 
 def submission_page(
@@ -52,7 +52,7 @@ def submission_page(
     )
     if mistaken:
         wanted = wanted.where(submissions.c.mistaken)
-    page = _page(wanted, submissions.c.received_at, submissions.c.id, cursor, limit, newest_first=True)
+    page = paged(wanted, submissions.c.received_at, submissions.c.id, cursor, limit, newest_first=True)
     return tx.query(Submission, page)
 
 
@@ -66,7 +66,7 @@ def review_page(tx: Transaction, selection: Selection, cursor: str | None, limit
     )
     if about := _about(tx, selection):
         wanted = wanted.join(submissions, submissions.c.id == reviews.c.submission_id).where(*about)
-    return tx.query(ReviewRecord, _page(wanted, reviews.c.opened_at, reviews.c.id, cursor, limit))
+    return tx.query(ReviewRecord, paged(wanted, reviews.c.opened_at, reviews.c.id, cursor, limit))
 
 
 def queue_size(tx: Transaction, tenant: str | None = None) -> tuple[int, float | None]:
@@ -98,7 +98,7 @@ def _with_reason(codes: Column[str], selection: Selection) -> list[Any]:
     return [codes.contains(f" {selection.reason}", autoescape=True)] if selection.reason else []
 
 
-def _page(
+def paged(
     wanted: Select[Any],
     time: Column[float],
     row_id: Column[str],

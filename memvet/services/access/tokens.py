@@ -176,10 +176,10 @@ def _check(deployment: Deployment, identity: Identity, expires_in: float | None)
         raise InvalidInput(
             f"A token's life must be more than nothing, and at most {_LONGEST_LIFE_DAYS} days."
         )
-    if (identity.role == "subject") != (identity.subject_id is not None):
-        raise InvalidInput("A subject's token names its subject, and no other token does.")
-    if identity.role == "subject" and (len(identity.tenants) > 1 or identity.has_every_tenant):
-        raise InvalidInput("A subject's token is for one tenant.")
+    if identity.subject_id:
+        _check_bound(identity, identity.subject_id)
+    elif identity.role == "subject":
+        raise InvalidInput("A subject's token names its subject.")
     if identity.role == "writer":
         writer = get_writer(deployment, identity.name)
         for asked, allowed in (identity.tenants, writer.tenants), (identity.purposes, writer.purposes):
@@ -187,12 +187,21 @@ def _check(deployment: Deployment, identity: Identity, expires_in: float | None)
                 raise InvalidInput(f"The writer {writer.name} is registered only for {', '.join(allowed)}.")
 
 
+def _check_bound(identity: Identity, subject_id: str) -> None:
+    if identity.role not in ("subject", "writer", "reader"):
+        raise InvalidInput("Only a writer's or a reader's token can be bound to a subject.")
+    if len(identity.tenants) > 1 or identity.has_every_tenant:
+        raise InvalidInput("A token for one subject is for one tenant.")
+    if identity.role == "reader" and subject_id.casefold() == identity.name.casefold():
+        raise InvalidInput("A token's name stays in the audit log after an erasure. Name it after its agent.")
+
+
 def _fault(tx: Transaction, record: TokenRecord) -> str | None:
     if record.revoked_at is not None:
         return "The token is revoked."
     if record.expires_at is not None and record.expires_at <= tx.now:
         return "The token has expired."
-    if record.role == "subject" and tx.vault.unseal(record.subject_id) is None:
+    if record.subject and tx.vault.unseal(record.subject_id) is None:
         return "The token's subject is erased."
     if record.role == "writer":
         writer = tx.get(WriterRecord, record.name)

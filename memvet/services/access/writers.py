@@ -19,6 +19,7 @@ from memvet.schemas.writer import (
     RESERVED_NAMES,
     SYSTEM,
     UNKNOWN,
+    BoundWriter,
     FleetWriter,
     RegisteredWriter,
     Writer,
@@ -88,8 +89,13 @@ def writer_of(deployment: Deployment, principal: Principal) -> Writer:
     """Give the bounds within which a principal writes: those registered, narrowed to the principal's."""
     principal.require(WRITERS)
     bounds = OPERATOR if principal.role == "operator" else get_writer(deployment, principal.name)
+    fields = dict(bounds) | principal.model_dump(include={"name", "tenants", "purposes"})
     try:
-        return Writer(**dict(bounds) | principal.model_dump(include={"name", "tenants", "purposes"}))
+        return (
+            BoundWriter(**fields, subject_id=principal.subject_id)
+            if principal.subject_id
+            else Writer(**fields)
+        )
     except ValidationError:
         raise Denied("To write, a token needs a name of letters, digits and . _ : @ - alone.") from None
 

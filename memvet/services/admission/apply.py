@@ -16,6 +16,7 @@ from memvet.services.admission.effects import enact
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.excerpts import excerpt_of
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
+from memvet.services.lifecycle.views import said_in
 from memvet.services.lifecycle.withheld import withhold
 
 MOST_FINDINGS = 32
@@ -114,5 +115,5 @@ def _hold(
         if found.field == "text" and found.kind != "personal"
     ]
     spans = [] if is_masked else [(found.start, found.end) for found in flagged]
-    content = {"text": plan.candidate.text, "value": plan.candidate.value, "flagged": spans}
+    content = said_in(dict(plan.candidate)) | {"flagged": spans}
     open_hold(tx, submission, content, objections, hold_ends(tx, submission, plan), plan.strongest_changed)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from memvet.errors import Denied
 from memvet.gate import bounds
 from memvet.gate.removals import refs_of
 from memvet.gate.validation import over_limits, validate
-from memvet.ledger.pseudonyms import Pseudonyms
+from memvet.ledger.pseudonyms import Pseudonyms, spellings
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.candidate import Candidate
@@ -16,7 +18,7 @@ from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.reasons import FIRST_WRITE, Objection
 from memvet.schemas.vocabulary import ANY, NO_TENANT
-from memvet.schemas.writer import UNKNOWN, Writer
+from memvet.schemas.writer import UNKNOWN, BoundWriter, Writer
 from memvet.services.admission.entries import Arrival, Entry
 from memvet.services.lifecycle.views import content_of, stored_candidate
 
@@ -32,7 +34,7 @@ def authenticate(
     """Give an entry for each arrival. One that is refused here has no candidate, and is never scanned."""
     is_harmless = cache(lambda label: detectors.scan_label(label) == [])
     entries = []
-    for arrival in arrivals:
+    for arrival in map(_with_bound_subject, arrivals):
         fields = arrival.record.fields
         checked = [] if fields is None else validate(fields, is_harmless)
         candidate = checked if isinstance(checked, Candidate) else None
@@ -72,6 +74,21 @@ def candidate_digest(candidate: Candidate, pseudonyms: Pseudonyms) -> str:
     fields = candidate.model_dump(mode="json", exclude_defaults=True, exclude={"reservation_id"})
     fields["source"]["ref"] = refs_of(candidate.source.ref)[-1]
     return pseudonyms.digest(fields)
+
+
+def _with_bound_subject(arrival: Arrival) -> Arrival:
+    """Give a bound writer's record its subject.
+
+    One that reaches further raises `Denied`: even a rejection would be looked up among another's decisions.
+    """
+    writer, fields = arrival.writer, arrival.record.fields
+    if not isinstance(writer, BoundWriter) or fields is None:
+        return arrival
+    named = fields.get("subject_id")
+    is_shared = str(fields.get("scope")).strip().lower() in ("agent", "tenant", "global")
+    if is_shared or (named is not None and str(named).strip() not in spellings(writer.subject_id)):
+        raise Denied("The token writes only about its own subject. Nothing was decided.", code="subject")
+    return arrival._replace(record=replace(arrival.record, fields=fields | {"subject_id": writer.subject_id}))
 
 
 def _refusals(arrival: Arrival, checked: Candidate | list[Objection], policy: Policy) -> list[Objection]:

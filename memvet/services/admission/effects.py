@@ -60,6 +60,7 @@ def _create(tx: Transaction, submission: Submission, plan: Plan) -> MemoryRecord
         "value": candidate.value,
         "key": plan.key,
         "restrictions": stamp.restrictions,
+        **plan.annotations,
     }
     fields: dict[str, Any] = {
         "slot": plan.slot,

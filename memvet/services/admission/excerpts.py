@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memvet.classifiers.long_numbers import long_numbers
 from memvet.classifiers.redaction import redact
+from memvet.schemas.candidate import CONTENT_FIELDS
 from memvet.schemas.finding import Finding
 
 # What the agent was told to do is the point of an excerpt. All else that was found is hidden.
@@ -22,7 +23,7 @@ class Excerpt(NamedTuple):
 def excerpt_of(strings: dict[str, str], findings: Sequence[Finding]) -> Excerpt:
     """Cut out the stretch around the first flagged words, with sensitive spans and long numbers redacted."""
     telling = [
-        finding for finding in findings if finding.kind != "personal" and finding.field in ("text", "value")
+        finding for finding in findings if finding.kind != "personal" and finding.field in CONTENT_FIELDS
     ]
     name = telling[0].field if telling else "text" if "text" in strings else "value"
     own = [finding for finding in findings if finding.field == name]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from memvet.classifiers.fields import Field, across_fields, content_fields
 from memvet.classifiers.redaction import redact
 from memvet.gate import bounds, content
-from memvet.schemas.candidate import Candidate
+from memvet.schemas.candidate import CONTENT_FIELDS, Candidate
 from memvet.schemas.finding import Finding
 from memvet.schemas.policy import Policy
 from memvet.schemas.raw import RawRecord
@@ -82,7 +82,7 @@ def _scan(entries: Sequence[Entry], detectors: "Detectors") -> None:
     scans = iter(detectors.scan([field for _, _, fields in waiting for field in fields]))
     names = " ".join(detectors.names)
     for entry, candidate, fields in waiting:
-        provenance = candidate.model_dump(mode="json", exclude_defaults=True, exclude={"text", "value"})
+        provenance = candidate.model_dump(mode="json", exclude_defaults=True, exclude=set(CONTENT_FIELDS))
         parts = [(field, next(scans)) for field in fields]
         parts += [(Field(label, name), scan_label(label)) for name, label in labels_in(provenance)]
         entry.detectors = names

@@ -34,7 +34,7 @@ from memvet.services.custody.export_filter import without_withheld
 from memvet.services.lifecycle.portable import open_key
 from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
-from memvet.services.lifecycle.views import content_of
+from memvet.services.lifecycle.views import content_of, said_in
 from memvet.services.removal.cascade import RemovalOrder, read_order
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -104,7 +104,7 @@ def sent_digest(
     """The digest of a candidate put together again from its stored parts, if they make one."""
     fields = {**(provenance or {}), **({} if named else {"candidate_id": None})}
     if fields.get("op", "add") in ("add", "update"):
-        fields |= {name: (content or {}).get(name) for name in ("text", "value")}
+        fields |= said_in(content or {})
     try:
         return candidate_digest(Candidate.model_validate(fields), pseudonyms)
     except ValidationError:

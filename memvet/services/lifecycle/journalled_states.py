@@ -25,7 +25,7 @@ from memvet.services.lifecycle.decisions import close_hold, open_hold, record_de
 from memvet.services.lifecycle.derivation import derive_again, derive_children, end_memories, set_aside
 from memvet.services.lifecycle.review_items import open_item
 from memvet.services.lifecycle.undo import retract, suspend, turn_down
-from memvet.services.lifecycle.views import content_of
+from memvet.services.lifecycle.views import content_of, said_in
 from memvet.services.lifecycle.withheld import drop_passages
 
 _BARS = {
@@ -136,8 +136,7 @@ def _hold_again(tx: Transaction, submission: Submission, objections: list[Object
     ends = min(submission.expires_at or 0, submission.received_at + days * DAY)
     if not content or ends <= tx.now:
         return [objection("gate.review_expired"), *objections]
-    held = {"text": content["text"], "value": content["value"], "flagged": []}
-    open_hold(tx, submission, held, objections, ends, None)
+    open_hold(tx, submission, said_in(content) | {"flagged": []}, objections, ends, None)
     return objections
 
 

@@ -7,7 +7,7 @@ from memvet.gate.trust import DEFAULT_BASIS
 from memvet.gate.visibility import CHECKS
 from memvet.ledger.transaction import Transaction
 from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, Submission
-from memvet.schemas.candidate import Candidate
+from memvet.schemas.candidate import CONTENT_FIELDS, Candidate
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
 from memvet.schemas.reasons import Objection
@@ -71,12 +71,14 @@ def history_seconds(tx: Transaction, memory: MemoryRecord) -> float:
     return min(tx.policy.rules(memory.tenant, name).lifetimes.history_days for name in categories) * DAY
 
 
+def said_in(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Give those parts of a stored content that are a candidate's fields."""
+    return {name: content.get(name) for name in CONTENT_FIELDS}
+
+
 def stored_candidate(tx: Transaction, submission: Submission, content: Mapping[str, Any]) -> Candidate:
     """The candidate again, from its provenance and the content that the ledger still has."""
-    fields = tx.vault.unseal(submission.provenance) | {
-        "text": content.get("text"),
-        "value": content.get("value"),
-    }
+    fields = tx.vault.unseal(submission.provenance) | said_in(content)
     return Candidate.model_validate(fields | {"purposes": submission.purposes})
 
 
@@ -97,6 +99,8 @@ def _memory_view(tx: Transaction, record: MemoryRecord, lead: Submission, score:
         memory_id=record.id,
         text=content.get("text"),
         value=value,
+        metadata=content.get("metadata") or {},
+        tags=content.get("tags") or [],
         tier=record.tier,
         can_authorize=status == "active" and record.tier == "verified" and value is not None,
         source=provenance["source"],
@@ -141,6 +145,8 @@ def case_view(tx: Transaction, submission: Submission) -> Case:
         op=submission.op,
         text=content.get("text"),
         value=content.get("value"),
+        metadata=content.get("metadata") or {},
+        tags=content.get("tags") or [],
         key=provenance.get("key"),
         flagged=content.get("flagged", []),
         source=provenance.get("source"),
@@ -178,8 +184,14 @@ def receipt_views(tx: Transaction, receipts: list[ReceiptRecord]) -> list[Receip
             at=moment(receipt.at),
             policy_version=receipt.policy_version,
             request=tx.vault.unseal(receipt.request),
-            memories=[ReceiptLine(**item, checks=list(CHECKS)) for item in receipt.memories],
+            memories=[_receipt_line(item) for item in receipt.memories],
             actions=actions[receipt.id],
         )
         for receipt in receipts
     ]
+
+
+def _receipt_line(item: Mapping[str, Any]) -> ReceiptLine:
+    skipped = ("status", "expiry") if item.get("past") else ()
+    checks = [check for check in CHECKS if check not in skipped]
+    return ReceiptLine(memory_id=item["memory_id"], tier=item["tier"], checks=checks)

@@ -7,7 +7,7 @@ from memvet.schemas.reasons import PASSAGE_DROPPED, WITHHELD, Objection, objecti
 from memvet.services.lifecycle.decisions import Author, record_decision
 from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.review_items import close_item, open_item
-from memvet.services.lifecycle.views import content_of, stored_objections
+from memvet.services.lifecycle.views import content_of, said_in, stored_objections
 
 
 def withhold(
@@ -15,7 +15,7 @@ def withhold(
 ) -> None:
     """Keep the whole text for a reviewer, beside the memory that lacks these spans of it."""
     memory = owned(tx, MemoryRecord, submission.tenant, submission.id)
-    content = {"text": text, "value": tx.vault.unseal(memory.content)["value"], "flagged": spans}
+    content = said_in(tx.vault.unseal(memory.content)) | {"text": text, "flagged": spans}
     submission.content = tx.vault.seal(submission.tenant, submission.subject, content)
     submission.due_at = open_item(tx, memory, "withheld", WITHHELD).expires_at = until
 

@@ -25,6 +25,8 @@ def record_action(deployment: Deployment, principal: Principal, request: ActionR
     with locked(deployment, ReceiptRecord, request.tenant_id, request.receipt_id) as (tx, receipt):
         if principal.name not in (receipt.reader, OPERATOR.name):
             raise NotFound("This tenant has no such receipt.")
+        if not principal.reaches_subject(tx, receipt.tenant, receipt.subject):
+            raise NotFound("This tenant has no such receipt.")
         principal.require_purposes([receipt.purpose])
         action_id = (
             tx.pseudonyms.record_id(receipt.id, request.action_id) if request.action_id else str(uuid.uuid4())
@@ -69,6 +71,8 @@ def get_receipt(deployment: Deployment, principal: Principal, tenant: str, recei
     with deployment.write() as tx:
         receipt = owned(tx, ReceiptRecord, tenant, receipt_id)
         if principal.role not in AUDITORS and receipt.reader != principal.name:
+            raise NotFound("This tenant has no such receipt.")
+        if not principal.reaches_subject(tx, receipt.tenant, receipt.subject):
             raise NotFound("This tenant has no such receipt.")
         principal.require_purposes([receipt.purpose])
         principal.audit_viewing(tx, tenant, "receipt", [receipt.id])

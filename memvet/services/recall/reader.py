@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from memvet.classifiers.labels import is_plain_label
 from memvet.errors import InvalidInput, Refused, Unavailable
@@ -16,6 +17,8 @@ from memvet.services.lifecycle.views import memory_views
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
+R = TypeVar("R", bound=Reader)
+
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
 
 _SCREENED = [name for name in Reader.model_fields if name not in ("subject_id", "min_tier")]
@@ -26,9 +29,12 @@ _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys
 )
 
 
-def check_reader(deployment: Deployment, principal: Principal, reader: Reader) -> None:
-    """Check the principal's reach, and screen the labels that the receipt will keep. Plain ones load no detector."""
-    principal.require_reader(reader)
+def check_reader(deployment: Deployment, principal: Principal, reader: R) -> R:
+    """Check the principal's reach, and screen the labels that the receipt will keep. Plain ones load no detector.
+
+    Gives the reader to go on with, which has the subject of a bound token.
+    """
+    reader = principal.require_reader(reader)
     policy = deployment.policy()
     for name in _SCREENED:
         if (label := getattr(reader, name)) and (policy.detection.has_own_rules or not is_plain_label(label)):
@@ -37,6 +43,7 @@ def check_reader(deployment: Deployment, principal: Principal, reader: Reader) -
                 raise Unavailable("A detector failed. Try again.")
             if findings:
                 raise InvalidInput(f"{name} holds a credential, or an identity or payment number. Remove it.")
+    return reader
 
 
 class Reading:
@@ -96,7 +103,7 @@ class Reading:
             purpose=reader.purpose,
             policy_version=tx.policy.version,
             request=None if is_erased else tx.vault.seal(tenant, subject, request),
-            memories=[{"memory_id": memory.memory_id, "tier": memory.tier} for memory in memories],
+            memories=[_receipt_item(memory) for memory in memories],
         )
         tx.add(receipt)
         spend(tx, self._accounts, self._rules.budgets.costs.read)
@@ -112,3 +119,8 @@ class Reading:
             **details,
         )
         return receipt.id
+
+
+def _receipt_item(memory: Memory) -> dict[str, Any]:
+    item = {"memory_id": memory.memory_id, "tier": memory.tier}
+    return item if memory.status == "active" else {**item, "past": True}

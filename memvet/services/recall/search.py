@@ -36,7 +36,7 @@ def recall(
     deployment: Deployment, principal: Principal, request: RecallRequest, *, wait: float = 0
 ) -> Recall:
     """Recall what this reader may see, and leave a receipt in the principal's name."""
-    check_reader(deployment, principal, request)
+    request = check_reader(deployment, principal, request)
 
     def search(index: Index, embedder: "Embedder", query: str) -> Recall:
         if not deployment.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
@@ -74,7 +74,7 @@ def recall(
 
 def may_authorize(deployment: Deployment, principal: Principal, request: AuthorityRequest) -> Authority:
     """Say whether a memory may authorise an action, by the ledger as it is now, and leave a receipt."""
-    check_reader(deployment, principal, request)
+    request = check_reader(deployment, principal, request)
     with deployment.write() as tx:
         reading = Reading(tx, request, principal.name)
         memories = reading.views(reading.visible([request.memory_id]), {})

@@ -114,7 +114,7 @@ def _of_recalls(deployment: Deployment, tx: Transaction, window: Window) -> Iter
         for receipt in receipts:
             policy = deployment.policies.stored(tx, receipt.policy_version) or tx.policy
             sees_global = policy.rules(receipt.tenant).recall_global
-            for line in receipt.memories:
+            for line in (line for line in receipt.memories if not line.get("past")):
                 count["recalled"] += 1
                 count["used"] += (receipt.id, line["memory_id"]) in used
                 if memory := memories.get(line["memory_id"]):

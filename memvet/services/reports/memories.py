@@ -16,8 +16,10 @@ from memvet.schemas.token import AUDITORS
 from memvet.schemas.trace import Derivation, State, Trace
 from memvet.schemas.vocabulary import LIVING, Status, moment
 from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.paging import cut_page
+from memvet.services.lifecycle.versions import versions_of
 from memvet.services.lifecycle.views import case_view, memory_views, receipt_views
-from memvet.services.review.listing import cut_page, require_listing
+from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -112,7 +114,7 @@ def trace(
         ]
         writes = sorted(writes, key=lambda write: write.received_at)[-_MOST_TRACED:]
         states = [*past_states(tx, [memory.id])[memory.id], _present_state(memory)]
-        edges, versions = _lineage(tx, memory), shown(_versions(tx, memory))
+        edges, versions = _lineage(tx, memory), shown(versions_of(tx, memory))
         relatives = shown(
             tx.load(MemoryRecord, {end for edge in edges for end in edge} - {memory.id}).values()
         )
@@ -168,21 +170,6 @@ def _as_of(tx: Transaction, rows: list[MemoryRecord], then: float) -> list[Memor
         view.model_copy(update={"confirmed_at": moment(confirmed_at), "expires_at": moment(expires_at)})
         for view, (_, confirmed_at, expires_at) in zip(views, believed, strict=True)
     ]
-
-
-def _versions(tx: Transaction, memory: MemoryRecord) -> list[MemoryRecord]:
-    """Find the memories that it replaced or was replaced by, with itself, oldest first."""
-    found, wave = {memory.id: memory}, [memory]
-    while wave and len(found) < _MOST_TRACED:
-        later = tx.load(MemoryRecord, [version.successor for version in wave if version.successor]).values()
-        earlier = tx.find(MemoryRecord, successor=[version.id for version in wave])
-        wave = [
-            version
-            for version in (*later, *earlier)
-            if version.id not in found and version.status != "erased"
-        ]
-        found |= {version.id: version for version in wave}
-    return sorted(found.values(), key=lambda version: version.created_at)
 
 
 def _lineage(tx: Transaction, memory: MemoryRecord) -> list[tuple[str, str]]:

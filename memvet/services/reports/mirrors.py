@@ -3,14 +3,39 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from memvet.errors import Denied
 from memvet.ledger.queries.records import count_removals
 from memvet.records import MemoryRecord
 from memvet.schemas.listing import Page, Selection, every_item
 from memvet.schemas.memory import Memory
+from memvet.schemas.recall import Copies, CopiesRequest
+from memvet.schemas.token import READERS
 from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.views import memory_views
 from memvet.services.reports.memories import memory_page
 from memvet.services.runtime.deployment import Deployment
+from memvet.services.runtime.principal import Principal
+
+
+def check_copies(deployment: Deployment, principal: Principal, request: CopiesRequest) -> Copies:
+    """Say which of these memories are still in use for the purpose. It shows no content, and leaves no receipt."""
+    tenant, purpose = request.tenant_id, request.purpose
+    principal.require(READERS, tenant)
+    principal.require_purposes([purpose])
+    if principal.subject_id:
+        raise Denied("Copies are checked across subjects, and the token is for one.", code="subject")
+    with deployment.read() as tx:
+        rows = tx.load(MemoryRecord, request.memory_ids).values()
+        return Copies(
+            # With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased".
+            keeper=f"{deployment.identity[:12]}/{tenant}/{purpose}",
+            removals=count_removals(tx, tenant),
+            active_ids=[
+                row.id
+                for row in rows
+                if row.tenant == tenant and purpose in row.purposes and row.is_current(tx.now)
+            ],
+        )
 
 
 @dataclass(frozen=True)

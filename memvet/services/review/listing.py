@@ -1,19 +1,10 @@
-"""What the listings share: who may ask for one, and cutting a page from what they may see."""
+"""Who may ask for a listing."""
 
-from collections.abc import Callable, Mapping
-from typing import TypeVar
-
-from memvet.ledger.queries.listings import cursor_after
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReviewRecord, Submission
-from memvet.schemas.listing import LONGEST_PAGE, Page
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.lifecycle.lookup import require_tenant
 from memvet.services.runtime.principal import Principal
-
-R = TypeVar("R", MemoryRecord, ReviewRecord, Submission)
-V = TypeVar("V")
 
 
 def require_listing(
@@ -23,27 +14,3 @@ def require_listing(
     principal.require(AUDITORS, tenant, every_purpose=every_purpose)
     if tenant not in (NO_TENANT, *principal.tenants):
         require_tenant(tx, tenant)
-
-
-def cut_page(
-    fetch: Callable[[str | None, int], list[R]],
-    dated_by: str,
-    view: Callable[[list[R]], Mapping[str, V]],
-    cursor: str | None,
-    limit: int,
-) -> Page[V]:
-    """Fill a page with the rows that `view` keeps, by id, so that neither its length nor its cursor tells of others."""
-    found: list[tuple[str, V]] = []
-    size = limit + 1
-    while len(found) <= limit:
-        rows = fetch(cursor, size)
-        views = view(rows)
-        for row in rows:
-            cursor = cursor_after(getattr(row, dated_by), row.id)
-            if row.id in views:
-                found.append((cursor, views[row.id]))
-        if len(rows) < size:
-            break
-        size = LONGEST_PAGE
-    after = found[limit - 1][0] if len(found) > limit else None
-    return Page(items=[item for _, item in found[:limit]], next_cursor=after)

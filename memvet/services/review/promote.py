@@ -1,6 +1,6 @@
 """The only way up: promotion to `verified` by a person, a system of record or a registered check."""
 
-from memvet.errors import InvalidInput, Refused
+from memvet.errors import Denied, InvalidInput, Refused
 from memvet.gate import attestation, trust
 from memvet.gate.authority import promotion_refusal
 from memvet.gate.checks import passes
@@ -35,6 +35,8 @@ def promote(
 ) -> Memory:
     """Raise a memory to `verified`. With `by_any_id`, a candidate's id stands for its memory."""
     principal.require(("writer", *REVIEWERS), tenant)
+    if principal.subject_id:
+        raise Denied("A token for one subject cannot promote.", code="subject")
     check, attested_by = request.check, request.attested_by
     if by_any_id:
         memory_id = find_memory_id(deployment, tenant, memory_id)

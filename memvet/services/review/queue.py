@@ -7,6 +7,7 @@ from memvet.ledger import audit
 from memvet.ledger.queries import listings
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission, WriterRecord
+from memvet.schemas.candidate import CONTENT_FIELDS
 from memvet.schemas.decision import Decision, Reason
 from memvet.schemas.listing import LONGEST_PAGE, Page, Selection
 from memvet.schemas.reasons import RULES
@@ -16,9 +17,10 @@ from memvet.schemas.token import AUDITORS, REVIEWERS, WRITERS
 from memvet.schemas.vocabulary import NO_TENANT, moment
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.lookup import locked, lookup, owned
+from memvet.services.lifecycle.paging import cut_page
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import case_view, decision_view, memory_views
-from memvet.services.review.listing import cut_page, require_listing
+from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -147,7 +149,10 @@ def get_decision(deployment: Deployment, principal: Principal, tenant: str, deci
     principal.require(("writer", *AUDITORS), tenant)
     with deployment.read() as tx:
         submission = owned(tx, Submission, tenant, decision_id)
-        if principal.role == "writer" and submission.writer != principal.name:
+        is_own = submission.writer == principal.name and principal.reaches_subject(
+            tx, tenant, submission.subject
+        )
+        if principal.role == "writer" and not is_own:
             raise NotFound("This tenant has no such decision.")
         return _reachable_decision(tx, principal, submission)
 
@@ -159,6 +164,7 @@ def find_decision(
     principal.require(WRITERS, tenant)
     with deployment.read() as tx:
         known = tx.find(Submission, handle=tx.pseudonyms.handle(tenant, principal.name, candidate_id))
+        known = [write for write in known if principal.reaches_subject(tx, tenant, write.subject)]
         if not known:
             return None
         latest = max(known, key=lambda write: (write.holds_id, write.decided_at))
@@ -218,7 +224,7 @@ def item_views(tx: Transaction, items: list[ReviewRecord]) -> list[ReviewItem]:
         case = case_view(tx, submissions[write_id])
         memory = memories.get(item.memory_id or "")
         is_about_it = memory and item.kind != "withheld"
-        own = memory.model_dump(include={"text", "value", "expires_at"}) if memory and is_about_it else {}
+        own = memory.model_dump(include={*CONTENT_FIELDS, "expires_at"}) if memory and is_about_it else {}
         own |= {"flagged": []} if is_about_it else {}
         # A held item has its decision's reasons, and any that a revocation has added since.
         reasons = [] if is_about_it else list(case.decision.reasons)

@@ -1,8 +1,10 @@
 """Who acts, what they may reach, and the record of what they are shown. Every use case asks here first."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from memvet.errors import Denied
+from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.recall import Reader
 from memvet.schemas.review import Signoff
@@ -11,6 +13,8 @@ from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR
 from memvet.services.runtime.deployment import Deployment
 
+R = TypeVar("R", bound=Reader)
+
 
 class Principal(Identity):
     """A token's bearer, or whoever can open the stores. Each `require` method raises `Denied`."""
@@ -18,6 +22,10 @@ class Principal(Identity):
     def reaches(self, purposes: Iterable[str]) -> bool:
         """Say whether all these purposes are the principal's. A record that names none could be of any."""
         return self.has_every_purpose or set() < set(purposes) <= set(self.purposes)
+
+    def reaches_subject(self, tx: Transaction, tenant: str, subject: str | None) -> bool:
+        """Say whether a record under this subject's pseudonym is within reach. A bound token has only its own."""
+        return self.subject_id is None or subject in tx.pseudonyms.subjects(tenant, self.subject_id)
 
     def require(
         self, roles: tuple[Role, ...], tenant: str | None = None, *, every_purpose: bool = False
@@ -34,11 +42,17 @@ class Principal(Identity):
         if not self.reaches(purposes):
             raise Denied(f"{self._label} is not for this purpose.", code="purpose")
 
-    def require_reader(self, reader: Reader) -> None:
+    def require_reader(self, reader: R) -> R:
+        """Require that the principal may read as this reader, and give the reader a bound token's subject."""
         self.require(READERS, reader.tenant_id)
         self.require_purposes([reader.purpose])
         if self.token_id and self.role != "operator" and reader.role not in (None, *self.recall_roles):
             raise Denied("The token may not recall in this role. Issue one with --recall-role.")
+        if self.subject_id is None:
+            return reader
+        if reader.subject_id not in (None, *spellings(self.subject_id)):
+            raise Denied("The token reads only about its own subject.", code="subject")
+        return reader.model_copy(update={"subject_id": self.subject_id})
 
     def signoff(self, reason: str) -> Signoff:
         return Signoff(actor=self.name, reason=reason)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from memvet.schemas.decision import Decision
+from memvet.schemas.decision import Decision, DecisionBatch
 from memvet.schemas.listing import Page
 from memvet.schemas.memory import Memory
 from memvet.schemas.review import Answer
@@ -12,7 +12,7 @@ from memvet.schemas.vocabulary import Label
 from memvet.services import subjects
 from memvet.web.caller import Calling
 from memvet.web.guard import api_routes, open_to
-from memvet.web.models import Contest, Correction, DecisionBatch, Deletion, Paging, WriterStanding
+from memvet.web.models import Contest, Correction, Deletion, Paging, WriterStanding
 from memvet.web.paging import page_of
 
 router = api_routes("me", "/me")

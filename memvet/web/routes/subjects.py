@@ -2,13 +2,14 @@
 
 from fastapi import Request, Response
 
+from memvet.schemas.decision import DecisionBatch
 from memvet.schemas.review import GrantRequest
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.access import tokens
 from memvet.services.subjects import record_answer
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
-from memvet.web.models import DecisionBatch, LinkRequest, SubjectLink
+from memvet.web.models import LinkRequest, SubjectLink
 
 router = api_routes("subjects", f"{IN_TENANT}/subjects")
 

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.records import parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
-from memvet.schemas.decision import Decision
+from memvet.schemas.decision import Decision, DecisionBatch
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.token import AUDITORS, WRITERS
 from memvet.schemas.vocabulary import Label, TenantId
@@ -21,7 +21,7 @@ from memvet.services.review import queue
 from memvet.web.bodies import batch_records
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
-from memvet.web.models import Awaiting, DecisionBatch
+from memvet.web.models import Awaiting
 
 router = api_routes("writing")
 
