@@ -6,7 +6,8 @@ MemvetError
 ├── Refused         understood, but a rule forbids it
 │   └── Denied      the credential is missing, expired or not enough
 └── Unavailable     a store or server cannot be reached: retry
-    └── IndexBusy   another process holds the embedded index
+    ├── IndexBusy   another process holds the embedded index
+    └── ExtractionFailed  a conversation's extractor failed, or its answer could not be used
 """
 
 
@@ -54,6 +55,12 @@ class IndexBusy(Unavailable):
     """Another process holds the embedded index."""
 
     status, code = 503, "index_busy"
+
+
+class ExtractionFailed(Unavailable):
+    """A conversation's extractor failed, or its answer could not be used. Sending it again is safe."""
+
+    code = "extraction_failed"
 
 
 def error_for(status: int) -> type[MemvetError]:

@@ -96,12 +96,16 @@ class Detectors:
         """Give each text's findings in order of position, or None if its scan failed or timed out."""
         return _scan(self._for_content, [Field(text) if isinstance(text, str) else text for text in texts])
 
+    def scan_values(self, fields: Sequence[Field]) -> list[list[Finding] | None]:
+        """Look only for secrets and identity or payment numbers, which is quicker than `scan`."""
+        return [
+            findings and [finding for finding in findings if finding.kind in VALUE_KINDS]
+            for findings in _scan(self._for_labels, fields)
+        ]
+
     def scan_label(self, text: str) -> list[Finding] | None:
         """Look for secrets and identity or payment numbers in an id, a reference or a URL."""
-        if self._is_plain_label(text):
-            return []
-        (findings,) = _scan(self._for_labels, [Field(text, is_label=True)])
-        return findings and [finding for finding in findings if finding.kind in VALUE_KINDS]
+        return [] if self._is_plain_label(text) else self.scan_values([Field(text, is_label=True)])[0]
 
 
 def _scan(detectors: Sequence[Detector], fields: Sequence[Field]) -> list[list[Finding] | None]:

@@ -120,4 +120,5 @@ def _may_replace(facts: Facts, plan: Plan, memory: MemoryRecord) -> bool:
     if memory.pinned or facts.submission.writer == UNSIGNED or lookups.content(memory)["value"] is not None:
         return False
     is_an_outsiders_claim = stamp.outsider and stamp.tier == "claim"
-    return not is_an_outsiders_claim or lookups.sources_of(memory) == {plan.keys.source}
+    # One ref may stand for a whole conversation, with the user's words and a tool's.
+    return not is_an_outsiders_claim or (memory.outsider and lookups.sources_of(memory) == {plan.keys.source})

@@ -77,7 +77,7 @@ class _Admission:
         if is_new or submission.codes.split() != [reason.code for reason in verdict.objections]:
             store(batch, verdict, "decided" if is_new else "revised")
             self.decided.append(submission)
-        self.answers.append(_decision(submission, verdict.entry.candidate_id))
+        self.answers.append(decision_with_remarks(submission, verdict.entry.candidate_id))
 
     def _answer_again(self, batch: Batch, entry: Entry, known: Submission) -> Decision:
         """Give a copy the earlier decision. That must not read as success if its memory has ended since."""
@@ -86,9 +86,11 @@ class _Admission:
         memory = tx.get(MemoryRecord, known.memory_id or "") if known.outcome == "admitted" else None
         state = undone_since(known, memory, tx.now) if memory and not is_redelivered else None
         if state is None:
-            return _decision(known, entry.candidate_id)
+            return decision_with_remarks(known, entry.candidate_id)
         if entry.candidate_id != entry.digest:
-            return _decision(known, entry.candidate_id, objection("conflict.ended_since", state=state))
+            return decision_with_remarks(
+                known, entry.candidate_id, objection("conflict.ended_since", state=state)
+            )
         # With no id, a copy cannot be told from a new statement. It gets a rejection beside the first decision.
         digest, refusal = (
             tx.pseudonyms.digest(["copy", entry.digest]),
@@ -107,10 +109,10 @@ class _Admission:
             tx.announce(submission.id, "decided")
         else:
             record_decision(tx, submission, [refusal], "revised", submission.writer)
-        return _decision(submission, digest)
+        return decision_with_remarks(submission, digest)
 
 
-def _decision(submission: Submission, candidate_id: str, *remarks: Objection) -> Decision:
+def decision_with_remarks(submission: Submission, candidate_id: str, *remarks: Objection) -> Decision:
     fields = decision_fields(submission, candidate_id)
     fields["reasons"] += [{"code": remark.code, "message": remark.message} for remark in remarks]
     return Decision.model_validate(fields)
