@@ -10,7 +10,7 @@ from memvet.schemas.vocabulary import LIVING, Op, Status
 from memvet.schemas.writer import UNSIGNED
 
 _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
-    "update": ("active", "suspended"),
+    "update": ("active", "suspended", "frozen"),
     "delete": LIVING,
     "pin": ("active",),
     "unpin": ("active", "archived"),

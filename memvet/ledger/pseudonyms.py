@@ -46,6 +46,9 @@ class Pseudonyms:
     def rollbacks(self, tenant: str) -> str:
         return self._make("rollbacks", tenant)
 
+    def tenant(self, tenant: str) -> str:
+        return self._make("tenant", tenant)
+
     def source(self, tenant: str, ref: str) -> str:
         return self._make("source", tenant, ref)
 

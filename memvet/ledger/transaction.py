@@ -10,10 +10,11 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, delete, insert, select
 
 from memvet.ledger import audit, states, tables
+from memvet.ledger.holds import SEALED, Holds, columns_of
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.sql import insert_missing, insert_rows, take_locks
-from memvet.ledger.unit_of_work import RowChange, UnitOfWork
+from memvet.ledger.unit_of_work import Row, RowChange, UnitOfWork
 from memvet.ledger.vault import Vault
 from memvet.records import MemoryRecord, ReceiptRecord, StateChange, StateKind, Submission, Tombstone
 from memvet.schemas.policy import Policy
@@ -46,6 +47,7 @@ class Transaction(UnitOfWork):
         self.keyring = keyring
         self.pseudonyms = Pseudonyms(keyring, partial(knows_subject, connection))
         self.vault = Vault(connection, keyring)
+        self.holds = Holds(self, self.vault, self.pseudonyms)
         self.audit_key = keyring.derived_key("audit")
         self.removal_id: str | None = None  # Set while removing, so the index can confirm it.
         self.vectors: dict[str, bytes] = {}  # Sealed embeddings of new memories, by id.
@@ -130,8 +132,14 @@ class Transaction(UnitOfWork):
     def project(self, memory_id: str) -> None:
         self._projected[memory_id], self.has_index_work = self.removal_id, True
 
+    def delete(self, row: Row) -> None:
+        if type(row) in SEALED:
+            self.holds.notice([(type(row), columns_of(row))])
+        super().delete(row)
+
     def finish(self) -> None:
         """Write everything that is pending. The ledger calls this just before it commits."""
+        self.holds.keep_losses(self.now)
         self.flush()
         if self._journalled and not self.follows_journal:
             self._journal_states()
@@ -164,6 +172,15 @@ class Transaction(UnitOfWork):
         self.flush()
 
     def _observe(self, changes: list[RowChange]) -> None:
+        # Every change and deletion of a row passes here or through `delete`, so none can forget a legal hold.
+        self.holds.notice(
+            [
+                (type(row), before)
+                for row, before in changes
+                if before
+                and any(before[name] not in (None, getattr(row, name)) for name in SEALED.get(type(row), ()))
+            ]
+        )
         past: list[dict[str, Any]] = []
         edges: list[dict[str, Any]] = []
         seen: list[tuple[str, str]] = []

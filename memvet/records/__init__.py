@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from memvet.schemas.reasons import WITHHELD
+from memvet.schemas.holds import KeptKind
+from memvet.schemas.reasons import PAUSED, WITHHELD
 from memvet.schemas.vocabulary import (
     LIVING,
+    HoldKind,
+    HoldTarget,
     Kind,
     Op,
     Outcome,
@@ -21,7 +24,11 @@ from memvet.schemas.vocabulary import (
     Tier,
 )
 
-StateKind = Literal["memory", "decision", "grant", "token", "writer", "writer_key", "policy"]
+StateKind = Literal[
+    "memory", "decision", "grant", "token", "writer", "writer_key", "policy", "hold", "lift", "undo"
+]
+# While a pause is `lifting`, new records queue behind those that waited. Once it is `draining`, they pass.
+HoldStage = Literal["standing", "lifting", "draining", "lifted"]
 Channel = Literal["index", "rebuild", "topics"]
 
 
@@ -84,6 +91,10 @@ class Submission:
     @property
     def is_revoked(self) -> bool:
         return self.has_reason("revoked.")
+
+    @property
+    def is_paused(self) -> bool:
+        return self.outcome == "quarantined" and self.has_reason(PAUSED)
 
     def is_held(self, now: float) -> bool:
         return self.outcome == "quarantined" and (self.due_at or 0) > now
@@ -206,7 +217,43 @@ class RemovalRecord:
     target: bytes | None  # What was revoked, so that an export can name it.
     memories: int
     first_received_at: float | None
-    completed_at: float | None = None
+    completed_at: float | None = None  # When the index confirmed it.
+    kept: list[str] = field(default_factory=list)  # The ids of what legal holds keep from it.
+    released_at: float | None = None  # When the last of those went.
+    undone_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class HoldRecord:
+    """A legal hold, a freeze or a pause. The journal has it as it was placed, so it never names a subject."""
+
+    id: str
+    tenant: str  # Empty for a writer that is paused in every tenant.
+    kind: HoldKind
+    target: HoldTarget
+    mark: str
+    note: str  # Its name and reason, sealed under the naming key.
+    hides: bool
+    actor: str
+    at: float
+    stage: HoldStage = "standing"
+    lifted_at: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class KeptRecord:
+    """A row as it was before it lost content, for as long as a legal hold names it or a rollback can be undone."""
+
+    id: str
+    tenant: str
+    subject: str | None  # Mark.
+    kind: KeptKind
+    record_id: str
+    marks: list[str]  # Of its subject, sources and purposes.
+    at: float
+    content: bytes  # The whole row.
+    rollback_id: str | None = None
+    due_at: float | None = None  # When the undo ends.
 
 
 @dataclass(slots=True, eq=False)

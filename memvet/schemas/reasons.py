@@ -138,6 +138,9 @@ RULES: dict[str, Rule] = {
         "A secret in it was masked after the backup was taken. Replay it, or send it under a new id."
     ),
     "gate.set_aside": _holds("Its memory was archived or contested before a restore. A person decides."),
+    "gate.paused": _holds(
+        "Its writer, source, subject or tenant is paused. It is judged on resume: do not send it again."
+    ),
     "gate.contested": _holds("The subject contests it. Check it with them."),
     "conflict.target_unknown": _rejects("No such target in this scope and purpose. Recall it for its id."),
     "conflict.target_inactive": _rejects("The target is {status}, so {op} does not apply. Recall afresh."),
@@ -187,4 +190,5 @@ def objection(code: str, **details: object) -> Objection:
 
 WITHHELD = "gate.passage_withheld"
 PASSAGE_DROPPED = "gate.passage_dropped"
+PAUSED = "gate.paused"
 FIRST_WRITE = "gate.first_write"

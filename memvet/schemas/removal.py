@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
+from memvet.schemas.holds import Retention
 from memvet.schemas.listing import Period, Start
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Action
@@ -41,9 +42,18 @@ class Removal(Model):
     name: str | None = Field(description="What was revoked or rolled back. An erasure names nothing.")
     actor: str
     at: datetime
-    complete: bool = Field(description="True once the index has confirmed it.")
+    complete: bool = Field(
+        description="True once the index has confirmed it, and no legal hold keeps any of it."
+    )
     completed_at: datetime | None
     memory_count: int
+    kept: list[Retention] = Field(
+        default=[], description="What legal holds keep, out of recall, until lifted."
+    )
+    undo_until: datetime | None = Field(
+        default=None, description="Until when all that a rollback keeps is there."
+    )
+    undone_at: datetime | None = None
 
 
 class Revocation(Removal):
@@ -57,10 +67,32 @@ class Revocation(Removal):
     )
     restored: list[str] = Field(description="Memories that a rollback put back as they were.")
     held: int = Field(description="Quarantined candidates that went too.")
+    people: int = Field(description="The subjects of these writes, and of the recalls that returned them.")
     recalls: list[str] = Field(description="The receipts of the recalls that returned them.")
     actions: list[Action]
     sent_to_review: list[str] = Field(description="Memories that those runs wrote afterwards.")
     changed_afterwards: list[str] = Field(description="Memories that those runs then replaced or acted on.")
+
+
+class Incident(Model):
+    """A writer's rollback or revocation in all its tenants."""
+
+    incident_id: str = Field(description="In each tenant's audit log.")
+    dry_run: bool
+    people: int = Field(description="Somebody who is in two tenants counts twice.")
+    memory_count: int
+    removals: list[Revocation]
+
+
+class Undo(Model):
+    """What the undo of a rollback put back. In a dry run nothing was changed."""
+
+    removal_id: str
+    dry_run: bool
+    memory_ids: list[str]
+    candidates: int
+    people: int
+    lost: int = Field(description="Memories that have been erased or revoked since, or whose time is up.")
 
 
 class Erasure(Removal):

@@ -18,6 +18,7 @@ Status = Literal[
     "archived",
     "stale",
     "suspended",
+    "frozen",
     "superseded",
     "deleted",
     "expired",
@@ -34,7 +35,7 @@ SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 SOURCE_TYPES: tuple[SourceType, ...] = get_args(SourceType)
 
 # A memory in one of these can still return to recall; any other status has ended it.
-LIVING: tuple[Status, ...] = ("active", "archived", "stale", "suspended")
+LIVING: tuple[Status, ...] = ("active", "archived", "stale", "suspended", "frozen")
 
 ANY = "*"
 # Holds what belongs to no tenant: unreadable records, and changes to policy, writers and keys.
@@ -95,3 +96,6 @@ def primary_language(tag: str | None) -> str | None:
 ReviewKind = Literal["held", "conflict", "tainted", "contested", "withheld"]
 
 RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]
+
+HoldKind = Literal["legal", "freeze", "pause"]
+HoldTarget = Literal["subject", "source", "purpose", "writer", "tenant"]

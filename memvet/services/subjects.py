@@ -42,7 +42,7 @@ _SIGNOFF = Signoff(actor=SUBJECT.name, reason="On the subject's own page.")
 _CARRIED_OVER = ("scope", "kind", "run_id", "language", "consent", "consent_ref")
 _DELETE = "Please delete this."
 _OUT_OF_USE = "This memory is not in use, so it cannot be changed this way."
-_CONTESTABLE = ("active", "stale", "suspended")
+_CONTESTABLE = ("active", "stale", "suspended", "frozen")
 
 
 class Dossier(NamedTuple):
@@ -201,7 +201,10 @@ def delete(deployment: Deployment, link: Principal, memory_id: str) -> Erasure |
             for row in tx.load(MemoryRecord, doomed).values()
         )
     if not needs_review:
-        return erase_with_history(deployment, memory.tenant, memory_id, _SIGNOFF)
+        erasure = erase_with_history(deployment, memory.tenant, memory_id, _SIGNOFF)
+        # They learn that a copy is kept. The reason may be an investigation of them.
+        kept = [retention.model_copy(update={"reason": None}) for retention in erasure.kept]
+        return erasure.model_copy(update={"kept": kept})
     if memory.status not in _CONTESTABLE or memory.expires_at <= deployment.now():
         raise Refused("This is kept on record, and only the organisation can delete it.", code="on_record")
     with deployment.read() as tx:

@@ -4,11 +4,13 @@ import time
 from collections import Counter
 
 from memvet.ledger.queries.records import due_rows
-from memvet.records import MemoryRecord, ReservationRecord, Spending, Submission
+from memvet.records import KeptRecord, MemoryRecord, ReservationRecord, Spending, Submission
 from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.vocabulary import LIVING
 from memvet.schemas.writer import SYSTEM
+from memvet.services.admission.resume import finish_resuming
 from memvet.services.lifecycle.derivation import drop_content, end_memories
+from memvet.services.lifecycle.holds import end_undo
 from memvet.services.lifecycle.undo import turn_down
 from memvet.services.lifecycle.withheld import drop_passages
 from memvet.services.projection.index import confirm_removals
@@ -40,24 +42,27 @@ def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[
     while rounds != most_rounds and _sweep_once(deployment, total):
         rounds += 1
     confirm_removals(deployment)
+    finish_resuming(deployment, most_batches=most_rounds)
     return total
 
 
 def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
     with deployment.read() as tx:
         memories, submissions = due_rows(tx, MemoryRecord, _ROUND), due_rows(tx, Submission, _ROUND)
+        kept = due_rows(tx, KeptRecord, _ROUND)
         has_leftovers = bool(due_rows(tx, Spending, 1)) or bool(due_rows(tx, ReservationRecord, 1))
-    if not (memories or submissions or has_leftovers):
+    if not (memories or submissions or kept or has_leftovers):
         return False
     with deployment.write() as tx:
         tx.lock(
             [
                 *((memory.tenant, memory.subject) for memory in memories),
                 *((submission.tenant, submission.subject) for submission in submissions),
+                *((row.tenant, row.subject) for row in kept),
             ]
         )
 
-        def is_due(row: MemoryRecord | Submission) -> bool:
+        def is_due(row: MemoryRecord | Submission | KeptRecord) -> bool:
             return row.due_at is not None and row.due_at <= tx.now
 
         memories = [
@@ -80,6 +85,8 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
             elif submission.has_reason(WITHHELD):
                 drop_passages(tx, submission, SYSTEM)
             submission.content = submission.due_at = None
+        kept = list(filter(is_due, tx.load(KeptRecord, [row.id for row in kept]).values()))
+        end_undo(tx, kept)
         for spending in due_rows(tx, Spending, _ROUND):
             tx.delete(spending)
         for reservation in due_rows(tx, ReservationRecord, _ROUND):

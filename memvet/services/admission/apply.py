@@ -8,7 +8,7 @@ from memvet.gate.outcome import strictest
 from memvet.gate.plan import Plan
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.reasons import Objection
+from memvet.schemas.reasons import PAUSED, Objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, Outcome
 from memvet.services.admission.context import Batch
@@ -42,7 +42,8 @@ class Verdict(NamedTuple):
 def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None) -> None:
     """Carry out a verdict. The writer pays for it, unless it is `by` a person. It must not be a support yet."""
     tx, (entry, submission, plan, objections) = batch.tx, verdict
-    if plan and not by and (payer := batch.payers.get(entry)) and verdict.outcome != "rejected":
+    waits = any(reason.code == PAUSED for reason in objections)  # It pays when it enters.
+    if plan and not (by or waits) and (payer := batch.payers.get(entry)) and verdict.outcome != "rejected":
         costs = tx.policy.rules(entry.tenant).budgets.costs
         points = budgets.cost(plan.candidate.op, plan.keys.scope, plan.changed, costs)
         objections = [*batch.accounts.charge(payer, points, plan.candidate.reservation_id), *objections]
@@ -70,7 +71,8 @@ def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None)
 
 def hold_ends(tx: Transaction, submission: Submission, plan: Plan) -> float:
     days = tx.policy.rules(submission.tenant, plan.candidate.category).lifetimes.quarantined_days
-    return min(plan.stamp.expires_at, submission.received_at + days * DAY)
+    since = tx.now if submission.is_paused else submission.received_at  # No reviewer has seen a paused one.
+    return min(plan.stamp.expires_at, since + days * DAY)
 
 
 def _file(tx: Transaction, verdict: Verdict, *, is_erased: bool) -> None:
@@ -116,4 +118,6 @@ def _hold(
     ]
     spans = [] if is_masked else [(found.start, found.end) for found in flagged]
     content = said_in(dict(plan.candidate)) | {"flagged": spans}
+    if entry.arrival.writer.ask_subject and objections[0].code == PAUSED:
+        content["ask_subject"] = True
     open_hold(tx, submission, content, objections, hold_ends(tx, submission, plan), plan.strongest_changed)

@@ -59,7 +59,7 @@ def stored_entries(tx: Transaction, submissions: Iterable[Submission]) -> list[E
         is_waiting = write.is_held(tx.now) or write.withholds(tx.now)
         content = tx.vault.unseal(write.content) if is_waiting else memory and content_of(tx, memory)
         if content:
-            asks = write.has_reason(FIRST_WRITE)
+            asks = write.has_reason(FIRST_WRITE) or "ask_subject" in content
             writer = Writer(name=write.writer, tenants=(ANY,), ceiling=write.ceiling, ask_subject=asks)
             arrival = Arrival(RawRecord(write.position), writer, write.received_at)
             candidate = stored_candidate(tx, write, content)

@@ -16,6 +16,7 @@ from memvet.services.admission.budgets import Accounts, Payer, payer_of
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.grants import answers
 from memvet.services.admission.neighbours import Neighbours
+from memvet.services.lifecycle.holds import is_paused, pause_marks
 from memvet.services.lifecycle.portable import imported_keys, portable_marks, recall_marks
 from memvet.services.lifecycle.readings import topic_pseudonym
 
@@ -54,6 +55,11 @@ class Batch:
         }
         self._periods: dict[str, list[RolledBack]] = {}
         tx.load(Tombstone, self._rollbacks.values())
+        self._pause_marks = {
+            entry: pause_marks(tx, entry.tenant, entry.arrival.writer.name, keys.subject, keys.source)
+            for entry, keys in self.keys.items()
+        }
+        tx.holds.on(mark for marks in self._pause_marks.values() for mark in marks)
         self.neighbours = Neighbours(tx, list(self.keys.values()))
         self.accounts = Accounts(tx, self.payers.values())
 
@@ -62,6 +68,9 @@ class Batch:
         return next(
             (known for known in self._by_handle[entry.handle] if known.digest in (entry.digest, None)), None
         )
+
+    def is_paused(self, entry: Entry, submission: Submission) -> bool:
+        return is_paused(self.tx, self._pause_marks[entry], has_waited=submission.is_paused)
 
     def add(self, entry: Entry) -> Submission:
         """Begin the submission of a record that has not come before."""
@@ -119,7 +128,8 @@ class Batch:
         if latest is None or received_at > (latest.until or 0):
             return []
         if tenant not in self._periods:
-            entries = (record.entry for record in self.tx.find(RemovalRecord, tenant=tenant, kind="rollback"))
+            rollbacks = self.tx.find(RemovalRecord, tenant=tenant, kind="rollback")
+            entries = (record.entry for record in rollbacks if not record.undone_at)
             self._periods[tenant] = [RolledBack(*entry["period"]) for entry in entries if entry.get("period")]
         return self._periods[tenant]
 

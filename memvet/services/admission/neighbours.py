@@ -14,7 +14,7 @@ from memvet.schemas.statement import Reading
 from memvet.services.lifecycle.derivation import descends_from
 from memvet.services.lifecycle.views import content_of
 
-_IN_THE_WAY = ("active", "suspended")
+_IN_THE_WAY = ("active", "suspended", "frozen")
 _MOST = {"topic": MOST_ON_A_TOPIC, "owner": MOST_OF_AN_OWNER}
 
 

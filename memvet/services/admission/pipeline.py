@@ -6,6 +6,7 @@ from memvet.classifiers.words import searchable_text
 from memvet.gate.judge import weigh_trust
 from memvet.gate.outcome import strictest, tuned
 from memvet.gate.passages import conclude, find_doubtful_passages
+from memvet.gate.pauses import while_paused
 from memvet.gate.provenance import stamp_provenance
 from memvet.records import Submission
 from memvet.schemas.policy import Policy
@@ -59,6 +60,8 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
                         find_doubtful_passages(facts, plan)
                         weigh_trust(facts, plan)
                         objections = conclude(facts, plan, objections)
+                        if batch.is_paused(entry, submission):
+                            objections = while_paused(objections)
                     job.store(batch, Verdict(entry, submission, plan, objections))
             return deployment.policies.remember(tx, {entry.tenant for entry in entries})
 

@@ -59,6 +59,10 @@ class Release:
         if held is None or not (held.is_held(batch.tx.now) or held.withholds(batch.tx.now)):
             return None
         refuse_own_write(batch.tx, held, self.signoff)
+        if self.by_reviewer and batch.is_paused(entry, held):
+            raise Refused(
+                "Its writer, source, subject or tenant is paused. Resume that first.", code="paused"
+            )
         if held.outcome == "admitted":
             if self.by_reviewer:
                 self._restore_passages(batch.tx, entry, held)

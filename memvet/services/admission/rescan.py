@@ -11,7 +11,7 @@ from memvet.ledger.queries import listings
 from memvet.records import Submission
 from memvet.schemas.decision import Change
 from memvet.schemas.finding import VALUE_KINDS, Finding
-from memvet.schemas.listing import Selection
+from memvet.schemas.listing import Selection, batches
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import objection
 from memvet.schemas.review import Signoff
@@ -60,6 +60,12 @@ def rescan(
                 job = _Rescan(deployment, signoff, ids=[submission.id for submission in reversed(page)])
                 run_pipeline(deployment, job, dry_run=dry_run)
                 yield job.size, job.changes
+
+
+def rescan_writes(deployment: Deployment, ids: Sequence[str], signoff: Signoff) -> None:
+    """Screen these held or admitted candidates again."""
+    for batch in batches(ids, BATCH):
+        run_pipeline(deployment, _Rescan(deployment, signoff, ids=batch))
 
 
 @dataclass

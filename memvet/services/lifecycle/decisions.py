@@ -1,15 +1,18 @@
 """Write a decision into its submission: the outcome, what is kept for it, the audit entry and the event."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from memvet.errors import Refused
 from memvet.gate.outcome import strictest
 from memvet.ledger.transaction import Transaction
 from memvet.records import ReviewRecord, Submission, joined_codes
-from memvet.schemas.reasons import PASSAGE_DROPPED, Objection, objection
+from memvet.schemas.reasons import PASSAGE_DROPPED, PAUSED, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed
+
+_NEVER = datetime(9000, 1, 1, tzinfo=UTC).timestamp()  # The last year that an export can carry.
 
 Author = Signoff | str  # A person with their reason, or a writer's name.
 
@@ -71,9 +74,15 @@ def open_hold(
     until: float,
     other_id: str | None,
 ) -> None:
-    """Keep a candidate's content for a reviewer, beside the memory `other_id` that it would change."""
-    submission.due_at = submission.expires_at = until
+    """Keep a candidate's content for a reviewer, beside the memory `other_id` that it would change.
+
+    A paused one waits for its resume instead: it is in no queue, and does not lapse.
+    """
     submission.content = tx.vault.seal(submission.tenant, submission.subject, content)
+    if any(reason.code == PAUSED for reason in objections):
+        submission.due_at = _NEVER
+        return
+    submission.due_at = submission.expires_at = until
     tx.add(
         ReviewRecord(
             id=submission.id,

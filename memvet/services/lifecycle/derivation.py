@@ -9,6 +9,7 @@ from memvet.ledger.queries.records import children_of, linked_rows
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.vocabulary import LIVING, SENSITIVITIES, Status, Tier
+from memvet.services.lifecycle.holds import hidden_writes
 from memvet.services.lifecycle.review_items import (
     close_moot_items,
     mark_conflicts_on_return,
@@ -16,6 +17,7 @@ from memvet.services.lifecycle.review_items import (
 )
 from memvet.services.lifecycle.views import history_seconds
 
+_STANDING: tuple[Status, ...] = ("active", "frozen")  # A frozen memory keeps its key.
 _KEPT_FOR_HISTORY: tuple[Status, ...] = ("superseded", "deleted", "expired")
 
 
@@ -35,7 +37,7 @@ def add_support(tx: Transaction, memory: MemoryRecord, support: Submission) -> N
     if memory.status not in LIVING:
         return
     memory.sensitivity = max(memory.sensitivity, support.sensitivity, key=SENSITIVITIES.index)
-    if outranks(support.tier, memory.tier):
+    if outranks(support.tier, memory.tier) or memory.status == "frozen":
         # It was suspended as a run's claim, and is now more than that. Only a reviewer answers a contest.
         if memory.status == "suspended" and not tx.find(ReviewRecord, memory_id=memory.id, kind="contested"):
             mark_returning(memory)
@@ -103,8 +105,11 @@ def derive_again(tx: Transaction, memories: Iterable[MemoryRecord]) -> None:
         )
         for memory in wave:
             was.setdefault(memory, (memory.status, memory.tier))
+        hidden = hidden_writes(tx, (write for group in supports.values() for write in group))
         changed = [
-            memory for memory in wave if supports[memory.id] and _derive(tx, memory, supports[memory.id])
+            memory
+            for memory in wave
+            if supports[memory.id] and _derive(tx, memory, supports[memory.id], hidden)
         ]
         wave = _children(tx, changed)
     moved = [memory for memory, (status, _) in was.items() if memory.status != status]
@@ -122,7 +127,9 @@ def _children(tx: Transaction, memories: Iterable[MemoryRecord]) -> list[MemoryR
     )
 
 
-def _derive(tx: Transaction, memory: MemoryRecord, supports: list[Submission]) -> bool:
+def _derive(
+    tx: Transaction, memory: MemoryRecord, supports: list[Submission], hidden: set[Submission]
+) -> bool:
     """Set a memory's state from its supports. True when something that children inherit has changed."""
     before = _inherited(memory)
     parents = {support: list(tx.load(MemoryRecord, support.parents).values()) for support in supports}
@@ -132,10 +139,13 @@ def _derive(tx: Transaction, memory: MemoryRecord, supports: list[Submission]) -
         setattr(memory, name, value)
     if memory.status in LIVING:
         memory.due_at = memory.expires_at
-    if memory.status == "active" and not can_stand:
+    if memory.status in _STANDING and not can_stand:
         memory.status = "stale"
     elif memory.status == "stale" and can_stand:
         _activate(tx, memory)
+    if memory.status in _STANDING:  # A lesser support cannot keep it in recall at this tier.
+        best = {write for write in supports if not outranks(memory.tier, write.tier or "claim")}
+        memory.status = "frozen" if best <= hidden else "active"
     return before != _inherited(memory)
 
 
@@ -146,8 +156,8 @@ def _inherited(memory: MemoryRecord) -> tuple[object, ...]:
 def _activate(tx: Transaction, memory: MemoryRecord) -> None:
     # One that was stale at the last flush may have been activated a moment ago.
     marks = [memory.slot] if memory.slot else []
-    for holder in linked_rows(tx, MemoryRecord, "slot", marks, status=["active", "stale"]):
-        if holder.is_current(tx.now):
+    for holder in linked_rows(tx, MemoryRecord, "slot", marks, status=[*_STANDING, "stale"]):
+        if holder.status_at(tx.now) in _STANDING:
             free = [purpose for purpose in memory.purposes if purpose not in holder.purposes]
             if not free:
                 memory.successor = holder.id

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from memvet.errors import NotFound
+from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.queries.records import has_writes
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission
@@ -52,3 +53,11 @@ def require_tenant(tx: Transaction, tenant: str) -> None:
     """Refuse a tenant that has never had a candidate, so that a typing mistake does not read as success."""
     if not has_writes(tx, tenant=tenant):
         raise NotFound("This ledger has no records of this tenant. Check how it is spelt.", code="no_records")
+
+
+def pseudonym_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
+    """Give the pseudonym of the spelling that the tenant's writers use."""
+    pseudonyms: list[str] = [getattr(tx.pseudonyms, column)(tenant, spelling) for spelling in spellings(ref)]
+    return next(
+        (pseudonym for pseudonym in pseudonyms if has_writes(tx, **{column: pseudonym})), pseudonyms[0]
+    )

@@ -39,7 +39,9 @@ def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> 
 
 def suspend(tx: Transaction, memories: list[MemoryRecord]) -> None:
     """Keep memories, and what derives from them, out of recall until a person has looked."""
-    set_aside(tx, [memory for memory in memories if memory.status in ("active", "stale")], "suspended")
+    set_aside(
+        tx, [memory for memory in memories if memory.status in ("active", "frozen", "stale")], "suspended"
+    )
 
 
 def retract(tx: Transaction, submission: Submission) -> None:
@@ -116,7 +118,7 @@ def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memor
     match effect["did"], memory.status:
         case "supersede", "superseded" if _is_taken_back(tx, memory.successor):
             return _bring_back(tx, memory, effect["purposes"])
-        case "supersede", "active" | "stale" if _is_taken_back(tx, submission.memory_id):
+        case "supersede", "active" | "frozen" | "stale" if _is_taken_back(tx, submission.memory_id):
             return _bring_back(tx, memory, sorted({*memory.purposes, *effect["purposes"]}))
         case "pin" | "unpin", _:
             memory.pinned = effect["did"] == "unpin"
@@ -126,7 +128,7 @@ def _undo(tx: Transaction, submission: Submission, effect: dict[str, Any], memor
             return restored
         case ("delete", "deleted") | ("archive", "archived"):
             return _bring_back(tx, memory, memory.purposes)
-        case "restore", "active" | "stale":
+        case "restore", "active" | "frozen" | "stale":
             memory.status = "archived"
         case _:
             return False

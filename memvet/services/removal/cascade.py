@@ -7,11 +7,13 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from memvet.gate.removals import RolledBack, is_imported, refs_of
+from memvet.ledger.holds import Columns, columns_of
 from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
     Grant,
+    KeptRecord,
     MemoryRecord,
     ReceiptRecord,
     RemovalRecord,
@@ -25,9 +27,11 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import RemovalKind, Status
 from memvet.services.lifecycle.decisions import close_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
+from memvet.services.lifecycle.holds import held_of
 from memvet.services.lifecycle.portable import keep_imported_key, marks_of
 from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.undo import undo
+from memvet.services.removal.rolled_back import forfeit_undo, keep_for_undo
 from memvet.services.removal.tainted_runs import send_to_review, taint_runs, writes_after
 
 _CODES: dict[RemovalKind, str] = {
@@ -94,7 +98,7 @@ read_order = TypeAdapter(RemovalOrder).validate_python
 class RemovalResult:
     """What a removal reached."""
 
-    submissions: dict[Submission, None] = field(default_factory=dict)
+    submissions: dict[Submission, Columns] = field(default_factory=dict)  # Each as it was.
     held: int = 0
     memories: list[MemoryRecord] = field(default_factory=list)
     before: dict[str, MemoryRecord] = field(default_factory=dict)  # As they were, for a dry run to show.
@@ -105,10 +109,16 @@ class RemovalResult:
     followed: list[Submission] = field(default_factory=list)  # The writes made after those recalls.
     sent_to_review: list[MemoryRecord] = field(default_factory=list)
     key_destroyed: bool = False
+    kept: list[str] = field(default_factory=list)  # The ids of what legal holds keep of it.
 
 
 def execute_removal(
-    tx: Transaction, order: RemovalOrder, actor: str, targets: list[Submission] | None = None
+    tx: Transaction,
+    order: RemovalOrder,
+    actor: str,
+    targets: list[Submission] | None = None,
+    *,
+    undoable: bool = True,
 ) -> RemovalResult:
     """Remove what the order names, and all that rests on it. The caller holds the tenant or subject.
 
@@ -122,6 +132,14 @@ def execute_removal(
         targets = [write for write in targets if write.outcome != "rejected" or write.effects]
     removed = _without_purpose(tx, order, reached, targets) if order.kind == "purpose" else targets
     _cascade(tx, order, reached, removed, actor)
+    forfeited = []
+    if order.kind != "rollback":
+        forfeited = forfeit_undo(tx, [*removed, *reached.submissions], reached.memories)
+    elif undoable:
+        memories = [(MemoryRecord, columns_of(memory)) for memory in reached.before.values()]
+        keep_for_undo(
+            tx, order.id, order.at, [*memories, *((Submission, was) for was in reached.submissions.values())]
+        )
     # A revocation leaves its changes in place, for a rollback to undo.
     taken = [*reached.submissions, *(targets if order.kind == "rollback" else ())]
     order.handles = sorted({*order.handles, *(write.handle for write in taken if write.holds_id)})
@@ -146,8 +164,23 @@ def execute_removal(
         taint_runs(tx, reached.receipts)
         reached.followed = writes_after(tx, reached.receipts)
         reached.sent_to_review = send_to_review(tx, reached.followed)
+    tx.holds.keep_losses(tx.now)
+    reached.kept = _held(tx, order, reached, [*forfeited, *(write.id for write in removed)])
     tx.flush()
     return reached
+
+
+def _held(tx: Transaction, order: RemovalOrder, reached: RemovalResult, others: list[str]) -> list[str]:
+    """Find what legal holds keep of all that a removal names, also from earlier ones and from the sweep."""
+    if not tx.holds.any_legal(order.tenant):
+        return []
+    rows: list[Any] = [*reached.submissions, *reached.memories, *reached.actions]
+    found = tx.find(KeptRecord, record_id=[*others, *(row.id for row in rows)])
+    in_use = {memory.id for memory in reached.weakened}
+    if order.kind == "subject" and order.mark:
+        found += tx.find(KeptRecord, tenant=order.tenant, subject=order.mark)
+    taken = (row for row in dict.fromkeys(found) if not (row.kind == "memory" and row.record_id in in_use))
+    return [row.id for row in held_of(tx, taken)]
 
 
 def commit_removal(
@@ -189,6 +222,7 @@ def register_removal(
             subject=order.subject,
             target=target,
             memories=len(reached.memories),
+            kept=reached.kept,
             first_received_at=min((memory.created_at for memory in reached.memories), default=None),
         )
     )
@@ -257,7 +291,7 @@ def _cascade(
         lost_support = {submission.memory_id for submission in wave if submission.supports}
         for submission in wave:
             _note_names(tx, order, submission)
-            reached.submissions[submission] = None
+            reached.submissions[submission] = columns_of(submission)
             reached.held += submission.outcome == "quarantined"
             if submission.outcome == "quarantined":
                 close_hold(tx, submission)
@@ -351,7 +385,7 @@ def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
         action.content = None
         action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
     if order.kind == "subject" and order.mark:
-        _forget_subject(tx, order.mark, order.at, reached)
+        _forget_subject(tx, order.tenant, order.mark, order.at, reached)
 
 
 def _blank(row: Submission | MemoryRecord) -> None:
@@ -362,7 +396,7 @@ def _blank(row: Submission | MemoryRecord) -> None:
             setattr(row, column.name, [] if isinstance(getattr(row, column.name), list) else empty)
 
 
-def _forget_subject(tx: Transaction, subject: str, at: float, reached: RemovalResult) -> None:
+def _forget_subject(tx: Transaction, tenant: str, subject: str, at: float, reached: RemovalResult) -> None:
     # Only an import can find something newer: what the person said after their erasure stays theirs.
     has_newer = any(submission.provenance for submission in tx.find(Submission, subject=subject))
     reached.receipts = [
@@ -373,7 +407,8 @@ def _forget_subject(tx: Transaction, subject: str, at: float, reached: RemovalRe
     rows: list[Any] = [*reached.receipts, *reached.actions]
     if not has_newer:
         rows += [*tx.find(Grant, subject=subject), *tx.find(TokenRecord, subject=subject)]
-        reached.key_destroyed = tx.vault.has_key(subject)
-        tx.vault.destroy(subject)
-    for row in rows:
+    for row in rows:  # Before the key goes, since a legal hold may keep them.
         tx.delete(row)
+    if not has_newer:
+        reached.key_destroyed = tx.vault.has_key(subject) and not tx.holds.spare_key(tenant, subject)
+        tx.vault.destroy(subject)

@@ -23,6 +23,7 @@ from memvet.services.lifecycle.signoffs import (
 from memvet.services.lifecycle.undo import has_inferred_successor
 from memvet.services.removal.cascade import RemovalOrder, commit_removal
 from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.removal.rolled_back import rolled_back_copies
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
@@ -142,13 +143,13 @@ def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
 
 
 def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
-    """Find the held candidates and the excerpts of rejections that have the words of one of these versions."""
+    """Find the held and rolled-back candidates, and the excerpts, that have the words of one of these versions."""
     wanted = [
         tx.vault.unseal(version.content)
         for version in tx.load(MemoryRecord, versions).values()
         if version.content
     ]
-    found = []
+    found = rolled_back_copies(tx, memory, wanted)
     for submission in holding_content(tx, memory.tenant, memory.subject):
         key = (tx.vault.unseal(submission.provenance) or {}).get("key")
         kept = (tx.vault.unseal(submission.content) or {}) | {"key": key}

@@ -7,10 +7,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from memvet.errors import InvalidInput
 from memvet.ledger.queries.records import record_state_change
-from memvet.records import RemovalRecord, StateChange
+from memvet.ledger.transaction import Transaction
+from memvet.records import HoldRecord, RemovalRecord, StateChange
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle import journalled_states
+from memvet.services.lifecycle.hold_changes import put_in_force, take_out_of_force
 from memvet.services.removal.cascade import RemovalOrder, execute_removal, register_removal
+from memvet.services.removal.undo import put_back
 from memvet.services.runtime.deployment import Deployment
 
 _ENTRIES = TypeAdapter(list[StateChange | RemovalOrder])
@@ -43,7 +46,7 @@ def apply_journal(deployment: Deployment, *, from_start: bool = False) -> int:
             # Its author may have been about to commit, so look again.
             if isinstance(entry, StateChange):
                 if record_state_change(tx, entry) and entry is latest[entry.kind, entry.record_id]:
-                    journalled_states.reapply(tx, entry)
+                    _reapply(tx, entry)
             elif tx.get(RemovalRecord, entry.id) is None:
                 register_removal(tx, entry, execute_removal(tx, entry, SYSTEM), SYSTEM, None)
                 tx.audit(entry.tenant, "removal_reapplied", SYSTEM, removal_id=entry.id, kind=entry.kind)
@@ -52,6 +55,22 @@ def apply_journal(deployment: Deployment, *, from_start: bool = False) -> int:
     if missing:
         deployment.ledger.scrub()
     return sum(isinstance(entry, RemovalOrder) for entry in missing)
+
+
+def _reapply(tx: Transaction, change: StateChange) -> None:
+    match change.kind:
+        case "hold" if not tx.get(HoldRecord, change.record_id):
+            put_in_force(tx, HoldRecord(**change.state))
+        case "lift" if (hold := tx.get(HoldRecord, change.record_id)) and hold.stage == "standing":
+            take_out_of_force(tx, hold, change.at, "draining")  # The sweep lets in what waited.
+        case "undo" if rollback := tx.get(RemovalRecord, change.record_id):
+            put_back(tx, rollback, change.state["handles"], SYSTEM)
+        case "hold" | "lift" | "undo":
+            return
+        case _:
+            journalled_states.reapply(tx, change)
+            return
+    tx.audit(change.tenant, "state_reapplied", SYSTEM, kind=change.kind, record_id=change.record_id)
 
 
 def unjournalled(deployment: Deployment) -> list[dict[str, Any]]:

@@ -1,19 +1,21 @@
 """Withdraw a source, a writer, a purpose or a consent, or roll back a period's writes."""
 
 import math
+import uuid
 from collections.abc import Callable, Iterable
-from typing import Literal
 
 from memvet.classifiers.redaction import without_values
 from memvet.errors import InvalidInput, NotFound
 from memvet.gate.removals import RolledBack
-from memvet.ledger.pseudonyms import spellings
+from memvet.ledger.queries.holds import tenants_of
 from memvet.ledger.queries.records import has_writes, writes_between
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.removal import RemovalRequest, Revocation, RevocationRequest, RollbackRequest
+from memvet.schemas.removal import Incident, RemovalRequest, Revocation, RevocationRequest, RollbackRequest
 from memvet.schemas.token import OPERATORS
+from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services.lifecycle.lookup import pseudonym_in_use
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
 from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_targets
@@ -39,10 +41,10 @@ def revoke(
         pseudonyms = tx.pseudonyms
         subject = pseudonyms.subject(tenant, subject_id) if subject_id else None
         pseudonym = {
-            "source": _pseudonym_in_use(tx, tenant, "source", name),
+            "source": pseudonym_in_use(tx, tenant, "source", name),
             "writer": pseudonyms.writer(tenant, name),
             "purpose": pseudonyms.purpose(tenant, name, subject),
-            "consent": _pseudonym_in_use(tx, tenant, "consent", name),
+            "consent": pseudonym_in_use(tx, tenant, "consent", name),
         }[kind]
     shown = without_values(name)
     order = RemovalOrder(
@@ -50,14 +52,6 @@ def revoke(
     )
     target = {"name": shown, "subject_id": subject_id}
     return _remove(deployment, principal, order, lambda tx: find_targets(tx, order), target, request)
-
-
-def _pseudonym_in_use(tx: Transaction, tenant: str, column: Literal["source", "consent"], ref: str) -> str:
-    """Give the pseudonym of the spelling that the tenant's writers use."""
-    pseudonyms: list[str] = [getattr(tx.pseudonyms, column)(tenant, spelling) for spelling in spellings(ref)]
-    return next(
-        (pseudonym for pseudonym in pseudonyms if has_writes(tx, **{column: pseudonym})), pseudonyms[0]
-    )
 
 
 def roll_back(
@@ -69,7 +63,7 @@ def roll_back(
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
     with deployment.read() as tx:
-        pseudonym = source and _pseudonym_in_use(tx, tenant, "source", source)
+        pseudonym = source and pseudonym_in_use(tx, tenant, "source", source)
         equal = {name: value for name, value in {"writer": writer, "source": pseudonym}.items() if value}
         for name, value in equal.items():
             if not has_writes(tx, tenant=tenant, **{name: value}):
@@ -86,6 +80,43 @@ def roll_back(
 
     shown = ", ".join(without_values(name) for name in (writer, source) if name)
     return _remove(deployment, principal, order, find_writes, {"name": shown}, request)
+
+
+def remove_everywhere(
+    deployment: Deployment, principal: Principal, request: RollbackRequest | RevocationRequest
+) -> Incident:
+    """Roll back or revoke a writer in each tenant where it has written, as one incident."""
+    principal.require(OPERATORS, ANY, every_purpose=True)
+    if isinstance(request, RollbackRequest):
+        writer = None if request.source else request.writer
+    else:
+        writer = request.name if request.kind == "writer" else None
+    if not writer:
+        raise InvalidInput("Only a writer spans tenants. Name one, and no source.")
+    with deployment.read() as tx:
+        tenants = tenants_of(tx, writer)
+    if not tenants:
+        raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
+    removals = [
+        roll_back(deployment, principal, tenant, request)
+        if isinstance(request, RollbackRequest)
+        else revoke(deployment, principal, tenant, request)
+        for tenant in tenants
+    ]
+    incident = Incident(
+        incident_id=str(uuid.uuid4()),
+        dry_run=request.dry_run,
+        people=sum(removal.people for removal in removals),
+        memory_count=sum(removal.memory_count for removal in removals),
+        removals=removals,
+    )
+    with deployment.write(keep=not request.dry_run) as tx:
+        for removal in removals:
+            details = removal.model_dump(include={"removal_id", "people"})
+            tx.audit(
+                removal.tenant_id, "incident", principal.name, incident_id=incident.incident_id, **details
+            )
+    return incident
 
 
 @deferred_projection()
@@ -116,6 +147,10 @@ def _remove(
             replaced=_changed_by(tx, order.tenant, reached.submissions),
             restored=reached.restored,
             held=reached.held,
+            people=len(
+                {row.subject for row in reached.submissions if row.subject}
+                | {row.subject for row in reached.receipts if row.subject and row.tenant == order.tenant}
+            ),
             # A global memory is recalled by other tenants too, and their doings are theirs.
             recalls=[receipt.id for receipt in reached.receipts if receipt.tenant == order.tenant],
             actions=[action_view(tx, action) for action in reached.actions if action.tenant == order.tenant],

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReceiptRecord, ReviewRecord, Submission, Tombstone
 from memvet.schemas.vocabulary import LIVING
+from memvet.services.lifecycle.derivation import return_to_use
 from memvet.services.lifecycle.portable import recall_marks
-from memvet.services.lifecycle.review_items import open_item
+from memvet.services.lifecycle.review_items import close_item, open_item
 from memvet.services.lifecycle.undo import suspend
 
 _CODE = "gate.after_revoked_recall"
@@ -21,6 +22,33 @@ def taint_runs(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> None:
     }
     for key in keys - tx.load(Tombstone, keys).keys():
         tx.add(Tombstone(key, _CODE))
+
+
+def clear_runs(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> None:
+    """Take back the doubt about these recalls and their runs, unless they returned another revoked memory."""
+    related = {*receipts, *tx.find(ReceiptRecord, run={receipt.run for receipt in receipts if receipt.run})}
+    recalled = tx.load(MemoryRecord, [line["memory_id"] for receipt in related for line in receipt.memories])
+    revoked = {memory.id for memory in recalled.values() if memory.status == "revoked"}
+    marks = {
+        receipt: recall_marks(tx.pseudonyms, receipt.tenant, receipt.run, receipt.id) for receipt in related
+    }
+    doubted = [
+        receipt for receipt in related if any(line["memory_id"] in revoked for line in receipt.memories)
+    ]
+    cleared = {key for receipt in receipts for key in marks[receipt]}
+    for stone in tx.load(Tombstone, cleared.difference(*(marks[receipt] for receipt in doubted))).values():
+        tx.delete(stone)
+    writes = writes_after(tx, receipts)
+    keys = {write: recall_marks(tx.pseudonyms, write.tenant, write.run, write.receipt_id) for write in writes}
+    standing = tx.load(Tombstone, [key for group in keys.values() for key in group])
+    ids = [write.id for write in writes if standing.keys().isdisjoint(keys[write])]
+    items = tx.find(ReviewRecord, memory_id=ids, kind=("tainted", "contested"))
+    contested = {item.memory_id for item in items if item.kind == "contested"}
+    for item in items:
+        if item.kind == "tainted" and (memory := tx.get(MemoryRecord, item.memory_id or "")):
+            close_item(tx, item)
+            if memory.status == "suspended" and memory.id not in contested:
+                return_to_use(tx, memory)
 
 
 def writes_after(tx: Transaction, receipts: Sequence[ReceiptRecord]) -> list[Submission]:

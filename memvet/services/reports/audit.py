@@ -29,6 +29,7 @@ EVENTS = (
     *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
     *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
     "state_reapplied",
+    *("hold_placed", "hold_lifted", "rollback_undone", "incident"),
     *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
     *("token_issued", "token_revoked", "policy_activated"),
     *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),

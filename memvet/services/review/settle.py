@@ -122,6 +122,8 @@ def _submission_id(deployment: Deployment, tenant: str, item_id: str) -> str:
         item = lookup(tx, ReviewRecord, tenant, item_id) or lookup(tx, Submission, tenant, item_id)
         if item is None:
             raise NotFound("This tenant has no such review item.", code="no_item")
+        if isinstance(item, Submission) and item.is_paused:
+            raise Refused("It waits under a pause, and is judged on resume.", code="paused")
         if isinstance(item, Submission) and item.revision > 1:
             raise Refused(_SETTLED, code="settled")
         if isinstance(item, Submission):

@@ -95,7 +95,11 @@ def test_the_command_writes_a_new_private_file_with_the_documented_checksum(gate
         (records.ReceiptRecord, [export.ReceiptLine, export.ReceiptMarks], set()),
         (records.ActionRecord, [export.ActionItem], {"subject", "receipt_id"}),
         (records.ReviewRecord, [export.ReviewItem], {"submission_id", "memory_id"}),
-        (records.RemovalRecord, [export.RemovalLine], {"entry", "subject", "target"}),
+        (
+            records.RemovalRecord,
+            [export.RemovalLine],
+            {"entry", "subject", "target", "kept", "released_at", "undone_at"},
+        ),
     ],
 )
 def test_every_column_has_a_documented_field(row, models, elsewhere):

@@ -1,8 +1,50 @@
 """What a fleet in production stores beside its memories."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
-    pass
+    _holds()
+
+
+def _holds() -> None:
+    op.create_table(
+        "holds",
+        sa.Column("id", sa.Text(), primary_key=True),
+        *(
+            sa.Column(name, sa.Text(), nullable=False)
+            for name in ("tenant", "kind", "target", "mark", "note")
+        ),
+        sa.Column("hides", sa.Boolean(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("lifted_at", sa.Double()),
+    )
+    for name in ("mark", "tenant", "stage"):
+        op.create_index(f"holds_by_{name}", "holds", [name])
+    op.create_table(
+        "kept",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text()),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("marks", sa.JSON(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("rollback_id", sa.Text()),
+        sa.Column("due_at", sa.Double()),
+    )
+    op.create_index("kept_by_tenant_subject", "kept", ["tenant", "subject"])
+    op.create_index("kept_by_record_id", "kept", ["record_id"])
+    for name in ("rollback_id", "due_at"):
+        present = sa.text(f"{name} IS NOT NULL")
+        op.create_index(f"kept_by_{name}", "kept", [name], sqlite_where=present, postgresql_where=present)
+    op.add_column("removals", sa.Column("kept", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("removals", sa.Column("released_at", sa.Double()))
+    op.add_column("removals", sa.Column("undone_at", sa.Double()))

@@ -196,7 +196,18 @@ class _Import:
             if (key := bytes.fromhex(portable.key)) != tx.pseudonyms.portable_key(rows.tenant):
                 order.portable_key = seal_key(tx, key)
         self.bars_lost += translation.loses_a_tombstone(line)
-        record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
+        record = here or tx.add(
+            rows.row(
+                RemovalRecord,
+                line,
+                entry={},
+                subject=order.subject,
+                target=None,
+                kept=[],
+                released_at=None,
+                undone_at=None,
+            )
+        )
         # A subject's export has only their part of a removal.
         if rows.takes(line, here, is_later=order.handles != entry["handles"]):
             result = execute_removal(tx, order, SYSTEM)

@@ -1,0 +1,109 @@
+"""Resume: send the records that waited under a pause through the gate, in the order of their arrival."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memvet.errors import Unavailable
+from memvet.ledger.queries.holds import half_lifted, waiting_writes
+from memvet.ledger.transaction import Transaction
+from memvet.records import HoldRecord, HoldStage, Submission, WriterRecord
+from memvet.schemas.listing import batches
+from memvet.schemas.policy import Policy
+from memvet.schemas.reasons import objection
+from memvet.services.admission.admit import BATCH
+from memvet.services.admission.apply import Verdict, store
+from memvet.services.admission.authenticate import stored_entries
+from memvet.services.admission.context import Batch
+from memvet.services.admission.entries import Entry
+from memvet.services.admission.pipeline import run_pipeline
+from memvet.services.lifecycle.holds import is_paused, marks_of_write, pause_marks
+from memvet.services.lifecycle.views import stored_objections
+from memvet.services.runtime import metrics
+from memvet.services.runtime.deployment import Deployment
+
+if TYPE_CHECKING:
+    from memvet.classifiers.detectors import Detectors
+
+# New records queue behind the backlog for this many passes over it. A busy writer would never let it run out.
+_MOST_PASSES = 8
+
+
+def finish_resuming(deployment: Deployment, *, most_batches: int | None = None) -> None:
+    """Go on with every pause that is being lifted, also after a crash or a restore."""
+    with deployment.read() as tx:
+        pauses = half_lifted(tx)
+    for pause in pauses:
+        if most_batches:  # A worker has its own records to attend to.
+            if enter_waiting(deployment, pause.tenant, most_batches) == most_batches * BATCH:
+                continue
+        else:
+            for _ in range(_MOST_PASSES):
+                if not enter_waiting(deployment, pause.tenant):
+                    break
+        _advance(deployment, pause, "draining")
+        enter_waiting(deployment, pause.tenant)
+        _advance(deployment, pause, "lifted")
+
+
+def enter_waiting(deployment: Deployment, tenant: str | None, most_batches: int | None = None) -> int:
+    """Decide the waiting records that no pause names any longer, and say how many there were."""
+    with deployment.read() as tx:
+        ids = free_to_enter(tx, tenant)[: most_batches and most_batches * BATCH]
+    for batch in batches(ids, BATCH):
+        job = _Resume(batch, [])
+        run_pipeline(deployment, job)
+        metrics.count_decisions(job.decided)
+    return len(ids)
+
+
+def free_to_enter(tx: Transaction, tenant: str | None) -> list[str]:
+    marks = {
+        write.id: pause_marks(tx, write.tenant, write.writer, write.subject, write.source)
+        for write in waiting_writes(tx, tenant)
+    }
+    tx.holds.on(mark for group in marks.values() for mark in group)
+    return [write_id for write_id, group in marks.items() if not is_paused(tx, group, has_waited=True)]
+
+
+def _advance(deployment: Deployment, pause: HoldRecord, stage: HoldStage) -> None:
+    with deployment.write() as tx:
+        tx.lock([(pause.tenant, None)])  # Waits for the batches that still saw the earlier stage.
+        for hold in tx.load(HoldRecord, [pause.id]).values():
+            hold.stage = hold.stage if hold.stage == "lifted" else stage
+
+
+@dataclass
+class _Resume:
+    ids: Sequence[str]
+    decided: list[Submission]
+
+    def authenticate(self, deployment: Deployment, policy: Policy, detectors: "Detectors") -> list[Entry]:
+        with deployment.read() as tx:
+            writes = {write.id: write for write in tx.load(Submission, self.ids).values() if write.is_paused}
+            writers = tx.load(WriterRecord, {write.writer for write in writes.values()})
+            entries = stored_entries(tx, writes.values())
+        for entry in entries:
+            write = writes[entry.id]
+            # Its text was masked on arrival, so no scan would say so again.
+            remarks = stored_objections(write, "admitted")
+            entry.objections += [remark for remark in remarks if remark.code.endswith(".masked")]
+            if write.writer in writers and writers[write.writer].revoked_at is not None:
+                entry.objections.append(objection("auth.revoked_writer"))
+        return entries
+
+    def take_up(self, batch: Batch, entry: Entry) -> Submission | None:
+        if entry.candidate is None:
+            raise Unavailable("A detector failed, and some records still wait. Resume again.")
+        write = batch.known(entry)
+        if (
+            write
+            and write.is_paused
+            and not is_paused(batch.tx, marks_of_write(batch.tx, write), has_waited=True)
+        ):
+            return write
+        return None
+
+    def store(self, batch: Batch, verdict: Verdict) -> None:
+        store(batch, verdict, "released" if verdict.outcome == "admitted" else "revised")
+        self.decided.append(verdict.submission)
