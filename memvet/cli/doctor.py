@@ -9,7 +9,7 @@ from memvet.cli.output import counted, emit, say
 
 if TYPE_CHECKING:
     from memvet.schemas.policy import Retention
-    from memvet.schemas.settings import Broker
+    from memvet.schemas.settings import Broker, TopicSurvey
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
     raise typer.Exit(0 if result.healthy else 1)
 
 
-def _survey_topics(broker: "Broker", retention: "Retention") -> tuple[list[str], list[str]]:
+def _survey_topics(broker: "Broker", retention: "Retention") -> "TopicSurvey":
     import asyncio
 
     from memvet.streams.topics import survey_topics

@@ -1,20 +1,25 @@
 """Faust, set up so that it loses no record, opens no port and makes no topic of its own."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import faust
+from faust.auth import OAuthCredentials
 
-from memvet.formats.kafka import tls_context
+from memvet.errors import Unavailable
+from memvet.formats.kafka import connection_options
 from memvet.schemas.settings import Broker
 from memvet.services.admission.admit import BATCH
 from memvet.services.runtime import metrics
 from memvet.streams.patches import commit_past_gaps, read_only_committed_records, tolerate_any_header_name
 from memvet.streams.topics import CANDIDATES
 from memvet.streams.truncation import TruncationGuard
+
+_LONGEST_START_SECONDS = 180  # A rebalance waits up to a minute for the other workers.
 
 
 def build_app(
@@ -23,7 +28,7 @@ def build_app(
     tolerate_any_header_name()
     read_only_committed_records()
     app = faust.App(
-        f"{broker.prefix}.workers",
+        broker.group,
         broker=[f"kafka://{address}" for address in broker.address.split(",")],
         broker_credentials=_credentials(broker),
         broker_commit_interval=1,
@@ -51,13 +56,29 @@ def build_app(
 
 
 def _credentials(broker: Broker) -> Any:
-    context = tls_context(broker)
+    options = connection_options(broker)
+    context = options["ssl_context"]
+    if broker.uses_tokens:
+        return OAuthCredentials(oauth_cb=options["sasl_oauth_token_provider"], ssl_context=context)
     if broker.username:
-        password = broker.password.get_secret_value() if broker.password else ""
         return faust.SASLCredentials(
-            username=broker.username, password=password, mechanism=broker.mechanism, ssl_context=context
+            username=broker.username,
+            password=options["sasl_plain_password"],
+            mechanism=broker.mechanism,
+            ssl_context=context,
         )
     return faust.SSLCredentials(context=context) if context else None
+
+
+async def start_app(app: Any, stopping: asyncio.Event) -> None:
+    """Join the group. Faust alone would wait for ever where Kafka refuses that, and ignore a signal."""
+    starting, deadline = asyncio.ensure_future(app.start()), time.monotonic() + _LONGEST_START_SECONDS
+    while not (await asyncio.wait([starting], timeout=0.25))[0]:
+        if app.crashed:
+            raise Unavailable(f"The Kafka consumer failed ({type(app.crash_reason).__name__}).")
+        if stopping.is_set() or time.monotonic() > deadline:
+            raise Unavailable(f"The worker has not joined the group {app.conf.id}.")
+    starting.result()
 
 
 def measure_lag(app: Any) -> None:

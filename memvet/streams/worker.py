@@ -21,7 +21,7 @@ from memvet.services.reports.health import warm_up
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.upkeep import Upkeep
-from memvet.streams.faust_app import build_app, measure_lag
+from memvet.streams.faust_app import build_app, measure_lag, start_app
 from memvet.streams.messages import message_of
 from memvet.streams.topics import DEFAULT_PARTITIONS, ensure_topics
 
@@ -66,7 +66,10 @@ class Worker:
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._stopping.set)
         policy = self._deployment.policy()
-        for difference in await ensure_topics(self._broker, policy.retention, partitions=self._partitions):
+        survey = await ensure_topics(self._broker, policy.retention, partitions=self._partitions)
+        if not survey.may_join:
+            raise Unavailable(f"Kafka refuses this login the group {self._broker.group}. Give it Read on it.")
+        for difference in survey.differences:
             logger.warning("A topic's settings differ: %s.", difference)
         if self._deployment.overrides_policy_file():
             logger.warning("Policy %s is activated, so --policy is not used.", policy.version)
@@ -77,10 +80,14 @@ class Worker:
             folder=self._deployment.settings.data / "faust",
             session_seconds=self._session_seconds,
         )
-        await app.start()
-        self._started = True
-        logger.info("ready", extra={"policy_version": policy.version})
-        await self._keep_house(app)
+        try:
+            await start_app(app, self._stopping)
+        except Unavailable as error:
+            self._failure = error
+        else:
+            self._started = True
+            logger.info("ready", extra={"policy_version": policy.version})
+            await self._keep_house(app)
         if self._failure is None:
             # Faust waits for the batch in hand, then commits what is acknowledged.
             stopped = asyncio.ensure_future(app.stop())
@@ -118,8 +125,10 @@ class Worker:
         logger.info("decided", extra={"records": len(records), "last": messages[-1].position, **outcomes})
 
     def _project(self) -> None:
-        self._announcer.drain()
-        try_drain_index(self._deployment)
+        try:
+            self._announcer.drain()
+        finally:  # A broker that refuses must not keep an erasure from the index.
+            try_drain_index(self._deployment)
 
     async def _persist(self, step: str, work: Callable[[], object]) -> bool:
         """Pause the stream while a store is down or a setting is wrong. False when the worker must end."""

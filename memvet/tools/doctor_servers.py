@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 
 from memvet.schemas.custody import Diagnosis
 from memvet.schemas.policy import Retention
-from memvet.schemas.settings import Broker, Settings
+from memvet.schemas.settings import Broker, Settings, TopicSurvey
 
-# Gives a line for each topic setting that is not the policy's, and the topics that are missing.
-TopicCheck = Callable[[Broker, Retention], tuple[list[str], list[str]]]
+TopicCheck = Callable[[Broker, Retention], TopicSurvey]
 
 
 def check_qdrant(settings: Settings) -> Iterator[Diagnosis]:
@@ -27,34 +26,46 @@ def check_qdrant(settings: Settings) -> Iterator[Diagnosis]:
 
 def check_kafka_security(broker: Broker) -> Iterator[Diagnosis]:
     is_local = all(map(_is_loopback, broker.address.split(",")))
-    if broker.username:
-        yield Diagnosis.ok("Kafka login", f"SASL {broker.mechanism}.")
-    else:
-        detail = "There is none, so whoever reaches the broker can read candidates before they are screened."
-        yield (Diagnosis.warn if is_local else Diagnosis.fail)(
-            "Kafka login", detail, "Turn on SASL, and set --kafka-username."
+    if broker.uses_sasl:
+        yield Diagnosis.ok(
+            "Kafka login", f"SASL {'OAUTHBEARER' if broker.uses_tokens else broker.mechanism}."
         )
-    if broker.tls or broker.ca_file or is_local:
-        yield Diagnosis.ok("Kafka TLS", "On." if broker.tls or broker.ca_file else "Off, on loopback.")
+    elif broker.cert_file:
+        yield Diagnosis.ok("Kafka login", "A client certificate.")
+    else:
+        detail = "There is none, so whoever reaches the broker can read or delete the topics."
+        yield (Diagnosis.warn if is_local else Diagnosis.fail)(
+            "Kafka login", detail, "Turn on SASL or client certificates, and set the --kafka-… options."
+        )
+    if broker.uses_tls or is_local:
+        yield Diagnosis.ok("Kafka TLS", "On." if broker.uses_tls else "Off, on loopback.")
     else:
         yield Diagnosis.warn(
-            "Kafka TLS", "Candidates cross the network in clear.", "Add --kafka-tls or --kafka-ca."
+            "Kafka TLS", "Logins and decisions cross the network in clear.", "Add --kafka-tls or --kafka-ca."
         )
 
 
 def check_topics(broker: Broker, retention: Retention | None, survey: TopicCheck) -> Iterator[Diagnosis]:
-    if retention is None:  # With no policy to compare, only whether the broker answers.
-        survey(broker, Retention())
+    found = survey(broker, retention or Retention())
+    if not found.may_join:
+        detail = f"This login may not read the group {broker.group}."
+        yield Diagnosis.fail("Kafka group", detail, "A worker's login needs Read on it.")
+    if retention is None:  # There is no policy to compare with.
         return
-    differences, missing = survey(broker, retention)
-    for line in differences:
-        yield Diagnosis.fail("topics", f"{line}.", "Set it with `kafka-configs.sh --alter --add-config`.")
-    for topic in missing:
+    for line in found.differences:
+        remedy = (
+            "Set it with `kafka-configs.sh --alter --add-config`. To read it, a login needs DescribeConfigs."
+        )
+        yield Diagnosis.fail("topics", f"{line}.", remedy)
+    for topic in found.missing:
         yield Diagnosis.warn(
             "topics", f"{topic} does not exist.", "Start a worker, which creates it, or check --topic-prefix."
         )
-    if not (differences or missing):
-        yield Diagnosis.ok("topics", "Each forgets its records when the policy says.")
+    for topic, count in found.few_replicas.items():
+        detail = f"{topic} has a replication factor of {count}, though more brokers are up."
+        yield Diagnosis.warn("topic replicas", detail, "Raise it with `kafka-reassign-partitions.sh`.")
+    if not (found.differences or found.missing):
+        yield Diagnosis.ok("topics", "Each forgets its records when the policy says, or sooner.")
 
 
 def _is_loopback(address: str) -> bool:

@@ -1,4 +1,4 @@
-"""A throwaway certificate authority, and a loopback server certificate that it signs."""
+"""A throwaway certificate authority, and the server's and a client's certificates that it signs."""
 
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -13,6 +13,7 @@ from tests.infrastructure.host import LOOPBACK
 
 AUTHORITY = x509.Name.from_rfc4514_string("CN=memvet test authority")
 SERVER = x509.Name.from_rfc4514_string("CN=memvet test server")
+CLIENT = x509.Name.from_rfc4514_string("CN=memvet test client")
 SIGNS_CERTIFICATES = x509.KeyUsage(
     digital_signature=True,
     content_commitment=False,
@@ -26,9 +27,9 @@ SIGNS_CERTIFICATES = x509.KeyUsage(
 )
 
 
-def write_certificates(ca_file: Path, server_file: Path) -> None:
-    """Write the authority's certificate, and the server's key followed by its certificate, as PEM."""
-    ca_key, server_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+def write_certificates(ca_file: Path, server_file: Path, client_file: Path | None = None) -> None:
+    """Write the authority's certificate, and each other's key followed by its certificate, as PEM."""
+    ca_key, server_key, client_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(3))
     now = datetime.now(UTC)
 
     def certificate(subject, key, *critical_extensions):
@@ -57,3 +58,8 @@ def write_certificates(ca_file: Path, server_file: Path) -> None:
         server_key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         + certificate(SERVER, server_key, x509.SubjectAlternativeName([x509.IPAddress(ip_address(LOOPBACK))]))
     )
+    if client_file:
+        client_file.write_bytes(
+            client_key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+            + certificate(CLIENT, client_key)
+        )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tests.infrastructure.certificates import write_certificates
+from tests.infrastructure.certificates import CLIENT, write_certificates
 from tests.infrastructure.host import LOOPBACK, MissingPart, docker_answers, free_port, launch, run
 
 KAFKA_VERSION = "4.4.0"
@@ -45,11 +45,17 @@ class OutsideBroker:
 
 
 class Broker:
-    """One KRaft node on loopback, with a plain listener and a SASL_SSL (PLAIN) one."""
+    """One KRaft node on loopback, with listeners for plain text, SASL_SSL and client certificates.
+
+    SASL takes PLAIN, and OAUTHBEARER with unsigned tokens. The user `limited`, who has the same password, may do
+    only what an ACL allows. Every other may do anything.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.address = f"{LOOPBACK}:{free_port()}"
         self.secure_address = f"{LOOPBACK}:{free_port()}"
+        self.certificate_address = f"{LOOPBACK}:{free_port()}"
+        self.cert_file = folder / "client.pem"
         self.ca_file = folder / "ca.pem"
         self.username = "memvet"
         self.password = secrets.token_hex(16)
@@ -58,7 +64,7 @@ class Broker:
         self._properties = folder / "server.properties"
         self._process: subprocess.Popen | None = None
 
-        write_certificates(self.ca_file, folder / "server.pem")
+        write_certificates(self.ca_file, folder / "server.pem", self.cert_file)
         settings = self._settings(folder)
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         cluster = f"--cluster-id={secrets.token_hex(11)}"
@@ -82,7 +88,9 @@ class Broker:
 
     def _settings(self, folder: Path) -> dict[str, object]:
         controller = f"{LOOPBACK}:{free_port()}"
-        client_listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
+        client_listeners = (
+            f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address},SSL://{self.certificate_address}"
+        )
         return {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -91,13 +99,22 @@ class Broker:
             "controller.listener.names": "CONTROLLER",
             "listeners": f"{client_listeners},CONTROLLER://{controller}",
             "advertised.listeners": client_listeners,
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": (folder / "server.pem").as_posix(),
-            "sasl.enabled.mechanisms": "PLAIN",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.ca_file.as_posix(),
+            "listener.name.ssl.ssl.client.auth": "required",
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:ANONYMOUS;User:{self.username};User:{CLIENT.rfc4514_string()}",
+            "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+            "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+                "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+                'unsecuredLoginStringClaim_sub="broker";'
+            ),
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
                 "org.apache.kafka.common.security.plain.PlainLoginModule required "
-                f'user_{self.username}="{self.password}";'
+                f'user_{self.username}="{self.password}" user_limited="{self.password}";'
             ),
             # A topic made on first use would have no TTL, and would hide a missed set-up.
             "auto.create.topics.enable": "false",

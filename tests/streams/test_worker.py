@@ -1,6 +1,7 @@
 import asyncio
 import json
 import socket
+import uuid
 
 import httpx
 import pytest
@@ -196,7 +197,7 @@ def test_a_record_leaves_the_topic_although_traffic_never_stops(tmp_path, kafka)
 
 
 def test_a_topic_with_other_settings_is_reported_and_left_alone(kafka):
-    broker = Broker(address=kafka.address, prefix="differing")
-    assert asyncio.run(ensure_topics(broker, Retention(rejected_days=90), partitions=1)) == []
-    (difference,) = eventually(lambda: asyncio.run(ensure_topics(broker, Retention())))
-    assert "differing.rejected has retention.ms=" in difference
+    broker = Broker(address=kafka.address, prefix=f"t{uuid.uuid4().hex[:10]}")
+    assert asyncio.run(ensure_topics(broker, Retention(rejected_days=90), partitions=1)).differences == []
+    (difference,) = eventually(lambda: asyncio.run(ensure_topics(broker, Retention())).differences)
+    assert ".rejected has retention.ms=" in difference
