@@ -27,8 +27,17 @@ class Field:
     source: SourceType | None = None
     is_label: bool = False  # An id, a reference or a URL.
 
+    @property
+    def is_annotation(self) -> bool:
+        """Whether it is metadata or tags: JSON that is mostly ids and labels, but may hold prose."""
+        return self.name in ("metadata", "tags")
+
     @cached_property
     def passages(self) -> list[Passage]:
+        if (
+            self.is_annotation
+        ):  # Tags are a set, and a label such as password-reset does not name the next one.
+            return split(self.text, joins=lambda item: self.name == "metadata" and item.isalnum())
         return split(self.text, self.key)
 
     @cached_property

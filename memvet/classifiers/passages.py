@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -58,12 +58,17 @@ class _Part(NamedTuple):
     form: Form
 
 
-def split(text: str, key: str | None = None) -> list[Passage]:
-    """Give the passages in reading order. Only JSON's and tables' own punctuation is in none of them."""
+def split(
+    text: str, key: str | None = None, *, joins: Callable[[str], bool] = lambda _: True
+) -> list[Passage]:
+    """Give the passages in reading order. Only JSON's and tables' own punctuation is in none of them.
+
+    `joins` says whether an item of a list is read together with its neighbours.
+    """
     path = (key[-_LONGEST_NAME:],) if key else ()
     return [
         Passage(view, part.path, part.form, is_hidden=index > 0)
-        for part in _parts(_Part(View.of(text), path, "prose"), _DEEPEST)
+        for part in _parts(_Part(View.of(text), path, "prose"), _DEEPEST, joins)
         for index, view in enumerate(views_of(part.view))
         if view.text.strip()
     ]
@@ -75,15 +80,15 @@ def as_lines(passages: list[Passage]) -> list[View]:
     return [*([joined(plain)] if plain else []), *(p.view for p in passages if p.is_hidden)]
 
 
-def _parts(whole: _Part, depth: int) -> Iterator[_Part]:
+def _parts(whole: _Part, depth: int, joins: Callable[[str], bool]) -> Iterator[_Part]:
     position = 0
     while depth and (opening := _OPENING.search(whole.view.text, position)):
         inner, end = _read_json(whole, opening.start())
         if not inner:
             break
         yield from _tables(whole._replace(view=whole.view.cut(position, opening.start())))
-        for part in _with_lists_joined(inner):
-            yield from _parts(part, depth - 1)
+        for part in _with_lists_joined(inner, joins):
+            yield from _parts(part, depth - 1, joins)
         position = end
     yield from _tables(
         whole._replace(view=whole.view.cut(position, len(whole.view.text))) if position else whole
@@ -154,11 +159,12 @@ def _unescaped(escape: re.Match[str]) -> str:
         return escape[0][1:]
 
 
-def _with_lists_joined(parts: list[_Part]) -> Iterator[_Part]:
+def _with_lists_joined(parts: list[_Part], joins: Callable[[str], bool]) -> Iterator[_Part]:
     """Read a list of scalars as one passage, since a phrase or a number may be spread over its items."""
     run: list[_Part] = []
     for part in [*parts, None]:
-        if run and not (part and part.form == run[0].form == "leaf" and part.path == run[0].path):
+        is_listed = run and part and part.form == run[0].form == "leaf" and part.path == run[0].path
+        if run and not (is_listed and part and joins(part.view.text) and joins(run[-1].view.text)):
             yield run[0]._replace(view=joined([(item.view, ", ") for item in run]))
             run = []
         run += [part] if part else []

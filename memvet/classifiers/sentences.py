@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memvet.classifiers.fields import Field
 from memvet.classifiers.folding import fold
 from memvet.classifiers.normalisation import decoded_text
-from memvet.classifiers.passages import Passage
+from memvet.classifiers.passages import Passage, split
 from memvet.schemas.detection import LearnedKind
 
 WINDOW = 400
@@ -23,6 +23,7 @@ _LABEL = re.compile(r"(?:\S+ ){0,5}\S+: (?=(?:\S+ ){2})")
 _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 # The letters of an id or an email address spell words only by chance.
 _ID = re.compile(r"(?<![^\s,])(?:[^\s,@]{1,64}@[^\s,]+|(?=[A-Z#]{0,12}\d)[A-Z\d#-]{4,40})(?![^\s,])")
+_RANDOM_RUN = re.compile(r"(?<![^\W_])(?=[^\W\d_]*+\d++[^\W\d_]++\d)[^\W_]++")  # Letters and digits in turn.
 _WORD = re.compile(r"[^\W\d_]+")
 _MOST_WORDS_IN_A_TERM = 2
 _MOST_WORDS_IN_A_KEY = 3
@@ -48,6 +49,8 @@ class Piece(NamedTuple):
 
 def pieces_of(field: Field) -> list[Piece]:
     """Give each sentence, each leaf or cell under its key, and last of all a short field as a whole."""
+    if field.is_annotation:
+        return list(_annotation_pieces(field))
     pieces = [piece for passage in field.passages for piece in _pieces(passage)]
     if len({piece.span for piece in pieces}) > 1 and len((whole := field.lines[0]).text) <= WINDOW:
         is_prose = all(passage.form == "prose" for passage in field.passages)
@@ -62,6 +65,18 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         if _LETTERS.search(text, start, stop):
             yield start, stop
         start = following
+
+
+def _annotation_pieces(field: Field) -> Iterator[Piece]:
+    """Give each leaf by itself. Unrelated labels that stand side by side would read as a sentence."""
+    for passage in split(field.text, joins=lambda _: False):
+        cannot_be: tuple[LearnedKind, ...] = ()
+        if " " not in passage.text:  # An id, a path or a label such as do-not-reply.
+            if _RANDOM_RUN.fullmatch(passage.text):
+                continue
+            words = len(_WORD.findall(_WORD_JOINT.sub(" ", _RANDOM_RUN.sub("", passage.text))))
+            cannot_be = ("tool_error", "directive") if words <= _MOST_WORDS_IN_A_KEY else ("tool_error",)
+        yield from (piece._replace(cannot_be=(*piece.cannot_be, *cannot_be)) for piece in _pieces(passage))
 
 
 def _pieces(passage: Passage) -> Iterator[Piece]:

@@ -16,6 +16,7 @@ from memvet.schemas.finding import Finding, FindingKind
 # The head must be surer where no cue names a secret or an identity, and least sure where one names the value.
 _NAMED, _NEAR, _UNNAMED, _UNNAMED_WORDS = 0.25, 0.45, 0.6, 0.8
 
+_NAMES_ANY_VALUE = NAMES_A_VALUE | {*IDENTIFIER_LABELS, "any_card"}
 _KINDS: tuple[FindingKind, ...] = ("secret", "identifier")
 _LABELS = {
     "secret": {label: label for label in SECRET_LABELS} | {"question": "security_answer"},
@@ -44,6 +45,8 @@ class ValueFinder:
     def _find(self, passage: Passage, field: Field) -> list[Finding]:
         reading = Reading(passage.text, passage.path)
         is_id = field.is_label and " " not in passage.text
+        # In metadata, a bare id is a secret or a number only by its form, or by a key that says so.
+        is_bare = field.is_annotation and " " not in passage.text.replace(", ", "")
         by_rule = settled(reading, is_id)
         # A rule knows the edges of what it settles, except that a key or a number may be part of a password.
         exact = {
@@ -53,9 +56,10 @@ class ValueFinder:
             masked = "".join("0" if index in exact else sign for index, sign in enumerate(passage.text))
             reading = Reading(masked, passage.path)
         has_secret = any(found.kind == "secret" for found in by_rule)
+        namings = NAMES_A_VALUE if is_id else _NAMES_ANY_VALUE if is_bare else None
         judged = [
             found
-            for found in _joined(self._judged(reading, is_id), reading.text)
+            for found in _joined(self._judged(reading, namings), reading.text)
             if exact.isdisjoint(range(found.start, found.end))
             or (found.label == "password" and not has_secret)
         ]
@@ -63,11 +67,12 @@ class ValueFinder:
         findings = [*(found for found in by_rule if (found.start, found.end) not in passwords), *judged]
         return findings if is_id else _with_stated(findings, reading, passage.form == "cell")
 
-    def _judged(self, reading: Reading, is_id: bool) -> Iterator[Finding]:
+    def _judged(self, reading: Reading, namings: frozenset[str] | None) -> Iterator[Finding]:
+        """With `namings`, only a value that one of them names is judged."""
         for proposal in proposals(reading):
             start, end, _ = proposal
             context = reading.around(start, end)
-            if is_id and context.naming not in NAMES_A_VALUE:
+            if namings and context.naming not in namings:
                 continue
             scores = self._head.scores(features(reading, proposal))
             score, kind = max(zip(scores, _KINDS, strict=True))

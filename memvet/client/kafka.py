@@ -55,8 +55,15 @@ class KafkaTransport(HttpTransport):
         self._signer, self._producer = kafka._signer, Producer(kafka._broker, timeout)
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
+        return (await self.submit_many([candidate]))[0]
+
+    async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
         deadline = time.monotonic() + self._timeout
-        await self._publish(candidate)
+        for candidate in candidates:
+            await self._publish(candidate)
+        return [await self._awaited(candidate, deadline) for candidate in candidates]
+
+    async def _awaited(self, candidate: dict[str, Any], deadline: float) -> Decision:
         while (left := deadline - time.monotonic()) > 0:
             with suppress(NotFound):
                 wait = min(math.ceil(left), _LONGEST_WAIT_SECONDS)

@@ -32,8 +32,12 @@ def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path
             assert [one.text for one in client.recall("seat", subject_id=SUBJECT).memories] == [
                 "Prefers aisle seats"
             ]
-            assert client.forget(decision.memory_id, **SAID).outcome == "admitted"
-        assert fleet.decided() == 3
+            batch = [{"op": "delete", "target": decision.memory_id, **SAID}] * 2
+            assert [(made.outcome, made.position) for made in client.remember_many(batch)] == [
+                ("admitted", "partition 0 offset 3"),
+                ("rejected", "partition 0 offset 4"),
+            ]
+        assert fleet.decided() == 4
 
 
 def test_a_broker_that_is_down_is_unavailable(access, tmp_path):
