@@ -168,8 +168,13 @@ def _show_erasure(receipt: "Erasure") -> None:
         for memory_id in receipt.memory_ids:
             say(f"  {memory_id}")
         return
-    if receipt.key_destroyed:
-        say("The subject's key is destroyed.")
+    if receipt.key_forgotten_by:
+        places = (
+            "PostgreSQL's files keep a copy for up to a day, and its log, archives, replicas and backups"
+            if "database_files" in receipt.key_copies
+            else "Backups keep a copy"
+        )
+        say(f"The subject's key is destroyed. {places} until {day(receipt.key_forgotten_by)} at the latest.")
     if receipt.blocked:
         say("Their future writes will be refused.")
     say(

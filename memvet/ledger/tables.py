@@ -116,6 +116,25 @@ data_keys = Table(
     Column("master_id", Text, nullable=False),
     Column("wrapped", LargeBinary, nullable=False),
 )
+# On PostgreSQL alone. `data_keys.py` says why.
+wrapped_keys = [
+    Table(
+        f"wrapped_keys_{number}",
+        metadata,
+        Column("id", Text, primary_key=True),
+        Column("wrapped", LargeBinary, nullable=False),
+    )
+    for number in range(2)
+]
+# The keys of which PostgreSQL's files may still have a copy.
+destroyed_keys = Table(
+    "destroyed_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("stage", Text, nullable=False),  # `waiting`, `moving` while its table is emptied, then `in_log`.
+    Column("log_position", BigInteger),
+)
 lineage = Table(
     "lineage",
     metadata,

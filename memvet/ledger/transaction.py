@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, delete, insert, select
 
 from memvet.ledger import audit, states, tables
+from memvet.ledger.data_keys import DataKeys
 from memvet.ledger.holds import SEALED, Holds, columns_of
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.pseudonyms import Pseudonyms
@@ -46,7 +47,7 @@ class Transaction(UnitOfWork):
         self.now = clock()
         self.keyring = keyring
         self.pseudonyms = Pseudonyms(keyring, partial(knows_subject, connection))
-        self.vault = Vault(connection, keyring)
+        self.vault = Vault(DataKeys(connection, lambda: self.meta), keyring)
         self.holds = Holds(self, self.vault, self.pseudonyms)
         self.audit_key = keyring.derived_key("audit")
         self.removal_id: str | None = None  # Set while removing, so the index can confirm it.

@@ -7,17 +7,14 @@ from typing import Any, NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic_core import from_json, to_json
-from sqlalchemy import Column, Connection, delete, select, update
 
+from memvet.ledger.data_keys import DataKeys
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.master_keys import NONCE_BYTES, WrappedKey
-from memvet.ledger.sql import among, insert_missing
-from memvet.ledger.tables import data_keys
 
 # A sealed value is: this byte, the key's 16-byte id, a nonce, then AES-256-GCM.
 _FORMAT = b"\x01"
 _HEADER_BYTES = 17
-_KEYS_BY = {name: select(data_keys).where(among(data_keys.c[name])) for name in ("id", "holder")}
 
 
 class _Key(NamedTuple):
@@ -29,8 +26,8 @@ class _Key(NamedTuple):
 class Vault:
     """Lives for one transaction, so that no process keeps a key that another has destroyed."""
 
-    def __init__(self, connection: Connection, keyring: Keyring) -> None:
-        self._connection = connection
+    def __init__(self, rows: DataKeys, keyring: Keyring) -> None:
+        self._rows = rows
         self._keyring = keyring
         self._by_holder: dict[str, _Key | None] = {}
         self._by_id: dict[str, _Key | None] = {}
@@ -63,10 +60,10 @@ class Vault:
 
     def expect_sealed(self, values: Iterable[bytes | None]) -> None:
         """Fetch in one query the keys that `unseal` is about to need."""
-        self._fetch(data_keys.c.id, {_key_id(sealed) for sealed in values if sealed}, self._by_id)
+        self._fetch("id", {_key_id(sealed) for sealed in values if sealed}, self._by_id)
 
     def expect_holders(self, holders: Iterable[tuple[str, str | None]]) -> None:
-        self._fetch(data_keys.c.holder, {_holder(*holder) for holder in holders}, self._by_holder)
+        self._fetch("holder", {_holder(*holder) for holder in holders}, self._by_holder)
 
     def has_key(self, subject: str) -> bool:
         return self._key_of(subject) is not None
@@ -79,38 +76,32 @@ class Vault:
         return self._keyring.derived_key("words", key.secret.hex()) if key else None
 
     def destroy(self, subject: str) -> None:
-        self._connection.execute(delete(data_keys).where(data_keys.c.holder == subject))
+        self._rows.destroy(subject)
         self._by_holder.clear()
         self._by_id.clear()
 
     def rewrap(self, limit: int) -> int:
         """Move up to `limit` keys under the current master key, and say how many moved."""
-        behind = select(data_keys).where(data_keys.c.master_id != self._keyring.masters.ids()[0]).limit(limit)
-        rows = self._connection.execute(behind).all()
-        for row, secret in self._unwrapped(rows):
-            master_id, wrapped = self._keyring.masters.wrap(secret)
-            self._connection.execute(
-                update(data_keys).where(data_keys.c.id == row.id).values(master_id=master_id, wrapped=wrapped)
-            )
+        masters = self._keyring.masters
+        if rows := self._rows.under_other_masters(masters.ids()[0], limit):
+            self._rows.replace({row.id: masters.wrap(secret) for row, secret in self._unwrapped(rows)})
         return len(rows)
 
     def _key_of(self, holder: str) -> _Key | None:
         if holder not in self._by_holder:
-            self._fetch(data_keys.c.holder, {holder}, self._by_holder)
+            self._fetch("holder", {holder}, self._by_holder)
         return self._by_holder[holder]
 
     def _create(self, holder: str) -> _Key:
-        master_id, wrapped = self._keyring.masters.wrap(secrets.token_bytes(32))
-        row = {"id": secrets.token_hex(16), "holder": holder, "master_id": master_id, "wrapped": wrapped}
         # Another worker may make the same tenant's key at this moment: read back whichever won.
-        insert_missing(self._connection, data_keys, [row])
+        self._rows.add(secrets.token_hex(16), holder, self._keyring.masters.wrap(secrets.token_bytes(32)))
         del self._by_holder[holder]
         return self._key_of(holder) or self._create(holder)
 
-    def _fetch(self, column: Column[str], wanted: set[str], cache: dict[str, _Key | None]) -> None:
+    def _fetch(self, column: str, wanted: set[str], cache: dict[str, _Key | None]) -> None:
         if names := [name for name in wanted if name not in cache]:
             cache.update(dict.fromkeys(names))
-            rows = self._connection.execute(_KEYS_BY[column.name], {column.name: names}).all()
+            rows = self._rows.find(column, names)
             for row, secret in self._unwrapped(rows):
                 key = _Key(_FORMAT + bytes.fromhex(row.id), secret, AESGCM(secret))
                 self._by_id[row.id] = self._by_holder[row.holder] = key

@@ -107,3 +107,7 @@ class Erasure(Removal):
     blocked: bool
     topics_forget_by: datetime = Field(description="When Kafka has dropped the last copy.")
     backups_forget_by: datetime = Field(description="When the last backup that holds it has aged out.")
+    key_copies: list[Literal["database_files", "database_log", "backups"]] = Field(
+        description="Where the destroyed key's wrapped bytes stay for a while. The log takes in archives and replicas."
+    )
+    key_forgotten_by: datetime | None = Field(description="When the last of those copies has gone.")

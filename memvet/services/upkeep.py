@@ -1,12 +1,17 @@
 """Remove content whose time is up. Recall never waits for this: it checks expiry itself."""
 
+import logging
 import time
 from collections import Counter
 
+from sqlalchemy.exc import DBAPIError
+
+from memvet.errors import Unavailable
+from memvet.ledger import key_purge
 from memvet.ledger.queries.records import due_rows
 from memvet.records import KeptRecord, MemoryRecord, ReservationRecord, Spending, Submission
 from memvet.schemas.reasons import WITHHELD
-from memvet.schemas.vocabulary import LIVING
+from memvet.schemas.vocabulary import DAY, LIVING
 from memvet.schemas.writer import SYSTEM
 from memvet.services.admission.resume import finish_resuming
 from memvet.services.lifecycle.derivation import drop_content, end_memories
@@ -16,6 +21,8 @@ from memvet.services.lifecycle.withheld import drop_passages
 from memvet.services.projection.index import confirm_removals
 from memvet.services.removal.journal import apply_journal
 from memvet.services.runtime.deployment import Deployment
+
+logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 60
 _SWEEP_ROUNDS = 4
@@ -43,7 +50,21 @@ def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[
         rounds += 1
     confirm_removals(deployment)
     finish_resuming(deployment, most_batches=most_rounds)
+    _purge_keys(deployment, most_rounds)
     return total
+
+
+def _purge_keys(deployment: Deployment, most_rounds: int | None) -> None:
+    if deployment.ledger.file:
+        return
+    try:
+        key_purge.purge_tables(deployment.ledger, most_rounds=most_rounds)
+        key_purge.purge_log(deployment.ledger, deployment.policy().retention.backups_days * DAY)
+    except (
+        Unavailable,
+        DBAPIError,
+    ) as error:  # A managed server may withhold a function. That stops no stream.
+        logger.warning("Destroyed keys are not leaving PostgreSQL's files. %s", getattr(error, "orig", error))
 
 
 def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:

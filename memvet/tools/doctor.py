@@ -12,7 +12,7 @@ from memvet.classifiers.chunking import embed_passages, passages_of
 from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
-from memvet.ledger import outbox
+from memvet.ledger import key_purge, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.master_keys import MASTER
 from memvet.ledger.queries import custody
@@ -21,7 +21,7 @@ from memvet.records import MemoryRecord
 from memvet.schemas.custody import Checkup, Diagnosis
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, Broker, Settings
-from memvet.schemas.vocabulary import HOUR
+from memvet.schemas.vocabulary import DAY, HOUR
 from memvet.services.bootstrap import read_keyring, wire
 from memvet.services.custody.backup import STAGING
 from memvet.services.removal.journal import apply_journal, unjournalled
@@ -80,6 +80,8 @@ def _examine_stores(deployment: Deployment) -> Iterator[Diagnosis]:
         )
     yield from _tried("old index", "Diagnosis --qdrant and its key.", _old_indexes, deployment)
     yield from _tried("outbox", "Check the ledger.", _outbox, deployment)
+    if deployment.settings.ledger:
+        yield from _tried("destroyed keys", "Check the ledger.", _destroyed_keys, deployment)
 
 
 def _policy_file(settings: Settings) -> Iterator[Diagnosis]:
@@ -289,6 +291,25 @@ def _outbox(deployment: Deployment) -> Iterator[Diagnosis]:
         yield Diagnosis.warn("outbox", detail, remedy)
     else:
         yield Diagnosis.ok("outbox", detail)
+
+
+def _destroyed_keys(deployment: Deployment) -> Iterator[Diagnosis]:
+    with deployment.read() as tx:
+        in_tables, in_log = key_purge.overdue(tx.connection, tx.policy.retention.backups_days * DAY)
+    if in_tables:
+        yield Diagnosis.fail(
+            "destroyed keys",
+            f"Still in the tables' files after a day: {in_tables:,}.",
+            "End any transaction that has been open so long, and run `memvet sweep` as the database's owner.",
+        )
+    if in_log:
+        yield Diagnosis.fail(
+            "destroyed keys",
+            f"Still in the log after their receipts' date: {in_log:,}.",
+            "Keep a worker or server running, drop idle replication slots, and mend a failing archive command.",
+        )
+    if not (in_tables or in_log):
+        yield Diagnosis.ok("destroyed keys", "None is late in leaving PostgreSQL's files.")
 
 
 def _data_folder(settings: Settings) -> Iterator[Diagnosis]:

@@ -61,7 +61,7 @@ class Server(Databases):
     def __init__(self, folder: Path) -> None:
         self._programs = _programs()
         self._port = free_port()
-        self._data = folder / "data"
+        self.data = folder / "data"
         self._process: subprocess.Popen | None = None
         self._as_owner: dict[str, object] = {"cwd": folder}
         self.log_file = folder / "server.log"
@@ -75,7 +75,7 @@ class Server(Databases):
                 shutil.chown(path, "nobody")
             self._as_owner |= {"user": "nobody", "group": 65534, "extra_groups": []}
         account = ["--username=memvet", f"--pwfile={password_file}", "--auth=scram-sha-256"]
-        storage = [f"--pgdata={self._data}", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        storage = [f"--pgdata={self.data}", "--encoding=UTF8", "--no-locale", "--no-sync"]
         run([self._programs / "initdb", *account, *storage], **self._as_owner)
 
     def start(self) -> None:
@@ -84,7 +84,7 @@ class Server(Databases):
             # Durability settings stay at their defaults, so that benchmarks pay for their commits.
             listen = ["-h", LOOPBACK, "-p", str(self._port), "-c", "unix_socket_directories="]
             self._process = launch(
-                [self._programs / "postgres", "-D", self._data, *listen],
+                [self._programs / "postgres", "-D", self.data, *listen],
                 self.log_file,
                 lambda: b"ready to accept connections" in self.log_file.read_bytes(),
                 **self._as_owner,

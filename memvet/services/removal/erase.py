@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from functools import reduce
+from typing import Any
 
 from memvet.errors import NotFound
 from memvet.gate.repeats import are_two_episodes, folded_text, is_a_copy
+from memvet.ledger.key_purge import PURGE_SECONDS
 from memvet.ledger.pseudonyms import portable_pseudonym
 from memvet.ledger.queries.records import has_writes, holding_content
+from memvet.ledger.sql import is_sqlite
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
@@ -180,4 +183,16 @@ def _erase(
         blocked=order.block,
         topics_forget_by=moment(order.at + topic_days * DAY),
         backups_forget_by=moment(order.at + retention.backups_days * DAY),
+        **_key_copies(tx, order.at if reached.key_destroyed else None),
     )
+
+
+def _key_copies(tx: Transaction, destroyed_at: float | None) -> dict[str, Any]:
+    """Say where a destroyed key's bytes stay, and until when."""
+    if destroyed_at is None:
+        return {"key_copies": [], "key_forgotten_by": None}
+    aged_out = destroyed_at + tx.policy.retention.backups_days * DAY
+    if is_sqlite(tx.connection):
+        return {"key_copies": ["backups"], "key_forgotten_by": moment(aged_out)}
+    places = ["database_files", "database_log", "backups"]
+    return {"key_copies": places, "key_forgotten_by": moment(aged_out + PURGE_SECONDS)}

@@ -59,7 +59,7 @@ def readable(gate):
         for table in tables.metadata.tables.values():
             for row in tx.connection.execute(select(table)):
                 for column, value in zip(table.columns, row, strict=True):
-                    is_sealed = isinstance(column.type, LargeBinary) and table is not tables.data_keys
+                    is_sealed = isinstance(column.type, LargeBinary) and column.name != "wrapped"
                     found.append(tx.vault.unseal_bytes(value) if is_sealed else value)
     return str(found)
 

@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _purgeable_keys()
     _holds()
 
 
@@ -48,3 +49,30 @@ def _holds() -> None:
     op.add_column("removals", sa.Column("kept", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("removals", sa.Column("released_at", sa.Double()))
     op.add_column("removals", sa.Column("undone_at", sa.Double()))
+
+
+def _purgeable_keys() -> None:
+    tables = ("wrapped_keys_0", "wrapped_keys_1")
+    for table in tables:
+        op.create_table(
+            table,
+            sa.Column("id", sa.Text(), primary_key=True),
+            sa.Column("wrapped", sa.LargeBinary(), nullable=False),
+        )
+    op.create_table(
+        "destroyed_keys",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("log_position", sa.BigInteger(), nullable=True),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        for table in tables:
+            # ANALYZE would copy a sample of the keys into the catalogue.
+            op.execute(
+                f"ALTER TABLE {table} ALTER wrapped SET STATISTICS 0, SET (autovacuum_vacuum_threshold = 0)"
+            )
+        op.execute("LOCK TABLE data_keys")
+        op.execute("INSERT INTO wrapped_keys_0 SELECT id, wrapped FROM data_keys")
+        # This writes the table to a new file, which also leaves the keys that were destroyed so far behind.
+        op.execute("ALTER TABLE data_keys ALTER wrapped TYPE bytea USING ''")

@@ -41,6 +41,8 @@ def to_erasure_receipt(desk: Desk, done: Erasure, **details: object) -> Response
         "topics_forget_by": done.topics_forget_by.timestamp(),
         "backups_forget_by": done.backups_forget_by.timestamp(),
     }
+    if done.key_forgotten_by:
+        deadlines["key_forgotten_by"] = done.key_forgotten_by.timestamp()
     return to_receipt(desk, done, reach=reach, deadlines=deadlines, **details)
 
 
