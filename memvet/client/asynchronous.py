@@ -6,13 +6,19 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack, overload
 
+from memvet.client.conversations.extraction import Extract
+from memvet.client.conversations.messages import read_turns
+from memvet.client.conversations.remembering import Conversation, FactlessTurns, conversation_name
 from memvet.client.fields import (
     CandidateFields,
     ChangeFields,
+    ConversationArguments,
+    ConversationFields,
     FilterFields,
     Ids,
+    Messages,
     ReaderFields,
     RecallFields,
     checked,
@@ -24,6 +30,7 @@ from memvet.errors import InvalidInput, NotFound
 from memvet.formats.records import NOT_UTF8, parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.candidate import MOST_CANDIDATES, Candidate
+from memvet.schemas.conversation import ConversationRequest
 from memvet.schemas.decision import Decision
 from memvet.schemas.listing import LONGEST_PAGE, batches
 from memvet.schemas.memory import Memory
@@ -41,6 +48,8 @@ from memvet.schemas.recall import (
     Reader,
     Recall,
     RecallRequest,
+    SessionMemory,
+    SessionRequest,
 )
 from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import Scope
@@ -50,6 +59,7 @@ class AsyncClient:
     """One writer in one tenant, for asyncio. `purpose` serves the calls that name none.
 
     `timeout` bounds a call with its retries, in seconds. With `kafka`, writes go as signed records.
+    `extractor` finds the facts in conversations.
     """
 
     def __init__(
@@ -61,22 +71,26 @@ class AsyncClient:
         purpose: str,
         kafka: Kafka | None = None,
         timeout: float = 30,
+        extractor: Extract | None = None,
     ) -> None:
         transport = (
             KafkaTransport(url, token, timeout, kafka) if kafka else HttpTransport(url, token, timeout)
         )
-        self._attach(transport, tenant_id, purpose)
+        self._attach(transport, tenant_id, purpose, extractor)
 
     @classmethod
-    def over(cls, transport: Transport, tenant_id: str, purpose: str) -> Self:
+    def over(
+        cls, transport: Transport, tenant_id: str, purpose: str, extractor: Extract | None = None
+    ) -> Self:
         """Make a client on another way into a deployment."""
         client = cls.__new__(cls)
-        client._attach(transport, tenant_id, purpose)
+        client._attach(transport, tenant_id, purpose, extractor)
         return client
 
-    def _attach(self, transport: Transport, tenant_id: str, purpose: str) -> None:
+    def _attach(self, transport: Transport, tenant_id: str, purpose: str, extractor: Extract | None) -> None:
         reader = checked(Reader, tenant_id=tenant_id, purpose=purpose)
         self._way, self._tenant, self._purpose = transport, reader.tenant_id, reader.purpose
+        self._extractor, self._factless = extractor, FactlessTurns()
         self._closed = False
         self._identity: Identity | None = None
 
@@ -105,8 +119,25 @@ class AsyncClient:
             self._closed = True
             await self._way.close()
 
-    async def remember(self, text: str | None = None, **fields: Unpack[CandidateFields]) -> Decision:
-        """Offer a candidate to the gate. A rejection or a hold is an answer, not an error: read `outcome`."""
+    @overload
+    async def remember(self, text: str | None = None, **fields: Unpack[CandidateFields]) -> Decision: ...
+
+    @overload
+    async def remember(
+        self, messages: Messages, **fields: Unpack[ConversationArguments]
+    ) -> builtins.list[Decision]: ...
+
+    async def remember(self, text: Any = None, **fields: Any) -> Decision | builtins.list[Decision]:  # type: ignore[misc]
+        """Offer a candidate to the gate. A rejection or a hold is an answer, not an error: read `outcome`.
+
+        Given chat messages, it offers their facts, each under its own source, and gives a list of decisions.
+        """
+        if "messages" in fields:
+            if text is not None:
+                raise InvalidInput("Give a text or messages, not both.")
+            return await self._remember_conversation(fields.pop("messages"), fields)
+        if isinstance(text, list | tuple | Mapping) or hasattr(text, "model_dump"):
+            return await self._remember_conversation(text, fields)
         return await self._submit({"text": text, **fields})
 
     async def remember_many(self, candidates: Iterable[Mapping[str, Any]]) -> builtins.list[Decision]:
@@ -179,6 +210,18 @@ class AsyncClient:
             update={"active_ids": [name for part in answers for name in part.active_ids]}
         )
 
+    async def list_session(
+        self, session_id: str, *, subject_id: str | None = None
+    ) -> builtins.list[SessionMemory]:
+        """Name the active memories that this writer wrote under a session id, for a store that keeps copies."""
+        fields = self._in_tenant(
+            {"purpose": self._purpose, "session_id": session_id, "subject_id": subject_id}
+        )
+        pages = [await self._transport.session_page(checked(SessionRequest, **fields))]
+        while cursor := pages[-1].next_cursor:
+            pages.append(await self._transport.session_page(checked(SessionRequest, cursor=cursor, **fields)))
+        return [memory for page in pages for memory in page.items]
+
     async def identity(self) -> Identity:
         """Say whom the credential stands for. `subject_id` is set if it is bound to one subject."""
         self._identity = self._identity or await self._transport.identity()
@@ -239,6 +282,34 @@ class AsyncClient:
     def _about(self, memory_id: str, reader: ReaderFields) -> MemoryRequest:
         fields = self._in_tenant({"purpose": self._purpose, **reader})
         return checked(MemoryRequest, memory_id=memory_id, **fields)
+
+    async def _remember_conversation(
+        self, messages: object, fields: dict[str, Any]
+    ) -> builtins.list[Decision]:
+        extractor, ref = fields.pop("extractor", self._extractor), fields.pop("source_ref", None)
+        renew, turns = fields.pop("renew", False), read_turns(messages)
+        if not (extractor is None or callable(extractor)):
+            raise InvalidInput("extractor: give a memvet.Extractor, or a callable.")
+        if own := sorted(
+            fields.keys() & CandidateFields.__annotations__.keys() - ConversationFields.__annotations__.keys()
+        ):
+            raise InvalidInput(
+                f"{own[0]}: each fact of a conversation has its own. `source_ref` names them all."
+            )
+        # A mistake in the fields must not wait until the extractor has been paid.
+        common = await self._record(fields | {"text": "-", "source": {"type": "user", "ref": ref or "-"}})
+        request = checked(
+            ConversationRequest,
+            tenant_id=self._tenant,
+            purpose=common["purposes"][0],
+            subject_id=common.get("subject_id"),
+            name=conversation_name(common, ref, extracts=extractor is not None),
+            turns=[{"source_type": turn.source_type, "text": turn.text} for turn in turns],
+            renew=renew,
+        )
+        prepared = await self._transport.prepare_conversation(request)
+        conversation = Conversation(turns, prepared.turns, fields, ref, extractor, self._factless)
+        return await conversation.remember(self.remember_many)
 
     async def _submit(self, fields: dict[str, object]) -> Decision:
         return await self._transport.submit(await self._record(fields))

@@ -1,16 +1,20 @@
 """The same calls for code without asyncio, and for notebooks, whose own loop is busy."""
 
 import asyncio
+import builtins
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
 from memvet.client.asynchronous import AsyncClient
+from memvet.client.conversations.extraction import Extract
+from memvet.client.fields import CandidateFields, ConversationArguments, Messages
 from memvet.client.kafka import Kafka
 from memvet.client.transport import Transport
+from memvet.schemas.decision import Decision
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -38,9 +42,18 @@ class Client:
         purpose: str,
         kafka: Kafka | None = None,
         timeout: float = 30,
+        extractor: Extract | None = None,
     ) -> None:
         self._attach(
-            AsyncClient(url, token=token, tenant_id=tenant_id, purpose=purpose, kafka=kafka, timeout=timeout)
+            AsyncClient(
+                url,
+                token=token,
+                tenant_id=tenant_id,
+                purpose=purpose,
+                kafka=kafka,
+                timeout=timeout,
+                extractor=extractor,
+            )
         )
 
     @classmethod
@@ -66,9 +79,23 @@ class Client:
     @cached_property
     def asynchronous(self) -> AsyncClient:
         """The same client for asyncio. Its calls may be awaited on any event loop."""
-        return AsyncClient.over(cast(Transport, _OnOwnLoop(self)), self.tenant_id, self.purpose)
+        return AsyncClient.over(
+            cast(Transport, _OnOwnLoop(self)), self.tenant_id, self.purpose, self._calls._extractor
+        )
 
-    remember = _blocking(AsyncClient.remember)
+    if TYPE_CHECKING:  # `_blocking` would keep only the first overload.
+
+        @overload
+        def remember(self, text: str | None = None, **fields: Unpack[CandidateFields]) -> Decision: ...
+
+        @overload
+        def remember(
+            self, messages: Messages, **fields: Unpack[ConversationArguments]
+        ) -> builtins.list[Decision]: ...
+
+        def remember(self, *arguments: Any, **fields: Any) -> Any: ...
+    else:
+        remember = _blocking(AsyncClient.remember)
     remember_many = _blocking(AsyncClient.remember_many)
     forget = _blocking(AsyncClient.forget)
     decision = _blocking(AsyncClient.decision)
@@ -78,6 +105,7 @@ class Client:
     list_all = _blocking(AsyncClient.list_all)
     history = _blocking(AsyncClient.history)
     check_copies = _blocking(AsyncClient.check_copies)
+    list_session = _blocking(AsyncClient.list_session)
     identity = _blocking(AsyncClient.identity)
     may_authorize = _blocking(AsyncClient.may_authorize)
     record_action = _blocking(AsyncClient.record_action)

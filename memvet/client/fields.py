@@ -5,8 +5,9 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, Literal, Required, TypedDict, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
+from memvet.client.conversations.extraction import Extract
 from memvet.errors import InvalidInput
 from memvet.formats.yaml_files import describe_faults
 from memvet.schemas.candidate import Source
@@ -14,15 +15,14 @@ from memvet.schemas.vocabulary import Basis, Kind, Label, Model, Op, Scope, Sour
 
 M = TypeVar("M", bound=Model)
 
+# Chat messages, or one: dicts, or an SDK's objects.
+Messages = Sequence[Any] | Mapping[str, Any] | BaseModel
 
-class ChangeFields(TypedDict, total=False):
-    """Who asks for a change, and whose memory it is."""
 
-    source: Required[Source | Mapping[str, str]]
+class _OwnerFields(TypedDict, total=False):
     subject_id: str | None
     purposes: Sequence[str]
     scope: Scope
-    candidate_id: str | None
     reservation_id: str | None
     receipt_id: str | None
     agent_id: str | None
@@ -31,16 +31,19 @@ class ChangeFields(TypedDict, total=False):
     model: str | None
 
 
-class CandidateFields(ChangeFields, total=False):
-    value: Any
+class ChangeFields(_OwnerFields, total=False):
+    """Who asks for a change, and whose memory it is."""
+
+    source: Required[Source | Mapping[str, str]]
+    candidate_id: str | None
+
+
+class ConversationFields(_OwnerFields, total=False):
+    """What all of a conversation's facts can have in common."""
+
     metadata: Mapping[str, Any] | None
     tags: Sequence[str] | None
-    occurrence: int
-    basis: Basis | None
     kind: Kind
-    op: Op
-    target: str | None
-    key: str | None
     derived_from: Sequence[str]
     consent: Literal["explicit", "none"] | None
     consent_ref: str | None
@@ -51,6 +54,21 @@ class CandidateFields(ChangeFields, total=False):
     confidence: float | None
     observed_at: datetime | str | None
     expires_at: datetime | str | None
+
+
+class ConversationArguments(ConversationFields, total=False):
+    extractor: Extract | None
+    source_ref: str | None
+    renew: bool
+
+
+class CandidateFields(ChangeFields, ConversationFields, total=False):
+    value: Any
+    occurrence: int
+    basis: Basis | None
+    op: Op
+    target: str | None
+    key: str | None
 
 
 class ReaderFields(TypedDict, total=False):

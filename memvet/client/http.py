@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.formats.kafka import candidate_record
 from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision, DecisionBatch
 from memvet.schemas.recall import (
     Action,
@@ -27,6 +28,8 @@ from memvet.schemas.recall import (
     MemoryRequest,
     Recall,
     RecallRequest,
+    SessionPage,
+    SessionRequest,
 )
 from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import Model
@@ -87,6 +90,12 @@ class HttpTransport:
 
     async def check_copies(self, request: CopiesRequest) -> Copies:
         return _read(Copies, await self._post("/v1/copies", request))
+
+    async def session_page(self, request: SessionRequest) -> SessionPage:
+        return _read(SessionPage, await self._post("/v1/copies/session", request))
+
+    async def prepare_conversation(self, request: ConversationRequest) -> PreparedConversation:
+        return _read(PreparedConversation, await self._post("/v1/conversations/prepare", request))
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return _read(Authority, await self._post("/v1/authorize", request))

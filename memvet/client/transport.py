@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision
 from memvet.schemas.recall import (
     Action,
@@ -16,6 +17,8 @@ from memvet.schemas.recall import (
     MemoryRequest,
     Recall,
     RecallRequest,
+    SessionPage,
+    SessionRequest,
 )
 from memvet.schemas.token import Identity
 
@@ -40,6 +43,10 @@ class Transport(Protocol):
     async def history(self, request: MemoryRequest) -> Recall: ...
 
     async def check_copies(self, request: CopiesRequest) -> Copies: ...
+
+    async def session_page(self, request: SessionRequest) -> SessionPage: ...
+
+    async def prepare_conversation(self, request: ConversationRequest) -> PreparedConversation: ...
 
     async def authorize(self, request: AuthorityRequest) -> Authority: ...
 

@@ -8,9 +8,11 @@ from os import PathLike
 from typing import Any, TypeVar
 
 from memvet.client import AsyncClient, Client
+from memvet.client.conversations.extraction import Extract
 from memvet.client.fields import checked
 from memvet.errors import InvalidInput, NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision
 from memvet.schemas.memory import Memory
 from memvet.schemas.raw import RawRecord
@@ -27,6 +29,8 @@ from memvet.schemas.recall import (
     Reader,
     Recall,
     RecallRequest,
+    SessionPage,
+    SessionRequest,
 )
 from memvet.schemas.settings import Settings
 from memvet.schemas.stores import DEFAULT_DATA
@@ -34,13 +38,14 @@ from memvet.schemas.token import READERS, Identity
 from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
+from memvet.services.admission.conversations import prepare_conversation
 from memvet.services.bootstrap import open_deployment
 from memvet.services.recall.actions import record_action
 from memvet.services.recall.browse import browse
 from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
 from memvet.services.recall.via_server import recall_through_server
-from memvet.services.reports.mirrors import Mirror, check_copies
+from memvet.services.reports.mirrors import check_copies, session_page
 from memvet.services.review.queue import find_decision
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -57,6 +62,7 @@ def open(
     tenant_id: str,
     purpose: str,
     writer: str | None = None,
+    extractor: Extract | None = None,
     **options: str | PathLike[str] | None,
 ) -> Client:
     """Open a client on the folder `data`, which is made if need be. No server runs.
@@ -72,7 +78,7 @@ def open(
     except BaseException:
         stores.close()
         raise
-    client = LocalClient.over(stores.client(writer, tenant_id, purpose))
+    client = LocalClient.over(AsyncClient.over(LocalTransport(stores, writer), tenant_id, purpose, extractor))
     client.ledger_reader = LedgerReader(LocalTransport(stores, writer), tenant_id, purpose)
     return client
 
@@ -157,6 +163,12 @@ class LocalTransport:
     async def check_copies(self, request: CopiesRequest) -> Copies:
         return await self._run(partial(check_copies, request=request), request.tenant_id)
 
+    async def session_page(self, request: SessionRequest) -> SessionPage:
+        return await self._run(partial(session_page, request=request), request.tenant_id)
+
+    async def prepare_conversation(self, request: ConversationRequest) -> PreparedConversation:
+        return await self._run(partial(prepare_conversation, request=request), request.tenant_id)
+
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(
             lambda deployment, by: may_authorize(deployment, by, request), request.tenant_id
@@ -208,7 +220,6 @@ class LedgerReader:
 
     def __init__(self, transport: LocalTransport, tenant: str, purpose: str) -> None:
         self._transport, self.tenant, self.purpose = transport, tenant, purpose
-        self.mirror = Mirror(transport.stores.deployment, self.tenant, self.purpose)
 
     def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
         """Read one person's own memories. `narrowing` is as for the service of this name."""

@@ -97,6 +97,25 @@ class Copies(Model):
     active_ids: list[str] = Field(description="Those asked about that are in use. Drop copies of the others.")
 
 
+class SessionRequest(Reader):
+    session_id: Label
+    cursor: str | None = Field(default=None, max_length=256)
+
+
+class SessionMemory(Model):
+    """Whose a memory is, without its content."""
+
+    memory_id: str
+    subject_id: str | None
+    agent_id: str | None
+    run_id: str | None
+
+
+class SessionPage(Model):
+    items: list[SessionMemory]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
 class AuthorityRequest(MemoryRequest):
     """The memory that an action would rest on."""
 

@@ -1,17 +1,12 @@
 """For a store that holds copies of memories, and must follow their admission and removal."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-
 from memvet.errors import Denied
 from memvet.ledger.queries.records import count_removals
 from memvet.records import MemoryRecord
-from memvet.schemas.listing import Page, Selection, every_item
+from memvet.schemas.listing import Selection
 from memvet.schemas.memory import Memory
-from memvet.schemas.recall import Copies, CopiesRequest
-from memvet.schemas.token import READERS
-from memvet.services.lifecycle.lookup import owned
-from memvet.services.lifecycle.views import memory_views
+from memvet.schemas.recall import Copies, CopiesRequest, SessionPage, SessionRequest
+from memvet.schemas.token import READERS, WRITERS
 from memvet.services.reports.memories import memory_page
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -38,44 +33,16 @@ def check_copies(deployment: Deployment, principal: Principal, request: CopiesRe
         )
 
 
-@dataclass(frozen=True)
-class Mirror:
-    """One tenant and purpose, as a process that has the stores open copies them. It leaves no receipt."""
+def session_page(deployment: Deployment, principal: Principal, request: SessionRequest) -> SessionPage:
+    """Name a page of the active memories that the caller wrote under a session id. An operator sees any writer's."""
+    principal.require(WRITERS, request.tenant_id)
+    request = principal.require_reader(request)
 
-    deployment: Deployment
-    tenant: str
-    purpose: str
+    def is_theirs(memory: Memory) -> bool:
+        is_own = principal.role == "operator" or memory.writer == principal.name
+        return is_own and memory.session_id == request.session_id and request.purpose in memory.purposes
 
-    @property
-    def name(self) -> str:
-        """Name the mirror.
-
-        With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased".
-        """
-        return f"{self.deployment.identity[:12]}/{self.tenant}/{self.purpose}"
-
-    def count_removals(self) -> int:
-        with self.deployment.read() as tx:
-            return count_removals(tx, self.tenant)
-
-    def active_ids(self, ids: Collection[str]) -> set[str]:
-        """Give those of these memories that are in use now. Any copy of the others must go."""
-        with self.deployment.read() as tx:
-            rows = [row for row in tx.load(MemoryRecord, ids).values() if row.tenant == self.tenant]
-            return {row.id for row in rows if row.is_current(tx.now)}
-
-    def memory(self, memory_id: str) -> Memory:
-        with self.deployment.read() as tx:
-            return memory_views(tx, [owned(tx, MemoryRecord, self.tenant, memory_id)])[0]
-
-    def active_memories(self) -> Iterator[Memory]:
-        def page_at(cursor: str | None) -> Page[Memory]:
-            with self.deployment.read() as tx:
-                return memory_page(
-                    tx,
-                    Selection(tenant_id=self.tenant),
-                    lambda memory: self.purpose in memory.purposes,
-                    cursor,
-                )
-
-        return every_item(page_at)
+    with deployment.read() as tx:
+        selection = Selection(tenant_id=request.tenant_id, subject_id=request.subject_id)
+        page = memory_page(tx, selection, is_theirs, request.cursor)
+    return SessionPage.model_validate(page, from_attributes=True)

@@ -1,7 +1,16 @@
 """An agent's reads without a query. They are POSTs, so that no subject's id stands in a URL."""
 
-from memvet.schemas.recall import Copies, CopiesRequest, Listing, ListRequest, MemoryRequest, Recall
-from memvet.schemas.token import READERS, Identity
+from memvet.schemas.recall import (
+    Copies,
+    CopiesRequest,
+    Listing,
+    ListRequest,
+    MemoryRequest,
+    Recall,
+    SessionPage,
+    SessionRequest,
+)
+from memvet.schemas.token import READERS, WRITERS, Identity
 from memvet.services.recall import listing
 from memvet.services.reports import mirrors
 from memvet.web.caller import Calling
@@ -32,6 +41,12 @@ def recall_history(caller: Calling, request: MemoryRequest) -> Recall:
 def check_copies(caller: Calling, request: CopiesRequest) -> Copies:
     """Which of these memories are still in use, for a store that keeps copies."""
     return mirrors.check_copies(*caller, request)
+
+
+@router.post("/copies/session", openapi_extra=open_to(*WRITERS))
+def session_page(caller: Calling, request: SessionRequest) -> SessionPage:
+    """Whose the active memories are that the caller wrote under a session id, for a store that keeps copies."""
+    return mirrors.session_page(*caller, request)
 
 
 @router.get("/identity", openapi_extra=open_to(*READERS))

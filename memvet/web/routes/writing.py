@@ -10,12 +10,13 @@ from starlette.concurrency import run_in_threadpool
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.records import parse_record
 from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision, DecisionBatch
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.token import AUDITORS, WRITERS
 from memvet.schemas.vocabulary import Label, TenantId
 from memvet.services.access.writers import writer_of
-from memvet.services.admission import budgets
+from memvet.services.admission import budgets, conversations
 from memvet.services.admission.admit import admit_records
 from memvet.services.review import queue
 from memvet.web.bodies import batch_records
@@ -53,6 +54,12 @@ def admit(caller: Calling, body: RawBody) -> Decision:
 def admit_batch(caller: Calling, body: RawBody) -> DecisionBatch:
     """Decide candidates in order, in one transaction."""
     return DecisionBatch(decisions=_decide(caller, batch_records(body)))
+
+
+@router.post("/conversations/prepare", openapi_extra=open_to(*WRITERS, most_mib=4))
+def prepare_conversation(caller: Calling, request: ConversationRequest) -> PreparedConversation:
+    """Mask a conversation's turns for an extractor, and give the caller's earlier decisions on them."""
+    return conversations.prepare_conversation(*caller, request)
 
 
 @router.get(f"{IN_TENANT}/candidates/decision", openapi_extra=open_to(*WRITERS))
