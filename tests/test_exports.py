@@ -16,6 +16,7 @@ CALLS = [
     "identity",
     "list",
     "list_all",
+    "list_session",
     "may_authorize",
     "over",
     "purpose",
@@ -36,8 +37,23 @@ def packages_loaded_by(code):
 
 
 def test_the_exports_are_these_and_no_more():
-    assert memvet.__all__ == ["AsyncClient", "Client", "Kafka", "open", "render_prompt"]
-    assert memvet.client.__all__ == ["AsyncClient", "Client", "Kafka", "render_prompt"]
+    assert memvet.__all__ == [
+        "AsyncClient",
+        "Client",
+        "Extraction",
+        "Extractor",
+        "Kafka",
+        "open",
+        "render_prompt",
+    ]
+    assert memvet.client.__all__ == [
+        "AsyncClient",
+        "Client",
+        "Extraction",
+        "Extractor",
+        "Kafka",
+        "render_prompt",
+    ]
     assert all(callable(getattr(memvet, name)) for name in memvet.__all__)
     with pytest.raises(AttributeError):
         _ = memvet.Deployment

@@ -99,6 +99,23 @@ def recall_history(tenant, name):
     )
 
 
+def prepare_conversation(tenant, name):
+    turns = [{"source_type": "user", "text": f"My password is {SECRET}"}]
+    return Call(
+        lambda got: SECRET not in got["turns"][0]["masked"] and got["turns"][0]["has_named_secret"],
+        json={"tenant_id": tenant.name, "purpose": "travel", "turns": turns},
+    )
+
+
+def session_page(tenant, name):
+    made = tenant.admit(session_id="s-1", writer=_writer(name))
+    tenant.admit("Plays chess", session_id="s-2", writer=_writer(name))
+    if name == WRITER:
+        tenant.admit("Collects stamps", session_id="s-1", writer=_writer("another"))
+    asked = {"tenant_id": tenant.name, "purpose": "travel", "session_id": "s-1"}
+    return Call(lambda got: _column(got, "memory_id") == [made.memory_id], json=asked)
+
+
 def check_copies(tenant, name):
     asked = {"tenant_id": tenant.name, "purpose": "travel", "memory_ids": [tenant.memory_id, "gone"]}
     return Call(lambda got: got["active_ids"] == [tenant.memory_id], json=asked)

@@ -138,7 +138,9 @@ class Conversation:
             facts = await extract_facts(extractor, Extraction(f"{question}\n{text}", "inference"))
             return [("inference", fact) for fact in facts]
         if turn.source_type == "agent":  # What it asks, it does not say.
-            text = " ".join(sentence for sentence in words.sentences_of(text) if not words.is_question(sentence))
+            text = " ".join(
+                sentence for sentence in words.sentences_of(text) if not words.is_question(sentence)
+            )
         if words.is_only_masks(text):
             return []
         earlier, found = self._earlier_own_words(index), []
