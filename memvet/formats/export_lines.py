@@ -86,7 +86,8 @@ class ExportReader:
             yield line
 
     def _check_end(self, end: EndLine, sha256: str, counts: Counter[str]) -> None:
-        if (end.sha256, end.counts) != (sha256, dict(counts)) or self.sha256 not in ("", sha256):
+        # An older export has no count for a newer type of line, which a `Counter` takes as none.
+        if (end.sha256, Counter(end.counts)) != (sha256, counts) or self.sha256 not in ("", sha256):
             raise self.fault("a line was edited, added or removed, so the checksum differs")
         if any(line.strip() for line in self._lines()):
             raise self.fault("something follows its end line")

@@ -114,8 +114,10 @@ class Transaction(UnitOfWork):
         """Put the state that this row has at the commit into the journal."""
         self._journalled[row] = None
 
-    def journal_state(self, tenant: str, kind: StateKind, record_id: str, state: dict[str, Any]) -> None:
-        change = self.add(StateChange(str(uuid.uuid4()), tenant, kind, record_id, self.now, state))
+    def journal_state(
+        self, tenant: str, kind: StateKind, record_id: str, state: dict[str, Any], *, at: float | None = None
+    ) -> None:
+        change = self.add(StateChange(str(uuid.uuid4()), tenant, kind, record_id, at or self.now, state))
         self.journal_lines.append(asdict(change))
 
     def audit_signed(

@@ -5,8 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from memvet.schemas.candidate import Source
+from memvet.schemas.holds import KeptKind
 from memvet.schemas.vocabulary import (
     LIVING,
+    HoldKind,
+    HoldTarget,
     Kind,
     Model,
     Moment,
@@ -42,6 +45,20 @@ class PolicyLine(Model):
     version: str
     first_seen_at: Moment
     document: dict[str, JsonValue]
+
+
+class HoldLine(Model):
+    type: Literal["hold"] = "hold"
+    id: Id
+    kind: HoldKind
+    target: HoldTarget
+    name: str | None
+    every_tenant: bool
+    hides: bool
+    reason: str
+    actor: str
+    at: Moment
+    mark: Mark
 
 
 class RemovalMarks(Model):
@@ -81,6 +98,9 @@ class RemovalLine(Model):
     marks: RemovalMarks
     period: Period | None = Field(default=None, description="What a rollback bars.")
     portable: Portable | None = None
+    kept: list[Id] = Field(default=[], description="The lines of what legal holds keep from it.")
+    released_at: Moment | None = None
+    undone_at: Moment | None = None
 
 
 class ReviewItem(Model):
@@ -254,13 +274,32 @@ class GrantLine(Model):
     marks: GrantMarks
 
 
+class KeptLine(Model):
+    type: Literal["kept"] = "kept"
+    id: Id
+    kind: KeptKind
+    at: Moment
+    record: dict[str, Any] = Field(description="The ledger's row as it was, unsealed.")
+    marks: list[Mark]
+
+    @model_validator(mode="after")
+    def _is_a_row(self) -> Self:
+        if not (
+            isinstance(self.record.get("id"), str) and isinstance(self.record.get("subject", 0), str | None)
+        ):
+            raise ValueError("a kept record needs id and subject")
+        return self
+
+
 class EndLine(Model):
     type: Literal["end"] = "end"
     counts: dict[str, int]
     sha256: str
 
 
-RecordLine = PolicyLine | RemovalLine | MemoryLine | DecisionLine | ReceiptLine | GrantLine
+RecordLine = (
+    PolicyLine | HoldLine | RemovalLine | MemoryLine | DecisionLine | ReceiptLine | GrantLine | KeptLine
+)
 
 
 class Imported(Model):

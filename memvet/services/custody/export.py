@@ -19,6 +19,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
     Grant,
+    KeptRecord,
     MemoryRecord,
     ReceiptRecord,
     RemovalRecord,
@@ -31,6 +32,7 @@ from memvet.schemas.token import OFFICERS, OPERATORS
 from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
+from memvet.services.custody.held import hold_lines, kept_lines
 from memvet.services.lifecycle.portable import open_key
 from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
@@ -139,6 +141,7 @@ def _records(
     deployment: Deployment, tx: Transaction, tenant: str, subject: str | None
 ) -> Iterator[export.RecordLine]:
     yield from _policies(tx, tenant, subject)
+    yield from hold_lines(tx, tenant, subject)
     yield from _removals(tx, tenant, subject)
     sections: list[tuple[Any, str, Any]] = [
         (MemoryRecord, "created_at", _memories),
@@ -146,6 +149,8 @@ def _records(
         (ReceiptRecord, "at", _receipts),
         (Grant, "subject", _grants),
     ]
+    if subject is None:
+        sections.append((KeptRecord, "at", kept_lines))
     for kind, order, lines_of in sections:
         for rows in custody.pages(tx.connection, kind, tenant, subject, order):
             with custody.step(tx) as part:
@@ -187,6 +192,7 @@ def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
                 name=entry["name"] or target.get("name"),
                 subject_id=target.get("subject_id"),
                 block=entry["block"],
+                kept=[] if subject else row.kept,
                 **({"period": None, "portable": None} if subject else _bars(tx, read_order(entry))),
                 marks=pseudonyms,
             )

@@ -24,6 +24,8 @@ def without_withheld(
         match line:
             case export.PolicyLine():
                 yield line.model_copy(update={"document": _policy(line.document, kept)})
+            case export.HoldLine():
+                yield line
             case export.RemovalLine() if line.kind in ("subject", "memory"):
                 yield line  # An erasure names nothing, and must go on barring all that it took.
             case export.RemovalLine() if not (line.kind == "purpose" and line.name in kept.purposes):

@@ -8,8 +8,10 @@ from memvet.ledger.queries.holds import has_kept, kept_marks, supported_ids
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, HoldStage, KeptRecord, MemoryRecord
 from memvet.schemas.listing import batches
+from memvet.schemas.vocabulary import HoldTarget
 from memvet.services.lifecycle.derivation import derive_again
 from memvet.services.lifecycle.holds import finish_removals, release_kept
+from memvet.services.lifecycle.lookup import pseudonym_in_use
 
 
 def seal_note(tx: Transaction, name: str | None, reason: str) -> str:
@@ -19,6 +21,21 @@ def seal_note(tx: Transaction, name: str | None, reason: str) -> str:
 
 def note_of(tx: Transaction, hold: HoldRecord) -> dict[str, Any]:
     return dict(json.loads(tx.keyring.cipher("holds").decrypt(hold.note)))
+
+
+def marks_of_target(tx: Transaction, tenant: str, target: HoldTarget, name: str) -> list[str]:
+    names = tx.pseudonyms
+    match target:
+        case "subject":
+            return names.subjects(tenant, name)  # An older ledger may have two spellings.
+        case "source":
+            return [pseudonym_in_use(tx, tenant, "source", name)]
+        case "purpose":
+            return [names.purpose(tenant, name, None)]
+        case "writer":
+            return [names.writer(tenant, name)]
+        case "tenant":
+            return [names.tenant(name)]
 
 
 def put_in_force(tx: Transaction, hold: HoldRecord) -> None:

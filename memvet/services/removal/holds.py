@@ -19,12 +19,12 @@ from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.admission.resume import finish_resuming, free_to_enter
 from memvet.services.lifecycle.hold_changes import (
     kept_under,
+    marks_of_target,
     note_of,
     put_in_force,
     seal_note,
     take_out_of_force,
 )
-from memvet.services.lifecycle.lookup import pseudonym_in_use
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data, without_subject_id
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -41,7 +41,7 @@ def place_hold(deployment: Deployment, principal: Principal, tenant: str, reques
     signoff = _unnamed(deployment, principal.signoff(request.reason), name if target == "subject" else None)
     with deployment.write() as tx:
         tenants = _lock(tx, tenant, name)
-        marks = _marks(tx, tenant, target, name)
+        marks = marks_of_target(tx, tenant, target, name)
         _require_known(tx, tenant, target, name, marks)
         shown = None if target == "subject" else without_values(name) if target == "source" else name
         holds = [
@@ -122,7 +122,8 @@ def find_holds(
         ids = [
             hold.id
             for hold in holds
-            if tenant in (NO_TENANT, hold.tenant) and hold.mark in _marks(tx, hold.tenant, target, name)
+            if tenant in (NO_TENANT, hold.tenant)
+            and hold.mark in marks_of_target(tx, hold.tenant, target, name)
         ]
         if not ids and any(hold.mark == tx.pseudonyms.writer(NO_TENANT, name) for hold in holds):
             raise Refused("This writer is paused in every tenant. Leave out --tenant to resume it.")
@@ -188,21 +189,6 @@ def _lock(tx: Transaction, tenant: str, writer: str) -> list[str]:
     tenants = [tenant] if tenant else [NO_TENANT, *tenants_of(tx, writer)]
     tx.lock([(name, None) for name in tenants])
     return tenants
-
-
-def _marks(tx: Transaction, tenant: str, target: HoldTarget, name: str) -> list[str]:
-    names = tx.pseudonyms
-    match target:
-        case "subject":
-            return names.subjects(tenant, name)  # An older ledger may have two spellings.
-        case "source":
-            return [pseudonym_in_use(tx, tenant, "source", name)]
-        case "purpose":
-            return [names.purpose(tenant, name, None)]
-        case "writer":
-            return [names.writer(tenant, name)]
-        case "tenant":
-            return [names.tenant(name)]
 
 
 def _require_known(tx: Transaction, tenant: str, target: HoldTarget, name: str, marks: list[str]) -> None:

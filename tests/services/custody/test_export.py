@@ -22,6 +22,8 @@ def test_an_export_has_the_tenants_records_and_no_other_tenants_nor_what_is_gone
     remove(gate)
     lines = exported(gate)
     assert lines[-1]["counts"] == {
+        "hold": 0,
+        "kept": 0,
         "policy": 1,
         "removal": 3,
         "memory": 12,
@@ -98,7 +100,7 @@ def test_the_command_writes_a_new_private_file_with_the_documented_checksum(gate
         (
             records.RemovalRecord,
             [export.RemovalLine],
-            {"entry", "subject", "target", "kept", "released_at", "undone_at"},
+            {"entry", "subject", "target"},
         ),
     ],
 )

@@ -54,7 +54,7 @@ def test_an_import_restores_everything_and_a_second_changes_nothing(gate, target
     remove(gate)
     lines = exported(gate)
     result = load(target, lines)
-    assert result.added | {"policy": 1} == lines[-1]["counts"] and not result.removed
+    assert result.added | {"policy": 1, "hold": 0, "kept": 0} == lines[-1]["counts"] and not result.removed
     assert meaning(exported(target)) == meaning(lines)
     assert target.memories(everything=True) == gate.memories(everything=True)
     assert target.memories(as_of=before_removals) == gate.memories(as_of=before_removals)

@@ -11,9 +11,10 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import Submission
 from memvet.schemas import export
 from memvet.schemas.candidate import Candidate
-from memvet.schemas.vocabulary import Model
+from memvet.schemas.vocabulary import NO_TENANT, Model
 from memvet.services.admission.context import lookup_keys
 from memvet.services.custody.export import sent_digest
+from memvet.services.lifecycle.hold_changes import marks_of_target
 
 _REDACTED = "[redacted]"
 _NAMING_FIELDS = ("subject_id", "agent_id", "run_id", "scope", "kind", "consent", "consent_ref", "source")
@@ -75,6 +76,11 @@ class Translation:
             match line:
                 case export.RemovalLine():
                     self._learn_names(line.marks, {"subject_id": line.subject_id})
+                case export.HoldLine() if line.name and _REDACTED not in line.name:
+                    tenant = NO_TENANT if line.every_tenant else self._tenant
+                    self._new[line.mark] = marks_of_target(tx, tenant, line.target, line.name)[0]
+                case export.KeptLine():
+                    self._learn_kept(line.record)
                 case export.MemoryLine():
                     self._learn_memory(tx, line)
                 case export.DecisionLine() if line.id in here:
@@ -104,6 +110,13 @@ class Translation:
             self._new[exported.digest] = digest
         if candidate_id := provenance.get("candidate_id") if line.named else digest:
             self._new[exported.handle] = self._pseudonyms.handle(self._tenant, line.writer, str(candidate_id))
+
+    def _learn_kept(self, record: dict[str, Any]) -> None:
+        provenance = record.get("provenance") or {}
+        if record["subject"] and (subject_id := provenance.get("subject_id")):
+            self._new[record["subject"]] = self._pseudonyms.subject(self._tenant, subject_id)
+        if record.get("source") and "source" in provenance and provenance["source"]["ref"] != _REDACTED:
+            self._new[record["source"]] = self._pseudonyms.source(self._tenant, provenance["source"]["ref"])
 
     def _learn_names(
         self, exported: export.RemovalMarks | export.ReceiptMarks, names: dict[str, Any]

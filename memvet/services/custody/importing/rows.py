@@ -41,7 +41,7 @@ class Restorer:
     """Each method takes a page of lines, in a step of the import's one transaction."""
 
     def __init__(self, header: export.HeaderLine, translation: Translation) -> None:
-        self.tenant, self.translation, self._exported_at = header.tenant_id, translation, header.exported_at
+        self.tenant, self.translation, self.exported_at = header.tenant_id, translation, header.exported_at
         self.counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "unchanged")}
         self.memory_ids: dict[str, bool] = {}  # Those written, and whether each was here before.
         self.readings: dict[str, Reading | None] = {}  # Made before the lock is taken.
@@ -157,7 +157,7 @@ class Restorer:
         for line in lines:
             subject = self.translation.of(line.marks.subject)
             grant_id = tx.pseudonyms.grant(subject, line.writer)
-            if is_erased(tx, subject, self._exported_at):
+            if is_erased(tx, subject, self.exported_at):
                 self.counts["unchanged"][line.type] += 1
                 continue
             here = tx.get(Grant, grant_id)

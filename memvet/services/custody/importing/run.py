@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
+from functools import partial
 from itertools import groupby
 from typing import Any, BinaryIO
 
@@ -16,15 +17,20 @@ from memvet.gate.removals import RolledBack
 from memvet.gate.visibility import restricts_readers
 from memvet.ledger.queries import custody
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReceiptRecord, RemovalRecord, StateChange
+from memvet.records import HoldRecord, MemoryRecord, ReceiptRecord, RemovalRecord, StateChange
 from memvet.schemas import export
 from memvet.schemas.listing import batches
+from memvet.schemas.vocabulary import NO_TENANT
 from memvet.schemas.writer import SYSTEM
+from memvet.services.admission.resume import enter_waiting
+from memvet.services.custody.importing.holds import import_holds, import_kept
 from memvet.services.custody.importing.merge import fit_in, orders_by_tombstone, reached
 from memvet.services.custody.importing.rekey import Translation
 from memvet.services.custody.importing.rows import Restorer, is_erased
 from memvet.services.lifecycle import journalled_states
-from memvet.services.lifecycle.derivation import derive_children
+from memvet.services.lifecycle.derivation import derive_again, derive_children
+from memvet.services.lifecycle.hold_changes import derive_named
+from memvet.services.lifecycle.holds import finish_removals
 from memvet.services.lifecycle.portable import seal_key
 from memvet.services.lifecycle.readings import read_memory
 from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute_removal, read_order
@@ -78,6 +84,7 @@ def import_export(
             return result
         tx.audit(tenant, "imported", actor, **result.model_dump(exclude={"tenant_id", "dry_run"}))
     sweep(deployment)  # Lives have run on since the export.
+    enter_waiting(deployment, tenant)
     return result
 
 
@@ -126,11 +133,13 @@ class _Import:
         rows = self.rows
         writers: dict[str, Any] = {
             "policy": rows.policies,
+            "hold": partial(import_holds, rows),
             "removal": self._removals,
             "memory": rows.memories,
             "decision": rows.decisions,
             "receipt": self._receipts,
             "grant": rows.grants,
+            "kept": partial(import_kept, rows),
         }
         # 1. The file in its order, so its removals reach what is here before its records arrive.
         for kind, section in groupby(records, lambda line: line.type):
@@ -149,7 +158,12 @@ class _Import:
             with self._step() as tx:
                 memories = tx.load(MemoryRecord, ids).values()
                 derive_children(tx, [memory for memory in memories if rows.memory_ids[memory.id]])
+                derive_again(tx, [memory for memory in memories if memory.status == "frozen"])
                 fit_in(tx, list(memories), rows.memory_ids)
+        with self._step() as tx:
+            for hold in tx.find(HoldRecord, tenant=[rows.tenant, NO_TENANT], stage="standing"):
+                derive_named(tx, hold)
+            finish_removals(tx, rows.tenant)
         self._keep_its_policy()
 
     def _keep_its_policy(self) -> None:
@@ -196,24 +210,17 @@ class _Import:
             if (key := bytes.fromhex(portable.key)) != tx.pseudonyms.portable_key(rows.tenant):
                 order.portable_key = seal_key(tx, key)
         self.bars_lost += translation.loses_a_tombstone(line)
-        record = here or tx.add(
-            rows.row(
-                RemovalRecord,
-                line,
-                entry={},
-                subject=order.subject,
-                target=None,
-                kept=[],
-                released_at=None,
-                undone_at=None,
-            )
-        )
+        record = here or tx.add(rows.row(RemovalRecord, line, entry={}, subject=order.subject, target=None))
         # A subject's export has only their part of a removal.
         if rows.takes(line, here, is_later=order.handles != entry["handles"]):
-            result = execute_removal(tx, order, SYSTEM)
+            result = RemovalResult() if record.undone_at else execute_removal(tx, order, SYSTEM)
             record.entry = asdict(order)
             self._count(record, result, counted_before=True)
             tx.journal_lines.append(asdict(order))
+            if record.undone_at:
+                tx.journal_state(
+                    order.tenant, "undo", order.id, {"handles": order.handles}, at=record.undone_at
+                )
         if record.actor == SYSTEM:  # Applied from the journal, which holds no names.
             record.actor, record.memories = line.actor, max(record.memories, line.memories)
         if line.name and record.target is None and not is_erased(tx, order.subject, line.at):
@@ -230,7 +237,12 @@ class _Import:
     def _removed_decisions(self) -> list[tuple[str, list[str]]]:
         """List each removal, oldest first, with the imported decisions that it takes."""
         pages = custody.pages(self._tx.connection, RemovalRecord, self.rows.tenant, None, "at")
-        orders = {record.id: self._order_of(record) for records in pages for record in records}
+        orders = {
+            record.id: self._order_of(record)
+            for records in pages
+            for record in records
+            if not record.undone_at
+        }
         by_tombstone = orders_by_tombstone(self._tx, orders.values())
         taken: dict[str, list[str]] = defaultdict(list)
         for ids in batches(self.rows.decision_ids if orders else [], custody.PAGE):
@@ -259,13 +271,15 @@ class _Import:
             ]
         ):
             return
-        result = execute_removal(tx, order, SYSTEM, taken)
+        tx.holds.placed_by = order.at  # A later hold must not bring back what had gone before it.
+        result = execute_removal(tx, order, SYSTEM, taken, undoable=False)
         record.entry = asdict(order)
         self._count(record, result, counted_before=False)
         tx.audit(order.tenant, "removal_reapplied", SYSTEM, removal_id=order.id, kind=order.kind)
 
     def _count(self, record: RemovalRecord, result: RemovalResult, *, counted_before: bool) -> None:
         self.removed += len(result.memories)
+        record.kept = sorted({*record.kept, *result.kept})
         if not counted_before:
             record.memories += len(result.memories)
         if result.submissions:  # The index must confirm it again.

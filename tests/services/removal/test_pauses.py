@@ -1,0 +1,146 @@
+"""A pause or a freeze makes records wait, and may take memories out of recall. It destroys nothing."""
+
+import pytest
+
+from memvet.errors import Refused, Unavailable
+from memvet.schemas.writer import FleetWriter
+from memvet.services.access.writers import register_writers, revoke_writer
+from memvet.services.admission import resume
+from memvet.services.admission.rescan import rescan
+from memvet.services.removal import holds
+from memvet.services.upkeep import sweep
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.services.removal.holding import BOT, DPO, backed_up, lift, place, roll_back_bot, undo
+from tests.use_cases import get_case, release
+
+WORDS, REF = "Likes blue orchid", "message:orchid"
+CARD = "My card is 4111 1111 1111 1111"
+
+
+def decided(gate, decision):
+    return get_case(gate.deployment, TENANT, decision.decision_id).decision
+
+
+def night(gate, archived):
+    rows = [
+        candidate("Prefers window seats", ref=REF, key="seat"),
+        candidate("Prefers middle seats", ref=REF, key="seat"),
+        candidate(None, ref=REF, op="archive", target=archived),
+        candidate(None, ref=REF, op="restore", target=archived),
+        candidate("Book trains first", ref=REF, kind="procedural"),
+        candidate(CARD, ref=REF),
+    ]
+    return gate.admit_all(rows, BOT)
+
+
+@pytest.mark.parametrize(("target", "name"), [("writer", "bot"), ("source", REF), ("tenant", TENANT)])
+def test_records_wait_out_of_the_queue_and_then_end_as_they_would_have(gate, make_gate, target, name):
+    twin = make_gate("twin")
+    expected = night(twin, twin.remember(WORDS, writer=BOT))
+    earlier = gate.remember(WORDS, writer=BOT)
+    pause = place(gate, "pause", target, name)
+    *waiting, secret = decisions = night(gate, earlier)
+    assert {tuple(codes(decision)) for decision in waiting} == {
+        ("gate.paused",)
+    } and secret.outcome == "rejected"
+    with pytest.raises(Refused, match="pause"):
+        release(gate.deployment, TENANT, waiting[0].decision_id, REVIEWER)
+
+    gate.advance(days=45)
+    sweep(gate.deployment)
+    assert not any(changes for _, changes in rescan(gate.deployment, TENANT, REVIEWER))
+    assert not gate.queue() and gate.recalled(WORDS) == {WORDS}
+    assert holds.list_holds(gate.deployment, DPO, TENANT)[0].waiting == 5
+
+    lifted = lift(gate, pause)
+    assert (lifted.admitted, lifted.quarantined, lifted.rejected, lifted.waiting) == (4, 1, 0, 0)
+    assert [codes(decided(gate, decision)) for decision in decisions] == list(map(codes, expected))
+    assert [memory.text for memory in gate.memories()] == [memory.text for memory in twin.memories()]
+    sweep(gate.deployment)
+    assert [item.text for item in gate.queue()] == ["Book trains first"]
+
+
+def test_its_memories_leave_recall_with_their_derivatives_and_keep_their_keys(any_gate):
+    gate = any_gate
+    theirs = gate.remember("Prefers aisle seats", key="seat", writer=BOT)
+    derived = gate.remember("Sits near the aisle", "agent", derived_from=[theirs])
+    shared = gate.remember(WORDS, writer=BOT)
+    gate.remember(WORDS)
+    elsewhere = gate.remember(WORDS, tenant_id="southstar", writer=BOT)
+    pause = place(gate, "pause", "writer", "bot", hide=True, every_tenant=True)
+    assert gate.indexed() == {shared}
+    assert codes(gate.admit("Prefers middle seats", "web", key="seat")) == ["conflict.lower_tier"]
+    lift(gate, pause)
+    assert gate.indexed() == {theirs, derived, shared, elsewhere}
+
+
+def test_a_freeze_and_a_pause_overlap_and_the_last_lets_in(gate):
+    frozen, bystander = gate.remember(WORDS, writer=BOT), gate.remember(WORDS, subject_id="user-5")
+    freeze, pause = place(gate, "freeze", "subject", SUBJECT), place(gate, "pause", "writer", "bot")
+    waiting = gate.admit("Plays the cello", writer=BOT)
+    assert lift(gate, pause).admitted == 0 and gate.indexed() == {bystander}
+    assert [
+        (memory.status, memory.text) for memory in gate.memories(everything=True, subject_id=SUBJECT)
+    ] == [("frozen", WORDS)]
+    assert lift(gate, freeze).admitted == 1 and gate.indexed() == {frozen, bystander, waiting.decision_id}
+
+
+def test_what_waits_pays_once_asks_the_subject_and_falls_with_a_revoked_writer(make_gate):
+    gate = make_gate(policy={"budgets": {"hourly": 10}})
+    register_writers(gate.deployment, [FleetWriter(name="stolen", tenants=[TENANT])], "dpo")
+    gate.remember(WORDS)
+    pause = place(gate, "pause", "tenant", TENANT)
+    writers = [
+        BOT,
+        BOT.model_copy(update={"name": "new", "ask_subject": True}),
+        BOT.model_copy(update={"name": "stolen"}),
+    ]
+    waiting = [gate.admit("Plays the cello", writer=writer) for writer in writers]
+    revoke_writer(gate.deployment, "stolen", "dpo")
+    lift(gate, pause)
+    assert [codes(decided(gate, decision)) for decision in waiting] == [
+        [],
+        ["gate.first_write"],
+        ["auth.revoked_writer"],
+    ]
+
+
+def test_new_records_queue_behind_an_interrupted_resume_which_the_sweep_finishes(gate, monkeypatch):
+    gate.remember(WORDS, writer=BOT)
+    pause = place(gate, "pause", "writer", "bot")
+    gate.admit("Prefers window seats", key="seat", writer=BOT)
+
+    def fail(*_):
+        raise Unavailable("The ledger is unavailable.")
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable):
+        patch.setattr(resume, "run_pipeline", fail)
+        lift(gate, pause)
+    assert codes(gate.admit("Prefers middle seats", key="seat", writer=BOT)) == ["gate.paused"]
+    sweep(gate.deployment)
+    assert {memory.text for memory in gate.memories()} == {WORDS, "Prefers middle seats"}
+    assert not holds.list_holds(gate.deployment, DPO, TENANT)
+
+
+def test_a_rollback_takes_what_waits_and_its_undo_lets_that_in(gate):
+    gate.remember(WORDS, writer=BOT)
+    pause = place(gate, "pause", "writer", "bot", hide=True)
+    gate.admit("Plays the cello", writer=BOT)
+    rollback = roll_back_bot(gate)
+    assert lift(gate, pause).admitted == 0 and not gate.indexed()
+    undo(gate, rollback)
+    assert {memory.text for memory in gate.memories()} == {WORDS, "Plays the cello"}
+
+
+@pytest.mark.usefixtures("real_model")
+def test_a_restore_keeps_a_freeze_and_finishes_a_resume(gate):
+    gate.remember(WORDS)
+    gate.remember(WORDS, subject_id="user-5", writer=BOT)
+    pause = place(gate, "pause", "writer", "bot")
+    gate.admit("Plays the cello", subject_id="user-5", writer=BOT)
+    restore = backed_up(gate)
+    lift(gate, pause)
+    place(gate, "freeze", "subject", SUBJECT)
+    restore()
+    sweep(gate.deployment)
+    assert [memory.subject_id for memory in gate.memories()] == ["user-5", "user-5"]
