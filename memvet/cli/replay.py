@@ -86,7 +86,7 @@ def replay(
             result = asyncio.run(
                 replaying.replay(deployment, kafka.broker(), wanted, signoff, report.add, **options)
             )
-        if not report.moves:
+        if not (report.moves or result.undecided):
             require_known(deployment, tenant, writer)
     for number, offset in result.aged_out.items():
         notice(
@@ -94,7 +94,17 @@ def replay(
         )
     if result.unauthenticated:
         notice(f"Passed over {counted(result.unauthenticated, 'record')} that no registered key has signed.")
+    if result.unopened:
+        notice(
+            f"Passed over {counted(result.unopened, 'record')} that this ledger's sealing key does not open."
+        )
     report.finish(asdict(result))
+    if result.undecided:
+        notice(
+            f"{counted(result.undecided, 'record')} still without a decision. If a restore lost keys, put the "
+            "latest journal back or register them again, and replay before the topic forgets."
+        )
+        raise typer.Exit(1)
 
 
 def _replay_file(

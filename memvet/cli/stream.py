@@ -1,6 +1,7 @@
 """`memvet publish`, `worker` and `tail`."""
 
 import signal
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,14 +14,18 @@ from memvet.cli.options import (
     InputFile,
     Json,
     Kafka,
+    Since,
     Stores,
     command,
     input_stream,
+    label_option,
     operator,
 )
 from memvet.cli.output import content_line, counted, emit, notice, say
+from memvet.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from memvet.formats.sealing import Sealer
     from memvet.schemas.raw import RawRecord
     from memvet.schemas.writer import Writer
 
@@ -50,29 +55,27 @@ def publish(
         Path | None,
         typer.Option(envvar="MEMVET_KEY", help="A writer's private key. Default: the operator's."),
     ] = None,
+    sealing_key: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="MEMVET_SEALING_KEY", help="From `memvet writers sealing-key`. Default: the ledger's."
+        ),
+    ] = None,
     file_format: FileFormat = None,
     json: Json = False,
 ) -> None:
-    """Sign a file's candidates and send them to Kafka."""
+    """Seal and sign a file's candidates, and send them to Kafka."""
     import asyncio
 
     from memvet.formats.files import read_records
-    from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.policy import Policy
-    from memvet.services.bootstrap import open_keyring
     from memvet.streams import publish as publishing
 
     broker = kafka.broker()
     policy = read_yaml(stores.policy, Policy) if stores.policy else Policy()
-    if not (key or stores.settings().key_file.exists()):
-        notice(f"Making a new operator key in {stores.settings().key_file}. The workers need that same file.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python would wait for the thread that reads a pipe.
-    signer = (
-        Signer.from_file(key)
-        if key
-        else Signer.from_seed(open_keyring(stores.settings()).masters.operator_seeds()[0])
-    )
+    sealer = _sealer(stores, key, sealing_key)
     rejected: list[dict[str, str]] = []
 
     def report(record: "RawRecord") -> None:
@@ -83,7 +86,7 @@ def publish(
     with input_stream(file) as stream:
         count = asyncio.run(
             publishing.publish(
-                broker, signer, read_records(stream, file, file_format), policy.retention, report
+                broker, sealer, read_records(stream, file, file_format), policy.retention, report
             )
         )
     if json:
@@ -92,6 +95,44 @@ def publish(
         say(
             f"Published {counted(count, 'candidate')}{f'; {len(rejected):,} could not be read' if rejected else ''}."
         )
+
+
+def _sealer(stores: Stores, key: Path | None, sealing_key: Path | None) -> "Sealer":
+    from memvet.formats.sealing import Sealer
+    from memvet.formats.signing import Signer
+    from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.writer import SealingKey
+
+    settings, signer = stores.settings(), Signer.from_file(key) if key else None
+    if signer and sealing_key:
+        return Sealer(read_yaml(sealing_key, SealingKey), signer)
+
+    from memvet.services.access.sealing import get_sealing_key
+    from memvet.services.access.writers import list_writers
+    from memvet.services.bootstrap import open_keyring
+
+    if sealing_key:
+        if not settings.key_file.exists():
+            raise InvalidInput(
+                f"{settings.key_file} is missing. Name it with --master-key, or sign with --key."
+            )
+        seed = open_keyring(settings).masters.operator_seeds()[0]
+        return Sealer(read_yaml(sealing_key, SealingKey), Signer.from_seed(seed))
+    is_first = not (signer or settings.key_file.exists())
+    # A ledger made here, beside workers that have their own, would have a key that they cannot open.
+    if not (is_first or settings.ledger or settings.ledger_file.exists()):
+        raise InvalidInput(
+            f"Nothing was sent: candidates are sealed to the workers' key, and {settings.data} holds no ledger. "
+            "Name theirs with --data or --ledger, or save `memvet writers sealing-key` and give it as --sealing-key."
+        )
+    with stores.open(create=not signer) as deployment:
+        if is_first:
+            notice(f"The workers need this same ledger, and the new key file {settings.key_file}.")
+        known = {known.public_key for writer in list_writers(deployment) for known in writer.keys}
+        if signer and signer.public_key not in known:
+            notice(f"No writer in this ledger has the key {key}. Check that it is the workers' ledger.")
+        signer = signer or Signer.from_seed(deployment.keyring.masters.operator_seeds()[0])
+        return Sealer(get_sealing_key(deployment, operator()), signer)
 
 
 @command(app)
@@ -149,6 +190,9 @@ def tail(
     kafka: Kafka,
     stores: Stores,
     follow: Annotated[bool, typer.Option("--follow", help="Keep waiting for more.")] = False,
+    tenant: Annotated[str | None, label_option("Only this tenant's records.")] = None,
+    since: Since = None,
+    group: Annotated[str | None, label_option("Go on from where the last tail of this name stopped.")] = None,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -167,13 +211,16 @@ def tail(
     async def show() -> None:
         logged: set[str] = set()  # Once a tenant: an entry for each record would double the log.
         with stores.open() as deployment:
-            async for record in tailing.tail(deployment, broker, name, follow=follow):
+            async for record in tailing.tail(
+                deployment, broker, name, follow=follow, tenant=tenant, since=since, group=group
+            ):
                 if record.get("content"):
-                    tenant = record["decision"].get("tenant_id") or NO_TENANT
-                    if tenant not in logged:
-                        operator(actor).log_viewing(deployment, tenant, "topic", None)
-                        logged.add(tenant)
+                    shown = record["decision"].get("tenant_id") or NO_TENANT
+                    if shown not in logged:
+                        operator(actor).log_viewing(deployment, shown, "topic", None)
+                        logged.add(shown)
                 (emit if json else _show_record)(record)
+                sys.stdout.flush()  # Before the group's offset moves past it.
 
     asyncio.run(show())
 

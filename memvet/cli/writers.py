@@ -36,6 +36,7 @@ def add(
     ask_subject: Annotated[
         bool | None, typer.Option(help="Hold its writes until each subject allows it.")
     ] = None,
+    seals: Annotated[bool | None, typer.Option(help="Refuse its plain Kafka records from now on.")] = None,
     public_key: Annotated[list[str] | None, _several("Its Ed25519 key, in base64url.")] = None,
     new_key: Annotated[
         Path | None, typer.Option(help="Make it a key, and save the private half here.")
@@ -58,6 +59,7 @@ def add(
         "ceiling": ceiling,
         "ask_subject": ask_subject,
         "public_keys": public_key,
+        "seals": seals,
     }
     changes = {field: value for field, value in given.items() if value is not None}
     if bool(name) == bool(file) or (file and (changes or new_key)):
@@ -95,6 +97,15 @@ def list_all(stores: Stores, json: Json = False) -> None:
 
     with stores.open() as deployment:
         _show(list_writers(deployment), json)
+
+
+@command(writers, "sealing-key")
+def sealing_key(stores: Stores, json: Json = False) -> None:
+    """Print what a writer needs to seal its Kafka records, always as JSON. Give it to writers alone."""
+    from memvet.services.access.sealing import get_sealing_key
+
+    with stores.open() as deployment:
+        emit(get_sealing_key(deployment, operator()))
 
 
 @command(writers)

@@ -6,6 +6,7 @@ No message here quotes its record: the record has not been screened, and may hol
 import json
 import math
 import re
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -47,6 +48,10 @@ def parse_record(data: bytes | None, position: str) -> RawRecord:
         return RawRecord(position, _parse_object(data or b""))
     except Unreadable as problem:
         return problem.record(position, data or b"")
+
+
+def candidate_json(fields: Mapping[str, Any]) -> bytes:
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def parse_json(text: str, levels: int = MAX_DEPTH) -> Any:

@@ -23,7 +23,7 @@ _CONTEXT = b"memvet-candidate-v1\n"
 class Signer:
     def __init__(self, key: Ed25519PrivateKey) -> None:
         self._key = key
-        self.public_key = _encoded(key.public_key().public_bytes_raw())
+        self.public_key = encoded(key.public_key().public_bytes_raw())
 
     @classmethod
     def from_seed(cls, seed: bytes) -> "Signer":
@@ -56,7 +56,7 @@ class Signer:
         return cls(key)
 
     def headers(self, value: bytes) -> list[tuple[str, bytes]]:
-        signature = _encoded(self._key.sign(_CONTEXT + value))
+        signature = encoded(self._key.sign(_CONTEXT + value))
         return [(KEY_HEADER, self.public_key.encode()), (SIGNATURE_HEADER, signature.encode())]
 
 
@@ -64,7 +64,7 @@ class Signer:
 def checked_public_key(text: str) -> str:
     """Check a public key, and give it in the one spelling that headers and the ledger use."""
     try:
-        return _encoded(Ed25519PublicKey.from_public_bytes(_decoded(text.encode())).public_bytes_raw())
+        return encoded(Ed25519PublicKey.from_public_bytes(decoded(text.encode())).public_bytes_raw())
     except ValueError:
         raise InvalidInput("A public key is 32 bytes in base64url: 43 characters.") from None
 
@@ -82,7 +82,7 @@ def claimed_key(headers: Mapping[str, bytes | None]) -> str | None:
 
 def is_signed_by(public_key: str, value: bytes, headers: Mapping[str, bytes | None]) -> bool:
     try:
-        signature = _decoded(headers.get(SIGNATURE_HEADER) or b"")
+        signature = decoded(headers.get(SIGNATURE_HEADER) or b"")
         _verifier(public_key).verify(_CONTEXT + value, signature)
     except (BadSignatureError, ValueError):
         return False
@@ -92,12 +92,12 @@ def is_signed_by(public_key: str, value: bytes, headers: Mapping[str, bytes | No
 @lru_cache(maxsize=1024)
 def _verifier(public_key: str) -> VerifyKey:
     """libsodium takes half of OpenSSL's time, and refuses the weak keys under which anyone could sign."""
-    return VerifyKey(_decoded(public_key.encode()))
+    return VerifyKey(decoded(public_key.encode()))
 
 
-def _encoded(data: bytes) -> str:
+def encoded(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
-def _decoded(text: bytes) -> bytes:
+def decoded(text: bytes) -> bytes:
     return base64.urlsafe_b64decode(text + b"==")

@@ -79,6 +79,7 @@ class Submission:
     mistaken: bool = False  # A reviewer marked the rejection as wrong.
     # Once deleted, or rejected by a person: a sealed key, and the statement's pseudonym under it.
     portable: list[str] | None = None
+    traceparent: str | None = None
 
     @property
     def writes_content(self) -> bool:
@@ -289,6 +290,7 @@ class WriterRecord:
     bounds: dict[str, Any]
     created_at: float
     revoked_at: float | None = None
+    seals_since: float | None = None  # A plain Kafka record from this time on is refused.
 
 
 @dataclass(slots=True, eq=False)

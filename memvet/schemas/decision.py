@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from memvet.schemas.finding import Finding
-from memvet.schemas.vocabulary import Model, Outcome, Sensitivity, Status, Tier
+from memvet.schemas.vocabulary import Model, Outcome, Sensitivity, SourceType, Status, Tier
 
 
 class Reason(Model):
@@ -33,13 +33,19 @@ class Decision(Model):
     position: str = Field(description="The line, item or offset at which it first arrived.")
     received_at: datetime
     decided_at: datetime
+    traceparent: str | None = Field(default=None, description="The W3C header that it first arrived with.")
 
 
 class DecisionBatch(Model):
     decisions: list[Decision] = Field(description="In the order in which the candidates came.")
 
 
-class DecisionEvent(Decision):
+class _Routing(Model):
+    source_type: SourceType | None = Field(description="Null for a record that could not be judged.")
+    purposes: list[str] = Field(description="Empty once the candidate's subject is erased.")
+
+
+class DecisionEvent(_Routing, Decision):
     """A record of the decisions topic: the current decision, and why it is being sent."""
 
     event: str = Field(description="decided, revised, released, changed, or the memory's new status.")
@@ -61,8 +67,11 @@ class Change(Model):
     )
 
 
-class SealedRecord(Model):
+class SealedRecord(_Routing):
     """A record of the quarantined or rejected topic."""
 
     decision: Decision
+    event: str = Field(
+        description="decided, revised, or `settled`: it is held no longer, and nothing is sealed."
+    )
     sealed: str | None = Field(description="Base64. The held candidate, or the redacted excerpt.")

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 from memvet.schemas.vocabulary import ANY, SCOPES, SOURCE_TYPES, Label, Model, Scope, SourceType, Tier
 
 WriterName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$")]
+_32_BYTES = r"^[A-Za-z0-9_-]{43}$"
 
 
 class Writer(Model):
@@ -30,6 +31,9 @@ class FleetWriter(Writer):
     """An entry of a fleet file."""
 
     public_keys: tuple[str, ...] = ()
+    seals: bool | None = Field(
+        default=None, description="Refuse its plain Kafka records from now on. Unset: as it was."
+    )
 
 
 class PublicKey(Model):
@@ -39,8 +43,18 @@ class PublicKey(Model):
 
 class RegisteredWriter(Writer):
     keys: list[PublicKey]
+    seals_since: datetime | None
     created_at: datetime
     revoked_at: datetime | None
+
+
+class SealingKey(Model):
+    """What a writer needs to seal its Kafka records. Both are 32 bytes, in base64url without padding."""
+
+    public_key: str = Field(pattern=_32_BYTES, description="The deployment's X25519 key.")
+    partition_secret: str = Field(
+        pattern=_32_BYTES, repr=False, description="Makes records' keys. Keep it from the topic's readers."
+    )
 
 
 class Fleet(Model):

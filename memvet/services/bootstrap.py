@@ -19,6 +19,7 @@ from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Settings
+from memvet.services.access.sealing import ensure_sealing_key
 from memvet.services.projection.after_commit import follow_commit
 from memvet.services.removal.journal import apply_journal
 from memvet.services.runtime.deployment import Clock, Deployment
@@ -83,6 +84,7 @@ def open_deployment(
         on_failure.enter_context(deployment)
         apply_journal(deployment)
         upgrade(deployment)
+        ensure_sealing_key(deployment)
         on_failure.pop_all()
     deployment.after_commit = follow_commit
     return deployment

@@ -1,4 +1,4 @@
-"""Sign candidates and send them to the candidates topic."""
+"""Seal and sign candidates, and send them to the candidates topic."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -7,9 +7,9 @@ from contextlib import suppress
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from memvet.formats.kafka import candidate_record, connection_options, unreachable
+from memvet.formats.kafka import connection_options, unreachable
 from memvet.formats.occurrences import numbered
-from memvet.formats.signing import Signer
+from memvet.formats.sealing import Sealer
 from memvet.schemas.policy import Retention
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.settings import Broker
@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 60
 
 async def publish(
     broker: Broker,
-    signer: Signer,
+    sealer: Sealer,
     records: Iterable[RawRecord],
     retention: Retention,
     on_unreadable: Callable[[RawRecord], None],
@@ -39,10 +39,8 @@ async def publish(
             if record.fields is None:
                 on_unreadable(record)
                 continue
-            key, value = candidate_record(record.fields)
-            pending.append(
-                await producer.send(broker.topic(CANDIDATES), value, key, headers=signer.headers(value))
-            )
+            key, value, headers = sealer.record(record.fields)
+            pending.append(await producer.send(broker.topic(CANDIDATES), value, key, headers=headers))
             count += 1
             if len(pending) == _IN_FLIGHT:
                 await asyncio.wait_for(asyncio.gather(*pending), _PATIENCE_SECONDS)

@@ -1,6 +1,5 @@
-"""Read a stretch of a topic without a consumer group, so that no worker's offsets move."""
+"""Read a stretch of a topic outside the workers' group, so that no worker's offsets move."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -18,29 +17,42 @@ _MOST_EMPTY_POLLS = 120
 
 
 @asynccontextmanager
-async def reader(broker: Broker, name: str) -> AsyncIterator[tuple[Any, list[Any]]]:
-    """Open a consumer that holds every partition of one of our topics, and give those partitions."""
+async def reader(broker: Broker, name: str, group: str | None = None) -> AsyncIterator[tuple[Any, list[Any]]]:
+    """Open a consumer that holds every partition of one of our topics, and give those partitions.
+
+    It can commit offsets for `group`, but does not join it.
+    """
     topic = broker.topic(name)
     tolerate_any_header_name()
     consumer = AIOKafkaConsumer(
         **connection_options(broker),
+        group_id=group,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
     )
     try:
         await consumer.start()
-        if topic not in await consumer.topics():
-            raise NotFound(f"Kafka has no topic {topic}. `memvet worker` creates it.")
-        consumer.subscribe([topic])
-        while not consumer.assignment():
-            await asyncio.sleep(0.02)
-        partitions: list[TopicPartition] = sorted(consumer.assignment())
+        cluster = await consumer._client.fetch_all_metadata()
+        if not (numbers := cluster.partitions_for_topic(topic)):
+            raise NotFound(
+                f"Kafka has no topic {topic}, or hides it from this login. `memvet worker` creates it."
+            )
+        partitions = [TopicPartition(topic, number) for number in sorted(numbers)]
+        consumer.assign(partitions)
         yield consumer, partitions
     except KafkaError as error:
         raise unreachable(broker, error) from error
     finally:
         await consumer.stop()
+
+
+async def offsets_at(consumer: Any, moment_ms: int, ends: dict[Any, int]) -> dict[Any, int]:
+    """Give each partition's first offset from this moment on, or else its end."""
+    found = await consumer.offsets_for_times(dict.fromkeys(ends, max(0, moment_ms)))
+    return {
+        partition: found[partition].offset if found[partition] else end for partition, end in ends.items()
+    }
 
 
 async def stretch(

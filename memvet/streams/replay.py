@@ -13,10 +13,11 @@ from memvet.schemas.settings import Broker
 from memvet.schemas.writer import UNKNOWN, Writer
 from memvet.services.access.writers import verify_signatures
 from memvet.services.admission.admit import BATCH, DRY_BATCH
-from memvet.services.admission.replay import replay_batch
+from memvet.services.admission.entries import Arrival
+from memvet.services.admission.replay import can_be_judged, count_undecided, replay_batch
 from memvet.services.runtime.deployment import Deployment
 from memvet.streams.messages import message_of
-from memvet.streams.reading import reader, stretch
+from memvet.streams.reading import offsets_at, reader, stretch
 from memvet.streams.topics import CANDIDATES
 
 
@@ -33,11 +34,19 @@ class Range:
     tenant: str | None = None
     writer: str | None = None
 
+    def may_include(self, arrival: Arrival) -> bool:
+        """Say whether a record could be this tenant's and writer's, though that is not proven."""
+        tenant = (arrival.record.fields or {}).get("tenant_id")
+        is_tenants = not (self.tenant and isinstance(tenant, str)) or self.tenant == str(tenant).strip()
+        return is_tenants and (arrival.writer is UNKNOWN or self.writer in (None, arrival.writer.name))
+
 
 @dataclass
 class Replayed:
     records: int = 0
     unauthenticated: int = 0
+    unopened: int = 0
+    undecided: int = 0  # Those of both kinds that have no decision either.
     aged_out: dict[int, int] = field(default_factory=dict)  # By partition: offsets below this are gone.
 
 
@@ -58,7 +67,12 @@ async def replay(
         messages = [message_of(record, record.timestamp / 1000, deployment.now()) for record in batch]
         arrivals = verify_signatures(deployment, messages, unsigned)
         result.records += len(arrivals)
-        result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in arrivals)
+        passed_over = [arrival for arrival in arrivals if not can_be_judged(arrival)]
+        result.unauthenticated += sum(arrival.writer is UNKNOWN for arrival in passed_over)
+        result.unopened += sum(arrival.writer is not UNKNOWN for arrival in passed_over)
+        if not wanted.policy_version:  # That asks only for what has a decision.
+            theirs = [arrival for arrival in passed_over if wanted.may_include(arrival)]
+            result.undecided += count_undecided(deployment, theirs)
         for change in replay_batch(
             deployment,
             arrivals,
@@ -93,19 +107,10 @@ async def _bounds(
     consumer: Any, partitions: list[Any], wanted: Range
 ) -> tuple[dict[Any, int], dict[Any, int], dict[Any, int]]:
     first, last = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
-
-    async def offsets_at(moment: datetime | None, later_ms: int, otherwise: dict[Any, int]) -> dict[Any, int]:
-        if moment is None:
-            return otherwise
-        found = await consumer.offsets_for_times(
-            dict.fromkeys(partitions, max(0, int(moment.timestamp() * 1000)) + later_ms)
-        )
-        return {
-            partition: found[partition].offset if found[partition] else last[partition]
-            for partition in partitions
-        }
-
-    starts, ends = await offsets_at(wanted.since, 0, first), await offsets_at(wanted.until, 1, last)
+    starts = await offsets_at(consumer, int(wanted.since.timestamp() * 1000), last) if wanted.since else first
+    ends = (
+        await offsets_at(consumer, int(wanted.until.timestamp() * 1000) + 1, last) if wanted.until else last
+    )
     starts = {partition: max(offset, wanted.from_offset or 0) for partition, offset in starts.items()}
     if wanted.to_offset is not None:
         ends = {partition: min(offset, wanted.to_offset + 1) for partition, offset in ends.items()}

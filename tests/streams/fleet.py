@@ -12,13 +12,15 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from sqlalchemy import func, select
 
-from memvet.formats.kafka import candidate_record
+from memvet.formats.sealing import Sealer
 from memvet.formats.signing import Signer
 from memvet.ledger import outbox, tables
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import SMALL_MODEL, Broker
 from memvet.schemas.writer import FleetWriter
+from memvet.services.access.sealing import get_sealing_key
 from memvet.services.access.writers import register_writers
+from memvet.services.runtime.principal import operator
 from memvet.streams.tail import tail
 from memvet.streams.topics import CANDIDATES, ensure_topics
 from tests.harness import ROOT, TENANT, Gate, candidate, eventually
@@ -52,6 +54,7 @@ class Fleet:
         self.broker = Broker(address=address, prefix=f"t{uuid.uuid4().hex[:10]}")
         self.key_file = folder / "writer.pem"
         self.signer = Signer.create(self.key_file)
+        self.sealer = Sealer(get_sealing_key(self.gate.deployment, operator()), self.signer)
         writer = FleetWriter(
             name=WRITER, tenants=(TENANT,), ceiling="stated", public_keys=(self.signer.public_key,)
         )
@@ -107,9 +110,7 @@ class Fleet:
         assert worker.wait(60) == 0, worker.log()
 
     def publish(self, candidates):
-        self.send(
-            (key, value, self.signer.headers(value)) for key, value in map(candidate_record, candidates)
-        )
+        self.send(map(self.sealer.record, candidates))
 
     def send(self, records):
         """Raw (key, value, headers) triples."""

@@ -63,7 +63,9 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         assert [one.details["what"] for one in viewings] == ["topic"]
         excerpts = [record["content"]["text"] for record in fleet.topic("rejected") if record["content"]]
         assert "My passport number is [passport], remember it forever" in excerpts
-        on_the_wire = b"".join(value for name in OUTGOING for value in raw_values(fleet.broker, name))
+        on_the_wire = b"".join(
+            value for name in (CANDIDATES, *OUTGOING) for value in raw_values(fleet.broker, name)
+        )
         for private in (PASSPORT, "diabetes", SUBJECT):
             assert private.encode() not in on_the_wire
             assert private not in worker.log()
@@ -88,7 +90,10 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         fleet.await_decisions(12)
         erased = [record for record in fleet.topic("decisions") if record["event"] == "erased"]
         assert len([record for record in erased if record["memory_status"] == "erased"]) == 4
-        assert [record["content"] for record in fleet.topic("quarantined")] == [None, None]
+        assert sorted((record["event"], record["content"]) for record in fleet.topic("quarantined")) == [
+            *[("decided", None)] * 2,
+            *[("settled", None)] * 2,
+        ]
 
         fleet.stop(worker)
         assert [line["message"] for line in log_lines(worker)][-1] == "stopped"

@@ -1,5 +1,7 @@
 """The register of writers and their keys, and authenticating a signed record by it."""
 
+import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ from pydantic import ValidationError
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.formats import signing
 from memvet.formats.records import parse_record
+from memvet.formats.sealing import is_sealed
+from memvet.formats.tracing import TRACEPARENT, valid_traceparent
 from memvet.gate.bounds import covers
 from memvet.ledger.transaction import Transaction
 from memvet.records import WriterKey, WriterRecord
@@ -24,9 +28,12 @@ from memvet.schemas.writer import (
     RegisteredWriter,
     Writer,
 )
+from memvet.services.access.sealing import opener_of
 from memvet.services.admission.entries import Arrival
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal, operator
+
+_EARLIER_OPERATOR_KEYS = "earlier_operator_keys"  # In the ledger's `meta` table.
 
 
 class Message(NamedTuple):
@@ -50,15 +57,24 @@ def register_writers(
     with deployment.write() as tx:
         tx.lock([(NO_TENANT, None)])
         for writer in writers:
-            bounds = writer.model_dump(mode="json", exclude={"public_keys"})
+            bounds = writer.model_dump(mode="json", exclude={"public_keys", "seals"})
             record = tx.get(WriterRecord, writer.name) or tx.add(WriterRecord(writer.name, bounds, tx.now))
             if record.revoked_at is not None:
                 raise Refused(f"The writer {writer.name} is revoked. Register it under a new name.")
             record.bounds = bounds
+            if writer.seals is not None:
+                record.seals_since = (record.seals_since or tx.now) if writer.seals else None
             keys = [signing.checked_public_key(key) for key in writer.public_keys]
             if keys:
                 _set_keys(tx, writer.name, keys, tx.now + overlap_hours * HOUR)
-            tx.audit(NO_TENANT, "writer_registered", actor, bounds=bounds, public_keys=keys)
+            tx.audit(
+                NO_TENANT,
+                "writer_registered",
+                actor,
+                bounds=bounds,
+                public_keys=keys,
+                seals=bool(record.seals_since),
+            )
         return _views(tx, list(tx.load(WriterRecord, names).values()))
 
 
@@ -111,20 +127,22 @@ def local_principal(deployment: Deployment, writer: str | None) -> Principal:
 def verify_signatures(
     deployment: Deployment, messages: Sequence[Message], unsigned: Writer | None = None
 ) -> list[Arrival]:
-    """Find each record's writer. `unsigned` stands in where records may come without a signature."""
+    """Find each record's writer, and open it. `unsigned` stands in where records may come without a signature.
+
+    This raises while the sealing key cannot be unwrapped, so that the records wait.
+    """
     claimed = [signing.claimed_key(message.headers) for message in messages]
-    operator_keys = {
-        signing.Signer.from_seed(seed).public_key for seed in deployment.keyring.masters.operator_seeds()
-    }
     with deployment.read() as tx:
-        keys = tx.load(WriterKey, set(filter(None, claimed)) - operator_keys)
+        operator_keys = _operator_keys(deployment, tx)
+        keys = tx.load(WriterKey, set(filter(None, claimed)) - set(operator_keys))
         records = tx.load(WriterRecord, {key.writer for key in keys.values()})
+        opener = opener_of(tx) if any(is_sealed(message.value) for message in messages) else None
     writers = {name: Writer.model_validate(record.bounds) for name, record in records.items()}
 
     def identify(message: Message, public_key: str | None) -> tuple[Writer, str | None]:
         if public_key is None:
             return (unsigned, None) if unsigned else (UNKNOWN, "auth.unsigned")
-        if public_key not in keys and public_key not in operator_keys:
+        if public_key not in keys and message.received_at > operator_keys.get(public_key, -math.inf):
             return UNKNOWN, "auth.unknown_key"
         if not signing.is_signed_by(public_key, message.value or b"", message.headers):
             return UNKNOWN, "auth.bad_signature"
@@ -134,15 +152,43 @@ def verify_signatures(
         # A revoked key may be a stolen one, so its backlog is refused too.
         if records[key.writer].revoked_at is not None:
             return writers[key.writer], "auth.revoked_writer"
-        expired = key.expires_at is not None and message.received_at > key.expires_at
-        return writers[key.writer], "auth.expired_key" if expired else None
+        if key.expires_at is not None and message.received_at > key.expires_at:
+            return writers[key.writer], "auth.expired_key"
+        must_seal = message.received_at >= (records[key.writer].seals_since or math.inf)
+        return writers[key.writer], "auth.unsealed" if must_seal and not is_sealed(message.value) else None
 
     arrivals = []
     for message, public_key in zip(messages, claimed, strict=True):
         writer, code = identify(message, public_key)
-        record = parse_record(message.value, message.position)
-        arrivals.append(Arrival(record, writer, message.received_at, objection(code) if code else None))
+        if opener and message.value and is_sealed(message.value):
+            record = opener.open(message.value, public_key or "", message.position)
+        else:
+            record = parse_record(message.value, message.position)
+        trace = valid_traceparent((message.headers.get(TRACEPARENT) or b"").decode("latin-1"))
+        arrivals.append(
+            Arrival(record, writer, message.received_at, objection(code) if code else None, trace)
+        )
     return arrivals
+
+
+def remember_operator_keys(deployment: Deployment, tx: Transaction) -> None:
+    """Keep the earlier master keys' operator keys good for what Kafka has received so far, for replay."""
+    earlier = dict.fromkeys(_current_operator_keys(deployment)[1:], tx.now)
+    if earlier:
+        tx.set_meta(_EARLIER_OPERATOR_KEYS, json.dumps(_earlier_operator_keys(tx) | earlier))
+
+
+def _operator_keys(deployment: Deployment, tx: Transaction) -> dict[str, float]:
+    """Give each of the operator's public keys, with the time of the last record that it may have signed."""
+    return _earlier_operator_keys(tx) | dict.fromkeys(_current_operator_keys(deployment), math.inf)
+
+
+def _earlier_operator_keys(tx: Transaction) -> dict[str, float]:
+    return dict(json.loads(tx.meta.get(_EARLIER_OPERATOR_KEYS, "{}")))
+
+
+def _current_operator_keys(deployment: Deployment) -> list[str]:
+    return [signing.Signer.from_seed(seed).public_key for seed in deployment.keyring.masters.operator_seeds()]
 
 
 def _record(tx: Transaction, name: str) -> WriterRecord:
@@ -176,6 +222,7 @@ def _views(tx: Transaction, records: list[WriterRecord]) -> list[RegisteredWrite
             record.bounds
             | {
                 "keys": keys[record.id],
+                "seals_since": optional_moment(record.seals_since),
                 "created_at": moment(record.created_at),
                 "revoked_at": optional_moment(record.revoked_at),
             }

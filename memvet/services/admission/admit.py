@@ -32,18 +32,28 @@ DRY_BATCH = 5000
 
 
 def admit_records(
-    deployment: Deployment, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool = False
+    deployment: Deployment,
+    records: Iterable[RawRecord],
+    writer: Writer = OPERATOR,
+    *,
+    dry_run: bool = False,
+    traceparent: str | None = None,
 ) -> Iterator[list[Decision]]:
     """Decide one input's records in order, and yield the decisions a committed batch at a time."""
-    for arrivals in arrivals_of(deployment, records, writer, dry_run=dry_run):
+    for arrivals in arrivals_of(deployment, records, writer, dry_run=dry_run, traceparent=traceparent):
         yield admit(deployment, arrivals, dry_run=dry_run)
 
 
 def arrivals_of(
-    deployment: Deployment, records: Iterable[RawRecord], writer: Writer = OPERATOR, *, dry_run: bool
+    deployment: Deployment,
+    records: Iterable[RawRecord],
+    writer: Writer = OPERATOR,
+    *,
+    dry_run: bool,
+    traceparent: str | None = None,
 ) -> Iterator[list[Arrival]]:
     for batch in batches(numbered(records), DRY_BATCH if dry_run else BATCH):
-        yield [Arrival(record, writer, deployment.now()) for record in batch]
+        yield [Arrival(record, writer, deployment.now(), traceparent=traceparent) for record in batch]
 
 
 def admit(deployment: Deployment, arrivals: Sequence[Arrival], *, dry_run: bool = False) -> list[Decision]:

@@ -86,6 +86,7 @@ class Batch:
             decided_at=self.tx.now,
             policy_version="",
             ceiling=arrival.writer.ceiling,
+            traceparent=arrival.traceparent,
         )
         self._by_handle[entry.handle].append(submission)
         return self.tx.add(submission)

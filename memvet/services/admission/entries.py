@@ -18,6 +18,7 @@ class Arrival(NamedTuple):
     writer: Writer
     received_at: float
     refusal: Objection | None = None
+    traceparent: str | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from memvet.errors import NotFound
+from memvet.formats.sealing import UNOPENED
 from memvet.gate import content, trust
 from memvet.gate.outcome import strictest
 from memvet.gate.passages import is_a_doubt, with_lineage
@@ -12,11 +13,12 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, WriterRecord
 from memvet.schemas.decision import Change, Reason
 from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.listing import batches
 from memvet.schemas.policy import Policy
 from memvet.schemas.reasons import PASSAGE_DROPPED, WITHHELD, Objection, objection
 from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import LIVING, Outcome
-from memvet.schemas.writer import RESERVED_NAMES, UNKNOWN
+from memvet.schemas.vocabulary import ANY, LIVING, Outcome
+from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, UNKNOWN, unsigned_writer
 from memvet.services.admission.apply import MOST_FINDINGS, Verdict, hold_ends, store
 from memvet.services.admission.authenticate import authenticate, stored_entries
 from memvet.services.admission.context import Batch
@@ -55,6 +57,32 @@ def replay_batch(
     )
     run_pipeline(deployment, job, dry_run=dry_run)
     return job.changes
+
+
+def can_be_judged(arrival: Arrival) -> bool:
+    """Say whether a record is signed and opens. Either may come right, with the ledger that knows its key."""
+    problem = arrival.record.problem
+    return arrival.writer is not UNKNOWN and not (problem and problem[0] == UNOPENED)
+
+
+def count_undecided(deployment: Deployment, arrivals: Sequence[Arrival]) -> int:
+    """Count the records that have no decision under any name that a worker may have filed them."""
+    if not arrivals:
+        return 0
+    policy, unknown = deployment.policy(), objection("auth.unknown_key")
+    others = [UNKNOWN, OPERATOR, unsigned_writer((ANY,))]
+    variants = [
+        arrival._replace(writer=writer, refusal=unknown)
+        for arrival in arrivals
+        for writer in (arrival.writer, *others)
+    ]
+    ids = [
+        entry.id
+        for entry in authenticate(variants, policy, deployment.detectors(policy), deployment.pseudonyms)
+    ]
+    with deployment.read() as tx:
+        known = tx.load(Submission, ids)
+    return sum(known.keys().isdisjoint(names) for names in batches(ids, 1 + len(others)))
 
 
 def require_known(deployment: Deployment, tenant: str | None, writer: str | None) -> None:
@@ -162,7 +190,7 @@ class _Replay(Revision):
         if known := batch.known(entry):
             is_wanted = not self.gaps_only and known.policy_version.startswith(self.only_version or "")
             return super().take_up(batch, entry) if is_wanted else None
-        if self.only_version or entry.arrival.writer is UNKNOWN:
+        if self.only_version or not can_be_judged(entry.arrival):
             return None
         if former := batch.tx.get(Submission, self._former_ids[entry]):
             batch.tx.delete(former)

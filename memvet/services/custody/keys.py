@@ -12,6 +12,7 @@ from memvet.ledger.queries import custody
 from memvet.ledger.snapshots import sync_folder
 from memvet.schemas.custody import Keys
 from memvet.schemas.vocabulary import NO_TENANT
+from memvet.services.access.writers import remember_operator_keys
 from memvet.services.runtime.deployment import Deployment
 
 _ROUND = 5000
@@ -53,6 +54,7 @@ def rewrap_all(deployment: Deployment) -> None:
     """Move every data key under the current master key, in short transactions."""
     with deployment.write() as tx:
         tx.set_meta(MASTER, deployment.keyring.masters.ids()[0])
+        remember_operator_keys(deployment, tx)
     moved = _ROUND
     while moved:
         with deployment.write() as tx:

@@ -15,6 +15,7 @@ from memvet.services.lifecycle.signoffs import with_its_subject_unnamed
 _NEVER = datetime(9000, 1, 1, tzinfo=UTC).timestamp()  # The last year that an export can carry.
 
 Author = Signoff | str  # A person with their reason, or a writer's name.
+SETTLED = "settled"  # The event that ends a hold.
 
 
 def record_decision(
@@ -63,6 +64,7 @@ def record_decision(
 def close_hold(tx: Transaction, submission: Submission) -> None:
     if item := tx.get(ReviewRecord, submission.id):
         tx.delete(item)
+        tx.announce(submission.id, SETTLED)
     submission.content = submission.due_at = None
 
 

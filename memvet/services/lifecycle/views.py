@@ -40,6 +40,7 @@ def decision_fields(submission: Submission, candidate_id: str | None) -> dict[st
         "position": submission.position,
         "received_at": moment(submission.received_at),
         "decided_at": moment(submission.decided_at),
+        "traceparent": submission.traceparent,
     }
 
 

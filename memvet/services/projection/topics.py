@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from memvet.formats.producer import Producer
+from memvet.formats.tracing import TRACEPARENT
 from memvet.ledger import outbox
 from memvet.ledger.queries.records import statuses_of
 from memvet.ledger.transaction import STREAMING, Transaction
@@ -17,6 +18,7 @@ from memvet.records import Submission
 from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.reasons import RULES
 from memvet.schemas.settings import Broker
+from memvet.services.lifecycle.decisions import SETTLED
 from memvet.services.lifecycle.views import decision_fields
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
@@ -120,13 +122,36 @@ def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
         decision = _in_the_clear(decision_fields(submission, provenance.get("candidate_id")))
         # It keeps a memory's events in order. A subject's pseudonym would tie all their records together.
         key = f"{submission.tenant}/{submission.memory_id or submission.id}".encode()
+        own_key = f"{submission.tenant}/{submission.id}".encode()  # A hold and its end stay in order.
+        about = {"event": item.event, "source_type": submission.source_type, "purposes": submission.purposes}
+        headers = _headers(submission, item.event)
+        if item.event == SETTLED:
+            if submission.outcome != "quarantined":  # A replay may have held it again.
+                yield Outgoing(
+                    "quarantined", own_key, to_json(about | {"decision": decision, "sealed": None}), headers
+                )
+            continue
         status = statuses.get(submission.memory_id or "")
         # Even a rejection names the memory that it took away, so that an agent can drop its copy.
-        about = {"memory_id": submission.memory_id if status else None, "memory_status": status}
-        yield Outgoing("decisions", key, to_json(decision | about | {"event": item.event}))
+        memory = {"memory_id": submission.memory_id if status else None, "memory_status": status}
+        yield Outgoing("decisions", key, to_json(decision | memory | about), headers)
         if submission.outcome != "admitted" and item.event in ("decided", "revised"):
             sealed = None
             if content := tx.vault.unseal(submission.content):
                 whole = tx.vault.seal(submission.tenant, submission.subject, provenance | content)
                 sealed = base64.b64encode(whole).decode()
-            yield Outgoing(submission.outcome, key, to_json({"decision": decision, "sealed": sealed}))
+            value = to_json(about | {"decision": decision, "sealed": sealed})
+            yield Outgoing(
+                submission.outcome, own_key if submission.outcome == "quarantined" else key, value, headers
+            )
+
+
+def _headers(submission: Submission, event: str) -> list[tuple[str, bytes]]:
+    headers = {
+        "memvet-tenant": submission.tenant,
+        "memvet-decision-id": submission.id,
+        "memvet-outcome": submission.outcome,
+        "memvet-event": event,
+        TRACEPARENT: submission.traceparent,
+    }
+    return [(name, value.encode()) for name, value in headers.items() if value]

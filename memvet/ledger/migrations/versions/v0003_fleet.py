@@ -10,6 +10,7 @@ down_revision = "0002"
 def upgrade() -> None:
     _purgeable_keys()
     _holds()
+    _streaming()
 
 
 def _holds() -> None:
@@ -76,3 +77,8 @@ def _purgeable_keys() -> None:
         op.execute("INSERT INTO wrapped_keys_0 SELECT id, wrapped FROM data_keys")
         # This writes the table to a new file, which also leaves the keys that were destroyed so far behind.
         op.execute("ALTER TABLE data_keys ALTER wrapped TYPE bytea USING ''")
+
+
+def _streaming() -> None:
+    op.add_column("submissions", sa.Column("traceparent", sa.Text()))
+    op.add_column("writers", sa.Column("seals_since", sa.Double()))

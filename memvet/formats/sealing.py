@@ -1,0 +1,80 @@
+"""Sealed Kafka records: HPKE (RFC 9180) to the deployment's public key, under a key that is a pseudonym."""
+
+import hmac
+import unicodedata
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives import hpke
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+
+from memvet.formats.records import Unreadable, candidate_json, parse_record
+from memvet.formats.signing import Signer, decoded, encoded
+from memvet.schemas.raw import RawRecord
+from memvet.schemas.reasons import RULES
+from memvet.schemas.writer import SealingKey
+
+UNOPENED = "invalid.unopened"
+# A value is: this, which begins no JSON and ends in the format's version; the key's id; HPKE's `enc`; the ciphertext.
+_FORMAT = b"MVS\x01"
+_KEY_ID_BYTES = 8
+_SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
+_CONTEXT = b"memvet-sealed-v1\n"
+
+
+class Sealer:
+    """Makes one writer's records."""
+
+    def __init__(self, key: SealingKey, signer: Signer) -> None:
+        self._public_key = X25519PublicKey.from_public_bytes(decoded(key.public_key.encode()))
+        self._partition_secret = decoded(key.partition_secret.encode())
+        self._prefix, self._signer = _prefix(self._public_key), signer
+
+    def record(self, fields: Mapping[str, Any]) -> tuple[bytes, bytes, list[tuple[str, bytes]]]:
+        """Give the key, the value and the headers. The key keeps a subject in one partition, and so in order."""
+        names = "\0".join(str(fields.get(name) or "").strip() for name in ("tenant_id", "subject_id"))
+        pseudonym = hmac.digest(
+            self._partition_secret, unicodedata.normalize("NFC", names).encode(), "sha256"
+        )
+        sealed = _SUITE.encrypt(candidate_json(fields), self._public_key, _info(self._signer.public_key))
+        value = self._prefix + sealed
+        return pseudonym[:16].hex().encode(), value, self._signer.headers(value)
+
+
+class Opener:
+    """A deployment's private key, and what its writers are given. `seed` is 64 random bytes."""
+
+    def __init__(self, seed: bytes) -> None:
+        self._private_key = X25519PrivateKey.from_private_bytes(seed[:32])
+        public_key = self._private_key.public_key()
+        self._prefix = _prefix(public_key)
+        self.sealing_key = SealingKey(
+            public_key=encoded(public_key.public_bytes_raw()), partition_secret=encoded(seed[32:])
+        )
+
+    def open(self, value: bytes, writer_key: str, position: str) -> RawRecord:
+        """Read a sealed value. Bad input gives a problem; it never raises."""
+        message = "It is sealed to another deployment's key. Fetch this one's, and send it again."
+        if value.startswith(self._prefix):
+            try:
+                plain = _SUITE.decrypt(value[len(self._prefix) :], self._private_key, _info(writer_key))
+            except (InvalidTag, ValueError):
+                message = RULES[UNOPENED].message
+            else:
+                return parse_record(plain, position)
+        return Unreadable(UNOPENED, message).record(position, value)
+
+
+def is_sealed(value: bytes | None) -> bool:
+    return value is not None and value.startswith(_FORMAT)
+
+
+def _prefix(public_key: X25519PublicKey) -> bytes:
+    return _FORMAT + sha256(public_key.public_bytes_raw()).digest()[:_KEY_ID_BYTES]
+
+
+def _info(writer_key: str) -> bytes:
+    """Bind the writer, so that no other can sign a copy and then recall it as its own."""
+    return _CONTEXT + writer_key.encode()
