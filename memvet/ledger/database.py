@@ -1,15 +1,16 @@
 """Opening the ledger, on SQLite or PostgreSQL, and its transactions."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, select, text
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger import tables
 from memvet.ledger.postgres import BEGIN_READING, BEGIN_WRITING, connected, grant_use, postgres_engine
 from memvet.ledger.snapshots import drop_abandoned_drafts
@@ -33,6 +34,10 @@ _ENGINE_OPTIONS: dict[str, Any] = {
 }
 
 
+class LedgerBusy(Unavailable):
+    """Another writer held SQLite for longer than the caller would wait."""
+
+
 class Ledger:
     def __init__(self, location: str | Path, *, create: bool = True) -> None:
         """Open an SQLite file or a PostgreSQL URL, and migrate an older schema."""
@@ -43,7 +48,7 @@ class Ledger:
             else postgres_engine(location, "ledger", **_ENGINE_OPTIONS)
         )
         # SQLite's own waiting polls, and would starve one of our threads.
-        self._writing = threading.Lock() if self.file else nullcontext()
+        self._writing = threading.Lock()
         try:
             self._migrate(create)
         except BaseException:
@@ -57,9 +62,12 @@ class Ledger:
             yield connection
 
     @contextmanager
-    def writing(self, *, keep: bool = True) -> Iterator[Connection]:
-        """Open a transaction that commits when the block ends without an error, unless `keep` is false."""
-        with self._writing, self._connected("BEGIN IMMEDIATE" if self.file else BEGIN_WRITING) as connection:
+    def writing(self, *, keep: bool = True, patience: float | None = None) -> Iterator[Connection]:
+        """Open a transaction that commits when the block ends without an error, unless `keep` is false.
+
+        Raises `LedgerBusy` if SQLite has another writer for `patience` seconds.
+        """
+        with self._sole_writer(patience) if self.file else self._connected(BEGIN_WRITING) as connection:
             yield connection
             if keep:
                 connection.commit()
@@ -105,6 +113,19 @@ class Ledger:
     def close(self) -> None:
         self._engine.dispose()
 
+    @contextmanager
+    def _sole_writer(self, patience: float | None) -> Iterator[Connection]:
+        if not self._writing.acquire(timeout=-1 if patience is None else patience):
+            raise LedgerBusy("The ledger is unavailable: database is locked")
+        try:
+            first = "BEGIN IMMEDIATE" if patience is None else f"PRAGMA busy_timeout = {1000 * patience:.0f}"
+            with self._connected(first) as connection:
+                if patience is not None:
+                    _begin_if_free(connection)
+                yield connection
+        finally:
+            self._writing.release()
+
     def _connected(self, first_statement: str) -> AbstractContextManager[Connection]:
         return connected(self._engine, "ledger", first_statement)
 
@@ -122,6 +143,17 @@ class Ledger:
 
         with self.changing_schema() as connection:
             upgrade(connection, _schema_version(connection))
+
+
+def _begin_if_free(connection: Connection) -> None:
+    try:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    except exc.OperationalError as error:
+        if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            raise LedgerBusy("The ledger is unavailable: database is locked") from error
+        raise
+    finally:
+        connection.exec_driver_sql(f"PRAGMA {_SQLITE_PRAGMAS[0]}")
 
 
 def _schema_version(connection: Connection) -> str | None:

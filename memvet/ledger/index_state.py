@@ -1,7 +1,7 @@
 """What the ledger's `meta` table records about the index: where it is, and which model fills it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from memvet.ledger.sql import take_locks
 from memvet.ledger.tables import meta
 
 _SPARE = "index_spare"
-_NAMES = ("index", "index_url", "index_generation", "model", "model_digest", _SPARE)
+_NAMES = ("index", "index_url", "index_generation", "model", "model_digest", _SPARE, "index_vectors")
+_ROTATED = "rotated 1"
 _READ = select(meta.c.name, meta.c.value).where(meta.c.name.in_(_NAMES))
 
 
@@ -30,6 +31,11 @@ class IndexState(NamedTuple):
     model: str | None
     digest: str | None  # Of the model's files.
     spare: Location | None  # An index that is being built, or that waits to be deleted.
+    is_rotated: bool  # False for a live index from before rotations.
+
+    def is_like(self, other: "IndexState") -> bool:
+        """Say whether both name the same live index, with the same kind of vectors."""
+        return self._replace(spare=other.spare) == other
 
 
 def read(ledger: Ledger) -> IndexState:
@@ -51,7 +57,13 @@ def locked(connection: Connection) -> IndexState:
 
 def write(connection: Connection, state: IndexState) -> None:
     spare = state.spare and json.dumps(state.spare)
-    values = (*(state.live or (None, None, None)), state.model, state.digest, spare)
+    values = (
+        *(state.live or (None, None, None)),
+        state.model,
+        state.digest,
+        spare,
+        state.is_rotated and _ROTATED,
+    )
     connection.execute(delete(meta).where(meta.c.name.in_(_NAMES)))
     if rows := [{"name": name, "value": value} for name, value in zip(_NAMES, values, strict=True) if value]:
         connection.execute(insert(meta), rows)
@@ -61,8 +73,13 @@ def has_spare(connection: Connection) -> bool:
     return _read(connection).spare is not None
 
 
-def _read(connection: Connection) -> IndexState:
-    stored = {row.name: row.value for row in connection.execute(_READ)}
-    place, url, generation, model, digest, spare = map(stored.get, _NAMES)
+def from_meta(stored: Mapping[str, str]) -> IndexState:
+    place, url, generation, model, digest, spare, vectors = map(stored.get, _NAMES)
     live = Location(place, url, generation or "") if place else None
-    return IndexState(live, model, digest, Location(*json.loads(spare)) if spare else None)
+    return IndexState(
+        live, model, digest, Location(*json.loads(spare)) if spare else None, vectors == _ROTATED
+    )
+
+
+def _read(connection: Connection) -> IndexState:
+    return from_meta({row.name: row.value for row in connection.execute(_READ)})

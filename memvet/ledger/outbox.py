@@ -1,13 +1,14 @@
 """The outbox. A row names a record; draining it projects that record's current state."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import BaseFileLock, FileLock, Timeout
-from sqlalchemy import Connection, bindparam, delete, func, insert, literal, select, update
+from filelock import FileLock, Timeout
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, literal, or_, select, update
 
 from memvet.ledger import index_state
 from memvet.ledger.database import Ledger
@@ -15,15 +16,20 @@ from memvet.ledger.sql import among, take_locks, try_lock
 from memvet.ledger.tables import memories, outbox, removals
 from memvet.records import Channel
 
-_OLDEST = (
-    select(outbox.c.id, outbox.c.record_id, outbox.c.event, outbox.c.removal_id, outbox.c.vector)
-    .where(outbox.c.channel == bindparam("channel"))
-    .order_by(outbox.c.id)
-    .limit(bindparam("limit"))
+_ITEMS = select(*outbox.c["id", "record_id", "event", "removal_id", "vector"]).limit(bindparam("limit"))
+_DUE = _ITEMS.where(
+    outbox.c.channel == bindparam("channel"),
+    or_(outbox.c.retry_at.is_(None), outbox.c.retry_at <= bindparam("now")),
 )
+_OLDEST = _DUE.order_by(outbox.c.id)
 _OLDEST_REMOVALS = _OLDEST.where(outbox.c.removal_id.is_not(None))
+# In no order, or the database might walk the whole channel for them.
+_DUE_OF_OWNERS = _DUE.where(among(outbox.c.owner))
+_OF_OWNERS = _ITEMS.where(outbox.c.channel == "index", among(outbox.c.owner))
 _UNCONFIRMED = select(removals.c.id).where(removals.c.completed_at.is_(None)).limit(1)
-_REFILL = "refill"
+REFILL = "refill"
+_RETRY_SECONDS = 60
+_thread_locks: dict[Path, threading.Lock] = {}
 
 
 class Item(NamedTuple):
@@ -36,12 +42,24 @@ class Item(NamedTuple):
 
 def has_work(ledger: Ledger, channel: Channel, *, removals: bool = False) -> bool:
     with ledger.reading() as connection:
-        return bool(_oldest(connection, channel, 1, removals))
+        return bool(_oldest(connection, channel, 1, removals, None))
+
+
+def unindexed(connection: Connection, owners: Sequence[str], limit: int) -> list[Item]:
+    """Give up to `limit` of these owners' changes that the index may lack, claimed or not."""
+    return [Item(*row) for row in connection.execute(_OF_OWNERS, {"owner": list(owners), "limit": limit})]
 
 
 @contextmanager
-def claim(ledger: Ledger, channel: Channel, limit: int, *, removals: bool = False) -> Iterator[list[Item]]:
-    """Hand out the oldest items, or only those of removals, and delete them if the block succeeds.
+def claim(
+    ledger: Ledger,
+    channel: Channel,
+    limit: int,
+    *,
+    removals: bool = False,
+    owners: Sequence[str] | None = None,
+) -> Iterator[list[Item]]:
+    """Hand out the oldest items, or only those of removals or of some owners, and delete them if the block succeeds.
 
     While it runs, nobody else projects the same records. Read their state inside the block: then a slow
     projection can never land on top of a later one.
@@ -50,7 +68,7 @@ def claim(ledger: Ledger, channel: Channel, limit: int, *, removals: bool = Fals
         with _turn(ledger.file, channel):
             # SQLite has one writer, so hold no transaction while the slow work is done.
             with ledger.reading() as connection:
-                items = _oldest(connection, channel, limit, removals)
+                items = _oldest(connection, channel, limit, removals, owners)
             yield items
             if items:
                 with ledger.writing() as connection:
@@ -58,7 +76,7 @@ def claim(ledger: Ledger, channel: Channel, limit: int, *, removals: bool = Fals
     else:
         with ledger.writing() as connection:
             take_locks(connection, [], [f"outbox {channel}"])
-            items = _oldest(connection, channel, limit, removals, lock=True)
+            items = _oldest(connection, channel, limit, removals, owners, lock=True)
             take_locks(connection, [f"{channel} {item.record_id}" for item in items])
             yield items
             _finish(connection, channel, items)
@@ -110,15 +128,30 @@ def waiting_for_index(connection: Connection) -> set[str]:
 
 def queue_every_memory(connection: Connection, channel: Channel) -> None:
     """Queue every memory for a new index, in place of an earlier such call's rows, so retries do not pile up."""
-    earlier = select(outbox.c.id).where(outbox.c.channel == channel, outbox.c.event == _REFILL)
+    earlier = select(outbox.c.id).where(outbox.c.channel == channel, outbox.c.event == REFILL)
     connection.execute(delete(outbox).where(outbox.c.id.in_(earlier.with_for_update(skip_locked=True))))
-    active = select(literal(channel), memories.c.id, literal(_REFILL)).where(memories.c.status == "active")
-    connection.execute(insert(outbox).from_select(["channel", "record_id", "event"], active))
+    rows = select(literal(channel), memories.c.id, memories.c.owner, literal(REFILL))
+    active = rows.where(memories.c.status == "active")
+    connection.execute(insert(outbox).from_select(["channel", "record_id", "owner", "event"], active))
 
 
-def drop_vectors(connection: Connection) -> None:
-    """Whoever drains these rows embeds their texts again."""
+def queue_again(connection: Connection, ids: Collection[str], *, refused: bool) -> None:
+    """Queue the active ones of these memories for the index again. Refused ones are passed over for a while."""
+    retry_at = literal(time.time() + _RETRY_SECONDS if refused else None, outbox.c.retry_at.type)
+    rows = select(literal("index"), memories.c.id, memories.c.owner, retry_at)
+    active = rows.where(among(memories.c.id, ids), memories.c.status == "active")
+    connection.execute(insert(outbox).from_select(["channel", "record_id", "owner", "retry_at"], active))
+
+
+def refused_count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(outbox.c.retry_at.is_not(None))) or 0
+
+
+def forget_removed(connection: Connection) -> None:
+    """Take from waiting rows what a removal may have reached. Whoever drains them embeds their texts again."""
     connection.execute(update(outbox).where(outbox.c.vector.is_not(None)).values(vector=None))
+    is_active = exists().where(memories.c.id == outbox.c.record_id, memories.c.status == "active")
+    connection.execute(update(outbox).where(outbox.c.owner.is_not(None), ~is_active).values(owner=None))
 
 
 def end_rebuild(connection: Connection) -> None:
@@ -126,27 +159,37 @@ def end_rebuild(connection: Connection) -> None:
 
 
 def _oldest(
-    connection: Connection, channel: Channel, limit: int, removals: bool, lock: bool = False
+    connection: Connection,
+    channel: Channel,
+    limit: int,
+    removals: bool,
+    owners: Sequence[str] | None,
+    lock: bool = False,
 ) -> list[Item]:
     # Finding the removals' rows scans the channel, so first ask whether there can be any.
     if removals and connection.scalar(_UNCONFIRMED) is None:
         return []
-    query = _OLDEST_REMOVALS if removals else _OLDEST
+    query = _OLDEST_REMOVALS if removals else _OLDEST if owners is None else _DUE_OF_OWNERS
     query = query.with_for_update(skip_locked=True) if lock else query
-    return [Item(*row) for row in connection.execute(query, {"channel": channel, "limit": limit})]
+    values = {"channel": channel, "limit": limit, "now": time.time(), "owner": list(owners or ())}
+    return [Item(*row) for row in connection.execute(query, values)]
 
 
 def _finish(connection: Connection, channel: Channel, items: list[Item]) -> None:
     """Take finished rows off their channel. A spare index still needs what the live one was given."""
     done = among(outbox.c.id, [item.id for item in items])
     if channel == "index" and index_state.has_spare(connection):
-        connection.execute(update(outbox).where(done).values(channel="rebuild", vector=None))
+        connection.execute(update(outbox).where(done).values(channel="rebuild", vector=None, retry_at=None))
     else:
         connection.execute(delete(outbox).where(done))
 
 
-def _turn(ledger_file: Path, channel: Channel) -> BaseFileLock:
-    return FileLock(ledger_file.with_name(f"{channel}-outbox.lock"))
+@contextmanager
+def _turn(ledger_file: Path, channel: Channel) -> Iterator[None]:
+    path = ledger_file.with_name(f"{channel}-outbox.lock")
+    # A file lock is polled, so alone it would starve a thread until another had drained everything.
+    with _thread_locks.setdefault(path, threading.Lock()), FileLock(path):
+        yield
 
 
 @contextmanager

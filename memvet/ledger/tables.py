@@ -158,6 +158,7 @@ history = Table(
     Column("until", Double, nullable=False),
     Column("state", JSON, nullable=False),
 )
+_HAS_OWNER = text("owner IS NOT NULL")
 outbox = Table(
     "outbox",
     metadata,
@@ -167,7 +168,10 @@ outbox = Table(
     Column("event", Text),
     Column("removal_id", Text),
     Column("vector", LargeBinary),  # Sealed. Spares the index's holder the embedding.
+    Column("owner", Text),  # Of the memory, so that a recall finds what the index lacks for it.
+    Column("retry_at", Double),  # Set when the index refused the memory.
     Index("outbox_by_channel", "channel", "id"),
+    Index("outbox_by_owner", "owner", "channel", sqlite_where=_HAS_OWNER, postgresql_where=_HAS_OWNER),
     sqlite_autoincrement=True,
 )
 audit = Table(

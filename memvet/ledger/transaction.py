@@ -26,7 +26,7 @@ from memvet.schemas.vocabulary import NO_TENANT
 _HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
 _INDEXED = ("status", "tier", "purposes", "expires_at", "sensitivity", "content")
 _ALL_META = select(tables.meta)
-_QUEUED = list(tables.outbox.c["channel", "record_id", "event", "removal_id", "vector"])
+_QUEUED = list(tables.outbox.c["channel", "record_id", "event", "removal_id", "vector", "owner"])
 
 STREAMING = "streaming"
 
@@ -83,15 +83,21 @@ class Transaction(UnitOfWork):
         accounts: Iterable[str] = (),
         *,
         reading: bool = False,
+        admitting: bool = False,
     ) -> None:
         """Wait for other work on these (tenant, subject) pairs. No subject means the whole tenant.
 
+        A receipt is written with `reading`, which waits for all other work but that which is `admitting`.
         Call it once, before reading anything that will be changed.
         """
         pairs = set(holders)
         narrowest = {f"subject {subject}" if subject else f"tenant {tenant}" for tenant, subject in pairs}
         shared = {f"tenant {tenant}" for tenant, _ in pairs} | narrowest
-        exclusive = {f"account {account}" for account in accounts} | (set() if reading else narrowest)
+        exclusive = {f"account {account}" for account in accounts}
+        if reading:
+            shared = {f"receipts of {name}" for name in shared}
+        else:
+            exclusive |= narrowest | {f"receipts of {name}" for name in narrowest if not admitting}
         take_locks(self.connection, exclusive, shared)
         self.now = self._clock()  # Later than whatever it waited for.
 
@@ -146,12 +152,14 @@ class Transaction(UnitOfWork):
         self.flush()
         if self._journalled and not self.follows_journal:
             self._journal_states()
+        projected = self.load(MemoryRecord, self._projected).values()
+        owners = {memory.id: memory.owner for memory in projected if memory.status == "active"}
         queued: list[tuple[Any, ...]] = [
-            ("index", memory_id, None, removal_id, self.vectors.get(memory_id))
+            ("index", memory_id, None, removal_id, self.vectors.get(memory_id), owners.get(memory_id))
             for memory_id, removal_id in self._projected.items()
         ]
         for decision_id, events in self._announced.items():
-            queued += [("topics", decision_id, event, None, None) for event in events]
+            queued += [("topics", decision_id, event, None, None, None) for event in events]
         insert_rows(self.connection, _QUEUED, queued)
         audit.append(self.connection, self.audit_key, self._audit)
 

@@ -1,7 +1,7 @@
 """A recall's filter, in a form that both Qdrant and the ledger's re-check can apply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Facets = dict[str, list[str]]
 
@@ -19,3 +19,6 @@ class Audience:
 
     besides: Sequence[str] = ()
     """Memories that a search has found already."""
+
+    def of_owner(self, owner: str) -> "Audience":
+        return replace(self, any_of=self.any_of | {"owner": [owner]})

@@ -41,6 +41,10 @@ class Settings(Model, StoreOptions):
     def index_folder(self) -> Path:
         return self.data / "index"
 
+    @property
+    def spool_folder(self) -> Path:
+        return self.data / "spool"
+
 
 class Broker(Model):
     """How to reach Kafka, and what our topics are called there."""

@@ -22,6 +22,7 @@ from memvet.schemas.settings import Settings
 from memvet.services.access.sealing import ensure_sealing_key
 from memvet.services.projection.after_commit import follow_commit
 from memvet.services.removal.journal import apply_journal
+from memvet.services.removal.spooled_receipts import unspool_receipts
 from memvet.services.runtime.deployment import Clock, Deployment
 from memvet.services.runtime.index_handle import IndexHandle
 from memvet.services.runtime.policies import Policies
@@ -86,6 +87,7 @@ def open_deployment(
         upgrade(deployment)
         ensure_sealing_key(deployment)
         on_failure.pop_all()
+    deployment.before_write = unspool_receipts if deployment.ledger.file else None
     deployment.after_commit = follow_commit
     return deployment
 

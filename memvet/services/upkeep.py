@@ -19,6 +19,7 @@ from memvet.services.lifecycle.holds import end_undo
 from memvet.services.lifecycle.undo import turn_down
 from memvet.services.lifecycle.withheld import drop_passages
 from memvet.services.projection.index import confirm_removals
+from memvet.services.projection.reindex import rotate_index
 from memvet.services.removal.journal import apply_journal
 from memvet.services.runtime.deployment import Deployment
 
@@ -49,6 +50,7 @@ def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[
     while rounds != most_rounds and _sweep_once(deployment, total):
         rounds += 1
     confirm_removals(deployment)
+    rotate_index(deployment)
     finish_resuming(deployment, most_batches=most_rounds)
     _purge_keys(deployment, most_rounds)
     return total

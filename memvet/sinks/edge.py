@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +14,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from memvet.errors import IndexBusy, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience, Facets
-from memvet.sinks.index import MEANING, MEMORY, PLACE, WORDS, Neighbour, PassageId, Point
+from memvet.schemas.listing import batches
+from memvet.sinks.index import MEANING, MEMORY, PLACE, WORDS, Hit, Neighbour, PassageId, Point, best_hits
 
 _PAGE = 2000
+_PIECE = 32  # Edge holds the interpreter while it writes, so a search waits for so many points.
 _MB = 1 << 20
 # Free space to leave. Edge writes through sparse mapped files, so a full disk would end the process with SIGBUS.
 # On tmpfs, reading such a file fills it too: 56 MB for a new shard, and up to 32 MB on opening one.
@@ -36,7 +38,7 @@ class EdgeIndex:
     def __init__(self, folder: Path, size: int | None = None) -> None:
         """With a `size`, it starts empty."""
         self._folder, self._files, self._clean = folder, folder / "files", folder / "clean"
-        self._turn = threading.Lock()
+        self._writing, self._turn = threading.Lock(), threading.Lock()
         with ExitStack() as undo:
             try:
                 self._lock = shard_lock(folder)
@@ -67,38 +69,49 @@ class EdgeIndex:
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
         operation = edge.UpdateOperation
-        with self._using():
-            self._recover()
-            shard = self._shard
-            kept = {point.id.point_id for point in points}
-            changed = [*deleted_ids, *{point.id.memory_id for point in points}]
-            held = [record for record in self._passages(changed, False) if str(record.id) not in kept]
+        kept = {point.id.point_id for point in points}
+        changed = [*deleted_ids, *{point.id.memory_id for point in points}]
+        with self._writing, _reported():
+            with self._using():
+                self._recover()
+                held = [record for record in self._passages(changed, False) if str(record.id) not in kept]
             if not (points or held):
                 return
             self._require_room(_ROOM_TO_GROW + _bytes_of(points) if points else _ROOM_TO_DELETE)
             self._clean.unlink()
             _sync(self._folder)
-            if points:
-                shard.update(operation.upsert_points([_point(point) for point in points]))
-            if held:
-                # A delete only marks the slot as free. Overwriting first takes the vector off the disk.
-                blank: Any = {MEANING: [0.0] * self._size}
-                shard.update(operation.update_vectors([edge.PointVectors(point.id, blank) for point in held]))
-                shard.update(operation.delete_points([point.id for point in held]))
-            shard.flush()
+            for piece in batches(map(_point, points), _PIECE):
+                with self._using() as shard:
+                    shard.update(operation.upsert_points(piece))
+            # A delete only marks the slot as free. Overwriting first takes the vector off the disk.
+            blank: Any = {MEANING: [0.0] * self._size}
+            for ids in batches((record.id for record in held), _PIECE):
+                with self._using() as shard:
+                    shard.update(operation.update_vectors([edge.PointVectors(name, blank) for name in ids]))
+                    shard.update(operation.delete_points(ids))
+            with self._using() as shard:
+                shard.flush()
             self._clean.touch()
 
-    def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
-        request = edge.QueryRequest(
-            limit,
-            query=edge.Query.Nearest(meaning, MEANING),
-            filter=_narrowed(audience),
-            with_vector=[MEANING],
-            with_payload=PLACE,
-        )
+    def nearest(self, meanings: Mapping[str, list[float]], audience: Audience, limit: int) -> list[Hit]:
+        requests = [
+            edge.QueryRequest(
+                limit,
+                query=edge.Query.Nearest(meaning, MEANING),
+                filter=_narrowed(audience.of_owner(owner)),
+                with_payload=PLACE,
+            )
+            for owner, meaning in meanings.items()
+        ]
         with self._using() as shard:
-            hits: list[Any] = shard.query(request)
-        return [Neighbour(PassageId.of(hit), hit.vector[MEANING]) for hit in hits]
+            answers = [shard.query(request) for request in requests]
+        return best_hits(meanings, answers, limit)
+
+    def vectors(self, ids: Sequence[PassageId]) -> dict[PassageId, list[float]]:
+        wanted = {passage.point_id: passage for passage in ids}
+        with self._using() as shard:
+            records: list[Any] = shard.retrieve(list(wanted), False, [MEANING])
+        return {wanted[str(record.id)]: record.vector[MEANING] for record in records}
 
     def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
         request = edge.QueryRequest(
@@ -125,8 +138,12 @@ class EdgeIndex:
             if offset is None:
                 return
 
+    def probe(self) -> None:
+        with self._using() as shard:
+            shard.scroll(edge.ScrollRequest(None, 1, with_payload=False))
+
     def close(self) -> None:
-        with self._turn:
+        with self._writing, self._turn:
             if self._lock.is_locked:
                 try:
                     self._shard.close()
@@ -135,15 +152,10 @@ class EdgeIndex:
 
     @contextmanager
     def _using(self) -> Iterator[edge.EdgeShard]:
-        with self._turn:
+        with self._turn, _reported():
             if not self._lock.is_locked:
                 raise Unavailable("The embedded index has been closed.")
-            try:
-                yield self._shard
-            except Unavailable:
-                raise
-            except Exception as error:  # Edge raises nothing narrower.
-                raise Unavailable(f"The embedded index failed: {error}") from error
+            yield self._shard
 
     def _passages(self, ids: Sequence[str], with_vector: Any) -> list[Any]:
         """Every point of these memories."""
@@ -204,6 +216,16 @@ class EdgeIndex:
                 f"The disk of {self._folder} is full: the index needs {needed // _MB} MB, and {free // _MB} MB "
                 "are free. Make room and try again. What was decided is safe in the ledger."
             )
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable:
+        raise
+    except Exception as error:  # Edge raises nothing narrower.
+        raise Unavailable(f"The embedded index failed: {error}") from error
 
 
 def shard_lock(folder: Path) -> BaseFileLock:

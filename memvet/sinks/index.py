@@ -1,10 +1,11 @@
 """What the services need of a vector index. `tests/sinks` holds its contract."""
 
 import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
+from memvet.errors import Unavailable
 from memvet.schemas.audience import EXPIRES, Audience, Facets
 
 MEANING = "meaning"
@@ -13,6 +14,14 @@ WORDS = "words"
 MEMORY = "memory"
 NUMBER = "passage"
 PLACE = [MEMORY, NUMBER]
+
+
+class IndexLost(Unavailable):
+    """The server answers, but no longer has the collection."""
+
+
+class PointsRefused(Unavailable):
+    """The index will not take these points, though it may take others, or fewer at a time."""
 
 
 class PassageId(NamedTuple):
@@ -48,14 +57,30 @@ class Neighbour(NamedTuple):
     meaning: list[float]
 
 
+class Hit(NamedTuple):
+    id: PassageId
+    owner: str
+    score: float
+
+
+def best_hits(owners: Iterable[str], answers: Iterable[Iterable[Any]], limit: int) -> list[Hit]:
+    """Merge Qdrant's answers to one query for each owner."""
+    scored = [(point, owner) for owner, points in zip(owners, answers, strict=True) for point in points]
+    scored.sort(key=lambda pair: -pair[0].score)
+    return [Hit(PassageId.of(point), owner, point.score) for point, owner in scored[:limit]]
+
+
 class Index(Protocol):
     """Holds the passages of the active memories and nothing else. A failure raises `Unavailable`."""
 
     def apply(self, points: Sequence[Point], deleted_ids: Sequence[str]) -> None:
         """Replace all the passages of the points' memories, and delete other memories. Durable on return."""
 
-    def nearest(self, meaning: list[float], audience: Audience, limit: int) -> list[Neighbour]:
-        """Best first."""
+    def nearest(self, meanings: Mapping[str, list[float]], audience: Audience, limit: int) -> list[Hit]:
+        """Search each owner by itself, with the query as rotated for that owner. Best first."""
+
+    def vectors(self, ids: Sequence[PassageId]) -> dict[PassageId, list[float]]:
+        """The stored vectors of those of these passages that it has."""
 
     def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
         """BM25 scores. Word rarity is counted within the audience's facets, so no tenant sways another's."""
@@ -65,6 +90,9 @@ class Index(Protocol):
 
     def ids(self) -> Iterator[str]:
         """The memory of each passage, so a long one comes several times."""
+
+    def probe(self) -> None:
+        """Raise `Unavailable` within seconds unless it could answer a search. It costs the same at any size."""
 
     def close(self) -> None:
         """May be called twice."""

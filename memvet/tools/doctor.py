@@ -12,6 +12,7 @@ from memvet.classifiers.chunking import embed_passages, passages_of
 from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
+from memvet.gate.visibility import partition_of
 from memvet.ledger import key_purge, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.master_keys import MASTER
@@ -24,6 +25,7 @@ from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, Broker, Settings
 from memvet.schemas.vocabulary import DAY, HOUR
 from memvet.services.bootstrap import read_keyring, wire
 from memvet.services.custody.backup import STAGING
+from memvet.services.projection.points import rotation_of
 from memvet.services.removal.journal import apply_journal, unjournalled
 from memvet.services.runtime.deployment import Deployment
 from memvet.sinks.index import Index
@@ -237,6 +239,9 @@ def _index(deployment: Deployment) -> Iterator[Diagnosis]:
     elif foreign := _foreign_vectors(deployment, index, indexed):
         detail = f"Of a sample of its vectors, {foreign} are not what the model makes of their memories."
         yield Diagnosis.fail("index", detail, "Run `memvet reindex`.")
+    elif not deployment.index_handle.state().is_rotated:
+        remedy = "A worker or server replaces it by itself, and so does `memvet sweep`."
+        yield Diagnosis.warn("index", "Its vectors are from an earlier release, and not yet rotated.", remedy)
     else:
         yield Diagnosis.ok("index", f"It agrees with the ledger. Memories: {len(indexed):,}.")
 
@@ -246,10 +251,16 @@ def _foreign_vectors(deployment: Deployment, index: Index, indexed: set[str]) ->
         settled = list(indexed - outbox.waiting_for_index(tx.connection))
         sample = tx.load(MemoryRecord, random.sample(settled, min(len(settled), _SAMPLE)))
         contents = {name: tx.vault.unseal(memory.content) for name, memory in sample.items()}
+        keys = {
+            name: tx.vault.word_key(partition_of(memory), memory.subject) for name, memory in sample.items()
+        }
     texts = {name: searchable_text(said["text"], said["value"]) for name, said in contents.items() if said}
     stored: dict[str, list[list[float]]] = {}
+    state = deployment.index_handle.state()
     for near in index.meanings(list(texts)):
-        stored.setdefault(near.id.memory_id, []).append(near.meaning)
+        name = near.id.memory_id
+        rotation = rotation_of(state, keys[name] or b"", sample[name].owner, len(near.meaning))
+        stored.setdefault(name, []).append(rotation.undo(near.meaning).tolist())
     expected = embed_passages(
         deployment.index_handle.embedder(), [passages_of(texts[name]) for name in stored]
     )
@@ -281,12 +292,15 @@ def _old_indexes(deployment: Deployment) -> Iterator[Diagnosis]:
 
 def _outbox(deployment: Deployment) -> Iterator[Diagnosis]:
     with deployment.read() as tx:
-        depth = outbox.depth(tx.connection)
+        depth, refused = outbox.depth(tx.connection), outbox.refused_count(tx.connection)
         overdue = sum(removal.at < tx.now - HOUR for removal in unconfirmed_removals(tx))
     detail = f"Changes waiting: {depth['index']:,} for the index, {depth['topics']:,} for the topics."
     remedy = "Start a worker, or read its log. `memvet sweep` drains the index's part."
     if overdue:
         yield Diagnosis.fail("outbox", f"Removals unconfirmed after an hour: {overdue:,}. {detail}", remedy)
+    elif refused:
+        remedy = "The log of the process that drains the outbox names each memory, and the cause."
+        yield Diagnosis.fail("outbox", f"Memories that the index refuses: {refused:,}. {detail}", remedy)
     elif max(depth.values()) > _DEEP_OUTBOX:
         yield Diagnosis.warn("outbox", detail, remedy)
     else:

@@ -1,5 +1,6 @@
 """One contract for every index."""
 
+import json
 import struct
 import threading
 import uuid
@@ -8,22 +9,25 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from qdrant_client import QdrantClient
+from qdrant_client import QdrantClient, models
 
 from memvet.errors import IndexBusy, InvalidInput, Unavailable
 from memvet.schemas.audience import EXPIRES, FACETS, Audience
 from memvet.sinks import server
 from memvet.sinks.edge import EdgeIndex
 from memvet.sinks.edge_store import EdgeStore
-from memvet.sinks.index import MEMORY, PassageId, Point
+from memvet.sinks.index import MEMORY, IndexLost, PassageId, Point, PointsRefused
 from memvet.sinks.server_store import ServerStore
+from tests.harness import eventually
 from tests.infrastructure.host import free_port
 
-pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
+pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")
 
 SIZE = 4
 EAST, NORTH_EAST, NORTH = [1.0, 0.0, 0.0, 0.0], [0.6, 0.8, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0]
+TO_EAST = dict.fromkeys(["usual", "ours"], EAST)
 
 
 def name(number):
@@ -40,7 +44,7 @@ def audience(none_of=None, **any_of):
 
 
 def nearest(index, who, limit=10):
-    return [uuid.UUID(near.id.memory_id).int for near in index.nearest(EAST, who, limit)]
+    return [uuid.UUID(near.id.memory_id).int for near in index.nearest(TO_EAST, who, limit)]
 
 
 @pytest.fixture(params=["edge", "server adapter, local mode", "server"])
@@ -67,7 +71,43 @@ def index(store):
 def test_the_nearest_come_first_with_their_vectors(index):
     index.apply([point(1, NORTH), point(2, EAST), point(3, NORTH_EAST)], [])
     assert nearest(index, audience()) == [2, 3, 1]
-    assert index.nearest(EAST, audience(), 2)[1].meaning == pytest.approx(NORTH_EAST)
+    second = index.nearest(TO_EAST, audience(), 2)[1]
+    assert second.score == pytest.approx(0.6)
+    assert index.vectors([second.id, PassageId(name(9))]) == {second.id: pytest.approx(NORTH_EAST)}
+    index.probe()
+
+
+def test_each_owner_is_searched_with_a_query_of_its_own(index):
+    owned = [("a", EAST), ("a", NORTH), ("b", NORTH_EAST), ("b", EAST), ("c", EAST)]
+    index.apply([point(row, meaning, owner=[owner]) for row, (owner, meaning) in enumerate(owned)], [])
+    hits = index.nearest({"a": EAST, "b": NORTH}, audience(), 2)
+    assert [(hit.id.memory_id, hit.owner) for hit in hits] == [(name(0), "a"), (name(2), "b")]
+
+
+def test_a_small_owner_is_found_beside_a_large_one_s_graph(qdrant_url):
+    """The server's thresholds are lowered, so that 400 shared points get the graph that 8,000 would."""
+    random, size = np.random.default_rng(1), 16
+    topics = random.standard_normal((20, size))
+    shared = 3 * random.standard_normal(size) + random.standard_normal((400, size))
+    personal = np.tile(topics, (25, 1)) + 0.2 * random.standard_normal((500, size))
+    vectors = [(row / np.linalg.norm(row)).tolist() for row in (*shared, *personal)]
+    owners = ["shared"] * 400 + [f"person {row // 20}" for row in range(500)]
+    collection, client = f"test-{uuid.uuid4().hex}", server.connect(qdrant_url, None)
+    index = server.Server(client).create(collection, size)
+    try:
+        index.apply([point(row, vectors[row], owner=[owner]) for row, owner in enumerate(owners)], [])
+        client.update_collection(
+            collection,
+            hnsw_config=models.HnswConfigDiff(full_scan_threshold=10, ef_construct=16),
+            optimizers_config=models.OptimizersConfigDiff(indexing_threshold=1, default_segment_number=1),
+        )
+        eventually(lambda: client.get_collection(collection).indexed_vectors_count >= 2 * len(owners))
+        for row in range(400, 900, 23):
+            asked = dict.fromkeys(["shared", owners[row]], vectors[row])
+            assert index.nearest(asked, audience(owner=list(asked)), 10)[0].id.memory_id == name(row)
+    finally:
+        client.delete_collection(collection)
+        client.close()
 
 
 @pytest.mark.parametrize("facet", FACETS)
@@ -113,7 +153,7 @@ def long_memory(number, *meanings):
 
 def test_a_later_passage_is_found_under_its_memory_s_id(index):
     index.apply([*long_memory(1, NORTH, NORTH_EAST, EAST), point(2, NORTH)], [])
-    assert index.nearest(EAST, audience(), 1)[0].id == (name(1), 2)
+    assert index.nearest(TO_EAST, audience(), 1)[0].id == (name(1), 2)
     assert list(index.matching({2: 1.0}, audience(), 10)) == [(name(1), 2)]
     assert [near.id.number for near in index.meanings([name(1)])] == [0, 1, 2]
     assert set(index.ids()) == {name(1), name(2)}
@@ -221,6 +261,42 @@ def test_the_api_key_is_sent_and_a_refusal_names_its_setting():
             ServerStore(f"http://127.0.0.1:{refusing.server_port}", "not-this-one", "memvet").open("")
     assert keys == ["not-this-one"]
     assert "not-this-one" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "kind", "words"),
+    [
+        (400, "Bad request: upsert limit of 8 exceeded", PointsRefused, "limit of 8"),
+        (404, "Not found: Collection `test` doesn't exist!", IndexLost, "lost the collection"),
+        (404, "no such route", Unavailable, "Check its URL"),
+        (429, "Rate limiting exceeded", Unavailable, "limiting"),
+        (507, "Out of memory", Unavailable, "quota.*Out of memory"),
+    ],
+)
+def test_deletes_go_first_and_a_refusal_gives_the_server_s_reason(status, said, kind, words):
+    paths = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.answer(200, {"result": {"status": "completed"}, "status": "ok"})
+
+        def do_PUT(self):
+            self.answer(status, {"status": {"error": said}})
+
+        def answer(self, code, body):
+            paths.append(self.path.partition("?")[0].rpartition("/")[2])
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response(code)
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Refusing) as refusing:
+        threading.Thread(target=lambda: [refusing.handle_request() for _ in range(2)], daemon=True).start()
+        client = server.connect(f"http://127.0.0.1:{refusing.server_port}", None)
+        with closing(client), pytest.raises(Unavailable, match=words) as raised:
+            server.ServerIndex(client, "test").apply([point(1)], [name(2)])
+    assert (type(raised.value), paths) == (kind, ["delete", "points"])
 
 
 def test_a_server_that_is_down_is_reported_as_unavailable():

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import cache
+from itertools import compress
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, and_, bindparam, delete, func, or_, select, true
+from sqlalchemy import Select, and_, bindparam, delete, exists, func, or_, select, true
 
 from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import (
@@ -110,6 +111,20 @@ def _statements_by(column: str) -> tuple[Select[Any], Select[Any]]:
 
 def pinned_ids_of(tx: Transaction, owners: Sequence[str]) -> list[str]:
     return list(tx.connection.scalars(_PINNED, {"owner": list(owners)}))
+
+
+def owners_in_use(tx: Transaction, owners: Sequence[str]) -> list[str]:
+    """Give those of these owners that have an active memory."""
+    values = {f"owner_{number}": owner for number, owner in enumerate(owners)}
+    return list(compress(owners, tx.connection.execute(_have_memories(len(owners)), values).one()))
+
+
+@cache
+def _have_memories(count: int) -> Select[Any]:
+    active = exists().where(memories.c.status == "active")
+    return select(
+        *(active.where(memories.c.owner == bindparam(f"owner_{number}")) for number in range(count))
+    )
 
 
 def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:

@@ -40,7 +40,9 @@ class Batch:
         handles = {entry.handle for entry in entries}
         # The same id may arrive for two subjects at once, so ids are locked too.
         tx.lock(
-            holders, [*(account for payer in self.payers.values() for account in payer.accounts), *handles]
+            holders,
+            [*(account for payer in self.payers.values() for account in payer.accounts), *handles],
+            admitting=True,
         )
         tx.vault.expect_holders(holders)
         self._by_handle: dict[str, list[Submission]] = defaultdict(list)

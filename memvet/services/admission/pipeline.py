@@ -16,7 +16,7 @@ from memvet.services.admission.entries import Entry
 from memvet.services.admission.imported import reject_import_faults
 from memvet.services.admission.screen import screen_instructions, screen_sensitivity
 from memvet.services.lifecycle.readings import read_memory
-from memvet.services.projection.index import outbox_vectors
+from memvet.services.projection.points import outbox_vectors
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
 

@@ -5,6 +5,7 @@ import logging
 from memvet.errors import MemvetError
 from memvet.ledger.transaction import Transaction
 from memvet.services.projection.index import try_drain_index
+from memvet.services.projection.reindex import rotate_index
 from memvet.services.runtime.deployment import Deployment
 
 logger = logging.getLogger(__name__)
@@ -17,6 +18,7 @@ def follow_commit(deployment: Deployment, tx: Transaction) -> None:
             deployment.ledger.scrub()
         if tx.has_index_work:
             try_drain_index(deployment)
+            rotate_index(deployment)
     except Exception as error:
         # Only our own messages are known to quote no memory.
         cause = str(error) if isinstance(error, MemvetError) else type(error).__name__

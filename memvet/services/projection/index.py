@@ -1,44 +1,74 @@
 """Drain the outbox into the index, and confirm the removals that were waiting for it."""
 
-import hashlib
+import logging
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from memvet.classifiers.chunking import embed_passages, passages_of
-from memvet.classifiers.words import searchable_text
-from memvet.errors import IndexBusy, MemvetError
-from memvet.gate.visibility import facets_of, partition_of
+from memvet.errors import IndexBusy, MemvetError, Unavailable
 from memvet.ledger import outbox
 from memvet.ledger.queries.records import unconfirmed_removals
-from memvet.records import MemoryRecord
-from memvet.schemas.vocabulary import moment
+from memvet.services.projection.points import copy_vectors, embed_lacking, points_of, read_indexables
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment, deferred_projection
-from memvet.sinks.index import Index, PassageId, Point
+from memvet.services.runtime.index_handle import Opened
+from memvet.sinks.index import Index, IndexLost, PointsRefused
 
 if TYPE_CHECKING:
     from memvet.classifiers.embedding import Embedder
 
+logger = logging.getLogger(__name__)
+
+R = TypeVar("R")
+
 POLL_SECONDS = 0.1
 _CLAIM = 512
+_CATCH_UP_SECONDS = 10
+
+
+class IndexBehind(Unavailable):
+    """The index lacks too many of some owners' memories to be searched for them."""
+
+    def __init__(self, owners: Sequence[str]) -> None:
+        super().__init__("The index still lacks many of this reader's memories. Try again shortly.")
+        self.owners = owners
 
 
 @deferred_projection()
-def drain_index(deployment: Deployment, *, wait: float = 0, most_rounds: int | None = None) -> None:
+def drain_index(deployment: Deployment, *, wait: float = 0) -> None:
     """Bring the index level with the ledger. Raises `IndexBusy` when that is another process's job."""
+    if deployment.before_write:  # Receipts that were spooled behind the last commit.
+        deployment.before_write(deployment)
     _drop_leftovers(deployment)
-    rounds = 0
-    while rounds != most_rounds and outbox.has_work(deployment.ledger, "index"):
+    while outbox.has_work(deployment.ledger, "index"):
         _drain_removals(deployment, wait)
         if not outbox.has_work(deployment.ledger, "index"):
             return
         deployment.index_handle.index(wait=wait)
-        if not _drain_round(deployment, removals=False):  # Other workers have claimed the rest.
+        if not _drain_round(deployment):  # Other workers have claimed the rest.
             return
-        rounds += 1
+
+
+def catching_up(deployment: Deployment, read: Callable[[], R]) -> R:
+    """Call `read`. While it finds the index behind, drain the rows of its owners alone, and call it again."""
+    deadline = math.inf
+    while True:
+        try:
+            return read()
+        except IndexBehind as behind:
+            has_drained = False
+            with deferred_projection():
+                while deployment.index_handle.open() and _drain_round(deployment, owners=behind.owners):
+                    has_drained = True
+            if has_drained or deadline == math.inf:
+                deadline = time.monotonic() + _CATCH_UP_SECONDS
+            elif time.monotonic() > deadline:
+                raise
+            else:  # Other workers have claimed them.
+                time.sleep(POLL_SECONDS)
 
 
 def try_drain_index(deployment: Deployment) -> bool:
@@ -86,7 +116,7 @@ def confirm_removals(deployment: Deployment) -> None:
     if not done or deployment.index_handle.strays(deployment.index_handle.state()):
         return
     with deployment.write() as tx:  # A removal's rows go ahead of older ones, which may carry its vectors.
-        outbox.drop_vectors(tx.connection)
+        outbox.forget_removed(tx.connection)
     if deployment.ledger.scrub():
         with deployment.write() as tx:
             tx.lock([], done)
@@ -96,68 +126,39 @@ def confirm_removals(deployment: Deployment) -> None:
                     tx.audit(removal.tenant, "removal_complete", "memvet", removal_id=removal.id)
 
 
-def outbox_vectors(embedder: "Embedder", texts: list[str]) -> list[bytes]:
-    """Embed texts ahead of their projection. Each text's vectors say of which model and passages they are."""
-    cut = [passages_of(text) for text in texts]
-    pairs = zip(cut, embed_passages(embedder, cut), strict=True)
-    return [
-        _label(embedder.digest, passages) + vectors.astype("<f4").tobytes() for passages, vectors in pairs
-    ]
-
-
 def project(
     deployment: Deployment,
-    index: Index,
-    items: list[outbox.Item],
-    digest: str | None,
+    target: Opened,
+    sealed_vectors: Mapping[str, bytes | None],
     embedder: Callable[[], "Embedder"],
-) -> None:
-    """Give the index the present state of these memories. `embedder` is called only if a vector is lacking."""
-    import numpy as np
+    plain: Index | None = None,
+) -> set[str]:
+    """Give an index the present state of these memories. Gives those that it will not take, and so lacks.
 
-    from memvet.classifiers.words import stored_vector
-
-    sealed_vectors = {item.record_id: item.vector for item in items}
-    with deployment.read() as tx:
-        loaded = tx.load(MemoryRecord, list(sealed_vectors)).values()
-        active = [memory for memory in loaded if memory.status == "active"]
-        tx.vault.expect_sealed(memory.content for memory in active)
-        texts, words, vectors = {}, {}, {}
-        for memory in active:
-            content = tx.vault.unseal(memory.content)
-            passages = texts[memory.id] = passages_of(searchable_text(content["text"], content["value"]))
-            # People ask by date and by key, though neither need be in the text.
-            when = (
-                moment(memory.observed_at).strftime("%B %Y") if memory.observed_at < memory.created_at else ""
-            )
-            key = tx.vault.word_key(partition_of(memory), memory.subject) or b""
-            words[memory.id] = [
-                stored_vector(f"{text} {content['key'] or ''} {when}", key) for text in passages
-            ]
-            label, vector = _label(digest, passages), tx.vault.unseal_bytes(sealed_vectors[memory.id])
-            if vector and vector.startswith(label):
-                vectors[memory.id] = np.frombuffer(vector, "<f4", offset=len(label)).reshape(
-                    len(passages), -1
-                )
-    if missing := {memory_id: cut for memory_id, cut in texts.items() if memory_id not in vectors}:
-        vectors.update(zip(missing, embed_passages(embedder(), list(missing.values())), strict=True))
-    points = [
-        Point(
-            PassageId(memory.id, number),
-            meaning,
-            words[memory.id][number],
-            facets_of(memory),
-            memory.expires_at,
-        )
-        for memory in active
-        for number, meaning in enumerate(vectors[memory.id].tolist())
-    ]
-    index.apply(points, [memory_id for memory_id in sealed_vectors if memory_id not in texts])
+    A vector is the sealed one, else that in `plain`, else `embedder` is called.
+    """
+    try:
+        with deployment.read() as tx:
+            active = read_indexables(tx, sealed_vectors, target.state.digest)
+        if plain:
+            copy_vectors(active, plain)
+        points = points_of(active, embed_lacking(active, embedder), target.state)
+        target.index.apply(points, list(sealed_vectors.keys() - {item.memory.id for item in active}))
+    except PointsRefused as refusal:
+        ids = list(sealed_vectors)
+        if len(ids) == 1:
+            logger.warning("The index does not take memory %s. It is tried again later. %s", ids[0], refusal)
+            target.index.apply([], ids)
+            return set(ids)
+        halves = ({name: sealed_vectors[name] for name in ids[start::2]} for start in (0, 1))
+        return set().union(*(project(deployment, target, half, embedder, plain) for half in halves))
+    return set()
 
 
-def _label(digest: str | None, passages: list[str]) -> bytes:
-    text = "\0".join(passages)
-    return hashlib.blake2b(f"{digest} {text}".encode(errors="surrogatepass"), digest_size=16).digest()
+def queue_again(deployment: Deployment, ids: Collection[str], *, refused: bool = False) -> None:
+    if ids:
+        with deployment.ledger.writing() as connection:
+            outbox.queue_again(connection, ids, refused=refused)
 
 
 def _drop_leftovers(deployment: Deployment) -> None:
@@ -172,35 +173,34 @@ def _drain_removals(deployment: Deployment, wait: float) -> None:
             return
 
 
-def _drain_round(deployment: Deployment, *, removals: bool) -> bool:
+def _drain_round(
+    deployment: Deployment, *, removals: bool = False, owners: Sequence[str] | None = None
+) -> bool:
     """False when there was nothing to claim."""
-    handle = deployment.index_handle
-    with metrics.timed("index"), outbox.claim(deployment.ledger, "index", _CLAIM, removals=removals) as items:
-        ids = {item.record_id for item in items}
-        if opened := handle.open_existing():  # No switch can come between this and the claim's end.
+    handle, refused = deployment.index_handle, set()
+    with (
+        metrics.timed("index"),
+        outbox.claim(deployment.ledger, "index", _CLAIM, removals=removals, owners=owners) as items,
+    ):
+        vectors = {item.record_id: item.vector for item in items}
+        opened = handle.open_existing() if items else None  # No switch can come before the claim's end.
+        if opened is None:
+            queue_again(deployment, vectors)
+        else:
             try:
-                project(
-                    deployment,
-                    opened.index,
-                    items,
-                    opened.state.digest,
-                    partial(handle.embedder, opened.state),
-                )
+                refused = project(deployment, opened, vectors, partial(handle.embedder, opened.state))
+            except IndexLost as error:
+                handle.forget(opened, error)
+                queue_again(deployment, vectors)
             except MemvetError:
                 if not removals:
                     raise
                 # A memory that outlives a removal needs the model, and room. The removal waits for neither.
-                opened.index.apply([], list(ids))
-                _queue_again(deployment, ids)
-        else:
-            _queue_again(deployment, ids)
+                opened.index.apply([], list(vectors))
+                queue_again(deployment, vectors)
+            queue_again(deployment, refused, refused=True)
     if any(item.removal_id for item in items):
         confirm_removals(deployment)
+    if len(refused) == _CLAIM:
+        raise Unavailable("The index refuses every memory. The log says why.")
     return bool(items)
-
-
-def _queue_again(deployment: Deployment, ids: set[str]) -> None:
-    with deployment.write() as tx:
-        for memory in tx.load(MemoryRecord, list(ids)).values():
-            if memory.status == "active":
-                tx.project(memory.id)

@@ -1,22 +1,17 @@
 """A governed read of one subject's own memories, by key, by id or all, for stores that work that way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from memvet.errors import InvalidInput
 from memvet.gate.visibility import is_visible
+from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Reader, Recall
-from memvet.services.projection.index import drain_index
-from memvet.services.recall.reader import Reading, check_reader
+from memvet.services.recall.lookup import Lookup, Query, searching
+from memvet.services.recall.reader import Reading, check_reader, read_governed
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
-from memvet.sinks.index import Index
-
-if TYPE_CHECKING:
-    from memvet.classifiers.embedding import Embedder
 
 
 def browse(
@@ -39,12 +34,11 @@ def browse(
     subject_id = reader.subject_id
     check_reader(deployment, principal, reader)
 
-    def read(similarities: Callable[[list[str]], dict[str, float]]) -> Recall:
-        with deployment.write() as tx:
-            reading = Reading(tx, reader, principal.name)
+    def read(embedded: Query | None) -> Recall:
+        def look(tx: Transaction, reading: Reading) -> Recall:
             subject = tx.pseudonyms.subject(reader.tenant_id, subject_id)
             owner = tx.pseudonyms.owner("user", reader.tenant_id, subject, None, None)
-            audience = replace(reading.audience, any_of=reading.audience.any_of | {"owner": [owner]})
+            audience = reading.audience.of_owner(owner)
             if ids is not None:
                 found = list(tx.load(MemoryRecord, ids).values())
             elif key is not None:
@@ -54,19 +48,12 @@ def browse(
             else:
                 found = tx.find(MemoryRecord, subject=subject, status="active")
             records = [record for record in found if is_visible(record, audience)]
-            scores = similarities([record.id for record in records])
+            visible = [record.id for record in records]
+            scores = Lookup(tx, reading, embedded).cosines(owner, visible) if embedded else {}
             records.sort(key=lambda record: (-scores.get(record.id, -1), record.created_at))
             memories = choose(reading.views(records, scores))
             return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
 
-    def search(index: Index, embedder: "Embedder") -> Recall:
-        drain_index(deployment)
-        meaning = embedder.embed_query(query or "")
+        return read_governed(deployment, principal, reader, look)
 
-        def similarities(ids: list[str]) -> dict[str, float]:
-            cosines = [(float(meaning @ near.meaning), near.id.memory_id) for near in index.meanings(ids)]
-            return {memory_id: cosine for cosine, memory_id in sorted(cosines)}  # The best passage is last.
-
-        return read(similarities)
-
-    return deployment.index_handle.search(search, wait=wait) if query else read(lambda *_: {})
+    return searching(deployment, query, read, wait=wait) if query else read(None)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
 
 from memvet.classifiers.chunking import passages_of
 from memvet.classifiers.relatedness import asks_for_everything, is_related, sets_a_task
@@ -14,14 +13,10 @@ from memvet.schemas.listing import batches
 from memvet.schemas.recall import RecallRequest
 from memvet.schemas.settings import DEFAULT_MODEL
 from memvet.services.recall import ranking
+from memvet.services.recall.lookup import Lookup, Query
 from memvet.services.recall.ranking import Match
 from memvet.services.recall.reader import Reading
-from memvet.sinks.index import Index, PassageId
-
-if TYPE_CHECKING:
-    from memvet.classifiers.embedding import Embedder
-
-V = TypeVar("V")
+from memvet.sinks.index import PassageId
 
 _IDS_A_SEARCH = 50_000  # Far below a Qdrant server's limit on a request.
 _JUDGED = 5
@@ -30,12 +25,12 @@ _BELOW_THE_BEST = 0.4
 
 
 class Finder:
-    """One query on one index. The query is embedded at once, so make it outside a transaction."""
+    """One query on one index."""
 
-    def __init__(self, index: Index, embedder: "Embedder", request: RecallRequest, query: str) -> None:
-        self._index, self._request, self._text = index, request, query
+    def __init__(self, embedded: Query, request: RecallRequest, query: str) -> None:
+        self._embedded, self._request, self._text, embedder = embedded, request, query, embedded.embedder
         self._pool = max(ranking.POOL, 2 * request.limit)
-        self._query = ranking.Query(embedder.embed_query(query), embedder.baseline, embedder.fluency(query))
+        self._query = ranking.Query(embedder.baseline, embedder.fluency(query))
         # What counts as unrelated was set for one model. Another's scores would hide its answers.
         self._may_cut = embedder.name.partition("@")[0] == DEFAULT_MODEL and not sets_a_task(query)
 
@@ -44,31 +39,28 @@ class Finder:
         audiences = [reading.audience]
         if among is not None:
             audiences = [replace(reading.audience, among=ids) for ids in batches(among, _IDS_A_SEARCH)]
-        meaning = self._query.meaning.tolist()
-        vectors = self._pooled(
-            lambda within, pool: dict(self._index.nearest(meaning, within, pool)), audiences
-        )
+        lookup = Lookup(tx, reading, self._embedded)
+        cosines = self._pooled(lookup.nearest, audiences)
         words = query_vector(self._text, reading.word_keys())
-        word_scores = (
-            self._pooled(partial(self._index.matching, words), audiences) if words and vectors else {}
-        )
-        found = ranking.matches(self._query, vectors, word_scores, all_words=len(word_scores) < self._pool)
+        word_scores = self._pooled(partial(lookup.matching, words), audiences) if words and cosines else {}
+        all_words = len(word_scores) < self._pool
+        found = ranking.matches(self._query, cosines, word_scores, lookup.overlaps, all_words=all_words)
         if not found or self._request.include_unrelated or asks_for_everything(self._text):
             return found
         if self._request.newest:
             least = found[0].score - _BELOW_THE_BEST * abs(found[0].score)
             close = [match for match in found if match.score >= least]
-            return self._related(close, passage_texts(tx, reading, close), len(vectors))
+            return self._related(close, passage_texts(tx, reading, close), len(cosines))
         for best in batches(found, _JUDGED):
             if texts := passage_texts(tx, reading, best):  # Otherwise the index is behind the ledger.
-                return found if self._related(best, texts, len(vectors)) else []
+                return found if self._related(best, texts, len(cosines)) else []
         return []
 
     def _pooled(
-        self, search: Callable[[Audience, int], Mapping[PassageId, V]], audiences: Iterable[Audience]
-    ) -> dict[PassageId, V]:
+        self, search: Callable[[Audience, int], Mapping[PassageId, float]], audiences: Iterable[Audience]
+    ) -> dict[PassageId, float]:
         """Search again without the memories found so far, while the passages of a few long ones fill the pool."""
-        pooled: dict[PassageId, V] = {}
+        pooled: dict[PassageId, float] = {}
         for audience in audiences:
             seen: set[str] = set()
             while True:

@@ -8,11 +8,10 @@ from memvet.gate.visibility import is_visible
 from memvet.ledger.queries.recall import current_page, passes
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
-from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Listing, ListRequest, MemoryRequest, Recall
 from memvet.services.lifecycle.paging import cut_page
 from memvet.services.lifecycle.versions import versions_of
-from memvet.services.recall.reader import Reading, check_reader
+from memvet.services.recall.reader import Reading, check_reader, read_governed
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -20,8 +19,8 @@ from memvet.services.runtime.principal import Principal
 def list_current(deployment: Deployment, principal: Principal, request: ListRequest) -> Listing:
     """Give a page of all that this reader may see and that passes the filters, oldest first."""
     request = check_reader(deployment, principal, request)
-    with deployment.write() as tx:
-        reading = Reading(tx, request, principal.name)
+
+    def read(tx: Transaction, reading: Reading) -> Listing:
 
         def shown(rows: list[MemoryRecord]) -> dict[str, MemoryRecord]:
             return {
@@ -34,22 +33,26 @@ def list_current(deployment: Deployment, principal: Principal, request: ListRequ
         receipt_id = reading.leave_receipt(memories, "recalled", call="list")
         return Listing(receipt_id=receipt_id, memories=memories, next_cursor=page.next_cursor)
 
+    return read_governed(deployment, principal, request, read)
+
 
 def get_current(deployment: Deployment, principal: Principal, request: MemoryRequest) -> Recall:
     """Give one memory, if a recall by this reader could."""
     request = check_reader(deployment, principal, request)
-    with deployment.write() as tx:
-        reading = Reading(tx, request, principal.name)
+
+    def read(tx: Transaction, reading: Reading) -> Recall:
         memories = reading.views(reading.visible([request.memory_id]), {})
         receipt_id = reading.leave_receipt(memories, "recalled", call="get")
-    return _found(receipt_id, memories)
+        return Recall(receipt_id=receipt_id, memories=memories)
+
+    return _found(read_governed(deployment, principal, request, read))
 
 
 def history(deployment: Deployment, principal: Principal, request: MemoryRequest) -> Recall:
     """Give the versions of a memory that are, or were, open to this reader, oldest first."""
     request = check_reader(deployment, principal, request)
-    with deployment.write() as tx:
-        reading = Reading(tx, request, principal.name)
+
+    def read(tx: Transaction, reading: Reading) -> Recall:
 
         def was_open(version: MemoryRecord) -> bool:
             in_use = replace(version, status="active", expires_at=float("inf"))
@@ -61,7 +64,9 @@ def history(deployment: Deployment, principal: Principal, request: MemoryRequest
         shown = [row if _shows_content(tx, row, by_id) else replace(row, content=None) for row in versions]
         memories = reading.views(shown, {})
         receipt_id = reading.leave_receipt(memories, "recalled", call="history")
-    return _found(receipt_id, memories)
+        return Recall(receipt_id=receipt_id, memories=memories)
+
+    return _found(read_governed(deployment, principal, request, read))
 
 
 def _shows_content(tx: Transaction, version: MemoryRecord, versions: dict[str, MemoryRecord]) -> bool:
@@ -75,8 +80,8 @@ def _shows_content(tx: Transaction, version: MemoryRecord, versions: dict[str, M
     return version.is_current(tx.now)
 
 
-def _found(receipt_id: str, memories: list[Memory]) -> Recall:
+def _found(answer: Recall) -> Recall:
     """Raise only after the commit, so that an auditor sees the attempt."""
-    if not memories:
+    if not answer.memories:
         raise NotFound("No memory of this id is open to this reader.", code="no_memory")
-    return Recall(receipt_id=receipt_id, memories=memories)
+    return answer

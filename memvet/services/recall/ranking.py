@@ -1,11 +1,8 @@
 """One order from the searches by meaning and by words, and from a reranker. `benchmarks/recall.py` measures it."""
 
-from collections.abc import Mapping, Sequence
-from struct import Struct
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from memvet.sinks.index import PassageId
 
@@ -24,7 +21,6 @@ _RERANKER_WEIGHT = 0.04
 
 
 class Query(NamedTuple):
-    meaning: NDArray[np.float32]
     baseline: float  # The model's cosine for texts that have nothing in common.
     fluency: float
 
@@ -39,29 +35,25 @@ class Match(NamedTuple):
 
 def matches(
     query: Query,
-    neighbours: Mapping[PassageId, list[float]],
+    cosines: Mapping[PassageId, float],
     word_scores: Mapping[PassageId, float],
+    overlaps_of: Callable[[Sequence[PassageId]], Mapping[PassageId, float]],
     *,
     all_words: bool,
 ) -> list[Match]:
     """Best first. Whatever one search missed gets that search's lowest score.
 
+    `overlaps_of` gives each passage's dot product with the mean of them all.
     With `all_words`, the search by words has given every passage that shares a word.
     """
-    if not neighbours:
+    if not cosines:
         return []
-    meaning, spread = query.meaning, 1 - query.baseline
-    pack = Struct(f"{len(meaning)}f").pack  # Several times as fast as numpy at reading a list.
-    vectors = np.frombuffer(b"".join(pack(*vector) for vector in neighbours.values()), np.float32)
-    vectors, ids = vectors.reshape(len(neighbours), -1), list(neighbours)
-    likeness = dict(zip(ids, ((vectors @ meaning - query.baseline) / spread).tolist(), strict=True))
-    by_meaning = likeness
-    if len(neighbours) >= _FEWEST_FOR_COMMON:
-        common = vectors.mean(axis=0)
-        shared = (
-            _COMMON_SHARE * (meaning @ common) / (common @ common) * ((vectors - common) @ common) / spread
-        )
-        by_meaning = {name: likeness[name] - part for name, part in zip(ids, shared.tolist(), strict=True)}
+    spread, ids = 1 - query.baseline, list(cosines)
+    by_meaning = likeness = {name: (cosine - query.baseline) / spread for name, cosine in cosines.items()}
+    if len(ids) >= _FEWEST_FOR_COMMON and (overlaps := overlaps_of(ids)):
+        usual = fmean(overlaps.values())
+        share = _COMMON_SHARE * fmean(cosines.values()) / usual / spread
+        by_meaning = {name: likeness[name] - share * (overlaps.get(name, usual) - usual) for name in ids}
     least_meaning, weight = min(by_meaning.values()), max(query.fluency, _LEAST_FLUENCY)
     least_words = 0 if all_words else min(word_scores.values())
     scored = [

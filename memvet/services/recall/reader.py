@@ -1,25 +1,29 @@
 """What one reader may see, and the receipt that their read leaves."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from memvet.classifiers.labels import is_plain_label
 from memvet.errors import InvalidInput, Refused, Unavailable
 from memvet.gate import visibility
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReceiptRecord
+from memvet.records import MemoryRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Reader
-from memvet.schemas.vocabulary import ANY
-from memvet.services.admission.budgets import payer_of, spend
+from memvet.schemas.vocabulary import ANY, Scope
+from memvet.services.admission.budgets import payer_of
 from memvet.services.lifecycle.views import memory_views
+from memvet.services.recall.receipts import Draft, keep_receipt
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
 R = TypeVar("R", bound=Reader)
+A = TypeVar("A")
 
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
+
+_OWN: tuple[Scope, ...] = ("user", "run")
 
 _SCREENED = [name for name in Reader.model_fields if name not in ("subject_id", "min_tier")]
 
@@ -46,8 +50,23 @@ def check_reader(deployment: Deployment, principal: Principal, reader: R) -> R:
     return reader
 
 
+def read_governed(
+    deployment: Deployment, principal: Principal, reader: Reader, read: Callable[[Transaction, "Reading"], A]
+) -> A:
+    """Call `read` on one view of the ledger, which waits for no writer, and then keep the receipt that it left.
+
+    It is called again if a removal has taken one of its memories meanwhile.
+    """
+    while True:
+        with deployment.read() as tx:
+            reading = Reading(tx, reader, principal.name)
+            answer = read(tx, reading)
+        if reading.receipt is None or keep_receipt(deployment, reading.receipt):
+            return answer
+
+
 class Reading:
-    """One reader's look at the memories, once `check_reader` has passed them."""
+    """One reader's look at the memories, once `check_reader` has passed them. `read_governed` makes it."""
 
     def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
         self._tx, self._reader, self._caller = tx, reader, caller
@@ -59,8 +78,7 @@ class Reading:
         self._run = marks.run(tenant, reader.run_id) if reader.run_id else None
         payer = payer_of(marks, tenant, caller, self._run, tx.now)
         self._accounts = [payer.run_account] if payer and payer.run_account else []
-        # Wait for a removal under way, so that it either hides these memories or finds this receipt.
-        tx.lock([(tenant, subject)], self._accounts, reading=True)
+        self.receipt: Draft | None = None
         owners = [marks.owner(scope, tenant, None, None, None) for scope in ("tenant", "global")]
         if subject:
             owners.append(marks.owner("user", tenant, subject, None, None))
@@ -75,6 +93,14 @@ class Reading:
         keys = [vault.word_key(partition, None) for partition in self.audience.any_of["tenant"]]
         return [key for key in (*keys, self._subject and vault.word_key("", self._subject)) if key]
 
+    def owner_key(self, owner: str) -> bytes | None:
+        """Give the key of one of the audience's owners: that of its memories' word hashes, and of its rotation."""
+        tx, tenant = self._tx, self._reader.tenant_id
+        if owner == tx.pseudonyms.owner("global", tenant, None, None, None):
+            return tx.vault.word_key(ANY, None)
+        own = [tx.pseudonyms.owner(scope, tenant, self._subject, None, self._reader.run_id) for scope in _OWN]
+        return tx.vault.word_key(tenant, self._subject if owner in own else None)
+
     def visible(self, ids: Sequence[str]) -> list[MemoryRecord]:
         """Those of these memories that the reader may see, by the ledger as it is now."""
         records = self._tx.load(MemoryRecord, ids).values()
@@ -87,38 +113,25 @@ class Reading:
         ]
 
     def leave_receipt(self, memories: Sequence[Memory], event: str, **details: object) -> str:
-        tx, reader = self._tx, self._reader
-        tenant = reader.tenant_id
-        request = reader.model_dump(exclude_defaults=True, include=_KEPT_OF_A_REQUEST)
-        subject = self._subject
-        # Looking for an erased person must leave no trace of them. Anyone else's goes when they are erased.
-        is_erased = subject and tx.is_erased(subject)
-        receipt = ReceiptRecord(
+        reader = self._reader
+        self.receipt = Draft(
             id=str(uuid.uuid4()),
-            tenant=tenant,
-            subject=None if is_erased else subject,
+            tenant=reader.tenant_id,
+            subject=self._subject,
             run=self._run,
-            at=tx.now,
+            at=self._tx.now,
             reader=self._caller,
             purpose=reader.purpose,
-            policy_version=tx.policy.version,
-            request=None if is_erased else tx.vault.seal(tenant, subject, request),
+            policy_version=self._tx.policy.version,
+            request=reader.model_dump(mode="json", exclude_defaults=True, include=_KEPT_OF_A_REQUEST),
             memories=[_receipt_item(memory) for memory in memories],
+            statuses={memory.memory_id: memory.status for memory in memories},
+            accounts=self._accounts,
+            cost=self._rules.budgets.costs.read,
+            event=event,
+            details=details,
         )
-        tx.add(receipt)
-        spend(tx, self._accounts, self._rules.budgets.costs.read)
-        tx.audit(
-            tenant,
-            event,
-            self._caller,
-            note=None,
-            receipt_id=receipt.id,
-            purpose=reader.purpose,
-            memory_ids=[memory.memory_id for memory in memories],
-            policy_version=receipt.policy_version,
-            **details,
-        )
-        return receipt.id
+        return self.receipt.id
 
 
 def _receipt_item(memory: Memory) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memvet.classifiers.relatedness import asks_for_everything
 from memvet.classifiers.words import searchable_text
@@ -16,18 +15,15 @@ from memvet.records import MemoryRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
 from memvet.schemas.vocabulary import moment
-from memvet.services.projection.index import drain_index
 from memvet.services.recall import ranking
 from memvet.services.recall.finding import Finder, numbered_passage, passage_texts
+from memvet.services.recall.lookup import Query, searching
 from memvet.services.recall.ranking import Match
-from memvet.services.recall.reader import Reading, check_reader
+from memvet.services.recall.reader import Reading, check_reader, read_governed
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
-from memvet.sinks.index import Index
-
-if TYPE_CHECKING:
-    from memvet.classifiers.embedding import Embedder
+from memvet.sinks.index import PassageId
 
 _LARGEST_GROUP = 8
 
@@ -38,23 +34,22 @@ def recall(
     """Recall what this reader may see, and leave a receipt in the principal's name."""
     request = check_reader(deployment, principal, request)
 
-    def search(index: Index, embedder: "Embedder", query: str) -> Recall:
-        if not deployment.index_handle.is_shared:  # Nobody else can bring an embedded index up to date.
-            drain_index(deployment)
-        finder = Finder(index, embedder, request, query)
+    def search(embedded: Query, query: str) -> Recall:
+        finder = Finder(embedded, request, query)
         if not request.rerank:
             return answer(finder.find)
-        with deployment.write() as tx:
-            reading = Reading(tx, request, principal.name)
+
+        def shortlist(tx: Transaction, reading: Reading) -> tuple[list[Match], dict[PassageId, str]]:
             found = finder.find(tx, reading, _filtered(tx, reading, request))
-            texts = passage_texts(tx, reading, _with_occasions(tx, found)[: ranking.RERANKED])
-        # Between the transactions, so that no writer waits for the model.
+            return found, passage_texts(tx, reading, _with_occasions(tx, found)[: ranking.RERANKED])
+
+        found, texts = read_governed(deployment, principal, request, shortlist)
+        # Between the transactions, so that no erasure's scrub waits for the model.
         logits = deployment.reranker().scores(query, list(texts.values())) if texts else []
         return answer(lambda *_: ranking.reranked(found, dict(zip(texts, logits, strict=True))))
 
     def answer(find: Callable[[Transaction, Reading, list[str] | None], list[Match]] | None) -> Recall:
-        with deployment.write() as tx:
-            reading = Reading(tx, request, principal.name)
+        def read(tx: Transaction, reading: Reading) -> Recall:
             among = _filtered(tx, reading, request)
             found = _with_occasions(tx, find(tx, reading, among)) if find else []
             matches = {match.passage.memory_id: match for match in found}
@@ -66,17 +61,19 @@ def recall(
             memories = [_with_passage(view, matches.get(view.memory_id)) for view in views]
             return Recall(receipt_id=reading.leave_receipt(memories, "recalled"), memories=memories)
 
+        return read_governed(deployment, principal, request, read)
+
     with metrics.timed("recall"):
         if (query := _topic(request)) is None:
             return answer(None)
-        return deployment.index_handle.search(partial(search, query=query), wait=wait)
+        return searching(deployment, query, partial(search, query=query), wait=wait)
 
 
 def may_authorize(deployment: Deployment, principal: Principal, request: AuthorityRequest) -> Authority:
     """Say whether a memory may authorise an action, by the ledger as it is now, and leave a receipt."""
     request = check_reader(deployment, principal, request)
-    with deployment.write() as tx:
-        reading = Reading(tx, request, principal.name)
+
+    def read(tx: Transaction, reading: Reading) -> Authority:
         memories = reading.views(reading.visible([request.memory_id]), {})
         memory = memories[0] if memories else None
         rivals = tx.load(MemoryRecord, memory.conflicts_with if memory else [])
@@ -88,6 +85,8 @@ def may_authorize(deployment: Deployment, principal: Principal, request: Authori
             receipt_id=reading.leave_receipt(memories, "authority_checked", allowed=not why),
             checked_at=moment(tx.now),
         )
+
+    return read_governed(deployment, principal, request, read)
 
 
 def _topic(request: RecallRequest) -> str | None:

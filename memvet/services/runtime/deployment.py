@@ -56,6 +56,8 @@ class Deployment:
     index_handle: IndexHandle
     load_detectors: Callable[[DetectionSettings], "Detectors"]
     load_reranker: Callable[[str], "Reranker"]
+    before_write: Callable[["Deployment"], None] | None = None
+    unspooling: threading.Lock = field(default_factory=threading.Lock)  # Held by the thread that calls it.
     after_commit: Callable[["Deployment", Transaction], None] | None = None
     _detectors: tuple[DetectionSettings, "Detectors"] | None = None
     _loading: threading.Lock = field(default_factory=threading.Lock)
@@ -71,7 +73,7 @@ class Deployment:
         self.close()
 
     def close(self) -> None:
-        self.index_handle.release()
+        self.index_handle.close()
         self.ledger.close()
 
     @contextmanager
@@ -80,9 +82,14 @@ class Deployment:
             yield self._transaction(connection)
 
     @contextmanager
-    def write(self, *, keep: bool = True) -> Iterator[Transaction]:
-        """Open a transaction that commits, and then calls `after_commit`. With `keep` false it is a dry run."""
-        with self.ledger.writing(keep=keep) as connection:
+    def write(self, *, keep: bool = True, patience: float | None = None) -> Iterator[Transaction]:
+        """Open a transaction that commits, and then calls `after_commit`. With `keep` false it is a dry run.
+
+        With `patience` it skips `before_write`, and raises `LedgerBusy` if SQLite is not free in time.
+        """
+        if patience is None and self.before_write:
+            self.before_write(self)
+        with self.ledger.writing(keep=keep, patience=patience) as connection:
             tx = self._transaction(connection)
             yield tx
             if keep:

@@ -1,28 +1,31 @@
 """This process's hold on the index and on its model. Both follow what the ledger records."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from memvet.errors import IndexBusy, InvalidInput, Unavailable
+from memvet.errors import IndexBusy, InvalidInput, MemvetError, Unavailable
 from memvet.ledger import index_state, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.index_state import IndexState, Location
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.sinks.index import Index, IndexStore
+from memvet.sinks.index import Index, IndexLost, IndexStore
 
 if TYPE_CHECKING:
     from memvet.classifiers.embedding import Embedder
 
+logger = logging.getLogger(__name__)
+
 R = TypeVar("R")
 
 _IDLE_SECONDS = 0.5
+_RETRY_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(NamedTuple):
     """An index, with the state that says which model's vectors it takes."""
 
     index: Index
@@ -51,6 +54,9 @@ class IndexHandle:
         self._hold: ExitStack | None = None
         self._index: Index | None = None
         self._location: Location | None = None
+        self._searched: Opened | None = None
+        self._rebuilding: threading.Thread | None = None
+        self._rebuild_at = 0.0
         self._counting = threading.Lock()
         self._users = 0
         self._idle: threading.Timer | None = None
@@ -87,15 +93,74 @@ class IndexHandle:
             index, state = self._open_existing(wait)
             return Opened(index, state) if index else None
 
-    def search(self, read: Callable[[Index, "Embedder"], R], *, wait: float = 0) -> R:
-        """Call `read` with the live index and its model, and again if a switch took that index away meanwhile."""
+    def search(self, read: Callable[[Opened, "Embedder"], R], *, wait: float = 0) -> R:
+        """Call `read` with the live index and its model, and again if that index was replaced or lost meanwhile.
+
+        It takes no lock and asks the ledger nothing, so `read` must raise `Unavailable` if the state has changed.
+        """
+        has_lost = False
         while True:
-            opened = self.open(wait=wait)
+            if (opened := self._searched) is None:
+                with self._opening:
+                    opened = self._searched = self.open(wait=wait)
             try:
-                return read(opened.index, self.embedder(opened.state))
-            except Unavailable:
-                if self.state().live == opened.state.live:
+                return read(opened, self.embedder(opened.state))
+            except Unavailable as error:
+                self._searched = None
+                if isinstance(error, IndexLost) and not has_lost:
+                    has_lost = True
+                    self.forget(opened, error)
+                elif self.state().is_like(opened.state):
                     raise
+
+    def forget(self, opened: Opened, error: IndexLost) -> None:
+        """Let go of an index that its server has lost, so that the next use makes it anew."""
+        with self._opening:
+            if self._index is opened.index and self.state().is_like(opened.state):
+                logger.warning("%s", error)
+                self._close_index()
+
+    def check(self) -> None:
+        """Raise `Unavailable` unless the index could answer a search. It loads no model.
+
+        An embedded index that this process does not hold is not looked at. A process that has its model makes a
+        lost collection anew, since no recall would reach a server that is not ready.
+        """
+        if self.is_shared and self._embedder:
+            self.search(lambda opened, _: opened.index.probe())
+        elif self.is_shared:
+            if opened := self.open_existing():
+                opened.index.probe()
+            elif not self.store.has(self._live(state := self.state()).generation) and state.live:
+                raise IndexLost("The Qdrant server has lost the collection.")
+        elif index := self._index:
+            try:
+                index.probe()
+            except Unavailable:
+                if index is self._index:
+                    raise
+
+    def rebuild_in_background(self, rebuild: Callable[[], object]) -> None:
+        """Start a thread, unless one runs or began in the last minute. `close` waits for it."""
+
+        def run() -> None:
+            try:
+                rebuild()
+            except Exception as error:
+                # Only our own messages are known to quote no memory.
+                cause = str(error) if isinstance(error, MemvetError) else type(error).__name__
+                logger.warning("The index's vectors are not yet rotated. That is tried again. %s", cause)
+            finally:
+                self._end_use(release=self._idle is not None)
+
+        with self._counting:
+            if time.monotonic() >= self._rebuild_at and not (
+                self._rebuilding and self._rebuilding.is_alive()
+            ):
+                self._users += 1
+                self._rebuild_at = time.monotonic() + _RETRY_SECONDS
+                self._rebuilding = threading.Thread(target=run, name="rebuild")
+                self._rebuilding.start()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -105,13 +170,12 @@ class IndexHandle:
         try:
             yield
         finally:
-            with self._counting:
-                self._users -= 1
-                self._cancel_timer()
-                if not self.is_shared:
-                    self._idle = threading.Timer(_IDLE_SECONDS, self._release_if_idle)
-                    self._idle.daemon = True
-                    self._idle.start()
+            self._end_use(release=True)
+
+    def close(self) -> None:
+        if self._rebuilding:
+            self._rebuilding.join()
+        self.release()
 
     def release(self) -> None:
         with self._opening:
@@ -217,7 +281,10 @@ class IndexHandle:
         with index_state.changing(self._ledger) as (connection, state):
             if state != seen:
                 return
-            index_state.write(connection, IndexState(live, embedder.name, embedder.digest, state.spare))
+            is_rotated = state.is_rotated or not exists
+            index_state.write(
+                connection, IndexState(live, embedder.name, embedder.digest, state.spare, is_rotated)
+            )
             # Before the index exists, so that no crash leaves an empty one that passes for whole.
             # A ledger's first index finds every memory still in the outbox. One that exists here has no
             # recorded digest, so it is from before passages: it serves while its memories are embedded again.
@@ -227,7 +294,7 @@ class IndexHandle:
             self._index, self._location = self.store.create(live.generation, embedder.size), live
 
     def _close_index(self) -> None:
-        index, self._index = self._index, None
+        index, self._index, self._searched = self._index, None, None
         if index:
             index.close()
 
@@ -235,6 +302,15 @@ class IndexHandle:
         hold, self._hold = self._hold, None
         if hold:
             hold.close()
+
+    def _end_use(self, *, release: bool) -> None:
+        with self._counting:
+            self._users -= 1
+            self._cancel_timer()
+            if release and not self.is_shared:
+                self._idle = threading.Timer(_IDLE_SECONDS, self._release_if_idle)
+                self._idle.daemon = True
+                self._idle.start()
 
     def _cancel_timer(self) -> None:
         if self._idle:

@@ -90,8 +90,6 @@ class Stage:
         return written
 
     def recall(self, query: str, **reader: Any) -> Recall:
-        if self.deployment.index_handle.is_shared:  # A recall brings only an embedded index up to date.
-            await_index(self.deployment, _INDEX_PATIENCE_SECONDS)
         try:
             answer = self._ask(
                 RecallRequest(query=query, limit=100, include_unrelated=True, **self._reader() | reader)

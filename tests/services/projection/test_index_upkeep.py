@@ -17,6 +17,7 @@ from memvet.classifiers.model_files import find_model
 from memvet.errors import IndexBusy, InvalidInput, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.ledger import tables
+from memvet.records import MemoryRecord
 from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL
 from memvet.services.admission.admit import admit_records
 from memvet.services.bootstrap import server_store
@@ -25,6 +26,7 @@ from memvet.services.projection.index import drain_index
 from memvet.services.projection.reindex import reindex
 from memvet.services.removal import receipts
 from memvet.services.runtime.deployment import deferred_projection
+from memvet.sinks.rotation import Rotation
 from memvet.tools import doctor
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines, written_bytes
 from tests.infrastructure.forking import warm_python
@@ -96,8 +98,11 @@ def complaints(gate):
 def assert_made_by(model, gate, texts):
     embedder = embedding.OnnxEmbedder(model)
     assert gate.indexed() == set(texts)
-    for point in gate.deployment.index_handle.index().meanings(list(texts)):
-        assert embedder.embed([texts[point.id.memory_id]])[0] @ point.meaning > 0.95
+    with gate.deployment.read() as tx:
+        for point in gate.deployment.index_handle.index().meanings(list(texts)):
+            memory = tx.get(MemoryRecord, point.id.memory_id)
+            rotation = Rotation(tx.vault.word_key(TENANT, memory.subject), memory.owner, embedder.size)
+            assert embedder.embed([texts[memory.id]])[0] @ rotation.undo(point.meaning) > 0.95
 
 
 def killed(name, tmp_path, *arguments):
@@ -113,10 +118,10 @@ def while_building(monkeypatch, act):
     """Run `act` once, when the new index has its first memories and is not yet live."""
     fill, acts = reindexing._fill, [act]
 
-    def fill_then_act(deployment, index, embedder, **options):
-        rows = fill(deployment, index, embedder, **options)
+    def fill_then_act(deployment, new, embedder, **options):
+        rows = fill(deployment, new, embedder, **options)
         if rows and acts:
-            acts.pop()(index)
+            acts.pop()(new.index)
         return rows
 
     monkeypatch.setattr(reindexing, "_fill", fill_then_act)
@@ -229,11 +234,11 @@ def test_a_search_that_a_switch_interrupts_starts_again(process, other_model):
     gate = process()
     memory_id, models = gate.remember(), []
 
-    def read(index, embedder):
+    def read(opened, embedder):
         models.append(embedder.name)
         if len(models) == 1:
             reindex(gate.deployment, "operator", model=other_model)
-        return list(index.ids())
+        return list(opened.index.ids())
 
     assert gate.deployment.index_handle.search(read) == [memory_id]
     assert models[1:] == [other_model]

@@ -1,5 +1,6 @@
 import hashlib
 import shutil
+import struct
 
 import pytest
 from sqlalchemy import LargeBinary, select
@@ -120,10 +121,9 @@ def test_no_file_holds_the_text_its_key_its_embedding_or_a_hash(gate, whole_subj
         )
         holder = tables.data_keys.c.holder == tx.pseudonyms.subject(TENANT, SUBJECT)
         data_key = tx.connection.scalar(select(tables.data_keys.c.wrapped).where(holder))
-    stored = [
-        sealed[-32:],
-        *(one.astype("<f4").tobytes()[:64] for one in gate.deployment.index_handle.embedder().embed([TEXT])),
-    ]
+    handle = gate.deployment.index_handle
+    assert not gate.files_holding(handle.embedder().embed([TEXT])[0].astype("<f4").tobytes()[:64])
+    stored = [sealed[-32:], struct.pack("<16f", *handle.index().meanings([memory_id])[0].meaning[:16])]
     stored += [data_key] if whole_subject else []
     assert all(gate.files_holding(needle) for needle in stored)
 

@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _outbox_by_owner()
     _purgeable_keys()
     _holds()
     _streaming()
@@ -82,3 +83,16 @@ def _purgeable_keys() -> None:
 def _streaming() -> None:
     op.add_column("submissions", sa.Column("traceparent", sa.Text()))
     op.add_column("writers", sa.Column("seals_since", sa.Double()))
+
+
+def _outbox_by_owner() -> None:
+    op.add_column("outbox", sa.Column("owner", sa.Text))
+    op.add_column("outbox", sa.Column("retry_at", sa.Double))
+    op.execute(
+        "UPDATE outbox SET owner = (SELECT owner FROM memories WHERE memories.id = outbox.record_id "
+        "AND status = 'active') WHERE channel != 'topics'"
+    )
+    has_owner = sa.text("owner IS NOT NULL")
+    op.create_index(
+        "outbox_by_owner", "outbox", ["owner", "channel"], sqlite_where=has_owner, postgresql_where=has_owner
+    )
