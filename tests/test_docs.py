@@ -21,6 +21,8 @@ def programs(page):
     """A page's Python blocks are one program, which runs where the first of them stands."""
     blocks = BLOCK.findall(page.read_text("utf-8"))
     python = [code for language, code in blocks if language == "python"]
+    if page.name == "integrations.md":  # tests/integrations/test_examples.py runs these, over HTTP too.
+        python = []
     for language, code in blocks:
         if language == "sh":
             yield ["bash", "-euo", "pipefail", "-c", code]

@@ -21,6 +21,7 @@ CALLS = [
     "over",
     "purpose",
     "recall",
+    "receipt",
     "record_action",
     "release",
     "remember",

@@ -88,7 +88,7 @@ def main() -> None:
     except ValueError as error:
         from pydantic import ValidationError
 
-        from memvet.formats.yaml_files import describe_faults
+        from memvet.formats.faults import describe_faults
 
         if not isinstance(error, ValidationError):
             raise

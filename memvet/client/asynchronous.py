@@ -48,6 +48,7 @@ from memvet.schemas.recall import (
     Reader,
     Recall,
     RecallRequest,
+    Receipt,
     SessionMemory,
     SessionRequest,
 )
@@ -252,6 +253,10 @@ class AsyncClient:
             action_id=action_id or str(uuid.uuid4()),
         )
         return await self._transport.record_action(request)
+
+    async def receipt(self, receipt_id: str) -> Receipt:
+        """Give one of this reader's own receipts, with the actions recorded on it."""
+        return await self._transport.receipt(self._tenant, checked(Ids, receipt_id=receipt_id).receipt_id)
 
     async def reserve(
         self,

@@ -109,6 +109,7 @@ class Client:
     identity = _blocking(AsyncClient.identity)
     may_authorize = _blocking(AsyncClient.may_authorize)
     record_action = _blocking(AsyncClient.record_action)
+    receipt = _blocking(AsyncClient.receipt)
     reserve = _blocking(AsyncClient.reserve)
     release = _blocking(AsyncClient.release)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from memvet.client.conversations.extraction import Extract
 from memvet.errors import InvalidInput
-from memvet.formats.yaml_files import describe_faults
+from memvet.formats.faults import describe_faults
 from memvet.schemas.candidate import Source
 from memvet.schemas.vocabulary import Basis, Kind, Label, Model, Op, Scope, SourceType, Tier
 
@@ -106,6 +106,7 @@ class Ids(Model):
     """Checks an id that a call takes by itself, so that every transport gets it alike."""
 
     candidate_id: Label = ""
+    receipt_id: Label = ""
     reservation_id: Label = ""
 
 

@@ -28,6 +28,7 @@ from memvet.schemas.recall import (
     MemoryRequest,
     Recall,
     RecallRequest,
+    Receipt,
     SessionPage,
     SessionRequest,
 )
@@ -102,6 +103,10 @@ class HttpTransport:
 
     async def record_action(self, request: ActionRequest) -> Action:
         return _read(Action, await self._post("/v1/actions", request))
+
+    async def receipt(self, tenant: str, receipt_id: str) -> Receipt:
+        path = f"/v1/tenants/{quote(tenant, safe='')}/receipts/{quote(receipt_id, safe='')}"
+        return _read(Receipt, await self._send("GET", path))
 
     async def reserve(self, request: BudgetRequest) -> Reservation:
         return _read(Reservation, await self._post("/v1/reservations", request, repeatable=False))

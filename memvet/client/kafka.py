@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,6 @@ from memvet.client.http import HttpTransport
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.kafka import candidate_record
 from memvet.formats.producer import Producer
-from memvet.formats.signing import Signer
 from memvet.schemas.decision import Decision
 from memvet.schemas.settings import Broker
 
@@ -36,6 +36,10 @@ class Kafka:
         password: str | None = None,
         mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN",
     ) -> None:
+        if not all(map(find_spec, ("aiokafka", "cryptography", "nacl"))):
+            raise ImportError("Writing through Kafka needs memvet-client[kafka]. Install that extra.")
+        from memvet.formats.signing import Signer
+
         self._signer = Signer.from_file(Path(key_file))
         self._broker = checked(
             Broker,

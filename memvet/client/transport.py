@@ -17,6 +17,7 @@ from memvet.schemas.recall import (
     MemoryRequest,
     Recall,
     RecallRequest,
+    Receipt,
     SessionPage,
     SessionRequest,
 )
@@ -51,6 +52,8 @@ class Transport(Protocol):
     async def authorize(self, request: AuthorityRequest) -> Authority: ...
 
     async def record_action(self, request: ActionRequest) -> Action: ...
+
+    async def receipt(self, tenant: str, receipt_id: str) -> Receipt: ...
 
     async def reserve(self, request: BudgetRequest) -> Reservation: ...
 

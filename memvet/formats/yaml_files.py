@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from memvet.errors import InvalidInput
+from memvet.formats.faults import describe_faults
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -98,17 +99,3 @@ def _check_keys(node: yaml.MappingNode) -> None:
 
 def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
-
-
-def describe_faults(error: ValidationError) -> str:
-    """Name each field and what is wrong with it, without the value."""
-    faults = (
-        (
-            ".".join(map(str, fault["loc"])),
-            "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"],
-        )
-        for fault in error.errors()
-    )
-    return "; ".join(
-        f"{path}: {message}".removeprefix(": ").replace("Value error, ", "") for path, message in faults
-    )

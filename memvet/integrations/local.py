@@ -29,6 +29,7 @@ from memvet.schemas.recall import (
     Reader,
     Recall,
     RecallRequest,
+    Receipt,
     SessionPage,
     SessionRequest,
 )
@@ -40,7 +41,7 @@ from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.admission.conversations import prepare_conversation
 from memvet.services.bootstrap import open_deployment
-from memvet.services.recall.actions import record_action
+from memvet.services.recall.actions import get_receipt, record_action
 from memvet.services.recall.browse import browse
 from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
@@ -178,6 +179,9 @@ class LocalTransport:
         return await self._run(
             lambda deployment, by: record_action(deployment, by, request), request.tenant_id
         )
+
+    async def receipt(self, tenant: str, receipt_id: str) -> Receipt:
+        return await self._run(partial(get_receipt, tenant=tenant, receipt_id=receipt_id), tenant)
 
     async def reserve(self, request: BudgetRequest) -> Reservation:
         return await self._run(

@@ -10,6 +10,7 @@ from memvet.schemas.listing import LONGEST_PAGE, Period
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import AnyCase, Kind, Label, Language, Model, Scope, SourceType, TenantId, Tier
 
+LONGEST_QUERY = 8192
 MOST_IDS = 1000
 
 
@@ -52,10 +53,11 @@ class FilteredReader(Period, Reader):
 class RecallRequest(FilteredReader):
     """A reader's query and filters."""
 
-    query: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)] | None = (
-        Field(
-            default=None, description="Without one, what is open to the reader is listed, the newest first."
-        )
+    query: (
+        Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_QUERY)]
+        | None
+    ) = Field(
+        default=None, description="Without one, what is open to the reader is listed, the newest first."
     )
     limit: int = Field(default=10, ge=1, le=100, description="Pinned and conflicting memories come on top.")
     newest: bool = Field(default=False, description="Only the close matches, the last observed first.")

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from memvet.classifiers.detectors import build_detectors
 from memvet.errors import InvalidInput
+from memvet.formats.faults import describe_faults
 from memvet.formats.files import read_records
-from memvet.formats.yaml_files import describe_faults
 from memvet.gate.outcome import strictest, tuned
 from memvet.schemas.candidate import Candidate, Source
 from memvet.schemas.finding import VALUE_KINDS, FindingKind
