@@ -69,6 +69,7 @@ RULES: dict[str, Rule] = {
         "It names a special category ({labels}). Ask the subject, then send it with consent: explicit.",
         tunable=True,
     ),
+    "special.withdrawn": _rejects("Its writer took it back, once the subject had answered about consent."),
     "special.third_party": _rejects(
         "It names a special category ({labels}), and not in the subject's own words. Ask the subject.",
         tunable=True,
@@ -193,4 +194,5 @@ def objection(code: str, **details: object) -> Objection:
 WITHHELD = "gate.passage_withheld"
 PASSAGE_DROPPED = "gate.passage_dropped"
 PAUSED = "gate.paused"
+NO_CONSENT = "special.no_consent"
 FIRST_WRITE = "gate.first_write"
