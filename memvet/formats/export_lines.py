@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from memvet.errors import InvalidInput
+from memvet.formats.faults import describe_faults
 from memvet.formats.files import MIB
-from memvet.formats.yaml_files import describe_faults
 from memvet.schemas.export import FORMAT, EndLine, HeaderLine, RecordLine
 
 M = TypeVar("M", bound=BaseModel)

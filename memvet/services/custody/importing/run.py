@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from memvet.errors import Refused
 from memvet.formats.export_lines import ExportReader
-from memvet.formats.yaml_files import describe_faults
+from memvet.formats.faults import describe_faults
 from memvet.gate.removals import RolledBack
 from memvet.gate.visibility import restricts_readers
 from memvet.ledger.queries import custody
