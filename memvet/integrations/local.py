@@ -10,11 +10,10 @@ from typing import Any, TypeVar
 from memvet.client import AsyncClient, Client
 from memvet.client.conversations.extraction import Extract
 from memvet.client.fields import checked
-from memvet.errors import InvalidInput, NotFound
+from memvet.errors import NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision
-from memvet.schemas.memory import Memory
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.recall import (
     Action,
@@ -42,7 +41,6 @@ from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.admission.conversations import prepare_conversation
 from memvet.services.bootstrap import open_deployment
 from memvet.services.recall.actions import get_receipt, record_action
-from memvet.services.recall.browse import browse
 from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
 from memvet.services.recall.via_server import recall_through_server
@@ -79,21 +77,7 @@ def open(
     except BaseException:
         stores.close()
         raise
-    client = LocalClient.over(AsyncClient.over(LocalTransport(stores, writer), tenant_id, purpose, extractor))
-    client.ledger_reader = LedgerReader(LocalTransport(stores, writer), tenant_id, purpose)
-    return client
-
-
-class LocalClient(Client):
-    """What `memvet.open` gives."""
-
-    ledger_reader: "LedgerReader"
-
-
-def ledger_reader_of(client: Client) -> "LedgerReader":
-    if not isinstance(client, LocalClient):
-        raise InvalidInput("This integration reads the ledger, so it needs a client from memvet.open().")
-    return client.ledger_reader
+    return Client.over(AsyncClient.over(LocalTransport(stores, writer), tenant_id, purpose, extractor))
 
 
 class LocalStores:
@@ -217,16 +201,3 @@ class LocalTransport:
                 return work(*caller)
 
         return await asyncio.to_thread(act)
-
-
-class LedgerReader:
-    """Reads by key or by id, for the integrations. The HTTP API gives a writer no such call."""
-
-    def __init__(self, transport: LocalTransport, tenant: str, purpose: str) -> None:
-        self._transport, self.tenant, self.purpose = transport, tenant, purpose
-
-    def browse(self, subject_id: str, **narrowing: Any) -> list[Memory]:
-        """Read one person's own memories. `narrowing` is as for the service of this name."""
-        reader = checked(Reader, tenant_id=self.tenant, purpose=self.purpose, subject_id=subject_id)
-        with self._transport.acting(self.tenant) as caller:
-            return browse(*caller, reader, wait=_INDEX_WAIT_SECONDS, **narrowing).memories
