@@ -28,6 +28,7 @@ _COMMANDS = (
     "recall",
     "review",
     "removal",
+    "holds",
     "stream",
     "replay",
     "serve",

@@ -18,19 +18,25 @@ from memvet.cli.options import (
     moment_option,
     operator,
 )
-from memvet.cli.output import counted, day, emit, notice, say, show_memory, table
+from memvet.cli.output import counted, day, emit, notice, plain, say, show_memory, table
 
 if TYPE_CHECKING:
-    from memvet.schemas.removal import Erasure, Removal, Revocable, Revocation
+    from memvet.schemas.removal import Erasure, Incident, IncidentRequest, Removal, Revocable, Revocation
 
 app = typer.Typer()
+
+OneTenant = Annotated[str | None, label_option("The tenant.")]
+AllTenants = Annotated[
+    bool, typer.Option("--all-tenants", help="With --writer alone: wherever it has written.")
+]
 
 
 @command(app)
 def revoke(
-    tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    tenant: OneTenant = None,
+    all_tenants: AllTenants = False,
     source: Annotated[str | None, label_option("A source's ref.")] = None,
     writer: Annotated[str | None, label_option("A writer's name.")] = None,
     purpose: Annotated[str | None, label_option("A purpose; with --subject, for one person only.")] = None,
@@ -40,7 +46,7 @@ def revoke(
     json: Json = False,
 ) -> None:
     """Withdraw a source, writer, purpose or consent. All that rests on it goes, and it is refused from now on."""
-    from memvet.schemas.removal import RevocationRequest
+    from memvet.schemas.removal import IncidentRequest, RevocationRequest
     from memvet.services.removal import revoke as revoking
 
     options: dict[Revocable, str | None] = {
@@ -56,19 +62,23 @@ def revoke(
         raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
     signoff = signing.signoff(dry_run=dry_run)
     ((kind, name),) = given
+    if not (tenant := _one_tenant(tenant, all_tenants, kind == "writer")):
+        spanning = IncidentRequest(remedy="revoke", writer=name, reason=signoff.reason, dry_run=dry_run)
+        return _remove_everywhere(stores, signoff.actor, spanning, json)
     request = RevocationRequest(
         kind=kind, name=name, subject_id=subject, reason=signoff.reason, dry_run=dry_run
     )
     with stores.open() as deployment:
-        _report(revoking.revoke(deployment, operator(signoff.actor), tenant, request), json)
+        return _report(revoking.revoke(deployment, operator(signoff.actor), tenant, request), json)
 
 
 @command(app)
 def rollback(
-    tenant: Tenant,
     since: Annotated[datetime, moment_option("Undo what was received from then on.")],
     signing: Signing,
     stores: Stores,
+    tenant: OneTenant = None,
+    all_tenants: AllTenants = False,
     writer: Annotated[str | None, label_option("The writer whose changes to undo.")] = None,
     source: Annotated[str | None, label_option("The source whose changes to undo.")] = None,
     until: Until = None,
@@ -76,7 +86,7 @@ def rollback(
     json: Json = False,
 ) -> None:
     """Undo a writer's or a source's changes. What they replaced is restored."""
-    from memvet.schemas.removal import RollbackRequest
+    from memvet.schemas.removal import IncidentRequest, RollbackRequest
     from memvet.services.removal.revoke import roll_back
 
     if not (writer or source):
@@ -85,8 +95,38 @@ def rollback(
     request = RollbackRequest(
         since=since, until=until, writer=writer, source=source, reason=signoff.reason, dry_run=dry_run
     )
+    if not (tenant := _one_tenant(tenant, all_tenants, not source)):
+        spanning = IncidentRequest(remedy="rollback", **request.model_dump(exclude={"source"}))
+        return _remove_everywhere(stores, signoff.actor, spanning, json)
     with stores.open() as deployment:
-        _report(roll_back(deployment, operator(signoff.actor), tenant, request), json)
+        return _report(roll_back(deployment, operator(signoff.actor), tenant, request), json)
+
+
+@command(app)
+def undo(
+    removal_id: Annotated[str, typer.Argument(help="The rollback's id, from `memvet removals`.")],
+    tenant: Tenant,
+    signing: Signing,
+    stores: Stores,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
+    """Put back what a rollback took, but for what has been erased or revoked since."""
+    from memvet.schemas.removal import RemovalRequest
+    from memvet.services.removal.undo import undo_rollback
+
+    signoff = signing.signoff(dry_run=dry_run)
+    request = RemovalRequest(reason=signoff.reason, dry_run=dry_run)
+    with stores.open() as deployment:
+        done = undo_rollback(deployment, operator(signoff.actor), tenant, removal_id, request)
+    if json:
+        emit(done)
+    else:
+        back = counted(len(done.memory_ids), "memory", "memories")
+        lost = f" Erased, revoked or expired since: {done.lost:,}." if done.lost else ""
+        say(
+            f"{'Would put' if dry_run else 'Put'} back {back}, of {counted(done.people, 'person', 'people')}.{lost}"
+        )
 
 
 @command(app)
@@ -140,11 +180,40 @@ def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
                 removal.name,
                 removal.actor,
                 removal.memory_count,
-                day(removal.completed_at) or "pending",
+                "undone"
+                if removal.undone_at
+                else "held"
+                if removal.kept
+                else day(removal.completed_at) or "pending",
             )
             for removal in found
         ]
         table(["removal", "date", "kind", "of", "actor", "memories", "complete"], rows)
+
+
+def _one_tenant(tenant: str | None, all_tenants: bool, is_a_writer: bool) -> str | None:
+    if bool(tenant) == all_tenants or (all_tenants and not is_a_writer):
+        raise typer.BadParameter(
+            "give one; only a --writer spans tenants", param_hint="--tenant or --all-tenants"
+        )
+    return tenant
+
+
+def _remove_everywhere(stores: Stores, actor: str, request: "IncidentRequest", json: bool) -> None:
+    from memvet.services.removal.revoke import remove_everywhere
+
+    with stores.open() as deployment:
+        (emit if json else _show_incident)(remove_everywhere(deployment, operator(actor), request))
+
+
+def _show_incident(incident: "Incident") -> None:
+    for removal in incident.removals:
+        say(f"In {removal.tenant_id}:")
+        _show_revocation(removal)
+    say(
+        f"In all: {counted(len(incident.removals), 'tenant')}, {counted(incident.memory_count, 'memory', 'memories')} "
+        f"and {counted(incident.people, 'person', 'people')}."
+    )
 
 
 def _report(receipt: "Revocation", json: bool) -> None:
@@ -164,6 +233,7 @@ def _show_erasure(receipt: "Erasure") -> None:
         f"{counted(receipt.candidates, 'candidate')}, {counted(receipt.receipts, 'receipt')} "
         f"and {counted(receipt.actions, 'action')}."
     )
+    _show_kept(receipt)
     if receipt.dry_run:
         for memory_id in receipt.memory_ids:
             say(f"  {memory_id}")
@@ -188,6 +258,8 @@ def _show_revocation(receipt: "Revocation") -> None:
     say(
         f"{'Would remove' if receipt.dry_run else 'Removed'} {removed} and {counted(receipt.held, 'held candidate')}."
     )
+    say(f"People affected: {receipt.people:,}.")
+    _show_kept(receipt)
     for memory in receipt.memories:
         show_memory(memory, "  ")
     sections = {
@@ -212,6 +284,19 @@ def _show_revocation(receipt: "Revocation") -> None:
         _show_completion(receipt)
 
 
+def _show_kept(receipt: "Removal") -> None:
+    for kept in receipt.kept:
+        say(
+            f"Kept out of recall, under legal hold {kept.hold_id}: {counted(kept.memories, 'memory', 'memories')}, "
+            f"{counted(kept.records, 'record')} in all. Reason: {plain(kept.reason or '')}"
+        )
+    if receipt.undo_until:
+        say(f"It stays sealed for `memvet kept` and `memvet undo`, in full until {day(receipt.undo_until)}.")
+
+
 def _show_completion(receipt: "Removal") -> None:
+    if receipt.kept:
+        say(f"Removal {receipt.removal_id}: it finishes when the last of those holds is lifted.")
+        return
     pending = "nothing of it can be recalled, but the index has yet to confirm. See `memvet removals`"
     say(f"Removal {receipt.removal_id}: {'complete' if receipt.complete else pending}.")

@@ -31,6 +31,13 @@ class RollbackRequest(RemovalRequest, Period):
     source: Reference | None = None
 
 
+class IncidentRequest(RemovalRequest, Period):
+    writer: Label
+    remedy: Literal["rollback", "revoke"] = Field(
+        description="A rollback needs `since`. A revocation has no period."
+    )
+
+
 class ErasureRequest(RemovalRequest, AboutSubject):
     block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 
@@ -75,13 +82,16 @@ class Revocation(Removal):
 
 
 class Incident(Model):
-    """A writer's rollback or revocation in all its tenants."""
+    """A writer's rollback or revocation across its tenants."""
 
     incident_id: str = Field(description="In each tenant's audit log.")
     dry_run: bool
     people: int = Field(description="Somebody who is in two tenants counts twice.")
     memory_count: int
     removals: list[Revocation]
+    out_of_reach: int = Field(
+        description="Its tenants that the caller's token is not for. Nothing is done there."
+    )
 
 
 class Undo(Model):

@@ -104,3 +104,7 @@ def held_removals(tx: Transaction, tenant: str) -> list[RemovalRecord]:
 
 def half_lifted(tx: Transaction) -> list[HoldRecord]:
     return tx.query(HoldRecord, select(holds).where(holds.c.stage.in_(("lifting", "draining"))))
+
+
+def standing_pauses(tx: Transaction) -> list[HoldRecord]:
+    return tx.find(HoldRecord, stage="standing", kind="pause")

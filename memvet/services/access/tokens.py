@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
+from memvet.ledger.queries.holds import standing_pauses
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
 from memvet.schemas.token import AUDITORS, CONSOLE, OPERATORS, Identity, IssuedToken, Role, Token
@@ -217,7 +218,20 @@ def _principal(tx: Transaction, record: TokenRecord) -> Principal:
         fields |= {name: _shared(fields[name], writer.bounds[name]) for name in ("tenants", "purposes")}
         if not (fields["tenants"] and fields["purposes"]):
             raise Denied("The token and its writer have no tenant, or no purpose, in common.")
-    return Principal(**fields)
+    paused_in = _paused_in(tx, record.name) if record.role in ("writer", "reader") else set()
+    if NO_TENANT in paused_in or set(fields["tenants"]) <= paused_in:
+        raise Denied("The token's writer or tenant is paused. It works again on resume.", code="paused")
+    return Principal(**fields, paused_in=tuple(paused_in))
+
+
+def _paused_in(tx: Transaction, name: str) -> set[str]:
+    """Give the tenants that are paused, or in which the agent of this name is. No tenant stands for all."""
+    names = tx.pseudonyms
+    return {
+        pause.tenant
+        for pause in standing_pauses(tx)
+        if pause.mark in (names.tenant(pause.tenant), names.writer(pause.tenant, name))
+    }
 
 
 def _shared(ours: list[str], theirs: list[str]) -> list[str]:

@@ -11,9 +11,15 @@ from memvet.ledger.queries.holds import tenants_of
 from memvet.ledger.queries.records import has_writes, writes_between
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.removal import Incident, RemovalRequest, Revocation, RevocationRequest, RollbackRequest
+from memvet.schemas.removal import (
+    Incident,
+    IncidentRequest,
+    RemovalRequest,
+    Revocation,
+    RevocationRequest,
+    RollbackRequest,
+)
 from memvet.schemas.token import OPERATORS
-from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.lookup import pseudonym_in_use
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
@@ -82,25 +88,23 @@ def roll_back(
     return _remove(deployment, principal, order, find_writes, {"name": shown}, request)
 
 
-def remove_everywhere(
-    deployment: Deployment, principal: Principal, request: RollbackRequest | RevocationRequest
-) -> Incident:
-    """Roll back or revoke a writer in each tenant where it has written, as one incident."""
-    principal.require(OPERATORS, ANY, every_purpose=True)
-    if isinstance(request, RollbackRequest):
-        writer = None if request.source else request.writer
-    else:
-        writer = request.name if request.kind == "writer" else None
-    if not writer:
-        raise InvalidInput("Only a writer spans tenants. Name one, and no source.")
+def remove_everywhere(deployment: Deployment, principal: Principal, request: IncidentRequest) -> Incident:
+    """Roll back or revoke a writer in each of the principal's tenants where it has written, as one incident."""
+    principal.require(OPERATORS, every_purpose=True)
+    if bool(request.since) != (request.remedy == "rollback") or (request.until and not request.since):
+        raise InvalidInput("A rollback needs `since`, and a revocation takes no period.")
     with deployment.read() as tx:
-        tenants = tenants_of(tx, writer)
-    if not tenants:
+        everywhere = tenants_of(tx, request.writer)
+    if not (tenants := list(filter(principal.has_tenant, everywhere))):
         raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
+    given = request.model_dump(include={"reason", "dry_run"})
+    period = request.model_dump(include={"since", "until", "writer"})
     removals = [
-        roll_back(deployment, principal, tenant, request)
-        if isinstance(request, RollbackRequest)
-        else revoke(deployment, principal, tenant, request)
+        roll_back(deployment, principal, tenant, RollbackRequest(**given, **period))
+        if request.remedy == "rollback"
+        else revoke(
+            deployment, principal, tenant, RevocationRequest(kind="writer", name=request.writer, **given)
+        )
         for tenant in tenants
     ]
     incident = Incident(
@@ -109,6 +113,7 @@ def remove_everywhere(
         people=sum(removal.people for removal in removals),
         memory_count=sum(removal.memory_count for removal in removals),
         removals=removals,
+        out_of_reach=len(everywhere) - len(tenants),
     )
     with deployment.write(keep=not request.dry_run) as tx:
         for removal in removals:

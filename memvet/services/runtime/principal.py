@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from pydantic import Field
+
 from memvet.errors import Denied
 from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.transaction import Transaction
@@ -18,6 +20,10 @@ R = TypeVar("R", bound=Reader)
 
 class Principal(Identity):
     """A token's bearer, or whoever can open the stores. Each `require` method raises `Denied`."""
+
+    paused_in: tuple[str, ...] = Field(
+        default=(), exclude=True
+    )  # The tenants in which an agent's token is stopped.
 
     def reaches(self, purposes: Iterable[str]) -> bool:
         """Say whether all these purposes are the principal's. A record that names none could be of any."""
@@ -35,6 +41,8 @@ class Principal(Identity):
             raise Denied(f"This needs the role {' or '.join(roles)}, and the token's role is {self.role}.")
         if tenant is not None and not self.has_tenant(tenant):
             raise Denied(f"{self._label} is not for this tenant.", code="tenant")
+        if tenant in self.paused_in:
+            raise Denied("The token is paused in this tenant. It works again on resume.", code="paused")
         if every_purpose and not self.has_every_purpose:
             raise Denied("This reaches across purposes, so it needs a token for all of them.")
 

@@ -7,6 +7,7 @@ from fastapi.staticfiles import StaticFiles
 
 from memvet.web.console.routes import (
     audit,
+    holds,
     incident,
     me,
     memories,
@@ -26,6 +27,7 @@ _PAGES = (
     queue,
     rejections,
     memories,
+    holds,
     incident,
     subjects,
     receipts,

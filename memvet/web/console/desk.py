@@ -20,7 +20,7 @@ SESSION_COOKIE = "memvet_session"
 
 _MENU = (
     {"overview": "/", "queue": "/queue", "rejections": "/rejections", "memories": "/memories"},
-    {"incident": "/incident", "subjects": "/subjects"},
+    {"incident": "/incident", "holds": "/holds", "subjects": "/subjects"},
     {"audit": "/audit", "report": "/report", "trial": "/try"},
 )
 # The other sections reach across purposes, so they need a token for all of them.
@@ -31,6 +31,7 @@ _ROLES = {
     "training": REVIEWERS,
     "subjects": OFFICERS,
     "receipt": OFFICERS,
+    "hold": OFFICERS,
     "incident": OPERATORS,
     "link": OPERATORS,
 }

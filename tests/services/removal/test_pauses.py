@@ -1,9 +1,12 @@
 """A pause or a freeze makes records wait, and may take memories out of recall. It destroys nothing."""
 
+from contextlib import suppress
+
 import pytest
 
-from memvet.errors import Refused, Unavailable
+from memvet.errors import Denied, Refused, Unavailable
 from memvet.schemas.writer import FleetWriter
+from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import register_writers, revoke_writer
 from memvet.services.admission import resume
 from memvet.services.admission.rescan import rescan
@@ -144,3 +147,36 @@ def test_a_restore_keeps_a_freeze_and_finishes_a_resume(gate):
     restore()
     sweep(gate.deployment)
     assert [memory.subject_id for memory in gate.memories()] == ["user-5", "user-5"]
+
+
+def test_a_paused_agents_token_stops_there_alone_and_a_persons_does_not(gate):
+    register_writers(gate.deployment, [FleetWriter(name="bot", tenants=["*"])], "dpo")
+    gate.remember(WORDS, writer=BOT)
+    own, wide, reader, reviewer = (
+        issue_token(gate.deployment, name=name, role=role, tenants=[tenant]).token
+        for name, role, tenant in [
+            ("bot", "writer", TENANT),
+            ("bot", "writer", "*"),
+            ("helpdesk", "reader", TENANT),
+            ("dpo", "reviewer", TENANT),
+        ]
+    )
+
+    def working(tenant=TENANT):
+        found = set()
+        for token in (own, wide, reader, reviewer):
+            with suppress(Denied):
+                principal = identify(gate.deployment, token)
+                principal.require((principal.role,), tenant)
+                found.add(token)
+        return found
+
+    pause = place(gate, "pause", "writer", "bot")
+    assert (working(), working("southstar")) == ({reader, reviewer}, {wide})
+    lift(gate, pause)
+    pause = place(gate, "pause", "tenant", TENANT)
+    assert (working(), working("southstar")) == ({reviewer}, {wide})
+    lift(gate, pause)
+    assert len(working()) == 4
+    place(gate, "pause", "writer", "bot", every_tenant=True)
+    assert not working("southstar")

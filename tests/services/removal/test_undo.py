@@ -3,7 +3,7 @@
 import pytest
 
 from memvet.errors import Denied, Refused
-from memvet.schemas.removal import RollbackRequest
+from memvet.schemas.removal import IncidentRequest
 from memvet.services.admission.rescan import rescan
 from memvet.services.removal import holds
 from memvet.services.removal.revoke import remove_everywhere
@@ -128,7 +128,7 @@ def test_one_incident_spans_a_writers_tenants_and_counts_the_people(gate):
         gate.remember(WORDS, tenant_id=tenant, subject_id=subject, writer=BOT)
     gate.remember("Plays the cello", subject_id="a", writer=BOT)
     incident = remove_everywhere(
-        gate.deployment, DPO, RollbackRequest(writer="bot", since="2020-01-01", reason="x")
+        gate.deployment, DPO, IncidentRequest(remedy="rollback", writer="bot", since="2020-01-01", reason="x")
     )
     assert (incident.people, incident.memory_count, gate.indexed()) == (3, 4, set())
     (entry,) = list_entries(gate.deployment, "southstar", event="incident").items

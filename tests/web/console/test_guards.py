@@ -17,7 +17,18 @@ from tests.use_cases import revoke_token
 
 MARKUP = '"><img src="/x" onload="alert(1)"></textarea></svg>{{ 7*7 }}'
 ARABIC = "يفضل الرحلات المباشرة في الصباح"
-LISTS = ["/", "/queue", "/rejections", "/memories", "/incident", "/subjects", "/audit", "/report", "/try"]
+LISTS = [
+    "/",
+    "/queue",
+    "/rejections",
+    "/memories",
+    "/incident",
+    "/holds",
+    "/subjects",
+    "/audit",
+    "/report",
+    "/try",
+]
 STAFF_ROUTES = [
     (method, re.sub(r"\{\w+\}", "x", route.path))
     for router in console_package.ROUTERS
@@ -30,12 +41,12 @@ OPEN_TO = {
     "auditor": {
         *("GET /", "GET /queue", "GET /queue.csv", "GET /rejections", "GET /rejections.csv"),
         *("GET /memories", "GET /memories/x", "GET /audit", "GET /report", "GET /report.json"),
-        *("GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
+        *("GET /holds", "GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
     },
     "reviewer": {"POST /queue", "POST /rejections/x", "POST /memories/x/promote", "GET /training.jsonl"},
     "officer": {
         *("GET /subjects", "POST /subjects", "POST /subjects/export", "POST /subjects/erase"),
-        *("POST /memories/x/erase", "GET /removals/x"),
+        *("POST /memories/x/erase", "GET /removals/x", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
     },
 }
 

@@ -1,14 +1,15 @@
 """See how far a source or a writer reached, then revoke it or roll it back."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Response
 from pydantic import ValidationError
 
-from memvet.errors import InvalidInput
-from memvet.schemas.removal import Revocation, RevocationRequest, RollbackRequest
+from memvet.errors import InvalidInput, NotFound
+from memvet.schemas.removal import Incident, IncidentRequest, Revocation, RevocationRequest, RollbackRequest
 from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke, roll_back
+from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
 from memvet.services.reports.overview import suspects
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
@@ -37,8 +38,12 @@ def show(desk: AtIncident) -> Response:
         return desk.page("incident", status=400, notices=notices, filters=filters, radius=None, suspects=None)
     memories, actions = radius.memories[:MOST_LISTED], radius.actions[:MOST_LISTED]
     reach = _reach(radius) | {"replaced": 0 if filters.view else len(radius.replaced)}
+    span = None
+    if filters.writer and not filters.source and len(desk.tenants) > 1:
+        with suppress(NotFound):
+            span = _span(_remove_everywhere(desk, filters, "dry run", dry_run=True))
     return desk.page(
-        "incident", filters=filters, radius=radius, reach=reach, memories=memories, actions=actions
+        "incident", filters=filters, radius=radius, span=span, reach=reach, memories=memories, actions=actions
     )
 
 
@@ -46,6 +51,9 @@ def show(desk: AtIncident) -> Response:
 def carry_out(desk: AtIncident) -> Response:
     """Revoke or roll back. It is posted to the address of the preview, so it does what was shown."""
     filters = Filters.of(desk)
+    if desk.field("every_tenant"):
+        incident = _remove_everywhere(desk, filters, desk.reason(), dry_run=False)
+        return desk.redirect(desk.url("/incident"), ("done", desk.say("holds.spanned", **_span(incident))))
     done = _remove(desk, filters, desk.reason(), dry_run=False)
     chosen = filters.selection(desk)
     period = {"period_since": chosen.since, "period_until": chosen.until or done.at} if filters.view else {}
@@ -77,6 +85,23 @@ def _remove(desk: Desk, filters: Filters, reason: str, *, dry_run: bool) -> Revo
     return revoke(*desk.caller, desk.tenant, request)
 
 
+def _remove_everywhere(desk: Desk, filters: Filters, reason: str, *, dry_run: bool) -> Incident:
+    chosen = filters.selection(desk).model_dump(
+        include={"writer", "since", "until"} if filters.view else {"writer"}
+    )
+    request = IncidentRequest(
+        remedy="rollback" if filters.view else "revoke", reason=reason, dry_run=dry_run, **chosen
+    )
+    return remove_everywhere(*desk.caller, request)
+
+
+def _span(incident: Incident) -> dict[str, int]:
+    return {"tenants": len(incident.removals), "memories": incident.memory_count, "people": incident.people}
+
+
 def _reach(revocation: Revocation) -> dict[str, int]:
     lists = ("memories", "recalls", "actions", "weakened", "restored", "sent_to_review")
-    return {name: len(getattr(revocation, name)) for name in lists} | {"held": revocation.held}
+    return {name: len(getattr(revocation, name)) for name in lists} | {
+        "held": revocation.held,
+        "people": revocation.people,
+    }

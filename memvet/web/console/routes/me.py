@@ -95,6 +95,8 @@ def delete(own: Own, memory_id: str) -> Response:
     erasure = subjects.delete(*own.caller, memory_id)
     if erasure is None:
         return own.tell(("warning", own.say("me.request.done")))
+    if erasure.kept:
+        return own.tell(("warning", own.say("holds.own_copy")))
     return own.tell(("done", own.say("me.delete.done", count=erasure.memory_count)))
 
 

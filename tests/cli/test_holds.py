@@ -1,0 +1,55 @@
+"""Pauses, holds and undos as they are typed."""
+
+import pytest
+
+from memvet.errors import NotFound, Refused
+from tests.harness import SUBJECT, TENANT, json_lines
+from tests.services.custody.story import run
+from tests.services.removal.holding import BOT
+
+pytestmark = pytest.mark.usefixtures("real_model")
+WORDS = "Likes blue orchid"
+
+
+@pytest.fixture
+def typed(gate):
+    def command(*arguments, signed=True, **options):
+        signing = ("--actor", "dpo", "--reason", "Case 12") if signed else ()
+        return run(*arguments, *signing, "--data", gate.settings.data, **options)
+
+    gate.remember(WORDS, writer=BOT)
+    gate.deployment.index_handle.release()
+    return command
+
+
+def test_a_bad_night_is_paused_rolled_back_undone_and_resumed(gate, typed):
+    assert "out of recall" in typed("pause", "--writer", "bot", "--hide").stdout
+    with pytest.raises(Refused, match="every tenant"):
+        typed("resume", "--writer", "bot", "--tenant", TENANT)
+    rollback = ("rollback", "--writer", "bot", "--since", "2020-01-01", "--all-tenants")
+    assert "In all: 1 tenant, 1 memory and 1 person." in typed(*rollback, "--dry-run").stdout
+    (incident,) = json_lines(typed(*rollback, "--json").stdout)
+    removal = (incident["removals"][0]["removal_id"], "--tenant", TENANT)
+    assert WORDS in typed("kept", *removal, signed=False).stdout
+    assert "Put back 1 memory" in typed("undo", *removal).stdout
+    assert not gate.memories()
+    assert "is lifted" in typed("resume", "--writer", "bot").stdout
+    assert [memory.text for memory in gate.memories()] == [WORDS]
+    with pytest.raises(NotFound):
+        typed("resume", "--writer", "bot")
+
+
+def test_an_erasure_says_what_a_hold_keeps_and_overlapping_holds_are_lifted_by_id(typed):
+    person = ("--tenant", TENANT, "--subject", SUBJECT)
+    for command in (("freeze",), ("unfreeze",), ("legal-hold", "add"), ("legal-hold", "add")):
+        typed(*command, *person)
+    said = typed("erase", *person).stdout
+    assert "1 memory, 2 records in all. Reason: Case 12" in said and "key is destroyed" not in said
+    with pytest.raises(Refused, match="by its id"):
+        typed("legal-hold", "lift", *person)
+    first, _ = json_lines(typed("legal-hold", "list", "--json", signed=False).stdout)
+    assert (
+        "0 kept records destroyed" in typed("legal-hold", "lift", first["hold_id"], "--tenant", TENANT).stdout
+    )
+    assert "2 kept records destroyed" in typed("legal-hold", "lift", *person).stdout
+    assert "(erased)" in typed("holds", "--all", signed=False).stdout
