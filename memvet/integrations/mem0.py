@@ -110,12 +110,14 @@ class VettedMemory:
         return {"results": results, "decisions": decisions}
 
     def search(
-        self, query: str, *, filters: Mapping[str, Any] | None = None, **options: Any
+        self, /, query: str, *, filters: Mapping[str, Any] | None = None, **options: Any
     ) -> dict[str, list[Record]]:
         """Run mem0's search. Each result has its tier, source and limits under `memvet`."""
         return self._read(lambda within: self._mem0.search(query, filters=within, **options), filters)
 
-    def get_all(self, *, filters: Mapping[str, Any] | None = None, **options: Any) -> dict[str, list[Record]]:
+    def get_all(
+        self, /, *, filters: Mapping[str, Any] | None = None, **options: Any
+    ) -> dict[str, list[Record]]:
         return self._read(lambda within: self._mem0.get_all(filters=within, **options), filters)
 
     def get(self, memory_id: str) -> Record | None:
@@ -467,7 +469,7 @@ def _day(given: date | str | None) -> date | None:
 
 
 def _end_of(day: date | None) -> datetime | None:
-    return day and datetime.combine(min(day, date(9000, 1, 1)), time.max, UTC)
+    return datetime.combine(min(day, date(9000, 1, 1)), time.max, UTC) if day else None
 
 
 def _shown(record: Record, memory: Memory) -> Record:

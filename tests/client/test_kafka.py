@@ -37,7 +37,12 @@ def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path
                 ("admitted", "partition 0 offset 3"),
                 ("rejected", "partition 0 offset 4"),
             ]
-        assert fleet.decided() == 4
+            chat = [{"role": "user", "content": "I play chess and I collect stamps"}]
+            told = {"subject_id": SUBJECT, "extractor": lambda _: ["Plays chess", "Collects stamps"]}
+            facts = client.remember(chat, **told)
+            assert [made.position for made in facts] == ["partition 0 offset 5", "partition 0 offset 6"]
+            assert client.remember(chat, **told) == facts
+        assert fleet.decided() == 6
 
 
 def test_a_broker_that_is_down_is_unavailable(access, tmp_path):

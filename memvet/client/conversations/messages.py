@@ -39,10 +39,10 @@ class Turn(NamedTuple):
 
 def read_turns(messages: object) -> list[Turn]:
     """Give a conversation's turns. Prompts, reasoning, a tool call's arguments and media are left out."""
-    is_list = isinstance(messages, Sequence) and not isinstance(messages, str | bytes)
+    listed: Sequence[object] = messages if isinstance(messages, list | tuple) else [messages]
     tools: dict[str, str] = {}
     turns = []
-    for number, given in enumerate(messages if is_list else [messages], 1):  # type: ignore[arg-type]
+    for number, given in enumerate(listed, 1):
         try:
             parts = list(_parts(_plain(given), tools))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

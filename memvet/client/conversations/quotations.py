@@ -44,8 +44,11 @@ _POINTS = re.compile(r"\b(?:this|here|below|following|ce|cet|cette|voici|este|es
 _A_VALUE = re.compile(r"[ \t]{0,8}(?:[\w.+-]{1,64}@|\S{1,200}\s{0,8}\Z)")
 _OWN_SAYING = re.compile(r"\b(?:I|j'ai) (?:said|wrote|dit)\Z", re.IGNORECASE)
 _QUOTED_LINES = re.compile(r"(?:^[ \t]{0,8}>(?![ \t]?\d).*\n?)+", re.MULTILINE)
-_OPENING = re.compile(r'```|~~~|"""|<(?P<tag>[A-Za-z][\w-]{0,40})(?: [^<>\n]{0,200})?>|["“«„]')
-_CLOSING = {"“": "”", "«": "»", "„": "“"}
+_OPENING = re.compile(
+    r'```|~~~|"""|<(?P<tag>[A-Za-z][\w-]{0,40})(?: [^<>\n]{0,200})?>|\{(?=\s{0,20}["\'])|["“«„]'
+)
+_CLOSING = {"“": "”", "«": "»", "„": "“", "{": "}"}
+_QUOTATION_MARKS = tuple('"“«„')
 _LONGEST_NAME_WORDS = 3  # In quotation marks, so few words are a name or a title.
 
 
@@ -82,7 +85,7 @@ def _enclosed(text: str, end: int) -> tuple[int, int]:
     while (opening := _OPENING.search(text, position, end)) is not None:
         mark, position = opening[0], opening.end()
         closing = f"</{opening['tag']}>" if opening["tag"] else _CLOSING.get(mark, mark)
-        if len(mark) == 1:
+        if mark in _QUOTATION_MARKS:
             if text[opening.start() - 1 : opening.start()].isdigit():  # Inches.
                 continue
             name, is_closed, _ = text[position : position + 80].partition(closing)

@@ -125,7 +125,9 @@ class Conversation:
         asks = words.is_question if turn.source_type == "agent" else words.only_asks
         if turn.is_outsiders and words.is_json(turn.text):
             return []
-        if all(asks(sentence) or words.is_small_talk(sentence) for sentence in words.sentences_of(turn.text)):
+        # A sentence that ends with a colon only announces what was pasted.
+        told = [sentence for sentence in words.sentences_of(turn.text) if not sentence.endswith(":")]
+        if all(asks(sentence) or words.is_small_talk(sentence) for sentence in told):
             return []
         # The gate sees one candidate at a time. It would miss a secret that is cut in two, or named elsewhere.
         as_written = prepared.has_named_secret and len(turn.text) <= _LONGEST_PIECE
@@ -143,12 +145,19 @@ class Conversation:
             )
         if words.is_only_masks(text):
             return []
-        earlier, found = self._earlier_own_words(index), []
+        earlier = self._earlier_own_words(index)
+        found: list[tuple[SourceType, Fact]] = []
         for piece in _pieces(text):
             extraction = Extraction(piece, turn.source_type, earlier if turn.source_type == "user" else "")
-            for fact in await extract_facts(extractor, extraction):
-                if sourced := _with_source(fact, extraction, earlier):
-                    found.append(sourced)
+            facts = await extract_facts(extractor, extraction)
+            # A small model may answer about the context, and leave the text out.
+            if (
+                extraction.earlier
+                and facts
+                and not any(_with_source(fact, extraction, earlier) for fact in facts)
+            ):
+                facts = await extract_facts(extractor, Extraction(piece, turn.source_type))
+            found += filter(None, (_with_source(fact, extraction, earlier) for fact in facts))
         return _with_sound_keys(found)
 
     def _question_before(self, index: int) -> str | None:

@@ -124,6 +124,7 @@ def test_an_unknown_shape_is_refused_by_its_number(message):
         'They wrote: "Hi" {} "Bye"',
         'Here is the email: "Hi", it begins.\n{}',
         "Here is the email:\n> Hi\n{}",
+        '{{"note": "x", "by": {{}}, "text": "{}"}}',
         "Il y a « {} » dessus",
     ],
 )

@@ -78,7 +78,8 @@ def kept(gate):
 
 
 def test_without_an_extractor_small_talk_and_raw_data_are_passed_over(gate, client):
-    decisions = client.remember([*CHAT, user(f"My password is {SECRET}")], **HERS)
+    pasted = user('The page says: {"gate": "B4"}')
+    decisions = client.remember([*CHAT, pasted, user(f"My password is {SECRET}")], **HERS)
     assert [decision.outcome for decision in decisions] == ["admitted", "admitted", "rejected"]
     assert set(kept(gate)) == {"I prefer aisle seats", "I'm vegan"}
 
@@ -160,6 +161,14 @@ def test_two_facts_under_one_key_both_stay(gate, client):
     facts = [{"text": text, "key": "hobby"} for text in ("Plays chess", "Plays the cello")]
     client.remember(user("I play chess and the cello"), extractor=Scripted(chess=facts), **HERS)
     assert set(kept(gate)) == {"Plays chess", "Plays the cello"}
+
+
+def test_an_answer_about_the_context_alone_is_asked_for_again_without_it(gate, client):
+    def distracted(extraction):
+        return [extraction.earlier or extraction.text]
+
+    decisions = client.remember([user("I live in Lyon"), user("I'm vegan")], extractor=distracted, **HERS)
+    assert len(decisions) == 2 and set(kept(gate)) == {"I live in Lyon", "I'm vegan"}
 
 
 def test_the_extractor_sees_no_secret_or_number(gate, client):
