@@ -4,7 +4,8 @@ MemvetError
 ├── InvalidInput    a file, argument, request or policy is wrong: fix it
 ├── NotFound        no such record in this tenant
 ├── Refused         understood, but a rule forbids it
-│   └── Denied      the credential is missing, expired or not enough
+│   ├── Denied      the credential is missing, expired or not enough
+│   └── ApprovalNeeded  nothing has changed: the request waits for a second person
 └── Unavailable     a store or server cannot be reached: retry
     ├── IndexBusy   another process holds the embedded index
     └── ExtractionFailed  a conversation's extractor failed, or its answer could not be used
@@ -43,6 +44,14 @@ class Denied(Refused):
     """The credential is missing, expired or not enough."""
 
     status, code = 403, "denied"
+
+
+class ApprovalNeeded(Refused):
+    """Nothing has changed. The request is kept, and runs when a second person approves it."""
+
+    def __init__(self, *message: object, approval_id: str) -> None:
+        super().__init__(*message, code="approval_needed")
+        self.approval_id = approval_id
 
 
 class Unavailable(MemvetError):

@@ -1,19 +1,27 @@
 """`memvet audit`."""
 
+import time
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import Json, Since, Stores, Until, command, label_option, operator
 from memvet.cli.output import counted, emit, notice, say
+
+if TYPE_CHECKING:
+    from memvet.schemas.audit import AuditEntry
 
 app = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, help="Read and verify the audit log.")
 app.add_typer(audit, name="audit")
 
 OneTenant = Annotated[str | None, typer.Option(help="One tenant's chain. Default: all.")]
+Chain = Annotated[str, typer.Option(help="Default: the deployment's own chain.", show_default=False)]
+
+_PAUSE_SECONDS = 1
 
 
 @command(audit)
@@ -57,9 +65,8 @@ def take_checkpoint(stores: Stores, tenant: OneTenant = None, json: Json = False
 @command(audit)
 def log(
     stores: Stores,
-    tenant: Annotated[
-        str, typer.Option(help="Default: the deployment's own chain.", show_default=False)
-    ] = "",
+    account: Account,
+    tenant: Chain = "",
     event: Annotated[str | None, typer.Option(help="Only this event, such as `recalled`.")] = None,
     record_id: Annotated[
         str | None, label_option("Only entries that name this memory, decision, receipt or removal.", "--id")
@@ -77,11 +84,10 @@ def log(
     if since and until and since > until:
         raise typer.BadParameter("the range ends before it begins")
     count = 0
-    with stores.open() as deployment:
+    with account.open(stores) as call:
         page_at = partial(
+            call,
             list_entries,
-            deployment,
-            operator(),
             tenant,
             event=event,
             record_id=record_id,
@@ -90,13 +96,33 @@ def log(
         )
         for entry in every_item(page_at):
             count += 1
-            if json:
-                emit(entry)
-            else:
-                details = " ".join(f"{name}={value}" for name, value in entry.details.items() if value)
-                reason = f" “{entry.reason}”" if entry.reason else ""
-                say(
-                    f"{entry.number} {entry.at:%Y-%m-%d %H:%M:%S} {entry.event} by {entry.actor}{reason} {details}"
-                )
+            (emit if json else _show)(entry)
     if not count and not json:
         notice("No entry matches." + ("" if tenant else " A tenant's entries need --tenant."))
+
+
+@command(audit)
+def follow(
+    stores: Stores,
+    account: Account,
+    tenant: Chain = "",
+    after: Annotated[str, typer.Option(help="The last entry that you have: NUMBER, or NUMBER:HASH.")] = "0",
+    once: Annotated[bool, typer.Option("--once", help="Stop at the end of the log.")] = False,
+    json: Json = False,
+) -> None:
+    """Print a chain's entries from one onwards, oldest first, and wait for more."""
+    from memvet.services.reports import audit as audit_log
+
+    with account.open(stores) as call:
+        while (found := call(audit_log.follow, tenant, after)).items or not once:
+            for entry in found.items:
+                (emit if json else _show)(entry)
+            after = found.after
+            if not found.items:
+                time.sleep(_PAUSE_SECONDS)
+
+
+def _show(entry: "AuditEntry") -> None:
+    details = " ".join(f"{name}={value}" for name, value in entry.details.items() if value)
+    reason = f" “{entry.reason}”" if entry.reason else ""
+    say(f"{entry.number} {entry.at:%Y-%m-%d %H:%M:%S} {entry.event} by {entry.actor}{reason} {details}")

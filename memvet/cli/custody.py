@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from memvet.cli.account import Bearer
 from memvet.cli.options import (
     INDEX_WAIT_SECONDS,
     Actor,
@@ -78,6 +79,7 @@ def export(
 def import_(
     file: Annotated[str, typer.Argument(help="What `memvet export` wrote; `-` for standard input.")],
     stores: Stores,
+    bearer: Bearer,
     actor: Actor = "operator",
     lose_blocks: Annotated[
         bool,
@@ -96,7 +98,12 @@ def import_(
         seekable = rereadable(stream)
         name = "The input" if file == "-" else file
         result = import_export(
-            deployment, seekable, name, actor=actor, dry_run=dry_run, lose_blocks=lose_blocks
+            deployment,
+            seekable,
+            name,
+            actor=bearer.principal(deployment, actor),
+            dry_run=dry_run,
+            lose_blocks=lose_blocks,
         )
     if json:
         emit(result)

@@ -36,6 +36,7 @@ _COMMANDS = (
     "writers",
     "tokens",
     "policy",
+    "approvals",
     "audit",
     "custody",
     "assurance",

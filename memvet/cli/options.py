@@ -79,7 +79,7 @@ class Stores(StoreOptions):
 
     def open(self, *, create: bool = False, follow_active_policy: bool = False) -> "Deployment":
         """Open the stores. Without `create`, a mistyped folder or database does not pass as an empty store."""
-        from memvet.services.access.policies import remembered_policy
+        from memvet.services.access.policies import adopt_guarded_file, remembered_policy
         from memvet.services.bootstrap import open_deployment
 
         # A worker's or server's log is JSON alone.
@@ -89,6 +89,12 @@ class Stores(StoreOptions):
         deployment = open_deployment(
             self.settings(), create=create, follow_active_policy=follow_active_policy
         )
+        if follow_active_policy:
+            adopt_guarded_file(deployment)
+        if deployment.overrides_policy_file() and (guarded := deployment.policy()).second_person("*"):
+            tell(
+                f"Policy {guarded.version} applies, and not --policy: a second person must approve that change."
+            )
         if create and (version := remembered_policy(deployment)):
             tell(f"Policy {version} applies, since this ledger used it last. --policy names another.")
         return deployment

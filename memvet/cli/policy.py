@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import Json, Signing, Stores, Tenant, command
 from memvet.cli.output import day, emit, notice, say, table
 
@@ -44,19 +45,24 @@ def activate(
     name: Annotated[str, typer.Argument(help="A policy file, or an earlier version.")],
     signing: Signing,
     stores: Stores,
+    account: Account,
     json: Json = False,
 ) -> None:
     """Switch every worker and server to one policy."""
     from memvet.formats.yaml_files import read_yaml
+    from memvet.schemas.activation import ActivationRequest
     from memvet.schemas.policy import Policy
     from memvet.services.access import policies
 
     signoff = signing.signoff(default_reason="no reason given")
-    with stores.open(create=True) as deployment:
-        chosen = (
-            read_yaml(Path(name), Policy) if Path(name).exists() else policies.find_policy(deployment, name)
-        )
-        version = policies.activate(deployment, chosen, signoff)
+    with account.open(stores, signoff.actor, create=True) as call:
+        if Path(name).exists():
+            chosen = read_yaml(Path(name), Policy)
+        else:
+            chosen = Policy.model_validate(call(policies.get_policy, name).document)
+        version = call(
+            policies.activate_policy, ActivationRequest(policy=chosen, reason=signoff.reason)
+        ).version
     if json:
         emit({"version": version})
     else:
@@ -64,24 +70,22 @@ def activate(
 
 
 @command(policy)
-def history(stores: Stores, json: Json = False) -> None:
+def history(stores: Stores, account: Account, json: Json = False) -> None:
     """List every policy version that this ledger has seen."""
     from memvet.services.access import policies
 
-    with stores.open() as deployment:
-        versions = policies.history(deployment)
+    with account.open(stores) as call:
+        versions = call(policies.history)
     if json:
         for version in versions:
             emit(version)
         return
     rows = [
         (
-            version["version"],
-            day(version["first_seen_at"]),
-            "active" if version["active"] else "",
-            "; ".join(
-                f"{day(act['at'])} by {act['actor']}: {act['reason']}" for act in version["activations"]
-            ),
+            version.version,
+            day(version.first_seen_at),
+            "active" if version.active else "",
+            "; ".join(f"{day(act.at)} by {act.actor}: {act.reason}" for act in version.activations),
         )
         for version in versions
     ]
@@ -91,17 +95,19 @@ def history(stores: Stores, json: Json = False) -> None:
 @command(policy)
 def show(
     stores: Stores,
+    account: Account,
     version: Annotated[str | None, typer.Argument(help="Default: the policy in force.")] = None,
     json: Json = False,
 ) -> None:
     """Print a policy in full, with its defaults."""
     import yaml
 
-    from memvet.services.access.policies import find_policy
+    from memvet.schemas.policy import Policy
+    from memvet.services.access.policies import get_policy
 
-    if version:
-        with stores.open() as deployment:
-            shown = find_policy(deployment, version)
+    if version or account.token:
+        with account.open(stores) as call:
+            shown = Policy.model_validate(call(get_policy, version).document)
     else:
         shown = _in_force(stores)
     # An override stays as it was written: its defaults would hide the settings beneath it.

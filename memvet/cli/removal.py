@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import (
     DryRun,
     Json,
@@ -16,7 +17,6 @@ from memvet.cli.options import (
     command,
     label_option,
     moment_option,
-    operator,
 )
 from memvet.cli.output import counted, day, emit, notice, plain, say, show_memory, table
 
@@ -35,6 +35,7 @@ AllTenants = Annotated[
 def revoke(
     signing: Signing,
     stores: Stores,
+    account: Account,
     tenant: OneTenant = None,
     all_tenants: AllTenants = False,
     source: Annotated[str | None, label_option("A source's ref.")] = None,
@@ -60,16 +61,16 @@ def revoke(
         raise typer.BadParameter("give exactly one", param_hint="--source, --writer, --purpose or --consent")
     if subject and not purpose:
         raise typer.BadParameter("it narrows only a --purpose", param_hint="--subject")
-    signoff = signing.signoff(dry_run=dry_run)
+    signoff = account.signing(signing).signoff(dry_run=dry_run)
     ((kind, name),) = given
     if not (tenant := _one_tenant(tenant, all_tenants, kind == "writer")):
         spanning = IncidentRequest(remedy="revoke", writer=name, reason=signoff.reason, dry_run=dry_run)
-        return _remove_everywhere(stores, signoff.actor, spanning, json)
+        return _remove_everywhere(stores, account, signoff.actor, spanning, json)
     request = RevocationRequest(
         kind=kind, name=name, subject_id=subject, reason=signoff.reason, dry_run=dry_run
     )
-    with stores.open() as deployment:
-        return _report(revoking.revoke(deployment, operator(signoff.actor), tenant, request), json)
+    with account.open(stores, signoff.actor) as call:
+        return _report(call(revoking.revoke, tenant, request), json)
 
 
 @command(app)
@@ -77,6 +78,7 @@ def rollback(
     since: Annotated[datetime, moment_option("Undo what was received from then on.")],
     signing: Signing,
     stores: Stores,
+    account: Account,
     tenant: OneTenant = None,
     all_tenants: AllTenants = False,
     writer: Annotated[str | None, label_option("The writer whose changes to undo.")] = None,
@@ -91,15 +93,15 @@ def rollback(
 
     if not (writer or source):
         raise typer.BadParameter("give one or both", param_hint="--writer or --source")
-    signoff = signing.signoff(dry_run=dry_run)
+    signoff = account.signing(signing).signoff(dry_run=dry_run)
     request = RollbackRequest(
         since=since, until=until, writer=writer, source=source, reason=signoff.reason, dry_run=dry_run
     )
     if not (tenant := _one_tenant(tenant, all_tenants, not source)):
         spanning = IncidentRequest(remedy="rollback", **request.model_dump(exclude={"source"}))
-        return _remove_everywhere(stores, signoff.actor, spanning, json)
-    with stores.open() as deployment:
-        return _report(roll_back(deployment, operator(signoff.actor), tenant, request), json)
+        return _remove_everywhere(stores, account, signoff.actor, spanning, json)
+    with account.open(stores, signoff.actor) as call:
+        return _report(call(roll_back, tenant, request), json)
 
 
 @command(app)
@@ -108,6 +110,7 @@ def undo(
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    account: Account,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
@@ -115,10 +118,10 @@ def undo(
     from memvet.schemas.removal import RemovalRequest
     from memvet.services.removal.undo import undo_rollback
 
-    signoff = signing.signoff(dry_run=dry_run)
+    signoff = account.signing(signing).signoff(dry_run=dry_run)
     request = RemovalRequest(reason=signoff.reason, dry_run=dry_run)
-    with stores.open() as deployment:
-        done = undo_rollback(deployment, operator(signoff.actor), tenant, removal_id, request)
+    with account.open(stores, signoff.actor) as call:
+        done = call(undo_rollback, tenant, removal_id, request)
     if json:
         emit(done)
     else:
@@ -134,6 +137,7 @@ def erase(
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    account: Account,
     subject: Subject = None,
     memory: Annotated[str | None, label_option("One memory's id, in place of a subject.")] = None,
     block: Annotated[bool, typer.Option("--block", help="Refuse the subject's future writes too.")] = False,
@@ -146,28 +150,26 @@ def erase(
 
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
-    signoff = signing.signoff(dry_run=dry_run)
+    signoff = account.signing(signing).signoff(dry_run=dry_run)
     request = RemovalRequest(reason=signoff.reason, dry_run=dry_run)
-    with stores.open() as deployment:
+    with account.open(stores, signoff.actor) as call:
         if subject:
             erasure = ErasureRequest(subject_id=subject, block=block, **dict(request))
-            receipt = erase_subject(deployment, operator(signoff.actor), tenant, erasure)
+            receipt = call(erase_subject, tenant, erasure)
         else:
-            receipt = erase_memory(
-                deployment, operator(signoff.actor), tenant, memory or "", request, by_any_id=True
-            )
+            receipt = call(erase_memory, tenant, memory or "", request, by_any_id=True)
     if not (receipt.candidates or receipt.receipts):
         notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
     (emit if json else _show_erasure)(receipt)
 
 
 @command(app)
-def removals(tenant: Tenant, stores: Stores, json: Json = False) -> None:
+def removals(tenant: Tenant, stores: Stores, account: Account, json: Json = False) -> None:
     """List revocations, rollbacks and erasures, and their state."""
     from memvet.services.removal.receipts import list_removals
 
-    with stores.open() as deployment:
-        found = list_removals(deployment, operator(), tenant)
+    with account.open(stores) as call:
+        found = call(list_removals, tenant)
     if json:
         for removal in found:
             emit(removal)
@@ -199,11 +201,13 @@ def _one_tenant(tenant: str | None, all_tenants: bool, is_a_writer: bool) -> str
     return tenant
 
 
-def _remove_everywhere(stores: Stores, actor: str, request: "IncidentRequest", json: bool) -> None:
+def _remove_everywhere(
+    stores: Stores, account: Account, actor: str, request: "IncidentRequest", json: bool
+) -> None:
     from memvet.services.removal.revoke import remove_everywhere
 
-    with stores.open() as deployment:
-        (emit if json else _show_incident)(remove_everywhere(deployment, operator(actor), request))
+    with account.open(stores, actor) as call:
+        (emit if json else _show_incident)(call(remove_everywhere, request))
 
 
 def _show_incident(incident: "Incident") -> None:

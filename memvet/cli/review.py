@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import (
     Actor,
     Json,
@@ -137,6 +138,7 @@ def promote(
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    account: Account,
     check: Annotated[str | None, typer.Option(help="Only if it passes this check of the policy.")] = None,
     attested_by: Annotated[
         str | None, typer.Option(help="Only if this system's memory has its key and value.")
@@ -147,12 +149,10 @@ def promote(
     from memvet.schemas.review import PromotionRequest
     from memvet.services.review import promote as promoting
 
-    signoff = signing.signoff()
+    signoff = account.signing(signing).signoff()
     request = PromotionRequest(reason=signoff.reason, check=check, attested_by=attested_by)
-    with stores.open() as deployment:
-        memory = promoting.promote(
-            deployment, operator(signoff.actor), tenant, memory_id, request, by_any_id=True
-        )
+    with account.open(stores, signoff.actor) as call:
+        memory = call(promoting.promote, tenant, memory_id, request, by_any_id=True)
     (emit if json else show_memory)(memory)
 
 

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +21,7 @@ from memvet.errors import IndexBusy, Unavailable
 if TYPE_CHECKING:
     from memvet.services.runtime.deployment import Deployment
     from memvet.streams.worker import Worker
+    from memvet.web.oidc import Provider
 
 app = typer.Typer()
 
@@ -46,16 +46,22 @@ class Listening:
     public_url: Annotated[str | None, "Where people reach it, for links."] = None
     proxy_secret: Annotated[str | None, "Trust a sign-in proxy that sends it."] = None
     proxy_header: Annotated[str, "Where that proxy names the reviewer."] = "X-Forwarded-User"
+    oidc: Annotated[Path | None, "Sign people in with the OpenID Connect provider of this YAML file."] = None
+    oidc_client_secret: Annotated[str | None, "memvet's secret at that provider, if it has one."] = None
     metrics_token: Annotated[str | None, "A bearer token for /metrics alone."] = None
     rate_limit: Annotated[int, shared_option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = (
         6000
     )
-    sign_in_link: Annotated[bool, "Print a link that signs an operator in."] = True
+    sign_in_link: Annotated[
+        bool | None, "Print a link that signs an operator in. Default: unless --oidc."
+    ] = None
 
     def check(self) -> None:
+        from memvet.schemas.identity_provider import is_loopback
+
         if bool(self.tls_cert) != bool(self.tls_key):
             raise typer.BadParameter("give both, or neither", param_hint="--tls-cert and --tls-key")
-        if not (_is_loopback(self.host) or self.tls_cert or self.behind_proxy):
+        if not (is_loopback(self.host) or self.tls_cert or self.behind_proxy):
             raise typer.BadParameter(
                 "tokens would cross the network in clear: add --tls-cert and --tls-key, or --behind-proxy",
                 param_hint="--host",
@@ -74,6 +80,15 @@ class Listening:
         ):
             if given is not None and not form.fullmatch(given):
                 raise typer.BadParameter(advice, param_hint=option)
+
+    def provider(self) -> "Provider | None":
+        if self.oidc is None:
+            return None
+        from memvet.formats.yaml_files import read_yaml
+        from memvet.schemas.identity_provider import ProviderSettings
+        from memvet.web.oidc import Provider
+
+        return Provider(read_yaml(self.oidc, ProviderSettings), self.oidc_client_secret)
 
     def url(self, port: int) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(self.host, self.host)
@@ -116,6 +131,7 @@ def run_server(
 ) -> None:
     """Serve until SIGINT or SIGTERM. The sign-in link is printed, and then given to `on_ready`."""
     listening.check()
+    provider = listening.provider()
 
     from memvet.formats.logs import log_as_json
     from memvet.services.reports.health import warm_up
@@ -141,6 +157,7 @@ def run_server(
         options = Options(
             proxy_secret=listening.proxy_secret,
             proxy_header=listening.proxy_header,
+            provider=provider,
             metrics_token=listening.metrics_token,
             public_url=listening.public_url and listening.public_url.rstrip("/"),
             requests_per_minute=listening.rate_limit,
@@ -150,9 +167,11 @@ def run_server(
             options = replace(options, is_ready=worker.is_ready)
         else:
             stack.enter_context(keeping_house(deployment))
+        application = create_app(deployment, options)
+        stack.callback(application.state.refusals.flush, early=True)
         stack.enter_context(
             serving(
-                create_app(deployment, options),
+                application,
                 listener,
                 tls_cert=listening.tls_cert,
                 tls_key=listening.tls_key,
@@ -161,7 +180,8 @@ def run_server(
         )
         stack.callback(stopping.set)  # The worker takes the signals for itself, and may also fail.
         url = options.public_url or listening.url(listener.getsockname()[1])
-        link = stack.enter_context(_sign_in_link(deployment, url)) if listening.sign_in_link else None
+        has_link = provider is None if listening.sign_in_link is None else listening.sign_in_link
+        link = stack.enter_context(_sign_in_link(deployment, url)) if has_link else None
         if json:
             emit({"url": url, "sign_in": link})
         else:
@@ -187,11 +207,16 @@ def _on_signals(stack: ExitStack, act: Callable[[], None]) -> None:
 @contextmanager
 def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
     """Issue an operator's sign-in link, which is good only within the block."""
-    from memvet.schemas.token import CONSOLE
+    from memvet.schemas.token import CONSOLE, Origin
     from memvet.services.access.tokens import issue_token, revoke_token
 
     issued = issue_token(
-        deployment, name=CONSOLE, role="operator", tenants=["*"], expires_in=_SIGN_IN_HOURS * 3600
+        deployment,
+        name=CONSOLE,
+        role="operator",
+        tenants=["*"],
+        expires_in=_SIGN_IN_HOURS * 3600,
+        origin=Origin(people=(operator().name,), is_session=True),
     )
     try:
         yield f"{url}/sign-in?token={issued.token}"
@@ -200,10 +225,3 @@ def _sign_in_link(deployment: "Deployment", url: str) -> Iterator[str]:
             revoke_token(deployment, operator(), issued.token_id)
         except Unavailable:
             logger.warning("The ledger is down, so the sign-in link, token %s, stays good.", issued.token_id)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

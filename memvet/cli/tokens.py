@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memvet.cli.options import Actor, Json, Stores, command, operator
+from memvet.cli.account import Account
+from memvet.cli.options import Actor, Json, Stores, command
 from memvet.cli.output import emit, notice, say, table
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def add(
     ],
     tenant: Annotated[list[str], typer.Option(help="A tenant that it is for, or `*`. Repeat it for more.")],
     stores: Stores,
+    account: Account,
     purpose: Annotated[
         list[str] | None, typer.Option(help="A purpose. Repeat it for more. Default: any.")
     ] = None,
@@ -40,21 +42,21 @@ def add(
     json: Json = False,
 ) -> None:
     """Issue a token, and print it alone on standard output."""
-    from memvet.schemas.vocabulary import ANY, DAY
-    from memvet.services.access.tokens import issue_token
+    from memvet.schemas.token import TokenRequest
+    from memvet.schemas.vocabulary import ANY
+    from memvet.services.access.management import add_token
 
-    with stores.open(create=True) as deployment:
-        issued = issue_token(
-            deployment,
-            name=name,
-            role=role,
-            tenants=tenant,
-            purposes=purpose or [ANY],
-            recall_roles=recall_role or [],
-            subject_id=subject,
-            expires_in=None if days is None else days * DAY,
-            actor=actor,
-        )
+    request = TokenRequest(
+        name=name,
+        role=role,
+        tenants=tuple(tenant),
+        purposes=tuple(purpose or [ANY]),
+        recall_roles=tuple(recall_role or []),
+        subject_id=subject,
+        days=days,
+    )
+    with account.open(stores, actor, create=True) as call:
+        issued = call(add_token, request)
     if json:
         emit(issued)
     else:
@@ -65,23 +67,26 @@ def add(
 @command(tokens, "list")
 def list_all(
     stores: Stores,
+    account: Account,
     everything: Annotated[bool, typer.Option("--all", help="Expired and revoked ones too.")] = False,
     json: Json = False,
 ) -> None:
     """List the tokens, without their secrets."""
-    from memvet.services.access.tokens import list_tokens
+    from memvet.services.access.management import list_tokens
 
-    with stores.open() as deployment:
-        _show(list_tokens(deployment, everything=everything), json)
+    with account.open(stores) as call:
+        _show(call(list_tokens, everything=everything), json)
 
 
 @command(tokens)
-def revoke(token_id: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+def revoke(
+    token_id: str, stores: Stores, account: Account, actor: Actor = "operator", json: Json = False
+) -> None:
     """Refuse a token from its next request on."""
     from memvet.services.access.tokens import revoke_token
 
-    with stores.open() as deployment:
-        _show([revoke_token(deployment, operator(actor), token_id)], json)
+    with account.open(stores, actor) as call:
+        _show([call(revoke_token, token_id)], json)
 
 
 def _show(found: list["Token"], json: bool) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option, operator
 from memvet.cli.output import counted, emit, notice, say, table
 from memvet.errors import InvalidInput, Refused
@@ -24,6 +25,7 @@ def _several(text: str) -> Any:
 @command(writers)
 def add(
     stores: Stores,
+    account: Account,
     name: Annotated[str | None, typer.Argument(help="The writer. One that exists is updated.")] = None,
     file: Annotated[Path | None, typer.Option(help="A fleet's writers, in YAML, in place of a name.")] = None,
     tenant: Annotated[list[str] | None, _several("A tenant that it may write in, or `*`.")] = None,
@@ -48,8 +50,8 @@ def add(
     """Register a writer or a fleet, or change its bounds or key."""
     from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
-    from memvet.schemas.writer import Fleet, FleetWriter, Writer
-    from memvet.services.access.writers import list_writers, register_writers
+    from memvet.schemas.writer import Fleet, FleetWriter, Registration, Writer
+    from memvet.services.access.management import add_writers, list_writers
 
     given = {
         "tenants": tenant,
@@ -64,13 +66,13 @@ def add(
     changes = {field: value for field, value in given.items() if value is not None}
     if bool(name) == bool(file) or (file and (changes or new_key)):
         raise typer.BadParameter("give a name with its options, or a file alone", param_hint="NAME or --file")
-    with stores.open(create=True) as deployment:
+    with account.open(stores, actor, create=True) as call:
         if file:
             fleet = list(read_yaml(file, Fleet).writers)
         else:
             known = [
                 writer.model_dump(include=set(Writer.model_fields))
-                for writer in list_writers(deployment)
+                for writer in call(list_writers)
                 if writer.name == name
             ]
             if not (known or tenant):
@@ -80,7 +82,7 @@ def add(
             keys = (*fleet[0].public_keys, Signer.create(new_key).public_key)
             fleet = [fleet[0].model_copy(update={"public_keys": keys})]
         try:
-            registered = register_writers(deployment, fleet, actor, overlap_hours=overlap_hours)
+            registered = call(add_writers, Registration(writers=tuple(fleet), overlap_hours=overlap_hours))
         except (InvalidInput, Refused):
             if new_key:
                 new_key.unlink()
@@ -91,12 +93,12 @@ def add(
 
 
 @command(writers, "list")
-def list_all(stores: Stores, json: Json = False) -> None:
+def list_all(stores: Stores, account: Account, json: Json = False) -> None:
     """List the writers."""
-    from memvet.services.access.writers import list_writers
+    from memvet.services.access.management import list_writers
 
-    with stores.open() as deployment:
-        _show(list_writers(deployment), json)
+    with account.open(stores) as call:
+        _show(call(list_writers), json)
 
 
 @command(writers, "sealing-key")
@@ -109,12 +111,20 @@ def sealing_key(stores: Stores, json: Json = False) -> None:
 
 
 @command(writers)
-def revoke(name: str, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+def revoke(
+    name: str,
+    stores: Stores,
+    account: Account,
+    reason: Annotated[str, typer.Option(help="Why, for the audit log.")] = "no reason given",
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
     """Refuse a writer's records and tokens from now on. `memvet revoke --writer` removes what it wrote."""
-    from memvet.services.access.writers import revoke_writer
+    from memvet.schemas.review import Reasoned
+    from memvet.services.access.management import end_writer
 
-    with stores.open() as deployment:
-        _show([revoke_writer(deployment, name, actor)], json)
+    with account.open(stores, actor) as call:
+        _show([call(end_writer, name, Reasoned(reason=reason))], json)
 
 
 @command(writers)

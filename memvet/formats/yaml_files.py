@@ -40,24 +40,29 @@ def read_yaml(path: Path, model: type[M]) -> M:
     try:
         with path.open("rb") as stream:
             data = stream.read(_MOST_BYTES + 1)
-        if len(data) > _MOST_BYTES:
-            raise InvalidInput(f"{path} is over {_MOST_BYTES // 2**20} MiB. Check that it is the right file.")
-        document = yaml.load(data, _Loader)
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+    return parse_yaml(data, str(path), model)
+
+
+def parse_yaml(data: bytes, name: str, model: type[M]) -> M:
+    try:
+        if len(data) > _MOST_BYTES:
+            raise InvalidInput(f"{name} is over {_MOST_BYTES // 2**20} MiB. Check that it is the right file.")
+        document = yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InvalidInput(f"{path}{line}: {error.problem}.") from None
+        raise InvalidInput(f"{name}{line}: {error.problem}.") from None
     except (yaml.YAMLError, ValueError, OverflowError):  # The last two, for an escape that is no character.
-        raise InvalidInput(f"{path} is not YAML text. Save it as UTF-8.") from None
+        raise InvalidInput(f"{name} is not YAML text. Save it as UTF-8.") from None
     except RecursionError:
-        raise InvalidInput(f"{path} is nested too deeply, or an alias in it holds itself.") from None
+        raise InvalidInput(f"{name} is nested too deeply, or an alias in it holds itself.") from None
     if document is None:
-        raise InvalidInput(f"{path} is empty. Check that it is the right file. For the defaults, write {{}}.")
+        raise InvalidInput(f"{name} is empty. Check that it is the right file. For the defaults, write {{}}.")
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        raise InvalidInput(f"{path}: {describe_faults(error)}") from None
+        raise InvalidInput(f"{name}: {describe_faults(error)}") from None
 
 
 def _checked_size(node: yaml.Node, sizes: dict[yaml.Node, int]) -> int:

@@ -82,6 +82,11 @@ def chain(connection: Connection, tenant: str) -> Iterator[Entry]:
         yield Entry(*row)
 
 
+def starting_at(connection: Connection, tenant: str, number: int, limit: int) -> list[Entry]:
+    page = select(audit).where(audit.c.tenant == tenant, audit.c.number >= number)
+    return [Entry(*row) for row in connection.execute(page.order_by(audit.c.number).limit(limit))]
+
+
 def latest(
     connection: Connection,
     tenant: str,

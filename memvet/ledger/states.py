@@ -3,13 +3,23 @@
 from dataclasses import asdict
 from typing import Any
 
-from memvet.records import Grant, MemoryRecord, StateKind, Submission, TokenRecord, WriterKey, WriterRecord
+from memvet.records import (
+    ApprovalRecord,
+    Grant,
+    MemoryRecord,
+    StateKind,
+    Submission,
+    TokenRecord,
+    WriterKey,
+    WriterRecord,
+)
 from memvet.schemas.finding import VALUE_KINDS
 from memvet.schemas.vocabulary import LIVING
 
 KIND_OF: dict[type[Any], StateKind] = {
     MemoryRecord: "memory",
     Submission: "decision",
+    ApprovalRecord: "approval",
     Grant: "grant",
     TokenRecord: "token",
     WriterRecord: "writer",
@@ -31,6 +41,8 @@ def is_journalled(row: Any, before: dict[str, Any] | None) -> bool:
             return is_revised and not row.is_revoked and not row.is_erased
         case TokenRecord():
             return row.revoked_at is not None
+        case ApprovalRecord():
+            return row.status != (before["status"] if before else "pending")
     return type(row) in KIND_OF
 
 
@@ -46,6 +58,8 @@ def state_of(row: Any) -> dict[str, Any]:
             }
         case TokenRecord():
             return {"revoked_at": row.revoked_at}
+        case ApprovalRecord():
+            return {"status": row.status, "decided_by": row.decided_by, "decided_at": row.decided_at}
     return asdict(row)
 
 

@@ -99,6 +99,7 @@ actions = _table("actions", records.ActionRecord, "subject", "receipt_id", "tena
 writers = _table("writers", records.WriterRecord)
 writer_keys = _table("writer_keys", records.WriterKey, "writer")
 tokens = _table("tokens", records.TokenRecord, "digest", "subject", "name")
+approvals = _table("approvals", records.ApprovalRecord, "digest", "subject", "due_at", "at id")
 
 meta = Table("meta", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 policies = Table(

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from memvet.schemas.approval import ApprovalStatus
 from memvet.schemas.holds import KeptKind
 from memvet.schemas.reasons import PAUSED, WITHHELD
 from memvet.schemas.vocabulary import (
@@ -25,7 +26,17 @@ from memvet.schemas.vocabulary import (
 )
 
 StateKind = Literal[
-    "memory", "decision", "grant", "token", "writer", "writer_key", "policy", "hold", "lift", "undo"
+    "memory",
+    "decision",
+    "grant",
+    "token",
+    "writer",
+    "writer_key",
+    "policy",
+    "approval",
+    "hold",
+    "lift",
+    "undo",
 ]
 # While a pause is `lifting`, new records queue behind those that waited. Once it is `draining`, they pass.
 HoldStage = Literal["standing", "lifting", "draining", "lifted"]
@@ -315,6 +326,28 @@ class TokenRecord:
     created_at: float
     expires_at: float | None
     revoked_at: float | None = None
+    origin: dict[str, Any] | None = None
+
+
+@dataclass(slots=True, eq=False)
+class ApprovalRecord:
+    """A request that the policy keeps for a second person."""
+
+    id: str
+    tenant: str
+    action: str
+    digest: str  # Mark of the request and its asker.
+    subject: str | None  # Mark.
+    tenants: list[str]  # These and the purposes are what its approver must have.
+    purposes: list[str]
+    asked_by: str
+    at: float
+    expires_at: float
+    content: bytes | None  # The request and its asker.
+    due_at: float | None  # When the sweep drops `content`.
+    status: ApprovalStatus = "pending"
+    decided_by: str | None = None
+    decided_at: float | None = None
 
 
 @dataclass(slots=True, eq=False)

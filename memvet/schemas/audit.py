@@ -19,6 +19,11 @@ class AuditEntry(Model):
     hash: str
 
 
+class Continuation(Model):
+    items: list[AuditEntry] = Field(description="Oldest first, with no gap.")
+    after: str = Field(description="Pass it as `after` for what follows these.")
+
+
 class ChainHead(Model):
     number: int
     hash: str

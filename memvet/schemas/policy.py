@@ -11,11 +11,12 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from memvet.schemas.candidate import MAX_PARENTS
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.reasons import RULES
-from memvet.schemas.vocabulary import Kind, Model, Outcome
+from memvet.schemas.vocabulary import ANY, NO_TENANT, Kind, Model, Outcome
 
 Span = Annotated[float, Field(gt=0, le=36500)]
 Points = Annotated[int, Field(ge=0)]
 BudgetMode = Literal["enforce", "observe"]
+ApprovalKind = Literal["revocation", "rollback", "erasure", "promotion", "policy"]
 
 
 class Lifetimes(Model):
@@ -103,6 +104,13 @@ class Check(Model):
         return self
 
 
+class Approvals(Model):
+    """What needs a second person."""
+
+    required: tuple[ApprovalKind, ...] = ()
+    hours: float = Field(default=24, gt=0, le=720, description="How long a request waits for them.")
+
+
 class CategoryRules(Model):
     """What a category may override."""
 
@@ -132,6 +140,8 @@ class Rules(CategoryRules):
     limit_keys: tuple[str, ...] = ()
     checks: dict[str, Check] = {}
     special_roles: tuple[str, ...] | None = None
+    # Left out when unset, so that a policy from before it keeps its version.
+    approvals: Approvals | None = Field(default=None, exclude_if=lambda approvals: approvals is None)
     recall_global: bool = True
     recall_across_languages: bool = False
 
@@ -157,6 +167,19 @@ class Policy(Rules):
         """The rules in force: the file's, then the tenant's, then the category's."""
         rules = self._overridden(self, self.tenants.get(tenant))
         return self._overridden(rules, rules.category_overrides.get(category or ""))
+
+    def second_person(self, tenant: str) -> set[ApprovalKind]:
+        """Give what needs a second person in a tenant or, for `*`, in any."""
+        every = [self.rules(name) for name in ([NO_TENANT, *self.tenants] if tenant == ANY else [tenant])]
+        return {kind for rules in every if rules.approvals for kind in rules.approvals.required}
+
+    def needs_approval_for(self, successor: "Policy") -> bool:
+        """Say whether a second person must approve this change. Dropping a requirement always needs one."""
+        tenants = {NO_TENANT, *self.tenants, *successor.tenants}
+        return successor.version != self.version and (
+            "policy" in self.second_person(ANY)
+            or any(self.second_person(tenant) - successor.second_person(tenant) for tenant in tenants)
+        )
 
     @cached_property
     def _merged(self) -> dict[tuple[int, int], Rules]:

@@ -19,6 +19,16 @@ AUDITORS: tuple[Role, ...] = ("auditor", "reviewer", *OFFICERS)  # Look, and cha
 # The bearer of the link that `memvet serve` prints. No writer approves its own write, so under the name
 # `operator` they could release nothing that the command line had admitted.
 CONSOLE = "operator:console"
+# Begins the name of a person whom the identity provider has verified. Nobody can type it.
+SIGNED_IN = "oidc:"
+
+
+class Origin(Model):
+    """Who else has had a credential in their hands, and so is no second person to its bearer."""
+
+    people: tuple[str, ...] = ()  # Its issuer, theirs, and so on.
+    actors: tuple[str, ...] = ()  # The names that were typed, where the first of them had the stores.
+    is_session: bool = False  # Its end says nothing against its bearer.
 
 
 class Identity(Model):
@@ -56,3 +66,13 @@ class Token(Identity):
 
 class IssuedToken(Token):
     token: str = Field(repr=False, description="Shown once: only its hash is kept.")
+
+
+class TokenRequest(Model):
+    name: Label = Field(description="Who will bear it, for the audit log. A writer's registered name.")
+    role: Literal["writer", "reader", "auditor", "reviewer", "officer", "operator"]
+    tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
+    purposes: tuple[Label, ...] = Field(default=(ANY,), min_length=1)
+    recall_roles: tuple[Label, ...] = ()
+    subject_id: Label | None = Field(default=None, description="Binds a writer's or a reader's token.")
+    days: float | None = Field(default=None, description="How long it lasts. Unset: as long as it may.")

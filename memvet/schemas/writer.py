@@ -61,6 +61,12 @@ class Fleet(Model):
     writers: tuple[FleetWriter, ...]
 
 
+class Registration(Fleet):
+    overlap_hours: float = Field(
+        default=24, ge=0, allow_inf_nan=False, description="How long the keys that they had stay good."
+    )
+
+
 OPERATOR = Writer(
     name="operator", tenants=(ANY,), source_types=SOURCE_TYPES, scopes=SCOPES, ceiling="verified"
 )

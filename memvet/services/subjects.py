@@ -190,13 +190,14 @@ def contest(deployment: Deployment, link: Principal, memory_id: str, note: str) 
 
 
 def delete(deployment: Deployment, link: Principal, memory_id: str) -> Erasure | None:
-    """Erase it, or give None and contest it if a verified, pinned or unseen memory would go."""
+    """Erase it, or give None and contest it if it needs approval, or a verified, pinned or unseen one would go."""
     with deployment.read() as tx:
         memory = _shown_to(deployment, tx, link, memory_id)
     doomed = erase_with_history(deployment, memory.tenant, memory_id, _SIGNOFF, dry_run=True).memory_ids
     with deployment.read() as tx:
         withheld = _withheld_from(deployment, tx, link).memories
-        needs_review = any(
+        # One operator can issue a link, so a link must not erase what that operator alone could not.
+        needs_review = "erasure" in tx.policy.second_person(memory.tenant) or any(
             row.tier == "verified" or row.id in withheld or row.pinned or not link.reaches(row.purposes)
             for row in tx.load(MemoryRecord, doomed).values()
         )

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from memvet.errors import Unavailable
 from memvet.ledger import key_purge
 from memvet.ledger.queries.records import due_rows
-from memvet.records import KeptRecord, MemoryRecord, ReservationRecord, Spending, Submission
+from memvet.records import ApprovalRecord, KeptRecord, MemoryRecord, ReservationRecord, Spending, Submission
 from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.vocabulary import DAY, LIVING
 from memvet.schemas.writer import SYSTEM
@@ -73,7 +73,7 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
     with deployment.read() as tx:
         memories, submissions = due_rows(tx, MemoryRecord, _ROUND), due_rows(tx, Submission, _ROUND)
         kept = due_rows(tx, KeptRecord, _ROUND)
-        has_leftovers = bool(due_rows(tx, Spending, 1)) or bool(due_rows(tx, ReservationRecord, 1))
+        has_leftovers = any(due_rows(tx, kind, 1) for kind in (Spending, ReservationRecord, ApprovalRecord))
     if not (memories or submissions or kept or has_leftovers):
         return False
     with deployment.write() as tx:
@@ -114,4 +114,6 @@ def _sweep_once(deployment: Deployment, total: Counter[str]) -> bool:
             tx.delete(spending)
         for reservation in due_rows(tx, ReservationRecord, _ROUND):
             tx.delete(reservation)
+        for approval in due_rows(tx, ApprovalRecord, _ROUND):
+            approval.content = approval.due_at = None
     return True

@@ -8,6 +8,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 from memvet.errors import MemvetError
+from memvet.services.access.refusals import Refusals
 from memvet.services.runtime.deployment import Deployment
 from memvet.web import console
 from memvet.web.access_log import AccessLog
@@ -33,7 +34,8 @@ from memvet.web.routes import (
 
 _DESCRIPTION = (
     "Decide what AI agents may remember, recall it, and review or remove it. An operation's `x-roles` lists the "
-    "roles that may call it, and `x-needs-every-purpose` says whether the token must be for all purposes."
+    "roles that may call it, and `x-needs-every-purpose` and `x-needs-every-tenant` say whether the token "
+    "must be for all of those."
 )
 
 
@@ -54,6 +56,7 @@ def monitoring_app(deployment: Deployment, options: Options) -> FastAPI:
 
 def _attached(app: FastAPI, deployment: Deployment, options: Options) -> FastAPI:
     app.state.deployment, app.state.options = deployment, options
+    app.state.refusals = Refusals(deployment)
     app.state.rate_limit = RateLimit(options.requests_per_minute)
     return app
 

@@ -1,11 +1,14 @@
 """The one way from a request to a principal, for the API and the console alike."""
 
 import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import Request
 
 from memvet.errors import Denied
 from memvet.services.access import tokens
+from memvet.services.access.sign_in import principal_of
 from memvet.services.runtime.principal import Principal
 from memvet.web.options import Options
 
@@ -18,11 +21,27 @@ def identify_request(request: Request, token: str | None = None) -> Principal:
     Raises `Denied`. It reads the ledger, so call it from a thread, as a plain `def` route is.
     """
     deployment = request.app.state.deployment
-    if token := token or bearer_token(request):
-        return tokens.identify(deployment, token)
-    if name := _vouched_name(request):
-        return tokens.identify_reviewer(deployment, name)
+    provider = request.app.state.options.provider
+    request.app.state.refusals.flush()
+    bearer = bearer_token(request)
+    with audited(request, "console" if token else "api" if bearer else "proxy", token or bearer):
+        if not token and provider and "." in bearer:  # None of our own has a dot.
+            return principal_of(deployment, provider.settings, provider.claims_of(bearer))
+        if token or bearer:
+            return tokens.identify(deployment, token or bearer)
+        if name := _vouched_name(request):
+            return tokens.identify_reviewer(deployment, name)
     raise Denied("Send a token, as `Authorization: Bearer …`.")
+
+
+@contextmanager
+def audited(request: Request, entrance: str, token: str | None = None) -> Iterator[None]:
+    """Log a `Denied` that leaves the block as a refused sign-in."""
+    try:
+        yield
+    except Denied as error:
+        request.app.state.refusals.record(entrance, error, token)
+        raise
 
 
 def bearer_token(request: Request) -> str:

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
-from memvet.errors import InvalidInput, MemvetError, error_for
+from memvet.errors import ApprovalNeeded, InvalidInput, MemvetError, error_for
 from memvet.schemas.vocabulary import Model
 
 logger = logging.getLogger(__name__)
@@ -28,6 +28,9 @@ class Problem(Model):
     type: str = Field(description="The name of a class in `memvet.errors`.")
     message: str
     code: str = Field(description="Names the condition. It stays when the message is reworded.")
+    approval_id: str | None = Field(
+        default=None, exclude_if=lambda given: given is None, description="Of a request that now waits."
+    )
 
 
 class Failure(Model):
@@ -41,7 +44,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
         401: "The token is missing, unknown, expired or revoked.",
         403: "The token's role, tenants or purposes do not allow it.",
         404: "The tenant has no such record.",
-        409: "A rule forbids it.",
+        409: "A rule forbids it, or it now waits for a second person.",
         413: "The request is over a size limit.",
         422: "A field is wrong. The message names it.",
         429: "The token is over its rate limit. See Retry-After.",
@@ -67,8 +70,9 @@ def answer_to(error: Exception) -> JSONResponse:
 
 
 def _answer(status: int, error: MemvetError, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    failure = Failure(error=Problem(type=type(error).__name__, message=str(error), code=error.code))
-    return JSONResponse(failure.model_dump(), status, headers)
+    waiting = error.approval_id if isinstance(error, ApprovalNeeded) else None
+    problem = Problem(type=type(error).__name__, message=str(error), code=error.code, approval_id=waiting)
+    return JSONResponse(Failure(error=problem).model_dump(), status, headers)
 
 
 def _describe(faults: Sequence[Any]) -> str:

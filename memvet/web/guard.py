@@ -18,6 +18,7 @@ from starlette.types import Scope
 
 from memvet.errors import Denied
 from memvet.schemas.token import Role
+from memvet.schemas.vocabulary import ANY
 from memvet.services.runtime.principal import Principal
 from memvet.web.auth import identify_request
 from memvet.web.bodies import MIB, LimitedRequest
@@ -29,7 +30,9 @@ IN_TENANT = "/tenants/{tenant:path}"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def open_to(*roles: Role, every_purpose: bool = False, most_mib: int = 1) -> dict[str, Any]:
+def open_to(
+    *roles: Role, every_purpose: bool = False, every_tenant: bool = False, most_mib: int = 1
+) -> dict[str, Any]:
     """Make a route's `openapi_extra`.
 
     The guard enforces it, so the published document cannot say otherwise.
@@ -38,6 +41,7 @@ def open_to(*roles: Role, every_purpose: bool = False, most_mib: int = 1) -> dic
         "security": [{"token": []}],
         "x-roles": list(roles),
         "x-needs-every-purpose": every_purpose,
+        "x-needs-every-tenant": every_tenant,
         "x-max-body-bytes": most_mib * MIB,
     }
 
@@ -97,9 +101,8 @@ class _GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             try:
                 principal = await run_in_threadpool(authenticated, request)
-                principal.require(
-                    roles, request.path_params.get("tenant"), every_purpose=rules["x-needs-every-purpose"]
-                )
+                tenant = ANY if rules["x-needs-every-tenant"] else request.path_params.get("tenant")
+                principal.require(roles, tenant, every_purpose=rules["x-needs-every-purpose"])
                 if request.scope["query_string"] and not self.dependant.query_params:
                     # Or `?dry_run=true` would be passed over, and the removal be real.
                     raise HTTPException(422, "query: this route takes none.")

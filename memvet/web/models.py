@@ -47,6 +47,22 @@ class AuditFilters(Period, Paging):
     record_id: Label | None = Field(default=None, description="Only the entries that name this id.")
 
 
+class Following(Model):
+    after: Label = Field(default="0", description="An entry's number, or the `after` of the answer before.")
+    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE)
+    wait: float = Field(default=0, ge=0, le=30, description="Seconds to wait for an entry.")
+
+
+class OpenOrAll(Paging):
+    all: bool = Field(default=False, description="Those that have ended too.")
+
+
+class WhichPolicy(Model):
+    version: Label | None = Field(
+        default=None, description="A version, or its beginning. Unset: the one in force."
+    )
+
+
 class Awaiting(Model):
     candidate_id: Label
     wait: float = Field(default=0, ge=0, le=30, description="Seconds to wait for it.")

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from tests.infrastructure import oidc
 from tests.infrastructure.browser import chromium
 from tests.infrastructure.host import MissingPart
 from tests.infrastructure.kafka import Broker, any_broker, private_broker
@@ -60,6 +61,12 @@ def private_postgres():
 @pytest.fixture(scope="session")
 def qdrant_url():
     yield from provide(server_url(), required_in_ci=False)
+
+
+@pytest.fixture(scope="session")
+def identity_provider():
+    """The shared OpenID Connect provider, at `.issuer`."""
+    yield from provide(oidc.identity_provider())
 
 
 @contextmanager

@@ -10,6 +10,7 @@ REAL_PARTS = BROKERS | {
     "private_postgres",
     "qdrant_url",
     "browser",
+    "identity_provider",
     "promtool",
     "real_model",
 }

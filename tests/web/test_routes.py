@@ -37,6 +37,18 @@ class Route(NamedTuple):
     def needs_every_purpose(self):
         return "†" in DOCUMENTED[self.method, self.path]
 
+    @property
+    def needs_every_tenant(self):
+        return "§" in DOCUMENTED[self.method, self.path]
+
+    @property
+    def spans_tenants(self):
+        """It finds records by the token's tenants. test_management.py and test_approvals.py test those bounds."""
+        return self.path.startswith(("/v1/tokens", "/v1/writers", "/v1/approvals"))
+
+    def bearer(self, tenant, role, **bounds):
+        return tenant.bearer(role, **bounds | ({"tenants": ["*"]} if self.needs_every_tenant else {}))
+
     def call(self, tenant, role):
         return getattr(calls, self.name)(tenant, NAMES[role])
 
@@ -98,7 +110,7 @@ def test_a_route_does_its_work_for_each_of_its_roles(shared_site, route):
     for role in route.roles:
         tenant = shared_site.tenant()
         call = route.call(tenant, role)
-        response = route.send(tenant, call, tenant.bearer(role).headers)
+        response = route.send(tenant, call, route.bearer(tenant, role).headers)
         assert call.holds(ok(response)), (role, response.text)
         assert response.headers["cache-control"] == "no-store"
 
@@ -116,7 +128,13 @@ def test_a_route_refuses_no_token_and_every_other_role(tenant, route):
     assert audit_head(tenant) == before
 
 
-@each([route for route in ROUTES if route.roles != ["subject"] and route.name != "get_identity"])
+@each(
+    [
+        route
+        for route in ROUTES
+        if route.roles != ["subject"] and route.name != "get_identity" and not route.spans_tenants
+    ]
+)
 def test_a_route_refuses_another_tenants_token(shared_site, route):
     for role in route.distinct_roles:
         tenant, other = shared_site.tenant(), shared_site.tenant()
@@ -148,12 +166,18 @@ def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another
     assert audit_head(tenant) == before or route.name == "export_own_records"
 
 
-# A budget, like a token, belongs to no purpose.
-@each([route for route in ROUTES if route.name not in ("reserve", "release_reservation", "get_identity")])
+# A budget, like a token, belongs to no purpose, and a request beyond the token's is not found.
+@each(
+    [
+        route
+        for route in ROUTES
+        if route.name not in ("reserve", "release_reservation", "get_identity", "approve", "decline")
+    ]
+)
 def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
     for role in route.distinct_roles:
         tenant = shared_site.tenant()
-        call, elsewhere = route.call(tenant, role), tenant.bearer(role, purposes=["billing"])
+        call, elsewhere = route.call(tenant, role), route.bearer(tenant, role, purposes=["billing"])
         before = audit_head(tenant)
         response = route.send(tenant, call, elsewhere.headers)
         if route.name in ("admit", "admit_batch"):
@@ -166,13 +190,13 @@ def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
         else:
             assert "purpose" in refusal(response, 403)
             assert audit_head(tenant) == before
-        own = route.send(tenant, call, tenant.bearer(role, purposes=["travel"]).headers)
+        own = route.send(tenant, call, route.bearer(tenant, role, purposes=["travel"]).headers)
         assert own.status_code == 403 if route.needs_every_purpose else call.holds(ok(own))
 
 
 @each([route for route in ROUTES if route.method == "POST"])
 def test_no_body_or_query_can_say_who_is_calling(tenant, route):
-    call, bearer = route.call(tenant, route.roles[0]), tenant.bearer(route.roles[0])
+    call, bearer = route.call(tenant, route.roles[0]), route.bearer(tenant, route.roles[0])
     assert "query" in refusal(route.send(tenant, call._replace(params={"actor": "x"}), bearer.headers), 422)
     for field in ("actor", "caller") if call.json else ():
         response = route.send(tenant, call._replace(json=call.json | {field: "x"}), bearer.headers)

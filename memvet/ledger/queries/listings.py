@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import Column, Select, func, or_, select, tuple_
 
 from memvet.errors import InvalidInput
-from memvet.ledger.tables import memories, reviews, submissions
+from memvet.ledger.tables import approvals, memories, reviews, submissions
 from memvet.ledger.transaction import Transaction
-from memvet.records import MemoryRecord, ReviewRecord, Submission
+from memvet.records import ApprovalRecord, MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.listing import Selection
 from memvet.schemas.vocabulary import Outcome, Status
 
@@ -96,6 +96,17 @@ def _between(column: Column[float], selection: Selection) -> list[Any]:
 
 def _with_reason(codes: Column[str], selection: Selection) -> list[Any]:
     return [codes.contains(f" {selection.reason}", autoescape=True)] if selection.reason else []
+
+
+def approval_page(tx: Transaction, cursor: str | None, limit: int, *, waiting: bool) -> list[ApprovalRecord]:
+    """Newest first."""
+    wanted = select(approvals)
+    if waiting:
+        is_open = approvals.c.status.in_(["pending", "granted"]), approvals.c.content.is_not(None)
+        wanted = wanted.where(*is_open, approvals.c.expires_at > tx.now)
+    return tx.query(
+        ApprovalRecord, paged(wanted, approvals.c.at, approvals.c.id, cursor, limit, newest_first=True)
+    )
 
 
 def paged(

@@ -3,27 +3,82 @@
 import json
 from typing import Any
 
-from memvet.errors import InvalidInput, NotFound
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger import audit
 from memvet.ledger.queries.policies import policy_versions
+from memvet.schemas.activation import Activation, ActivationRequest, PolicyVersion, StoredPolicy
 from memvet.schemas.policy import Policy
 from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import NO_TENANT, moment
+from memvet.schemas.token import AUDITORS, OPERATORS
+from memvet.schemas.vocabulary import ANY, NO_TENANT, moment
+from memvet.services.lifecycle.second_person import Asked, ask
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force
+from memvet.services.runtime.principal import Principal
 
 _ACTIVATED = "policy_activated"
 _MOST_ACTIVATIONS = 10000
 
 
-def activate(deployment: Deployment, policy: Policy, signoff: Signoff) -> str:
-    """Put a policy in force. Every worker and server decides its next batch under it."""
+def activate_policy(deployment: Deployment, principal: Principal, request: ActivationRequest) -> StoredPolicy:
+    """Put a policy in force, or keep it for a second person if the present one says so."""
+    principal.require(OPERATORS, ANY, every_purpose=True)
+    policy, present = request.policy, deployment.policy()
+    if principal.token_id and not _files_of(policy) <= _files_of(present):
+        raise Denied(
+            "detection.weights and detection.spacy_pipeline name files that the server loads. "
+            "Change them with the stores themselves, and no token."
+        )
+    if present.needs_approval_for(policy) and not principal.approval_id:
+        _require_loadable(deployment, policy)
+        _require_in_force(present, request.replaces)
+        request = request.model_copy(update={"replaces": present.version})
+        raise ask(deployment, principal, Asked(activate_policy.__name__, NO_TENANT, request, {}, [ANY]))
+    activate(deployment, policy, principal.signoff(request.reason), request.replaces or present.version)
+    return StoredPolicy(version=policy.version, document=policy.document)
+
+
+def get_policy(deployment: Deployment, principal: Principal, version: str | None = None) -> StoredPolicy:
+    """Give a stored policy, or else the one in force."""
+    principal.require(AUDITORS, ANY, every_purpose=True)
+    policy = find_policy(deployment, version) if version else deployment.policy()
+    return StoredPolicy(version=policy.version, document=policy.document)
+
+
+def adopt_guarded_file(deployment: Deployment) -> None:
+    """Keep a server's policy file in force for the commands beside it, if it requires a second person."""
+    if deployment.policies.file and deployment.policies.file.second_person(ANY):
+        with deployment.write() as tx:
+            deployment.policies.remember(tx, [])
+
+
+def _files_of(policy: Policy) -> set[object]:
+    return {policy.detection.weights, policy.detection.named_pipeline} - {None}
+
+
+def _require_in_force(present: Policy, version: str | None) -> None:
+    if version not in (None, present.version):
+        raise Refused(
+            f"Policy {present.version} has come into force meanwhile. Start again from that one.",
+            code="policy_changed",
+        )
+
+
+def _require_loadable(deployment: Deployment, policy: Policy) -> None:
     if policy.detection.weights and not policy.detection.weights.is_absolute():
         raise InvalidInput("Give detection.weights as an absolute path that every worker can read.")
     deployment.detectors(
         policy
     )  # Its weights or pipeline may be missing: fail here, and not in every worker.
+
+
+def activate(deployment: Deployment, policy: Policy, signoff: Signoff, replaces: str | None = None) -> str:
+    """Put a policy in force. Every worker and server decides its next batch under it."""
+    _require_loadable(deployment, policy)
     with deployment.write() as tx:
+        tx.lock([(NO_TENANT, None)])
+        del tx.meta  # It was read before the lock.
+        _require_in_force(deployment.policies.in_force(tx), replaces)
         replaced = tx.meta.get(ACTIVE_POLICY)
         put_in_force(tx, ACTIVE_POLICY, policy)
         tx.audit_signed(NO_TENANT, None, _ACTIVATED, signoff, version=policy.version, replaced=replaced)
@@ -49,24 +104,25 @@ def remembered_policy(deployment: Deployment) -> str | None:
         return tx.meta.get(LAST_POLICY) if is_remembered else None
 
 
-def history(deployment: Deployment) -> list[dict[str, Any]]:
+def history(deployment: Deployment, principal: Principal) -> list[PolicyVersion]:
     """List every version that this ledger has seen, oldest first, with its activations."""
+    principal.require(AUDITORS, ANY, every_purpose=True)
     with deployment.read() as tx:
         entries = audit.latest(
             tx.connection, NO_TENANT, before=None, event=_ACTIVATED, limit=_MOST_ACTIVATIONS
         )
-        activations: dict[str, list[dict[str, Any]]] = {}
+        activations: dict[str, list[Activation]] = {}
         for entry in reversed(entries):
             activations.setdefault(json.loads(entry.details)["version"], []).append(
-                {"at": moment(entry.at), "actor": entry.actor, "reason": tx.vault.unseal(entry.note)}
+                Activation(at=moment(entry.at), actor=entry.actor, reason=tx.vault.unseal(entry.note))
             )
         return [
-            {
-                "version": version,
-                "first_seen_at": moment(first_seen_at),
-                "active": version == tx.meta.get(ACTIVE_POLICY),
-                "activations": activations.get(version, []),
-            }
+            PolicyVersion(
+                version=version,
+                first_seen_at=moment(first_seen_at),
+                active=version == tx.meta.get(ACTIVE_POLICY),
+                activations=activations.get(version, []),
+            )
             for version, first_seen_at in policy_versions(tx.connection).items()
         ]
 

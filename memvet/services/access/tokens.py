@@ -9,7 +9,17 @@ from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger.queries.holds import standing_pauses
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
-from memvet.schemas.token import AUDITORS, CONSOLE, OPERATORS, Identity, IssuedToken, Role, Token
+from memvet.schemas.token import (
+    AUDITORS,
+    CONSOLE,
+    OPERATORS,
+    SIGNED_IN,
+    Identity,
+    IssuedToken,
+    Origin,
+    Role,
+    Token,
+)
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.access.writers import get_writer
@@ -36,6 +46,8 @@ def issue_token(
     subject_id: str | None = None,
     expires_in: float | None = None,
     actor: str = OPERATOR.name,
+    origin: Origin | None = None,
+    event: str = "token_issued",
 ) -> IssuedToken:
     """Issue a token.
 
@@ -51,6 +63,8 @@ def issue_token(
         subject_id=subject_id,
     )
     _check(deployment, identity, expires_in)
+    if name.strip().lower().startswith(SIGNED_IN) and not (origin and origin.is_session):
+        raise InvalidInput(f"A name that begins with {SIGNED_IN} comes only from signing in.")
     token = _PREFIX + secrets.token_urlsafe(32)
     tenant = identity.tenants[0] if identity.subject_id else NO_TENANT
     subject = deployment.pseudonyms.subject(tenant, identity.subject_id) if identity.subject_id else None
@@ -70,9 +84,10 @@ def issue_token(
             subject_id=tx.vault.seal(tenant, subject, identity.subject_id) if subject else None,
             created_at=tx.now,
             expires_at=None if expires_in is None else tx.now + expires_in,
+            origin=origin and origin.model_dump(mode="json"),
         )
         tx.add(record)
-        tx.audit(tenant, "token_issued", actor, **identity.model_dump(exclude={"subject_id"}))
+        tx.audit(tenant, event, actor, **identity.model_dump(exclude={"subject_id"}))
         return IssuedToken(token=token, **_fields(tx, record))
 
 
@@ -130,10 +145,16 @@ def identify(deployment: Deployment, token: str) -> Principal:
         return _principal(tx, found[0])
 
 
+def find_token_id(deployment: Deployment, token: str) -> str | None:
+    """Give the id of a token that was issued here, whether or not it is still good."""
+    with deployment.read() as tx:
+        return next((record.id for record in tx.find(TokenRecord, digest=_digest(token))), None)
+
+
 def identify_reviewer(deployment: Deployment, name: str) -> Principal:
     """Give the principal of the newest good token of a person whom a trusted proxy vouches for."""
     with deployment.read() as tx:
-        is_a_person = name.isprintable() and name.lower() not in _RESERVED
+        is_a_person = name.isprintable() and name.lower() not in _RESERVED and not name.startswith(SIGNED_IN)
         records = tx.find(TokenRecord, name=name, role=AUDITORS) if is_a_person else []
         good = [record for record in records if not _fault(tx, record)]
         if not good:
@@ -151,13 +172,13 @@ def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Tok
 def revoke_token(
     deployment: Deployment, principal: Principal, token_id: str, *, link_in: str | None = None
 ) -> Token:
-    """Revoke a token. With `link_in`, only a subject's link in that tenant is found."""
-    principal.require(OPERATORS, link_in or ANY, every_purpose=True)
+    """Revoke a token whose tenants are all the principal's. With `link_in`, only a subject's link there is found."""
+    principal.require(OPERATORS, link_in, every_purpose=True)
     with deployment.write() as tx:
         record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
         if link_in is not None and not (record and record.role == "subject" and record.tenants == [link_in]):
             raise NotFound("This tenant has no such link.")
-        if record is None:
+        if record is None or not all(map(principal.has_tenant, record.tenants)):
             raise NotFound("No token has this id. `memvet tokens list` shows them.")
         record.revoked_at = record.revoked_at or tx.now
         tx.audit(
@@ -167,6 +188,14 @@ def revoke_token(
             token_id=token_id,
         )
         return Token(**_fields(tx, record))
+
+
+def end_session(deployment: Deployment, principal: Principal) -> None:
+    """Revoke the token of a person who signed in through the provider. A token that they pasted stays good."""
+    with deployment.write() as tx:
+        if principal.name.startswith(SIGNED_IN) and (record := tx.get(TokenRecord, principal.token_id)):
+            record.revoked_at = tx.now
+            tx.audit(NO_TENANT, "signed_out", principal.name, token_id=record.id)
 
 
 def _check(deployment: Deployment, identity: Identity, expires_in: float | None) -> None:
@@ -221,7 +250,8 @@ def _principal(tx: Transaction, record: TokenRecord) -> Principal:
     paused_in = _paused_in(tx, record.name) if record.role in ("writer", "reader") else set()
     if NO_TENANT in paused_in or set(fields["tenants"]) <= paused_in:
         raise Denied("The token's writer or tenant is paused. It works again on resume.", code="paused")
-    return Principal(**fields, paused_in=tuple(paused_in))
+    origin, expires_at = Origin.model_validate(record.origin or {}), optional_moment(record.expires_at)
+    return Principal(**fields, paused_in=tuple(paused_in), origin=origin, expires_at=expires_at)
 
 
 def _paused_in(tx: Transaction, name: str) -> set[str]:

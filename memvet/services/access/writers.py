@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -16,7 +16,7 @@ from memvet.gate.bounds import covers
 from memvet.ledger.transaction import Transaction
 from memvet.records import WriterKey, WriterRecord
 from memvet.schemas.reasons import objection
-from memvet.schemas.token import WRITERS
+from memvet.schemas.token import SIGNED_IN, WRITERS
 from memvet.schemas.vocabulary import HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import (
     OPERATOR,
@@ -46,11 +46,21 @@ class Message(NamedTuple):
 
 
 def register_writers(
-    deployment: Deployment, writers: Sequence[FleetWriter], actor: str, *, overlap_hours: float = 24
+    deployment: Deployment,
+    writers: Sequence[FleetWriter],
+    actor: str,
+    *,
+    overlap_hours: float = 24,
+    check: Callable[[Writer], None] = lambda _: None,
 ) -> list[RegisteredWriter]:
-    """Add or update writers, all or none. Given keys replace a writer's others once the overlap is over."""
+    """Add or update writers, all or none. Given keys replace a writer's others once the overlap is over.
+
+    `check` sees each writer as it stands, under the lock, and may refuse.
+    """
     names = [writer.name for writer in writers]
-    if reserved := {name.lower() for name in names} & RESERVED_NAMES:
+    if reserved := {
+        name for name in map(str.lower, names) if name in RESERVED_NAMES or name.startswith(SIGNED_IN)
+    }:
         raise InvalidInput(f"The name {min(reserved)} is reserved. Choose another.")
     if len(set(names)) < len(names):
         raise InvalidInput("A writer is named twice.")
@@ -59,6 +69,7 @@ def register_writers(
         for writer in writers:
             bounds = writer.model_dump(mode="json", exclude={"public_keys", "seals"})
             record = tx.get(WriterRecord, writer.name) or tx.add(WriterRecord(writer.name, bounds, tx.now))
+            check(Writer.model_validate(record.bounds))
             if record.revoked_at is not None:
                 raise Refused(f"The writer {writer.name} is revoked. Register it under a new name.")
             record.bounds = bounds
@@ -78,12 +89,15 @@ def register_writers(
         return _views(tx, list(tx.load(WriterRecord, names).values()))
 
 
-def revoke_writer(deployment: Deployment, name: str, actor: str) -> RegisteredWriter:
+def revoke_writer(
+    deployment: Deployment, name: str, actor: str, reason: str | None = None
+) -> RegisteredWriter:
     """Refuse whatever it sends from now on. What it wrote stays, until that is revoked or rolled back."""
     with deployment.write() as tx:
         record = _record(tx, name)
         record.revoked_at = record.revoked_at or tx.now
-        tx.audit(NO_TENANT, "writer_revoked", actor, writer=name)
+        note = tx.vault.seal(NO_TENANT, None, reason) if reason else None
+        tx.audit(NO_TENANT, "writer_revoked", actor, note=note, writer=name)
         return _views(tx, [record])[0]
 
 
@@ -205,9 +219,7 @@ def _set_keys(tx: Transaction, name: str, public_keys: list[str], overlap_ends: 
     for public_key in public_keys:
         key = tx.get(WriterKey, public_key) or tx.add(WriterKey(public_key, name, tx.now))
         if key.writer != name:
-            raise Refused(
-                f"A key given for {name} already belongs to {key.writer}. Give each writer its own."
-            )
+            raise Refused(f"A key given for {name} already belongs to another writer. Give each its own.")
         if key.expires_at is not None and key.expires_at <= tx.now:
             raise Refused(f"A key given for {name} was rotated out, and cannot return. Take it off the list.")
         key.expires_at = None

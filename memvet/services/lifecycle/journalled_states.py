@@ -7,6 +7,7 @@ from memvet.ledger.queries.policies import store_policy
 from memvet.ledger.states import secret_spans
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
+    ApprovalRecord,
     Grant,
     MemoryRecord,
     ReviewRecord,
@@ -52,6 +53,10 @@ def reapply(tx: Transaction, change: StateChange) -> None:
             if earlier := tx.get(kind, change.record_id):
                 tx.delete(earlier)
             tx.add(kind(**change.state))
+        case "approval":
+            if approval := tx.get(ApprovalRecord, change.record_id):
+                for name, value in change.state.items():
+                    setattr(approval, name, value)
         case "policy":
             policy = Policy.model_validate(change.state)
             store_policy(tx.connection, policy, change.at)

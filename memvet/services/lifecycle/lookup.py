@@ -39,12 +39,12 @@ def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
 
 @contextmanager
 def locked(
-    deployment: Deployment, kind: type[S], tenant: str, row_id: str
+    deployment: Deployment, kind: type[S], tenant: str, row_id: str, *, keep: bool = True
 ) -> Iterator[tuple[Transaction, S]]:
     """Open a write transaction that locks the record's subject, and yield it with the record as it then is."""
     with deployment.read() as tx:
         subject = owned(tx, kind, tenant, row_id).subject
-    with deployment.write() as tx:
+    with deployment.write(keep=keep) as tx:
         tx.lock([(tenant, subject)])
         yield tx, owned(tx, kind, tenant, row_id)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from memvet.ledger.queries.listings import cursor_after
-from memvet.records import MemoryRecord, ReviewRecord, Submission
+from memvet.records import ApprovalRecord, MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.listing import LONGEST_PAGE, Page
 
-R = TypeVar("R", MemoryRecord, ReviewRecord, Submission)
+R = TypeVar("R", ApprovalRecord, MemoryRecord, ReviewRecord, Submission)
 V = TypeVar("V")
 
 

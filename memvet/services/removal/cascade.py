@@ -12,6 +12,7 @@ from memvet.ledger.queries.records import children_of, drop_influence, drop_trac
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
+    ApprovalRecord,
     Grant,
     KeptRecord,
     MemoryRecord,
@@ -404,6 +405,8 @@ def _forget_subject(tx: Transaction, tenant: str, subject: str, at: float, reach
     ]
     reached.actions = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
     drop_influence(tx, reached.receipts)
+    for approval in tx.find(ApprovalRecord, subject=subject):
+        approval.content = approval.due_at = None
     rows: list[Any] = [*reached.receipts, *reached.actions]
     if not has_newer:
         rows += [*tx.find(Grant, subject=subject), *tx.find(TokenRecord, subject=subject)]

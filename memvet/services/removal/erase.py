@@ -17,6 +17,7 @@ from memvet.schemas.review import Signoff
 from memvet.schemas.token import OFFICERS
 from memvet.schemas.vocabulary import DAY, moment
 from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import (
     with_its_subject_unnamed,
     with_subject_unnamed,
@@ -43,6 +44,7 @@ def erase_subject(
     Raises NotFound for an id that is not on record, unless it is to be blocked in a known tenant.
     """
     principal.require(OFFICERS, tenant, every_purpose=True)
+    require_second_person(erase_subject, deployment, principal, tenant, request)
     subject_id, block, dry_run = request.subject_id, request.block, request.dry_run
     signoff = principal.signoff(request.reason)
     reason = without_subject_id(without_personal_data(deployment, signoff).reason, subject_id)
@@ -85,10 +87,11 @@ def erase_memory(
     *,
     by_any_id: bool = False,
 ) -> Erasure:
-    """Erase a memory for an operator. With `by_any_id`, a candidate's id stands for its memory."""
+    """Erase a memory for an officer. With `by_any_id`, a candidate's id stands for its memory."""
     principal.require(OFFICERS, tenant, every_purpose=True)
     if by_any_id:
         memory_id = find_memory_id(deployment, tenant, memory_id)
+    require_second_person(erase_memory, deployment, principal, tenant, request, memory_id=memory_id)
     return erase_with_history(
         deployment, tenant, memory_id, principal.signoff(request.reason), dry_run=request.dry_run
     )

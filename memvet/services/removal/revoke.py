@@ -22,6 +22,7 @@ from memvet.schemas.removal import (
 from memvet.schemas.token import OPERATORS
 from memvet.schemas.writer import RESERVED_NAMES
 from memvet.services.lifecycle.lookup import pseudonym_in_use
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
 from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_targets
@@ -35,6 +36,7 @@ def revoke(
 ) -> Revocation:
     """Remove all that rests on it, and bar it from now on. `subject_id` narrows a purpose to one person."""
     principal.require(OPERATORS, tenant, every_purpose=True)
+    require_second_person(revoke, deployment, principal, tenant, request)
     kind, name, subject_id = request.kind, request.name, request.subject_id
     if subject_id and kind != "purpose":
         raise InvalidInput("A subject can narrow only a purpose.")
@@ -65,6 +67,7 @@ def roll_back(
 ) -> Revocation:
     """Undo a writer's or a source's changes in a period, restoring what they replaced. That period stays barred."""
     principal.require(OPERATORS, tenant, every_purpose=True)
+    require_second_person(roll_back, deployment, principal, tenant, request)
     writer, source, since, until = request.writer, request.source, request.since, request.until
     if not (writer or source):
         raise InvalidInput("Name the writer or the source to roll back.")
@@ -97,6 +100,7 @@ def remove_everywhere(deployment: Deployment, principal: Principal, request: Inc
         everywhere = tenants_of(tx, request.writer)
     if not (tenants := list(filter(principal.has_tenant, everywhere))):
         raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
+    require_second_person(remove_everywhere, deployment, principal, tenants, request)
     given = request.model_dump(include={"reason", "dry_run"})
     period = request.model_dump(include={"since", "until", "writer"})
     removals = [

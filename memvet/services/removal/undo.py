@@ -20,6 +20,7 @@ from memvet.services.lifecycle.decisions import Author, open_hold, record_decisi
 from memvet.services.lifecycle.derivation import derive_again, derive_children, mark_returning, retire
 from memvet.services.lifecycle.holds import drop_kept, finish_removals
 from memvet.services.lifecycle.review_items import close_moot_items, open_item
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import without_personal_data
 from memvet.services.removal.tainted_runs import clear_runs
 from memvet.services.runtime.deployment import Deployment
@@ -33,6 +34,7 @@ def undo_rollback(
 ) -> Undo:
     """Put back what a rollback took, but for what has been erased or revoked since, and lift its bar."""
     principal.require(OPERATORS, tenant, every_purpose=True)
+    require_second_person(undo_rollback, deployment, principal, tenant, request, removal_id=removal_id)
     signoff = without_personal_data(deployment, principal.signoff(request.reason))
     with deployment.write(keep=not request.dry_run) as tx:
         tx.lock([(tenant, None)])

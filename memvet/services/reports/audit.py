@@ -1,12 +1,13 @@
 """Read the audit log, verify its chains, and take a checkpoint to verify against later."""
 
 import json
+import re
 from datetime import datetime
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, Refused
 from memvet.ledger import audit
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Fault, Verification
+from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Continuation, Fault, Verification
 from memvet.schemas.listing import Page
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import ANY, moment
@@ -32,8 +33,11 @@ EVENTS = (
     *("hold_placed", "hold_lifted", "rollback_undone", "incident"),
     *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
     *("token_issued", "token_revoked", "policy_activated"),
+    *("signed_in", "signed_out", "sign_in_refused"),
+    *("approval_asked", "approval_given", "approval_declined", "approval_run"),
     *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),
 )
+_POSITION = re.compile(r"([0-9]{1,18})(?::([0-9a-f]{16,64}))?")
 
 
 def list_entries(
@@ -67,6 +71,31 @@ def list_entries(
         )
         after = str(rows[limit - 1].number) if len(rows) > limit else None
         return Page(items=[entry_view(tx, row) for row in rows[:limit]], next_cursor=after)
+
+
+def follow(
+    deployment: Deployment, principal: Principal, tenant: str, after: str = "0", limit: int = 500
+) -> Continuation:
+    """List a chain's entries after one, which is named by its number or by an earlier answer's `after`.
+
+    None is missed, because a writer numbers its entries under a lock that it holds until it has committed.
+    """
+    principal.require(AUDITORS, tenant, every_purpose=True)
+    if not (position := _POSITION.fullmatch(after)):
+        raise InvalidInput("after: give an entry's number, or the `after` of an answer.", code="cursor")
+    number, hash_start = int(position[1]), position[2] or ""
+    with deployment.read() as tx:
+        rows = audit.starting_at(tx.connection, tenant, number, limit + bool(number))
+        if number and not (rows and rows[0].number == number and rows[0].hash.startswith(hash_start)):
+            raise Refused(
+                f"The log has no entry {number}, or another in its place, as after a restore. "
+                "Follow it again from an earlier number.",
+                code="log_rewound",
+            )
+        return Continuation(
+            items=[entry_view(tx, row) for row in rows if row.number > number],
+            after=f"{rows[-1].number}:{rows[-1].hash[:16]}" if rows else after,
+        )
 
 
 def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:

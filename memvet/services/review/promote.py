@@ -1,5 +1,7 @@
 """The only way up: promotion to `verified` by a person, a system of record or a registered check."""
 
+from functools import partial
+
 from memvet.errors import Denied, InvalidInput, Refused
 from memvet.gate import attestation, trust
 from memvet.gate.authority import promotion_refusal
@@ -16,6 +18,7 @@ from memvet.services.access.writers import writer_of
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
 from memvet.services.lifecycle.derivation import derive_again, descends_from, supports_of
 from memvet.services.lifecycle.lookup import locked, owned
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import content_of, memory_views, stored_candidate, stored_objections
 from memvet.services.lifecycle.withheld import is_waiting_for_a_passage
@@ -37,13 +40,31 @@ def promote(
     principal.require(("writer", *REVIEWERS), tenant)
     if principal.subject_id:
         raise Denied("A token for one subject cannot promote.", code="subject")
-    check, attested_by = request.check, request.attested_by
     if by_any_id:
         memory_id = find_memory_id(deployment, tenant, memory_id)
-        attested_by = attested_by and find_memory_id(deployment, tenant, attested_by)
+        attested_by = request.attested_by and find_memory_id(deployment, tenant, request.attested_by)
+        request = request.model_copy(update={"attested_by": attested_by})
+    run = partial(_promote, deployment, principal, tenant, memory_id, request)
+    rehearse = partial(run, keep=False)
+    require_second_person(
+        promote, deployment, principal, tenant, request, rehearse=rehearse, memory_id=memory_id
+    )
+    return run(keep=True)
+
+
+def _promote(
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    memory_id: str,
+    request: PromotionRequest,
+    *,
+    keep: bool,
+) -> Memory:
+    check, attested_by = request.check, request.attested_by
     writer = writer_of(deployment, principal) if principal.role == "writer" else None
     signoff = without_secrets_in(deployment, principal.signoff(request.reason))
-    with locked(deployment, MemoryRecord, tenant, memory_id) as (tx, memory):
+    with locked(deployment, MemoryRecord, tenant, memory_id, keep=keep) as (tx, memory):
         evidence = owned(tx, MemoryRecord, tenant, attested_by) if attested_by else None
         principal.require_purposes([*memory.purposes, *(evidence.purposes if evidence else [])])
         attester = owned(tx, Submission, tenant, evidence.lead).writer if evidence else None

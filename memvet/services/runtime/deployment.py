@@ -109,7 +109,7 @@ class Deployment:
             return tx.policy
 
     def overrides_policy_file(self) -> bool:
-        """Whether an activated policy is in force in place of the file that was named."""
+        """Whether a stored policy is in force in place of the file that was named."""
         return self.policies.file is not None and self.policy().version != self.policies.file.version
 
     def reranker(self) -> "Reranker":

@@ -15,18 +15,29 @@ LAST_POLICY = "last policy"  # The file under which something was last decided.
 
 
 class Policies:
-    """A named file comes first, then the activated policy, then the file last used, then the defaults."""
+    """A named file comes first, then the activated policy, then the file last used, then the defaults.
+
+    A file does not come first where a second person would have to approve the change to it.
+    """
 
     def __init__(self, file: Policy | None, *, follow_active: bool) -> None:
         """With `follow_active`, the activated policy comes before the file, so that one activation switches a fleet."""
         self.file, self.fallback = file, file or Policy()
         self._follow_active = follow_active
         self._by_version: dict[str, Policy] = {}
+        self._bars_file: dict[str, bool] = {}  # By version.
 
     def in_force(self, tx: Transaction) -> Policy:
-        active = tx.meta.get(ACTIVE_POLICY) if self._follow_active or not self.file else None
-        version = active or (None if self.file else tx.meta.get(LAST_POLICY))
-        return (self.stored(tx, version) if version else None) or self.fallback
+        active = tx.meta.get(ACTIVE_POLICY)
+        version = active or tx.meta.get(LAST_POLICY)
+        standing = self.stored(tx, version) if version else None
+        if not (version and standing):
+            return self.fallback
+        if self.file is None or (active and self._follow_active):
+            return standing
+        if version not in self._bars_file:
+            self._bars_file[version] = standing.needs_approval_for(self.file)
+        return standing if self._bars_file[version] else self.file
 
     def stored(self, tx: Transaction, version: str) -> Policy | None:
         if version not in self._by_version:

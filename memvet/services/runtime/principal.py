@@ -1,16 +1,17 @@
 """Who acts, what they may reach, and the record of what they are shown. Every use case asks here first."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TypeVar
 
 from pydantic import Field
 
-from memvet.errors import Denied
+from memvet.errors import Denied, InvalidInput
 from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.recall import Reader
 from memvet.schemas.review import Signoff
-from memvet.schemas.token import READERS, Identity, Role
+from memvet.schemas.token import READERS, SIGNED_IN, Identity, Origin, Role
 from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR
 from memvet.services.runtime.deployment import Deployment
@@ -24,6 +25,21 @@ class Principal(Identity):
     paused_in: tuple[str, ...] = Field(
         default=(), exclude=True
     )  # The tenants in which an agent's token is stopped.
+    origin: Origin = Field(default=Origin(), exclude=True)
+    expires_at: datetime | None = Field(default=None, exclude=True)
+    approval_id: str | None = Field(default=None, exclude=True)  # Set while an approved request runs.
+
+    @property
+    def people(self) -> set[str]:
+        """All who may be behind it. Whoever has the stores is the operator, whatever name they type."""
+        own = self.name.casefold().removeprefix(SIGNED_IN)
+        return {own, *self.origin.people, *(() if self.token_id else (OPERATOR.name,))}
+
+    def may_be(self, other: "Principal") -> bool:
+        """Say whether one person could be acting as both."""
+        return bool(
+            self.people & {*other.people, *other.origin.actors} or other.people & {*self.origin.actors}
+        )
 
     def reaches(self, purposes: Iterable[str]) -> bool:
         """Say whether all these purposes are the principal's. A record that names none could be of any."""
@@ -92,4 +108,6 @@ class Principal(Identity):
 
 def operator(name: str = OPERATOR.name) -> Principal:
     """Give the principal of whoever can open the stores, under the name that the audit log is to have."""
+    if name.strip().lower().startswith(SIGNED_IN):
+        raise InvalidInput(f"A name that begins with {SIGNED_IN} comes only from signing in.")
     return Principal(token_id="", name=name, role="operator", tenants=(ANY,), purposes=(ANY,))

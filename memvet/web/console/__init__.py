@@ -6,6 +6,8 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from memvet.web.console.routes import (
+    access,
+    approvals,
     audit,
     holds,
     incident,
@@ -31,6 +33,8 @@ _PAGES = (
     incident,
     subjects,
     receipts,
+    approvals,
+    access,
     audit,
     report,
     trial,

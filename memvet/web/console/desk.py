@@ -21,10 +21,12 @@ SESSION_COOKIE = "memvet_session"
 _MENU = (
     {"overview": "/", "queue": "/queue", "rejections": "/rejections", "memories": "/memories"},
     {"incident": "/incident", "holds": "/holds", "subjects": "/subjects"},
+    {"approvals": "/approvals", "access": "/access", "policy": "/policy"},
     {"audit": "/audit", "report": "/report", "trial": "/try"},
 )
 # The other sections reach across purposes, so they need a token for all of them.
-_WITHIN_PURPOSES = ("queue", "rejections", "memories", "trial", "settle")
+_WITHIN_PURPOSES = ("queue", "rejections", "memories", "trial", "settle", "approvals", "approve")
+_ACROSS_TENANTS = ("policy", "activate")
 # Who may open a section, or send a kind of form. One that is not listed is for all who can sign in.
 _ROLES = {
     "settle": REVIEWERS,
@@ -34,6 +36,9 @@ _ROLES = {
     "hold": OFFICERS,
     "incident": OPERATORS,
     "link": OPERATORS,
+    "approve": (*REVIEWERS, *OFFICERS),
+    "manage": OPERATORS,
+    "activate": OPERATORS,
 }
 _MOST_COUNTED = 1000
 
@@ -52,7 +57,8 @@ class Desk(Visit):
 
     def may(self, section: str) -> bool:
         by_role = self.principal.role in _ROLES.get(section, AUDITORS)
-        return by_role and (self.principal.has_every_purpose or section in _WITHIN_PURPOSES)
+        by_tenant = self.principal.has_every_tenant or section not in _ACROSS_TENANTS
+        return by_role and by_tenant and (self.principal.has_every_purpose or section in _WITHIN_PURPOSES)
 
     def reason(self) -> str:
         """Read the form's reason."""

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from memvet.errors import Denied, InvalidInput, MemvetError, NotFound
+from memvet.errors import ApprovalNeeded, Denied, InvalidInput, MemvetError, NotFound
 from memvet.schemas.vocabulary import moment
 from memvet.services.access.sealed_links import form_key, open_link_value, seal_link_value
 from memvet.services.custody.export import export_lines
@@ -149,6 +149,8 @@ class Visit:
         detail = self.explain(error)
         status = error.status if isinstance(error, MemvetError) else InvalidInput.status
         kind = _TITLES.get(status, "invalid")
+        if isinstance(error, ApprovalNeeded):
+            return self.redirect(self.url("/approvals"), ("warning", detail))
         if self.request.method == "POST" and kind not in ("denied", "unavailable"):
             return self.redirect(self.back(), ("failed", detail))
         # The menu reads the ledger, which may be what is down.

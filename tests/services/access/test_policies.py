@@ -5,6 +5,7 @@ from memvet.formats.yaml_files import read_yaml
 from memvet.schemas.policy import Policy
 from memvet.services.access import policies
 from memvet.services.bootstrap import open_deployment
+from memvet.services.runtime.principal import operator
 from tests.harness import REVIEWER, ROOT
 
 
@@ -44,7 +45,7 @@ def test_an_activation_reaches_a_running_process_and_can_be_undone(any_gate):
             any_gate.deployment, policies.find_policy(any_gate.deployment, default[:8]), REVIEWER
         )
         assert worker.policy().version == default
-    history = policies.history(any_gate.deployment)
+    history = [version.model_dump() for version in policies.history(any_gate.deployment, operator())]
     assert [(one["version"], one["active"]) for one in history] == [(default, True), (masking, False)]
     assert history[1]["activations"][0]["reason"] == REVIEWER.reason
 

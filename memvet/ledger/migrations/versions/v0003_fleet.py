@@ -9,6 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _outbox_by_owner()
+    _approvals()
     _purgeable_keys()
     _holds()
     _streaming()
@@ -96,3 +97,32 @@ def _outbox_by_owner() -> None:
     op.create_index(
         "outbox_by_owner", "outbox", ["owner", "channel"], sqlite_where=has_owner, postgresql_where=has_owner
     )
+
+
+def _approvals() -> None:
+    op.add_column("tokens", sa.Column("origin", sa.JSON(), nullable=True))
+    op.create_table(
+        "approvals",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text()),
+        sa.Column("tenants", sa.JSON(), nullable=False),
+        sa.Column("purposes", sa.JSON(), nullable=False),
+        sa.Column("asked_by", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("content", sa.LargeBinary()),
+        sa.Column("due_at", sa.Double()),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("decided_by", sa.Text()),
+        sa.Column("decided_at", sa.Double()),
+    )
+    op.create_index("approvals_by_digest", "approvals", ["digest"])
+    op.create_index("approvals_by_at_id", "approvals", ["at", "id"])
+    for column in ("subject", "due_at"):
+        present = sa.text(f"{column} IS NOT NULL")
+        op.create_index(
+            f"approvals_by_{column}", "approvals", [column], sqlite_where=present, postgresql_where=present
+        )

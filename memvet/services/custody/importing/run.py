@@ -19,8 +19,10 @@ from memvet.ledger.queries import custody
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, MemoryRecord, ReceiptRecord, RemovalRecord, StateChange
 from memvet.schemas import export
+from memvet.schemas.approval import ImportRequest
 from memvet.schemas.listing import batches
-from memvet.schemas.vocabulary import NO_TENANT
+from memvet.schemas.token import OPERATORS
+from memvet.schemas.vocabulary import ANY, NO_TENANT
 from memvet.schemas.writer import SYSTEM
 from memvet.services.admission.resume import enter_waiting
 from memvet.services.custody.importing.holds import import_holds, import_kept
@@ -33,11 +35,13 @@ from memvet.services.lifecycle.hold_changes import derive_named
 from memvet.services.lifecycle.holds import finish_removals
 from memvet.services.lifecycle.portable import seal_key
 from memvet.services.lifecycle.readings import read_memory
+from memvet.services.lifecycle.second_person import Asked, ask, is_granted, must_wait, use_grant
 from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute_removal, read_order
 from memvet.services.removal.journal import apply_journal
 from memvet.services.removal.tainted_runs import taint_runs
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force, with_rules_of
+from memvet.services.runtime.principal import Principal, operator
 from memvet.services.upkeep import sweep
 
 
@@ -46,11 +50,13 @@ def import_export(
     stream: BinaryIO,
     name: str,
     *,
-    actor: str,
+    actor: str | Principal,
     dry_run: bool = False,
     lose_blocks: bool = False,
 ) -> export.Imported:
     """Merge an export into the ledger, wholly or not at all. `stream` is read twice: to check it, and to write it."""
+    principal = operator(actor) if isinstance(actor, str) else actor
+    principal.require(OPERATORS, ANY, every_purpose=True)
     reader = ExportReader(stream, name)
     tenant = reader.header.tenant_id
     apply_journal(deployment)
@@ -64,6 +70,11 @@ def import_export(
             "The export has blocked subjects, who can be recognised only under its own key file. Name that with "
             "--master-key. Or add --lose-blocks, and repeat each `memvet erase --block` from your own records."
         )
+    request = ImportRequest(sha256=reader.sha256, lose_blocks=lose_blocks)
+    asked = Asked(import_export.__name__, tenant, request, {}, [ANY])
+    waits = not dry_run and must_wait(deployment.policy(), principal, asked.action, [tenant])
+    if waits and not is_granted(deployment, principal, asked):
+        raise ask(deployment, principal, asked)
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(tenant, None)])
         job = _Import(deployment, tx, rows)
@@ -82,7 +93,9 @@ def import_export(
         )
         if dry_run:
             return result
-        tx.audit(tenant, "imported", actor, **result.model_dump(exclude={"tenant_id", "dry_run"}))
+        if waits:
+            use_grant(tx, deployment, principal, asked)
+        tx.audit(tenant, "imported", principal.name, **result.model_dump(exclude={"tenant_id", "dry_run"}))
     sweep(deployment)  # Lives have run on since the export.
     enter_waiting(deployment, tenant)
     return result

@@ -16,8 +16,13 @@ _PAGE = 50
 
 @router.get("/audit")
 def show(desk: AtAudit) -> Response:
+    if after := desk.query.get("after"):
+        found = audit.follow(*desk.caller, desk.tenant, after, _PAGE)
+        return desk.page("audit", page=found, after=found.after)
     cursor, event = desk.query.get("cursor"), desk.query.get("event") or None
-    return desk.page("audit", page=audit.list_entries(*desk.caller, desk.tenant, cursor, _PAGE, event=event))
+    return desk.page(
+        "audit", page=audit.list_entries(*desk.caller, desk.tenant, cursor, _PAGE, event=event), after=None
+    )
 
 
 @router.post("/audit/verify")

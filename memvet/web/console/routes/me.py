@@ -1,5 +1,6 @@
 """The subject's own page, reached by an expiring link."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 from fastapi import Depends, Response
@@ -9,6 +10,7 @@ from memvet.schemas.decision import Decision
 from memvet.services import subjects
 from memvet.services.access.tokens import identify
 from memvet.services.runtime.principal import Principal
+from memvet.web.auth import audited
 from memvet.web.caller import Caller
 from memvet.web.console.text import weightiest_first
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
@@ -114,7 +116,8 @@ def answer(own: Own) -> Response:
 
 def _identify(visit: Visit, token: str) -> Principal:
     try:
-        link = identify(visit.deployment, token)
+        with audited(visit.request, "link", token) if token else nullcontext():
+            link = identify(visit.deployment, token)
     except Denied:
         link = None
     if link is None or link.subject_id is None:  # Also once the subject is erased.

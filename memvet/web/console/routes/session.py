@@ -1,18 +1,28 @@
 """Signing in and out, choosing a language, and turning a filter form into an address."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Response
 
-from memvet.errors import Denied
+from memvet.errors import Denied, NotFound
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import DAY
-from memvet.services.access.tokens import identify
+from memvet.services.access.sealed_links import open_link_value, seal_link_value
+from memvet.services.access.sign_in import open_session
+from memvet.services.access.tokens import end_session, identify
+from memvet.web.auth import audited, is_secret
 from memvet.web.console.desk import SESSION_COOKIE, Desk, at
 from memvet.web.console.filters import Filters
 from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
 from memvet.web.console.words import LOCALES
+
+if TYPE_CHECKING:
+    from memvet.web.oidc import Provider
+
+_ATTEMPT_COOKIE = "memvet_sign_in"
+_ATTEMPT_SECONDS = 900
+_CALLBACK = "/sign-in/callback"
 
 router = pages()
 SignedIn = Annotated[Desk, at("queue")]  # A section that every role may open.
@@ -21,7 +31,8 @@ SignedIn = Annotated[Desk, at("queue")]  # A section that every role may open.
 @router.get("/sign-in")
 def sign_in_by_link(visit: Anyone) -> Response:
     token = visit.query.get("token")
-    return visit.page("sign_in") if token is None else _sign_in(visit, token)
+    has_provider = visit.request.app.state.options.provider is not None
+    return visit.page("sign_in", has_provider=has_provider) if token is None else _sign_in(visit, token)
 
 
 @router.post("/sign-in")
@@ -29,8 +40,29 @@ def sign_in_by_form(visit: Anyone) -> Response:
     return _sign_in(visit, visit.field("token"))
 
 
+@router.get("/sign-in/provider")
+def go_to_provider(visit: Anyone) -> Response:
+    url, attempt = _provider(visit).begin(_callback_url(visit))
+    response = visit.redirect(url)
+    sealed = seal_link_value(visit.deployment, "sign-in", attempt)
+    visit.set_cookie(response, _ATTEMPT_COOKIE, sealed, max_age=_ATTEMPT_SECONDS, path=_CALLBACK)
+    return response
+
+
+@router.get(_CALLBACK)
+def return_from_provider(visit: Anyone) -> Response:
+    try:
+        with audited(visit.request, "provider"):
+            response = _enter(visit, _session_from_provider(visit))
+    except Denied as error:
+        response = _refuse(visit, visit.words.error(error))
+    response.delete_cookie(_ATTEMPT_COOKIE, path=_CALLBACK)
+    return response
+
+
 @router.post("/sign-out")
 def sign_out(desk: SignedIn) -> Response:
+    end_session(*desk.caller)
     response = desk.redirect("/sign-in")
     response.delete_cookie(SESSION_COOKIE)
     return response
@@ -54,13 +86,49 @@ def apply_filters(desk: SignedIn) -> Response:
 
 
 def _sign_in(visit: Visit, token: str) -> Response:
-    """Set the session's cookie, and redirect, so that the token leaves the address bar."""
     try:
-        identify(visit.deployment, token).require(AUDITORS)
+        with audited(visit.request, "console", token):
+            identify(visit.deployment, token).require(AUDITORS)
     except Denied:
-        response = visit.redirect("/sign-in", ("failed", visit.say("sign_in.refused")))
-        response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.
-        return response
+        return _refuse(visit, visit.say("sign_in.refused"))
+    return _enter(visit, token)
+
+
+def _session_from_provider(visit: Visit) -> str:
+    provider = _provider(visit)
+    try:
+        attempt = open_link_value(visit.deployment, "sign-in", visit.request.cookies.get(_ATTEMPT_COOKIE, ""))
+    except NotFound:
+        attempt = {}
+    if not is_secret(visit.query.get("state", ""), attempt.get("state")):
+        raise Denied("This sign-in did not begin in this browser, or took too long.", code="stale_sign_in")
+    if not (code := visit.query.get("code")):
+        raise Denied("The provider did not confirm this sign-in.", code="unconfirmed")
+    return open_session(
+        visit.deployment, provider.settings, provider.finish(_callback_url(visit), code, attempt)
+    ).token
+
+
+def _enter(visit: Visit, token: str) -> Response:
+    """Set the session's cookie, and redirect, so that the token or the code leaves the address bar."""
     response = visit.redirect("/")
     visit.set_cookie(response, SESSION_COOKIE, token)
     return response
+
+
+def _refuse(visit: Visit, message: str) -> Response:
+    response = visit.redirect("/sign-in", ("failed", message))
+    response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.
+    return response
+
+
+def _provider(visit: Visit) -> "Provider":
+    provider: Provider | None = visit.request.app.state.options.provider
+    if provider is None:
+        raise NotFound("This server has no identity provider.")
+    return provider
+
+
+def _callback_url(visit: Visit) -> str:
+    server = visit.request.app.state.options.public_url or str(visit.request.base_url).rstrip("/")
+    return server + _CALLBACK
