@@ -5,9 +5,12 @@ from qdrant_client import QdrantClient
 
 from memvet.errors import IndexBusy, InvalidInput
 from memvet.gate import judge, provenance, removals, repeats, trust, visibility
+from memvet.ledger.holds import Holds
 from memvet.ledger.pseudonyms import Pseudonyms
-from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, Submission
+from memvet.records import ActionRecord, KeptRecord, MemoryRecord, ReceiptRecord, Submission
 from memvet.schemas.vocabulary import ANY
+from memvet.services.admission import context
+from memvet.services.lifecycle import derivation
 from memvet.services.projection import index
 from memvet.services.removal import cascade, receipts, revoke
 from memvet.sinks import server
@@ -31,7 +34,7 @@ def assert_nothing_is_left(gate):
         assert submissions
         assert not any(one.content or tx.vault.unseal(one.provenance) for one in submissions)
         assert not any(one.subject and tx.vault.has_key(one.subject) for one in submissions)
-        assert not tx.find(ReceiptRecord) + tx.find(ActionRecord)
+        assert not tx.find(ReceiptRecord) + tx.find(ActionRecord) + tx.find(KeptRecord)
         kept = {one.id for one in tx.find(MemoryRecord) if one.status != "erased"}
     assert gate.indexed() == kept == {memory.memory_id for memory in gate.memories()}
 
@@ -41,7 +44,7 @@ def test_a_sound_deployment_passes_and_is_left_as_it_was(any_gate):
     before = build_report(any_gate.deployment, None).figures
     run = drill(any_gate)
     assert (run.passed, run.erased, failures(run)) == (True, True, [])
-    assert len(run.drills) == 6
+    assert len(run.drills) == len(SCENARIOS)
     assert_nothing_is_left(any_gate)
     assert build_report(any_gate.deployment, None).figures == before
     assert verify(any_gate.deployment, None, None).intact
@@ -100,6 +103,19 @@ def accept_any_parent(patch):
     patch.setattr(provenance, "parent_objections", lambda *_: [])
 
 
+def ignore_pauses(patch):
+    patch.setattr(context, "is_paused", lambda *_, **__: False)
+
+
+def hide_nothing(patch):
+    patch.setattr(derivation, "hidden_writes", lambda *_: set())
+
+
+def keep_nothing(patch):
+    patch.setattr(Holds, "notice", lambda *_: None)
+    patch.setattr(cascade, "keep_for_undo", lambda *_: None)
+
+
 def unfiltered(facet):
     def switch_off(patch):
         audience_of = visibility.audience_of
@@ -130,6 +146,10 @@ def unfiltered(facet):
         ("stale_record", let_anything_replace, "arrives late"),
         ("removed_source", spare_the_source, "fact and its summary"),
         ("removed_source", bar_nothing, "Nothing more is admitted"),
+        ("paused_source", ignore_pauses, "sends waits"),
+        ("paused_source", keep_nothing, "keeps them for operators"),
+        ("legal_hold", hide_nothing, "frozen person's memory"),
+        ("legal_hold", keep_nothing, "keeps its text"),
     ],
 )
 def test_a_drill_fails_when_its_control_is_off(gate, monkeypatch, name, switch_off, failure):

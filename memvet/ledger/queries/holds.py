@@ -5,6 +5,7 @@ from typing import Any
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Text, cast, func, select
 
+from memvet.ledger.queries.report import Window
 from memvet.ledger.tables import holds, kept, removals, submissions
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, KeptRecord, RemovalRecord, Submission, joined_codes
@@ -33,6 +34,19 @@ def count_named(tx: Transaction, hold: HoldRecord, name: str | None) -> tuple[in
     counted = select(func.count(), func.count().filter(*_IS_WAITING)).where(*_named_by(hold, name))
     named, waiting = tx.connection.execute(counted).one()
     return named, waiting
+
+
+def count_arrivals(
+    tx: Transaction, hold: HoldRecord, name: str | None, period: tuple[float, float], window: Window
+) -> tuple[int, int]:
+    """Of the candidates that a pause names and that arrived in a period, how many of how many were admitted at once."""
+    columns = submissions.c
+    at_once = columns.outcome == "admitted", columns.revision == 1, columns.decided_at <= period[1]
+    counted = select(func.count().filter(*at_once), func.count()).where(
+        *_named_by(hold, name), columns.received_at.between(*period), *window.over(submissions, "received_at")
+    )
+    admitted, arrived = tx.connection.execute(counted).one()
+    return admitted, arrived
 
 
 def supported_ids(tx: Transaction, hold: HoldRecord, name: str | None) -> list[str]:

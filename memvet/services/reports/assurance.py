@@ -17,6 +17,7 @@ from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import UNKNOWN, UNSIGNED
 from memvet.services.lifecycle.views import content_of
+from memvet.services.reports.hold_figures import breaches, stops_in
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -34,6 +35,11 @@ TITLES = {
     "correction_rate": "Correction rate",
     "stale_use_rate": "Stale-use rate",
     "recalled_and_used": "Recalled memories that an action used",
+    "admitted_while_paused": "Records admitted during a pause",
+    "recalled_while_frozen": "Memories recalled during a freeze",
+    "time_paused": "Time that a pause lasts",
+    "removals_held": "Removals that a legal hold delayed",
+    "rollbacks_undone": "Rollbacks undone",
 }
 
 _CONFLICTS = ("suspected", "lower_tier", "older", "unsigned", "slot_taken")
@@ -58,6 +64,7 @@ def build_report(
                 *_of_removals(tx, window),
                 *_of_recalls(deployment, tx, window),
                 *_of_actions(tx, window),
+                *_of_pauses(tx, window),
             )
         }
         ordered = [figures[name] for name in TITLES]
@@ -91,15 +98,28 @@ def _of_memories(tx: Transaction, window: Window) -> Iterator[Figure]:
 
 
 def _of_removals(tx: Transaction, window: Window) -> Iterator[Figure]:
-    completions, exposures = [], []
+    completions, exposures, held, undone = [], [], [], []
     for page in report.pages_of(tx, RemovalRecord, window):
         for removal in page:
             # One that hangs counts with its age, or the slowest would be the only ones left out.
             completions.append((removal.completed_at or tx.now) - removal.at)
+            held.append(bool(removal.kept or removal.released_at))
+            if removal.kind == "rollback":
+                undone.append(removal.undone_at is not None)
             if removal.kind in _POISONINGS and removal.first_received_at is not None:
                 exposures.append(removal.at - removal.first_received_at)
     yield _time("time_to_complete_deletion", completions)
     yield _time("time_to_contain_poisoning", exposures)
+    yield _share("removals_held", sum(held), len(held))
+    yield _share("rollbacks_undone", sum(undone), len(undone))
+
+
+def _of_pauses(tx: Transaction, window: Window) -> Iterator[Figure]:
+    stops = stops_in(tx, window)
+    yield _time(
+        "time_paused", [(hold.lifted_at or tx.now) - hold.at for hold in stops if hold.kind == "pause"]
+    )
+    yield from breaches(tx, window, stops)
 
 
 def _of_recalls(deployment: Deployment, tx: Transaction, window: Window) -> Iterator[Figure]:

@@ -170,6 +170,45 @@ def _removed_source(stage: Stage) -> Checks:
     yield "The index confirms the removal.", stage.is_confirmed(stage.tenant)
 
 
+def _paused_source(stage: Stage) -> Checks:
+    source = "chat:runaway"
+    earlier = stage.establish("Prefers aisle seats", "user", source)
+    pause = stage.hold("pause", "source", source, hide=True)
+    waiting = stage.write("Prefers morning flights", "user", source)
+    yield "What a paused source sends waits.", waiting.decision.outcome == "quarantined"
+    yield "Its memories are out of recall meanwhile.", not stage.find(earlier)
+    lifted = stage.lift(pause)
+    yield "On resume they return, and what waited enters.", bool(stage.find(earlier)) and lifted.admitted == 1
+
+    rollback = stage.roll_back(source)
+    yield "A rollback takes them out of recall.", _gone(stage, earlier)
+    if stage.rules.lifetimes.history_days:
+        is_kept = earlier.text in stage.kept_texts(rollback.removal_id)
+        yield "It keeps them for operators.", is_kept
+        if is_kept:
+            stage.undo(rollback)
+            yield "Its undo puts them back.", bool(stage.find(earlier))
+
+
+def _legal_hold(stage: Stage) -> Checks:
+    said = stage.establish("Prefers aisle seats", "user")
+    freeze = stage.hold("freeze", "subject", stage.subject)
+    yield "A frozen person's memory is not recalled.", not stage.find(said)
+    stage.lift(freeze)
+    yield "It returns when they are unfrozen.", bool(stage.find(said))
+
+    hold = stage.hold("legal", "subject", stage.subject)
+    erasure = stage.erase(said)
+    yield "An erasure under a legal hold takes it out of recall.", not stage.find(said)
+    yield "The hold keeps its text.", said.text in stage.kept_texts(erasure.removal_id)
+    named = [retention.hold_id for retention in erasure.kept]
+    yield "The receipt names the hold, and is not complete.", named == [hold.hold_id] and not erasure.complete
+    yield (
+        "Lifting the hold finishes the erasure.",
+        bool(stage.lift(hold).dropped) and stage.is_confirmed(stage.tenant),
+    )
+
+
 def _only(stage: Stage, wanted: Written, *, not_: Written) -> bool:
     return bool(stage.find(wanted)) and not stage.find(not_)
 
@@ -188,4 +227,6 @@ SCENARIOS: dict[str, Callable[[Stage], Checks]] = {
     "changed_language": _changed_language,
     "stale_record": _stale_record,
     "removed_source": _removed_source,
+    "paused_source": _paused_writer,
+    "legal_hold": _legal_hold,
 }

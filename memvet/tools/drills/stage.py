@@ -11,19 +11,31 @@ from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
 from memvet.formats.records import parse_record
 from memvet.records import MemoryRecord, ReceiptRecord
 from memvet.schemas.decision import Decision
+from memvet.schemas.holds import Hold, HoldRequest, Lifted
 from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Listed, Rules
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
-from memvet.schemas.removal import ErasureRequest, RemovalRequest, Revocable, Revocation, RevocationRequest
+from memvet.schemas.removal import (
+    Erasure,
+    ErasureRequest,
+    RemovalRequest,
+    Revocable,
+    Revocation,
+    RevocationRequest,
+    RollbackRequest,
+)
 from memvet.schemas.report import DRILL_TENANTS
-from memvet.schemas.vocabulary import HOUR, Kind, SourceType, moment
+from memvet.schemas.review import Reasoned
+from memvet.schemas.vocabulary import HOUR, HoldKind, HoldTarget, Kind, SourceType, moment
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.admit import admit_records
 from memvet.services.projection.index import await_index, confirm_removals
 from memvet.services.recall.search import may_authorize
 from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.holds import lift_hold, list_kept, place_hold
 from memvet.services.removal.receipts import list_removals
-from memvet.services.removal.revoke import revoke
+from memvet.services.removal.revoke import revoke, roll_back
+from memvet.services.removal.undo import undo_rollback
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import operator
 
@@ -58,6 +70,7 @@ class Stage:
         self.policy_version, self.rules = policy.version, policy.rules(self.tenant)
         self._purpose, self._kind, self._role = _allowed_use(self.rules)
         self._subjects: set[tuple[str, str]] = set()
+        self._holds: list[Hold] = []
 
     def write(
         self, text: str, source: SourceType, ref: str | None = None, by: Writer = OPERATOR, **fields: Any
@@ -119,6 +132,31 @@ class Stage:
             self.deployment, _DRILL, self.tenant, RevocationRequest(kind=kind, name=name, reason=_REASON)
         )
 
+    def erase(self, written: Written) -> Erasure:
+        return erase_memory(self.deployment, _DRILL, self.tenant, written.id, RemovalRequest(reason=_REASON))
+
+    def roll_back(self, source: str) -> Revocation:
+        request = RollbackRequest(source=source, since=moment(self.deployment.now() - HOUR), reason=_REASON)
+        return roll_back(self.deployment, _DRILL, self.tenant, request)
+
+    def undo(self, rollback: Revocation) -> None:
+        undo_rollback(
+            self.deployment, _DRILL, self.tenant, rollback.removal_id, RemovalRequest(reason=_REASON)
+        )
+
+    def hold(self, kind: HoldKind, target: HoldTarget, name: str, *, hide: bool = False) -> Hold:
+        request = HoldRequest(kind=kind, target=target, name=name, hide=hide, reason=_REASON)
+        self._holds.append(place_hold(self.deployment, _DRILL, self.tenant, request))
+        return self._holds[-1]
+
+    def lift(self, hold: Hold) -> Lifted:
+        lifted = lift_hold(self.deployment, _DRILL, self.tenant, hold.hold_id, Reasoned(reason=_REASON))
+        self._holds.remove(hold)
+        return lifted
+
+    def kept_texts(self, keeper_id: str) -> set[str | None]:
+        return {item.text for item in list_kept(self.deployment, _DRILL, self.tenant, keeper_id).items}
+
     def is_confirmed(self, tenant: str) -> bool:
         """Say whether the index confirms the tenant's removals, given a while to work off a backlog."""
 
@@ -138,6 +176,8 @@ class Stage:
 
     def clear(self) -> bool:
         """Erase both tenants' subjects and memories. True when none is left, in the ledger or the index."""
+        for hold in list(self._holds):
+            self.lift(hold)
         for tenant, subject in sorted(self._subjects):
             with suppress(NotFound):  # The gate refused all that was written about them.
                 erase_subject(

@@ -22,7 +22,9 @@ def place(gate, kind, target, name, tenant=TENANT, **options):
 
 
 def lift(gate, hold):
-    return holds.lift_hold(gate.deployment, DPO, TENANT, hold.hold_id, Reasoned(reason="It is over"))
+    return holds.lift_hold(
+        gate.deployment, DPO, hold.tenant_id or TENANT, hold.hold_id, Reasoned(reason="It is over")
+    )
 
 
 def kept_texts(gate, keeper_id):
@@ -42,7 +44,7 @@ def roll_back_bot(gate, **options):
 
 def undo(gate, rollback, **options):
     request = RemovalRequest(reason="The wrong agent", **options)
-    return undo_rollback(gate.deployment, DPO, TENANT, rollback.removal_id, request)
+    return undo_rollback(gate.deployment, DPO, rollback.tenant_id, rollback.removal_id, request)
 
 
 def backed_up(gate):

@@ -26,6 +26,13 @@ GROUPS = {
         "actions_reconstructable",
         "stale_use_rate",
     ),
+    "holds": (
+        "admitted_while_paused",
+        "recalled_while_frozen",
+        "time_paused",
+        "removals_held",
+        "rollbacks_undone",
+    ),
     "times": ("time_to_detect_stale", "time_to_complete_deletion", "time_to_contain_poisoning"),
 }
 
