@@ -16,7 +16,6 @@ import psutil
 from aiokafka import AIOKafkaProducer
 
 from benchmarks.cases import candidates
-from memvet.formats.kafka import candidate_record
 from memvet.streams.reading import reader
 from memvet.streams.topics import CANDIDATES
 from tests.infrastructure.kafka import any_broker
@@ -49,11 +48,9 @@ async def delays(fleet, batch, per_second):
         started = time.monotonic()
         for number, fields in enumerate(batch):
             await asyncio.sleep(started + number / per_second - time.monotonic())
-            key, value = candidate_record(fields)
+            key, value, headers = fleet.sealer.record(fields)
             sent_at[fields["candidate_id"]] = time.monotonic()
-            await producer.send(
-                fleet.broker.topic(CANDIDATES), value, key, headers=fleet.signer.headers(value)
-            )
+            await producer.send(fleet.broker.topic(CANDIDATES), value, key, headers=headers)
 
     async with (
         AIOKafkaProducer(bootstrap_servers=fleet.broker.address) as producer,

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memvet.formats.signing import KEY_HEADER, SIGNATURE_HEADER
+from memvet.formats.tracing import TRACEPARENT
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.decision import Decision, DecisionEvent, SealedRecord
 from memvet.schemas.memory import Memory
@@ -34,16 +35,32 @@ _MODELS: dict[str, type[BaseModel]] = {
 }
 _READ_BY_US = ("candidate", "recall-request", "policy", "fleet")
 _TOPICS = {
-    "candidates": ("candidate", "What agents ask to have remembered. Key: `TENANT/SUBJECT`."),
-    "quarantined": ("sealed-record", "What waits for a person."),
+    "candidates": (
+        "candidate",
+        "What agents ask to have remembered: this JSON, sealed as docs/streaming.md says, or plain. The key stands "
+        "for tenant and subject. Partition by its murmur2 hash: in librdkafka, `partitioner=murmur2_random`.",
+    ),
+    "quarantined": ("sealed-record", "What waits for a person, and the end of each wait."),
     "rejected": ("sealed-record", "What was refused, with a redacted excerpt at most."),
     "decisions": ("decision-event", "Every decision and later change, without content."),
 }
+_TRACE = {"type": "string", "description": "W3C Trace Context. A decision has its candidate's."}
 _SIGNED = {
     "type": "object",
     "properties": {
         KEY_HEADER: {"type": "string", "description": "The writer's Ed25519 public key, in base64url."},
         SIGNATURE_HEADER: {"type": "string", "description": "In base64url: see docs/streaming.md."},
+        TRACEPARENT: _TRACE,
+    },
+}
+_ANNOUNCED = {
+    "type": "object",
+    "properties": {
+        "memvet-tenant": {"type": "string", "description": "Absent where the record is no tenant's."},
+        "memvet-decision-id": {"type": "string"},
+        "memvet-outcome": {"type": "string", "enum": ["admitted", "quarantined", "rejected"]},
+        "memvet-event": {"type": "string"},
+        TRACEPARENT: _TRACE,
     },
 }
 
@@ -89,7 +106,7 @@ def _asyncapi() -> dict[str, Any]:
     channels, operations = {}, {}
     for topic, (payload, description) in _TOPICS.items():
         incoming = payload in _READ_BY_US
-        message = {"payload": {"$ref": f"./{payload}.json"}} | ({"headers": _SIGNED} if incoming else {})
+        message = {"payload": {"$ref": f"./{payload}.json"}, "headers": _SIGNED if incoming else _ANNOUNCED}
         channels[topic] = {
             "address": f"{{prefix}}.{topic}",
             "description": f"{description} Kept {getattr(Retention(), f'{topic}_days'):g} days by default.",

@@ -102,12 +102,16 @@ def list_all(stores: Stores, account: Account, json: Json = False) -> None:
 
 
 @command(writers, "sealing-key")
-def sealing_key(stores: Stores, json: Json = False) -> None:
+def sealing_key(
+    stores: Stores,
+    tenant: Annotated[str | None, label_option("For one tenant. Default: all.")] = None,
+    json: Json = False,
+) -> None:
     """Print what a writer needs to seal its Kafka records, always as JSON. Give it to writers alone."""
     from memvet.services.access.sealing import get_sealing_key
 
     with stores.open() as deployment:
-        emit(get_sealing_key(deployment, operator()))
+        emit(get_sealing_key(deployment, operator(), tenant))
 
 
 @command(writers)

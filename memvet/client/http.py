@@ -12,7 +12,7 @@ import httpx
 from pydantic import ValidationError
 
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
-from memvet.formats.kafka import candidate_record
+from memvet.formats.records import candidate_json
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision, DecisionBatch
@@ -34,6 +34,7 @@ from memvet.schemas.recall import (
 )
 from memvet.schemas.token import Identity
 from memvet.schemas.vocabulary import Model
+from memvet.schemas.writer import SealingKey
 
 M = TypeVar("M", bound=Model)
 
@@ -62,11 +63,11 @@ class HttpTransport:
         )
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
-        _, body = candidate_record(candidate)
+        body = candidate_json(candidate)
         return _read(Decision, await self._send("POST", "/v1/candidates", content=body))
 
     async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
-        body = b'{"candidates":[%b]}' % b",".join(candidate_record(fields)[1] for fields in candidates)
+        body = b'{"candidates":[%b]}' % b",".join(map(candidate_json, candidates))
         return _read(DecisionBatch, await self._send("POST", "/v1/candidates/batch", content=body)).decisions
 
     async def identity(self) -> Identity:
@@ -114,6 +115,9 @@ class HttpTransport:
     async def release(self, tenant: str, reservation_id: str) -> None:
         path = f"/v1/tenants/{quote(tenant, safe='')}/reservations/{quote(reservation_id, safe='')}"
         await self._send("DELETE", path)
+
+    async def sealing_key(self, tenant: str) -> SealingKey:
+        return _read(SealingKey, await self._send("GET", f"/v1/tenants/{quote(tenant, safe='')}/sealing-key"))
 
     async def close(self) -> None:
         await self._http.aclose()

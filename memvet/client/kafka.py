@@ -1,4 +1,4 @@
-"""Writes as signed Kafka records. Their decisions, and every read, come over HTTP."""
+"""Writes as sealed, signed Kafka records. Their decisions, and every read, come over HTTP."""
 
 import asyncio
 import math
@@ -7,16 +7,19 @@ from contextlib import suppress
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from memvet.client.fields import checked
 from memvet.client.http import HttpTransport
-from memvet.errors import NotFound, Unavailable
-from memvet.formats.kafka import candidate_record
+from memvet.errors import NotFound, Refused, Unavailable
 from memvet.formats.producer import Producer
 from memvet.schemas.decision import Decision
-from memvet.schemas.settings import Broker
+from memvet.schemas.settings import Broker, Mechanism
 
+if TYPE_CHECKING:
+    from memvet.formats.sealing import Sealer
+
+_KEY_SECONDS = 60  # Another ledger behind the same URL has another key.
 _LONGEST_WAIT_SECONDS = 30  # The server's limit for one request.
 _PAUSE_SECONDS = 0.1
 
@@ -34,7 +37,13 @@ class Kafka:
         ca_file: str | PathLike[str] | None = None,
         username: str | None = None,
         password: str | None = None,
-        mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN",
+        mechanism: Mechanism = "PLAIN",
+        cert_file: str | PathLike[str] | None = None,
+        cert_key_file: str | PathLike[str] | None = None,
+        token_file: str | PathLike[str] | None = None,
+        token_url: str | None = None,
+        scope: str | None = None,
+        extensions: str | None = None,
     ) -> None:
         if not all(map(find_spec, ("aiokafka", "cryptography", "nacl"))):
             raise ImportError("Writing through Kafka needs memvet-client[kafka]. Install that extra.")
@@ -50,6 +59,12 @@ class Kafka:
             username=username,
             password=password,
             mechanism=mechanism,
+            cert_file=cert_file,
+            cert_key_file=cert_key_file,
+            token_file=token_file,
+            token_url=token_url,
+            scope=scope,
+            extensions=extensions,
         )
 
 
@@ -57,14 +72,16 @@ class KafkaTransport(HttpTransport):
     def __init__(self, url: str, token: str, timeout: float, kafka: Kafka) -> None:
         super().__init__(url, token, timeout)
         self._signer, self._producer = kafka._signer, Producer(kafka._broker, timeout)
+        self._sealer: Sealer | None = None
+        self._sealer_due = 0.0
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
         return (await self.submit_many([candidate]))[0]
 
     async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
         deadline = time.monotonic() + self._timeout
-        for candidate in candidates:
-            await self._publish(candidate)
+        sealer = await self._current_sealer(candidates[0]["tenant_id"])  # A client has one tenant.
+        await self._producer.send(("candidates", *sealer.record(candidate)) for candidate in candidates)
         return [await self._awaited(candidate, deadline) for candidate in candidates]
 
     async def _awaited(self, candidate: dict[str, Any], deadline: float) -> Decision:
@@ -82,6 +99,15 @@ class KafkaTransport(HttpTransport):
         await self._producer.close()
         await super().close()
 
-    async def _publish(self, candidate: dict[str, Any]) -> None:
-        key, value = candidate_record(candidate)
-        await self._producer.send([("candidates", key, value, self._signer.headers(value))])
+    async def _current_sealer(self, tenant: str) -> "Sealer":
+        from memvet.formats.sealing import Sealer
+
+        if self._sealer is None or time.monotonic() > self._sealer_due:
+            try:
+                key = await self.sealing_key(tenant)
+            except NotFound:
+                raise Refused(
+                    "Nothing was sent: this server has no key to seal to. Upgrade it first."
+                ) from None
+            self._sealer, self._sealer_due = Sealer(key, self._signer), time.monotonic() + _KEY_SECONDS
+        return self._sealer

@@ -1,8 +1,6 @@
-"""What every Kafka client of ours shares: connection options, and a candidate as a record."""
+"""What every Kafka client of ours shares: how it connects, and what it says when it cannot."""
 
-import json
 import ssl
-from collections.abc import Mapping
 from typing import Any
 
 from memvet.errors import InvalidInput, Unavailable
@@ -57,9 +55,3 @@ def unreachable(broker: Broker, error: BaseException) -> Unavailable:
 
         remedy = f"{failure}." if (failure := tokens_for(broker).failure) else remedy
     return Unavailable(f"Kafka at {broker.address} failed ({type(error).__name__}). {remedy}")
-
-
-def candidate_record(fields: Mapping[str, Any]) -> tuple[bytes, bytes]:
-    """Key and value. The key keeps one subject's candidates in one partition, and so in order."""
-    key = "/".join(str(fields.get(name) or "").strip() for name in ("tenant_id", "subject_id"))
-    return key.encode(), json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()

@@ -30,14 +30,18 @@ class Sealer:
     def __init__(self, key: SealingKey, signer: Signer) -> None:
         self._public_key = X25519PublicKey.from_public_bytes(decoded(key.public_key.encode()))
         self._partition_secret = decoded(key.partition_secret.encode())
+        self._is_a_tenants = key.tenant_id is not None
         self._prefix, self._signer = _prefix(self._public_key), signer
 
     def record(self, fields: Mapping[str, Any]) -> tuple[bytes, bytes, list[tuple[str, bytes]]]:
         """Give the key, the value and the headers. The key keeps a subject in one partition, and so in order."""
-        names = "\0".join(str(fields.get(name) or "").strip() for name in ("tenant_id", "subject_id"))
-        pseudonym = hmac.digest(
-            self._partition_secret, unicodedata.normalize("NFC", names).encode(), "sha256"
+        tenant, subject = (_name(fields.get(name)) for name in ("tenant_id", "subject_id"))
+        secret = (
+            self._partition_secret
+            if self._is_a_tenants
+            else hmac.digest(self._partition_secret, tenant, "sha256")
         )
+        pseudonym = hmac.digest(secret, subject, "sha256")
         sealed = _SUITE.encrypt(candidate_json(fields), self._public_key, _info(self._signer.public_key))
         value = self._prefix + sealed
         return pseudonym[:16].hex().encode(), value, self._signer.headers(value)
@@ -48,10 +52,18 @@ class Opener:
 
     def __init__(self, seed: bytes) -> None:
         self._private_key = X25519PrivateKey.from_private_bytes(seed[:32])
-        public_key = self._private_key.public_key()
-        self._prefix = _prefix(public_key)
-        self.sealing_key = SealingKey(
-            public_key=encoded(public_key.public_bytes_raw()), partition_secret=encoded(seed[32:])
+        self._public_key, self._partition_secret = self._private_key.public_key(), seed[32:]
+        self._prefix = _prefix(self._public_key)
+
+    def sealing_key(self, tenant: str | None = None) -> SealingKey:
+        """Give the public key, with one tenant's secret or else the one that they all derive from."""
+        secret = (
+            hmac.digest(self._partition_secret, _name(tenant), "sha256") if tenant else self._partition_secret
+        )
+        return SealingKey(
+            public_key=encoded(self._public_key.public_bytes_raw()),
+            tenant_id=tenant,
+            partition_secret=encoded(secret),
         )
 
     def open(self, value: bytes, writer_key: str, position: str) -> RawRecord:
@@ -69,6 +81,10 @@ class Opener:
 
 def is_sealed(value: bytes | None) -> bool:
     return value is not None and value.startswith(_FORMAT)
+
+
+def _name(given: object) -> bytes:
+    return unicodedata.normalize("NFC", str(given or "").strip()).encode()
 
 
 def _prefix(public_key: X25519PublicKey) -> bytes:

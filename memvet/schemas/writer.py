@@ -49,9 +49,10 @@ class RegisteredWriter(Writer):
 
 
 class SealingKey(Model):
-    """What a writer needs to seal its Kafka records. Both are 32 bytes, in base64url without padding."""
+    """What a writer needs to seal its Kafka records. Key and secret are 32 bytes each, in unpadded base64url."""
 
     public_key: str = Field(pattern=_32_BYTES, description="The deployment's X25519 key.")
+    tenant_id: Label | None = Field(description="Null where each tenant's secret derives from this one.")
     partition_secret: str = Field(
         pattern=_32_BYTES, repr=False, description="Makes records' keys. Keep it from the topic's readers."
     )

@@ -8,6 +8,7 @@ from memvet.formats.signing import Signer
 from tests.client.serving import serving, writer_token
 from tests.harness import PURPOSE, SUBJECT, TENANT, codes
 from tests.streams.fleet import Fleet
+from tests.streams.test_outgoing import raw_records
 
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 
@@ -22,6 +23,9 @@ def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path
             pytest.raises(Unavailable, match="worker"),
         ):
             hasty.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
+
+        (sent,) = raw_records(fleet.broker, "candidates")
+        assert b"aisle" not in sent.value and SUBJECT.encode() not in sent.key + sent.value
 
         fleet.start_worker()
         with memvet.Client(server.url, timeout=60, **access) as client:

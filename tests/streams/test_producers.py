@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
-from memvet.formats.kafka import candidate_record
+from memvet.formats.records import candidate_json
 from memvet.streams.topics import CANDIDATES
 from tests.harness import candidate, eventually, memvet
 from tests.streams.fleet import Fleet
@@ -21,7 +21,7 @@ class Latin1(str):
 
 
 async def send(fleet, producer, name, *headers):
-    key, value = candidate_record(candidate("Likes long walks. " * 20, candidate_id=name))
+    key, value = b"key", candidate_json(candidate("Likes long walks. " * 20, candidate_id=name))
     signed = [*headers, *fleet.signer.headers(value)]
     return (await producer.send_and_wait(fleet.broker.topic(CANDIDATES), value, key, headers=signed)).offset
 

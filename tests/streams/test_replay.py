@@ -124,7 +124,7 @@ def test_a_replay_fails_only_for_what_it_leaves_without_a_decision(tmp_path, kaf
     with Fleet(tmp_path, kafka.address, partitions=1) as fleet:
         deployment = fleet.gate.deployment
         stranger = Sealer(get_sealing_key(deployment, operator()), Signer.from_seed(bytes(32)))
-        foreign = Sealer(Opener(bytes(64)).sealing_key, fleet.signer)
+        foreign = Sealer(Opener(bytes(64)).sealing_key(), fleet.signer)
         records = [
             stranger.record(candidate()),
             foreign.record(candidate()),

@@ -6,7 +6,7 @@ import uuid
 import httpx
 import pytest
 
-from memvet.formats.kafka import candidate_record
+from memvet.formats.records import candidate_json
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
@@ -105,7 +105,7 @@ def test_each_bad_record_gets_its_own_rejection_and_the_rest_go_on(fleet):
         return b"key", value, fleet.signer.headers(value or b"")
 
     def fields(**changes):
-        return candidate_record(candidate(**changes))[1]
+        return candidate_json(candidate(**changes))
 
     stranger = Signer.from_seed(bytes(32))
     records = [
@@ -151,7 +151,7 @@ def test_a_worker_speaks_tls_and_sasl_takes_unsigned_claims_and_reports_on_itsel
         wrong = memvet("publish", file, *fleet.options, *secure, "--kafka-password", "wrong", status=1)
         assert "credentials" in wrong.stderr
         unsigned = [candidate(source="system", value=1), candidate(tenant_id="another")]
-        fleet.send((*candidate_record(one), []) for one in unsigned)
+        fleet.send((None, candidate_json(one), []) for one in unsigned)
         fleet.await_decisions(5)
 
         assert sorted((one.writer, one.tier) for one in fleet.gate.memories()) == [

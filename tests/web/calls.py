@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from memvet.formats.export_lines import ExportReader
 from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.writer import OPERATOR
+from memvet.services.access import sealing
 from memvet.services.admission import budgets
+from memvet.services.runtime.principal import operator
 from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
 from tests.web.scene import REASON, SECRET, TEXT, WRITER
@@ -56,6 +58,14 @@ def await_decision(tenant, name):
 def get_decision(tenant, name):
     made = tenant.admit(writer=_writer(name))
     return Call(lambda got: got == made.model_dump(mode="json"), {"decision_id": made.decision_id})
+
+
+def get_sealing_key(tenant, name):
+    return Call(
+        lambda got: (
+            got == sealing.get_sealing_key(tenant.site.deployment, operator(), tenant.name).model_dump()
+        )
+    )
 
 
 def reserve(tenant, name):
@@ -162,6 +172,11 @@ def reject(tenant, name):
 def list_rejections(tenant, name):
     assert tenant.rejection_id
     return Call(lambda got: "My password" in got["items"][0]["text"] and SECRET not in str(got))
+
+
+def get_case(tenant, name):
+    ids = {"decision_id": tenant.rejection_id}
+    return Call(lambda got: "My password" in got["text"] and SECRET not in str(got), ids)
 
 
 def mark_rejection(tenant, name):

@@ -260,3 +260,15 @@ def test_while_the_ledger_is_down_requests_are_told_to_retry(make_gate, private_
     private_postgres.start()
     assert site.http.get("/readyz").status_code == 200
     assert ok(operator.post("/v1/candidates", tenant.candidate(subject_id=SUBJECT)))["outcome"] == "admitted"
+
+
+def test_a_traceparent_header_stays_with_each_decision(tenant):
+    trace, writer = f"00-{'ab' * 16}-{'cd' * 8}-01", tenant.bearer("writer")
+
+    def sent(path, body, header):
+        return ok(writer.send("POST", path, json=body, headers={"traceparent": header}))
+
+    assert sent("/v1/candidates", tenant.candidate(), trace)["traceparent"] == trace
+    assert sent("/v1/candidates", tenant.candidate(), "user-4")["traceparent"] is None
+    (made,) = sent("/v1/candidates/batch", {"candidates": [tenant.candidate()]}, trace)["decisions"]
+    assert ok(writer.get(f"decisions/{made['decision_id']}"))["traceparent"] == trace

@@ -171,7 +171,8 @@ def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another
     [
         route
         for route in ROUTES
-        if route.name not in ("reserve", "release_reservation", "get_identity", "approve", "decline")
+        if route.name
+        not in ("reserve", "release_reservation", "get_sealing_key", "get_identity", "approve", "decline")
     ]
 )
 def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):

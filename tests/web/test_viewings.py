@@ -50,3 +50,12 @@ def test_a_memorys_page_leaves_out_the_writes_of_other_purposes(gate, tenant):
     assert page(tenant, f"/memories/{memory_id}", purposes=[PURPOSE]).count("fraud-list") < page(
         tenant, f"/memories/{memory_id}"
     ).count("fraud-list")
+
+
+def test_a_held_record_is_read_by_its_id_within_the_tokens_purposes_and_logged(gate, tenant):
+    path = f"decisions/{tenant.item_id}/content"
+    assert tenant.bearer("auditor", purposes=["billing"]).get(path).status_code == 403
+    assert "window seat" in ok(tenant.bearer("auditor", purposes=[PURPOSE]).get(path))["text"]
+    assert last_viewed(gate) == {tenant.item_id}
+    ok(tenant.bearer("reviewer").post(f"queue/{tenant.item_id}/release", {"reason": "Read it"}))
+    assert tenant.bearer("auditor").get(path).status_code == 404

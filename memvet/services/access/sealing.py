@@ -9,7 +9,7 @@ from memvet.errors import Denied, Unavailable
 from memvet.formats.sealing import Opener
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.token import WRITERS
-from memvet.schemas.vocabulary import NO_TENANT
+from memvet.schemas.vocabulary import ANY, NO_TENANT
 from memvet.schemas.writer import SealingKey
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -40,10 +40,10 @@ def opener_of(tx: Transaction) -> Opener:
     return Opener(seed)
 
 
-def get_sealing_key(deployment: Deployment, principal: Principal) -> SealingKey:
-    """Give what a writer needs to seal. With it, a reader of the topic could test a guess at a record's key."""
-    principal.require(WRITERS)
+def get_sealing_key(deployment: Deployment, principal: Principal, tenant: str | None = None) -> SealingKey:
+    """Give what a writer needs to seal, in one tenant or in all. It lets a reader of the topic test a guess."""
+    principal.require(WRITERS, tenant or ANY)
     if principal.subject_id:
         raise Denied("A token for one subject writes over HTTP, not through Kafka.", code="subject")
     with deployment.read() as tx:
-        return opener_of(tx).sealing_key
+        return opener_of(tx).sealing_key(tenant)

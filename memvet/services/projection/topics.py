@@ -146,7 +146,7 @@ def _records(tx: Transaction, items: list[outbox.Item]) -> Iterator[Outgoing]:
             )
 
 
-def _headers(submission: Submission, event: str) -> list[tuple[str, bytes]]:
+def _headers(submission: Submission, event: str | None) -> list[tuple[str, bytes]]:
     headers = {
         "memvet-tenant": submission.tenant,
         "memvet-decision-id": submission.id,

@@ -144,6 +144,19 @@ def list_rejections(
     return page
 
 
+def get_case(deployment: Deployment, principal: Principal, tenant: str, decision_id: str) -> Case:
+    """Show what is kept of a held or rejected candidate."""
+    principal.require(AUDITORS, tenant)
+    with deployment.read() as tx:
+        submission = owned(tx, Submission, tenant, decision_id)
+        principal.require_purposes(submission.purposes)
+        if submission.outcome == "admitted" or submission.provenance is None:
+            raise NotFound("This candidate is admitted or erased, so nothing of it is kept for review.")
+        case, what = case_view(tx, submission), "rejections" if submission.outcome == "rejected" else "queue"
+    principal.log_viewing(deployment, tenant, what, [decision_id])
+    return case
+
+
 def get_decision(deployment: Deployment, principal: Principal, tenant: str, decision_id: str) -> Decision:
     """Give a decision as it stands. A writer sees only its own."""
     principal.require(("writer", *AUDITORS), tenant)

@@ -53,6 +53,12 @@ def list_rejections(
     )
 
 
+@router.get("/decisions/{decision_id}/content", openapi_extra=open_to(*AUDITORS))
+def get_case(caller: Calling, tenant: TenantId, decision_id: Label) -> Case:
+    """A held candidate, or a rejection's redacted excerpt, by the id that the topics give."""
+    return queue.get_case(*caller, tenant, decision_id)
+
+
 @router.post("/rejections/{decision_id}/mark", openapi_extra=open_to(*REVIEWERS))
 def mark_rejection(caller: Calling, tenant: TenantId, decision_id: Label, request: MarkRequest) -> Case:
     """Note that a rejection was wrong. It admits nothing."""

@@ -9,12 +9,15 @@ from starlette.concurrency import run_in_threadpool
 
 from memvet.errors import NotFound, Unavailable
 from memvet.formats.records import parse_record
+from memvet.formats.tracing import TRACEPARENT, valid_traceparent
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision, DecisionBatch
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.token import AUDITORS, WRITERS
 from memvet.schemas.vocabulary import Label, TenantId
+from memvet.schemas.writer import SealingKey
+from memvet.services.access import sealing
 from memvet.services.access.writers import writer_of
 from memvet.services.admission import budgets, conversations
 from memvet.services.admission.admit import admit_records
@@ -37,23 +40,30 @@ async def _raw_body(request: Request) -> bytes:
 RawBody = Annotated[bytes, Depends(_raw_body)]
 
 
+async def _traceparent(request: Request) -> str | None:
+    return valid_traceparent(",".join(request.headers.getlist(TRACEPARENT)))  # Two of them are not valid.
+
+
+Traceparent = Annotated[str | None, Depends(_traceparent)]
+
+
 def _documented_as(model: str) -> dict[str, Any]:
     schema = {"$ref": f"#/components/schemas/{model}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 @router.post("/candidates", openapi_extra=open_to(*WRITERS) | _documented_as("Candidate"))
-def admit(caller: Calling, body: RawBody) -> Decision:
+def admit(caller: Calling, body: RawBody, traceparent: Traceparent) -> Decision:
     """Decide one candidate. One that is broken, or beyond the token's bounds, gets a rejection."""
-    return _decide(caller, [parse_record(body, "request")])[0]
+    return _decide(caller, [parse_record(body, "request")], traceparent)[0]
 
 
 @router.post(
     "/candidates/batch", openapi_extra=open_to(*WRITERS, most_mib=9) | _documented_as("CandidateBatch")
 )
-def admit_batch(caller: Calling, body: RawBody) -> DecisionBatch:
+def admit_batch(caller: Calling, body: RawBody, traceparent: Traceparent) -> DecisionBatch:
     """Decide candidates in order, in one transaction."""
-    return DecisionBatch(decisions=_decide(caller, batch_records(body)))
+    return DecisionBatch(decisions=_decide(caller, batch_records(body), traceparent))
 
 
 @router.post("/conversations/prepare", openapi_extra=open_to(*WRITERS, most_mib=4))
@@ -85,6 +95,12 @@ def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decis
     return queue.get_decision(*caller, tenant, decision_id)
 
 
+@router.get(f"{IN_TENANT}/sealing-key", openapi_extra=open_to(*WRITERS))
+def get_sealing_key(caller: Calling, tenant: TenantId) -> SealingKey:
+    """What a writer needs to seal its Kafka records."""
+    return sealing.get_sealing_key(*caller, tenant)
+
+
 @router.post("/reservations", openapi_extra=open_to(*WRITERS))
 def reserve(caller: Calling, request: BudgetRequest) -> Reservation:
     """Set risk points aside for writes to come."""
@@ -102,9 +118,9 @@ def release_reservation(caller: Calling, tenant: TenantId, reservation_id: Label
     budgets.release_reservation(caller.deployment, writer_of(*caller), tenant, reservation_id)
 
 
-def _decide(caller: Caller, records: list[RawRecord]) -> list[Decision]:
+def _decide(caller: Caller, records: list[RawRecord], traceparent: str | None) -> list[Decision]:
     return [
         decision
-        for batch in admit_records(caller.deployment, records, writer_of(*caller))
+        for batch in admit_records(caller.deployment, records, writer_of(*caller), traceparent=traceparent)
         for decision in batch
     ]

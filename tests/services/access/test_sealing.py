@@ -1,5 +1,8 @@
 """Sealed records and their trace, from the topic's bytes to the decision."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from memvet.errors import Denied, InvalidInput
@@ -13,6 +16,7 @@ from memvet.services.access.sealing import get_sealing_key
 from memvet.services.access.writers import Message, register_writers, verify_signatures
 from memvet.services.admission.admit import admit
 from memvet.services.admission.replay import replay_batch
+from memvet.services.custody.backup import back_up, restore_backup
 from memvet.services.custody.keys import retire_master_keys, rotate_master_key
 from memvet.services.review.queue import get_decision
 from memvet.services.runtime.principal import operator
@@ -58,13 +62,17 @@ def test_a_key_follows_the_subject_and_needs_the_secret(gate, make_gate):
 
     ours = key(sealer(gate), subject_id="zoé")
     assert key(sealer(gate, HELPDESK), subject_id=" zoe\u0301") == ours
+    own, other = (
+        Sealer(get_sealing_key(gate.deployment, operator(), name), BOOKING) for name in (TENANT, "other")
+    )
+    assert key(own, subject_id="zoé") == ours != key(other, subject_id="zoé")
     assert key(sealer(gate), subject_id="zoe") != ours != key(sealer(make_gate("other")), subject_id="zoé")
 
 
 def test_a_record_that_does_not_open_is_rejected_and_the_rest_go_on(gate):
     register(gate), register(gate, "helpdesk", HELPDESK)
     _, value, _ = sealer(gate).record(candidate())
-    _, foreign, _ = Sealer(Opener(bytes(64)).sealing_key, BOOKING).record(candidate())
+    _, foreign, _ = Sealer(Opener(bytes(64)).sealing_key(), BOOKING).record(candidate())
     damaged = [value[:4], value[:20], value[:12] + bytes(32) + value[44:], value[:-1], foreign]
     *refused, copied, sound = decide(
         gate, *(message(gate, bad) for bad in damaged), message(gate, value, HELPDESK), message(gate, value)
@@ -111,8 +119,21 @@ def test_a_retired_operator_key_is_good_only_for_what_kafka_had_before(gate):
     assert [codes(made) for made in decide(gate, before, after)] == [[], ["auth.unknown_key"]]
 
 
-@pytest.mark.parametrize("bearer", [{"role": "reader"}, {"role": "writer", "subject_id": SUBJECT}])
-def test_only_a_writer_for_all_subjects_gets_the_sealing_key(gate, bearer):
+def test_a_backup_from_before_the_sealing_key_takes_the_one_in_place(gate, tmp_path, real_model):
+    known = get_sealing_key(gate.deployment, operator())
+    back_up(gate.deployment, backup := tmp_path / "backup", "dpo")
+    with closing(sqlite3.connect(backup)) as older, older:
+        assert older.execute("DELETE FROM meta WHERE name = 'sealing_key'").rowcount == 1
+    gate.close()
+    restore_backup(gate.settings, backup, "dpo", replace=True)
+    gate.reopen()
+    assert get_sealing_key(gate.deployment, operator()) == known
+
+
+@pytest.mark.parametrize(
+    "bearer", [{"role": "reader"}, {"tenants": (TENANT,)}, {"role": "writer", "subject_id": SUBJECT}]
+)
+def test_only_a_writer_for_everybody_gets_the_key_for_everybody(gate, bearer):
     with pytest.raises(Denied):
         get_sealing_key(gate.deployment, operator().model_copy(update=bearer))
 

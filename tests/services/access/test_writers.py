@@ -1,7 +1,7 @@
 import pytest
 
 from memvet.errors import InvalidInput, Refused
-from memvet.formats.kafka import candidate_record
+from memvet.formats.records import candidate_json
 from memvet.formats.signing import Signer
 from memvet.schemas.writer import FleetWriter, unsigned_writer
 from memvet.services.access.writers import (
@@ -23,7 +23,7 @@ def register(gate, name="booking", signer=BOOKING, **bounds):
 
 
 def send(gate, fields, signer=BOOKING, unsigned=None, headers=None):
-    _, value = candidate_record(fields)
+    value = candidate_json(fields)
     headers = headers or dict(signer.headers(value) if signer else ())
     message = Message("offset 0", value, headers, gate.deployment.now())
     return admit(gate.deployment, verify_signatures(gate.deployment, [message], unsigned))[0]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from memvet.formats.kafka import candidate_record
-from memvet.formats.records import parse_record
+from memvet.formats.records import candidate_json, parse_record
 from memvet.schemas.recall import AuthorityRequest
 from memvet.schemas.writer import OPERATOR, Writer
 from memvet.services.admission.admit import admit
@@ -77,7 +76,7 @@ def test_a_retry_under_its_own_id_gets_its_decision_and_hears_that_the_memory_en
 def test_the_brokers_redelivery_of_one_offset_adds_no_decision(gate):
     arrivals = [
         Arrival(
-            parse_record(candidate_record(may_charge(value))[1], f"offset {value}"),
+            parse_record(candidate_json(may_charge(value)), f"offset {value}"),
             OPERATOR,
             gate.deployment.now(),
         )

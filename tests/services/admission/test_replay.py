@@ -5,8 +5,7 @@ import json
 
 import pytest
 
-from memvet.formats.kafka import candidate_record
-from memvet.formats.records import parse_record
+from memvet.formats.records import candidate_json, parse_record
 from memvet.records import Submission
 from memvet.schemas.raw import RawRecord
 from memvet.schemas.writer import OPERATOR, Writer
@@ -26,7 +25,7 @@ BARS_ORCHIDS = {"detection": {"terms": [{"kind": "secret", "label": "codename", 
 
 def arrive(gate, *rows):
     arrivals = [
-        Arrival(parse_record(candidate_record(row)[1], f"offset {number}"), OPERATOR, gate.deployment.now())
+        Arrival(parse_record(candidate_json(row), f"offset {number}"), OPERATOR, gate.deployment.now())
         for number, row in enumerate(rows)
     ]
     return arrivals, admit(gate.deployment, arrivals)

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from memvet.errors import Denied, InvalidInput, Refused
-from memvet.formats.kafka import candidate_record
-from memvet.formats.records import parse_record
+from memvet.formats.records import candidate_json, parse_record
 from memvet.formats.signing import Signer
 from memvet.schemas.writer import OPERATOR, FleetWriter, Writer
 from memvet.services.access.tokens import identify, issue_token
@@ -107,9 +106,7 @@ def test_it_stays_away_through_a_restore_and_a_replay(gate, tmp_path, how, backu
     restore(gate, tmp_path / "backup", lose_ledger=True)
     assert WORDS not in in_use(gate)
     gate.admit_all([ROW])
-    replay_batch(
-        gate.deployment, [Arrival(parse_record(candidate_record(ROW)[1], "x"), OPERATOR, 0)], REVIEWER
-    )
+    replay_batch(gate.deployment, [Arrival(parse_record(candidate_json(ROW), "x"), OPERATOR, 0)], REVIEWER)
     assert WORDS not in in_use(gate) and "Prefers aisle seats" in in_use(gate)
 
 
@@ -239,7 +236,7 @@ def flood(any_gate):
     since = any_gate.now()
     rows = [candidate(f"Has visited island number {n}") for n in range(8)]
     arrivals = [
-        Arrival(parse_record(candidate_record(row)[1], "x"), BOT, any_gate.deployment.now()) for row in rows
+        Arrival(parse_record(candidate_json(row), "x"), BOT, any_gate.deployment.now()) for row in rows
     ]
     # The last two are still on their way when the flood is rolled back.
     assert [one.outcome for one in admit(any_gate.deployment, arrivals[:6])] == ["admitted"] * 3 + [
