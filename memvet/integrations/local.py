@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from os import PathLike
 from typing import Any, TypeVar
@@ -86,19 +88,32 @@ class LocalStores:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
         self._upkeep = Upkeep(deployment)
+        # Of their own, since waiting writes may fill the event loop's few threads.
+        self.readers = ThreadPoolExecutor(thread_name_prefix="recall")
+        self._sweeper = ThreadPoolExecutor(1, thread_name_prefix="sweep")
+        self._sweep: Future[None] | None = None
 
     def client(self, writer: Principal | str | None, tenant_id: str, purpose: str) -> AsyncClient:
         """Make a client. Closing it closes the deployment."""
         return AsyncClient.over(LocalTransport(self, writer), tenant_id, purpose)
 
     @contextmanager
-    def in_use(self) -> Iterator[Deployment]:
+    def in_use(self, *, reading: bool = False) -> Iterator[Deployment]:
+        """It sweeps too, since an embedded store may have no worker. A sweep writes, so no read waits for one."""
         with self.deployment.index_handle.in_use():
-            self._upkeep.sweep_if_due()  # An embedded store may have no worker to do it.
+            if not reading:
+                self._upkeep.sweep_if_due()
+            elif self._upkeep.is_due and (self._sweep is None or self._sweep.done()):
+                self._sweep = self._sweeper.submit(self._sweep_aside)
             yield self.deployment
 
     def close(self) -> None:
+        wait([self._sweep] if self._sweep else [])
         self.deployment.close()
+
+    def _sweep_aside(self) -> None:
+        with self.deployment.index_handle.in_use():
+            self._upkeep.sweep_if_due()  # If it fails it stays due, and the next write reports that.
 
 
 class LocalTransport:
@@ -134,16 +149,16 @@ class LocalTransport:
             served = recall_through_server(deployment.settings, by.require_reader(request), by.name)
             return served or recall(deployment, by, request, wait=_INDEX_WAIT_SECONDS)
 
-        return await self._run(answer, request.tenant_id)
+        return await self._run(answer, request.tenant_id, reading=True)
 
     async def page(self, request: ListRequest) -> Listing:
-        return await self._run(partial(list_current, request=request), request.tenant_id)
+        return await self._run(partial(list_current, request=request), request.tenant_id, reading=True)
 
     async def get(self, request: MemoryRequest) -> Recall:
-        return await self._run(partial(get_current, request=request), request.tenant_id)
+        return await self._run(partial(get_current, request=request), request.tenant_id, reading=True)
 
     async def history(self, request: MemoryRequest) -> Recall:
-        return await self._run(partial(history, request=request), request.tenant_id)
+        return await self._run(partial(history, request=request), request.tenant_id, reading=True)
 
     async def check_copies(self, request: CopiesRequest) -> Copies:
         return await self._run(partial(check_copies, request=request), request.tenant_id)
@@ -156,7 +171,7 @@ class LocalTransport:
 
     async def authorize(self, request: AuthorityRequest) -> Authority:
         return await self._run(
-            lambda deployment, by: may_authorize(deployment, by, request), request.tenant_id
+            lambda deployment, by: may_authorize(deployment, by, request), request.tenant_id, reading=True
         )
 
     async def record_action(self, request: ActionRequest) -> Action:
@@ -184,9 +199,9 @@ class LocalTransport:
         self.stores.close()
 
     @contextmanager
-    def acting(self, tenant: str) -> Iterator[tuple[Deployment, Principal]]:
+    def acting(self, tenant: str, *, reading: bool = False) -> Iterator[tuple[Deployment, Principal]]:
         """Look the writer up for each call, so that its revocation holds at once."""
-        with self.stores.in_use() as deployment:
+        with self.stores.in_use(reading=reading) as deployment:
             principal = self._principal(deployment)
             principal.require(READERS, tenant)
             yield deployment, principal
@@ -195,9 +210,12 @@ class LocalTransport:
         writer = self._writer
         return writer if isinstance(writer, Principal) else local_principal(deployment, writer)
 
-    async def _run(self, work: Callable[[Deployment, Principal], R], tenant: str) -> R:
+    async def _run(
+        self, work: Callable[[Deployment, Principal], R], tenant: str, *, reading: bool = False
+    ) -> R:
         def act() -> R:
-            with self.acting(tenant) as caller:
+            with self.acting(tenant, reading=reading) as caller:
                 return work(*caller)
 
-        return await asyncio.to_thread(act)
+        threads = self.stores.readers if reading else None
+        return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, act)

@@ -36,8 +36,12 @@ class Upkeep:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._sweep_at = deployment, 0.0
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._sweep_at
+
     def sweep_if_due(self) -> None:
-        if time.monotonic() >= self._sweep_at:
+        if self.is_due:
             sweep(self._deployment, most_rounds=_SWEEP_ROUNDS)
             self._sweep_at = time.monotonic() + _SWEEP_SECONDS
 

@@ -31,8 +31,8 @@ class PassageId(NamedTuple):
     @classmethod
     def of(cls, record: Any) -> "PassageId":
         """Of a point as Qdrant gives it."""
-        payload = record.payload or {}
-        return cls(payload.get(MEMORY) or str(record.id), payload.get(NUMBER, 0))
+        payload = record.payload
+        return cls(payload[MEMORY], payload[NUMBER]) if payload and MEMORY in payload else cls(str(record.id))
 
     @property
     def point_id(self) -> str:

@@ -1,5 +1,6 @@
 """The ASGI application, and its OpenAPI document."""
 
+import asyncio
 import warnings
 from typing import Any
 
@@ -15,7 +16,7 @@ from memvet.web.access_log import AccessLog
 from memvet.web.bodies import MIB
 from memvet.web.console.visit import missing_page
 from memvet.web.errors import answer_to
-from memvet.web.guard import RateLimit
+from memvet.web.guard import OTHER_CALLS, RateLimit
 from memvet.web.models import CandidateBatch
 from memvet.web.options import Options
 from memvet.web.routes import (
@@ -57,6 +58,7 @@ def monitoring_app(deployment: Deployment, options: Options) -> FastAPI:
 def _attached(app: FastAPI, deployment: Deployment, options: Options) -> FastAPI:
     app.state.deployment, app.state.options = deployment, options
     app.state.refusals = Refusals(deployment)
+    app.state.turns = asyncio.Semaphore(OTHER_CALLS)
     app.state.rate_limit = RateLimit(options.requests_per_minute)
     return app
 

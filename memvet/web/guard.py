@@ -1,9 +1,11 @@
 """What every route of the API passes before its body is read: token, rate limit, role and tenant."""
 
+import inspect
 import math
 import sys
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,6 +29,9 @@ from memvet.web.errors import DOCUMENTED, answer_to
 # A tenant's name may hold a slash.
 IN_TENANT = "/tenants/{tenant:path}"
 
+# Of the 40 threads and 45 connections, at two for a write. The rest stay free for recalls, whatever else waits.
+OTHER_CALLS = 16
+_RECALLS = ("/v1/recall", "/v1/authorize")
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
@@ -97,6 +102,7 @@ class _GuardedRoute(APIRoute):
         handle = super().get_route_handler()
         rules = self.openapi_extra or {}
         roles = rules["x-roles"]  # A route that names none stops the application from loading.
+        takes_a_turn = not (self.path.startswith(_RECALLS) or inspect.iscoroutinefunction(self.endpoint))
 
         async def guarded(request: Request) -> Response:
             try:
@@ -106,7 +112,11 @@ class _GuardedRoute(APIRoute):
                 if request.scope["query_string"] and not self.dependant.query_params:
                     # Or `?dry_run=true` would be passed over, and the removal be real.
                     raise HTTPException(422, "query: this route takes none.")
-                response = await handle(LimitedRequest(request, rules["x-max-body-bytes"]))
+                limited = LimitedRequest(request, rules["x-max-body-bytes"])
+                if takes_a_turn:
+                    await limited.body()  # First, so that a slow upload holds no turn.
+                async with request.app.state.turns if takes_a_turn else nullcontext():
+                    response = await handle(limited)
             except Exception as error:
                 response = answer_to(error)
             response.headers.update(_HEADERS)

@@ -32,7 +32,10 @@ _CHILDREN = select(lineage.c.submission_id).where(among(lineage.c.parent_id))
 _RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
 _RECALLED = _RECALLS.limit(1)
 _PINNED = select(memories.c.id).where(among(memories.c.owner), memories.c.pinned == true())
-_OCCASIONS = select(memories.c.id, memories.c.observed_at, memories.c.created_at).where(among(memories.c.id))
+_STATUSES = select(memories.c.id, memories.c.status).where(among(memories.c.id))
+_OCCASIONS = select(memories.c.id, memories.c.observed_at).where(
+    among(memories.c.id), memories.c.observed_at != memories.c.created_at
+)
 
 
 def link_to_parents(tx: Transaction, submission: Submission) -> None:
@@ -128,14 +131,12 @@ def _have_memories(count: int) -> Select[Any]:
 
 
 def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
-    wanted = select(memories.c.id, memories.c.status).where(among(memories.c.id, memory_ids))
-    return dict(tx.connection.execute(wanted).all())
+    return dict(tx.connection.execute(_STATUSES, {"id": list(memory_ids)}).all())
 
 
 def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
     """Give when each memory was observed, for those whose writer said so."""
-    rows = tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)})
-    return {memory_id: observed for memory_id, observed, created in rows if observed != created}
+    return {row[0]: row[1] for row in tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)}).all()}
 
 
 def past_states(tx: Transaction, memory_ids: Iterable[str]) -> dict[str, list[dict[str, Any]]]:

@@ -200,6 +200,7 @@ def _drain_round(
                 queue_again(deployment, vectors)
             queue_again(deployment, refused, refused=True)
     if any(item.removal_id for item in items):
+        handle.recent_vectors.clear()
         confirm_removals(deployment)
     if len(refused) == _CLAIM:
         raise Unavailable("The index refuses every memory. The log says why.")

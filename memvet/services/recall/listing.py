@@ -11,14 +11,14 @@ from memvet.records import MemoryRecord
 from memvet.schemas.recall import Listing, ListRequest, MemoryRequest, Recall
 from memvet.services.lifecycle.paging import cut_page
 from memvet.services.lifecycle.versions import versions_of
-from memvet.services.recall.reader import Reading, check_reader, read_governed
+from memvet.services.recall.reader import Reading, read_governed
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
 
 def list_current(deployment: Deployment, principal: Principal, request: ListRequest) -> Listing:
     """Give a page of all that this reader may see and that passes the filters, oldest first."""
-    request = check_reader(deployment, principal, request)
+    request = principal.require_reader(request)
 
     def read(tx: Transaction, reading: Reading) -> Listing:
 
@@ -38,7 +38,7 @@ def list_current(deployment: Deployment, principal: Principal, request: ListRequ
 
 def get_current(deployment: Deployment, principal: Principal, request: MemoryRequest) -> Recall:
     """Give one memory, if a recall by this reader could."""
-    request = check_reader(deployment, principal, request)
+    request = principal.require_reader(request)
 
     def read(tx: Transaction, reading: Reading) -> Recall:
         memories = reading.views(reading.visible([request.memory_id]), {})
@@ -50,7 +50,7 @@ def get_current(deployment: Deployment, principal: Principal, request: MemoryReq
 
 def history(deployment: Deployment, principal: Principal, request: MemoryRequest) -> Recall:
     """Give the versions of a memory that are, or were, open to this reader, oldest first."""
-    request = check_reader(deployment, principal, request)
+    request = principal.require_reader(request)
 
     def read(tx: Transaction, reading: Reading) -> Recall:
 

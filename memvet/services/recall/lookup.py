@@ -8,7 +8,6 @@ from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memvet.errors import Unavailable
 from memvet.gate.visibility import is_visible
@@ -21,7 +20,7 @@ from memvet.services.projection.points import Indexable, embed_lacking, read_ind
 from memvet.services.recall.reader import Reading
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.index_handle import Opened
-from memvet.sinks.index import PassageId, PointsRefused
+from memvet.sinks.index import Hit, PassageId, PointsRefused
 
 if TYPE_CHECKING:
     from memvet.classifiers.embedding import Embedder, Vectors
@@ -31,6 +30,9 @@ V = TypeVar("V")
 
 # A recall scores so many waiting changes itself. Beyond that, it is quicker to put them in the index.
 _MOST_WAITING, _MOST_TO_EMBED = 1024, 64
+# Reading vectors from the index costs more than the search, and a conversation asks for the same ones.
+_MOST_RECENT = 10_000
+_SAME_SCORE = 1e-5
 
 
 class Query(NamedTuple):
@@ -39,13 +41,14 @@ class Query(NamedTuple):
     opened: Opened
     embedder: "Embedder"
     meaning: "Vectors"
+    recent: dict[PassageId, "Vectors"]
 
 
 def searching(deployment: Deployment, text: str, read: Callable[[Query], R], *, wait: float = 0) -> R:
     """Embed a query and call `read`. Again, if the index was switched, lost, or far behind for this reader."""
 
     def attempt(opened: Opened, embedder: "Embedder") -> R:
-        query = Query(opened, embedder, embedder.embed_query(text))
+        query = Query(opened, embedder, embedder.embed_query(text), deployment.index_handle.recent_vectors)
         return catching_up(deployment, lambda: read(query))
 
     return deployment.index_handle.search(attempt, wait=wait)
@@ -55,7 +58,7 @@ class Lookup:
     """Lives for one transaction, as the keys of its rotations do."""
 
     def __init__(self, tx: Transaction, reading: Reading, query: Query) -> None:
-        (self._index, state), self._meaning = query.opened, query.meaning
+        (self._index, state), self._meaning, self._recent = query.opened, query.meaning, query.recent
         if not state.is_like(index_state.from_meta(tx.meta)):
             raise Unavailable("The index has been replaced. Try again.")
         owners = owners_in_use(tx, reading.audience.any_of["owner"])
@@ -67,7 +70,7 @@ class Lookup:
         self._meanings = {
             owner: rotation.apply(self._meaning).tolist() for owner, rotation in self._rotations.items()
         }
-        self._owners: dict[PassageId, str] = {}
+        self._hits: dict[PassageId, Hit] = {}
         # Before any search: a change leaves the outbox only once the index has it.
         self._changed, waiting = _waiting(tx, owners, reading.audience, state.digest)
         _each(waiting, lambda some: embed_lacking(some, lambda: query.embedder))
@@ -81,7 +84,7 @@ class Lookup:
     def nearest(self, audience: Audience, limit: int) -> dict[PassageId, float]:
         """Give the cosines of the nearest passages, best first."""
         hits = self._index.nearest(self._meanings, self._settled(audience), limit) if self._meanings else []
-        self._owners.update((hit.id, hit.owner) for hit in hits)
+        self._hits.update((hit.id, hit) for hit in hits)
         cosines = {name: float(self._waiting[name][0] @ self._meaning) for name in self._waiting_in(audience)}
         return _best({hit.id: hit.score for hit in hits} | cosines, limit)
 
@@ -89,7 +92,7 @@ class Lookup:
         """Give BM25 scores. For a waiting passage, a word's rarity is estimated from the other waiting ones."""
         scores = self._index.matching(words, self._settled(audience), limit)
         holding = Counter(word for _, own in self._waiting.values() for word in words.keys() & own.keys())
-        total = len(self._waiting) + len(self._owners)
+        total = len(self._waiting) + len(self._hits)
         rarity = {word: math.log((total + 1) / (count + 0.5)) for word, count in holding.items()}
         for name in self._waiting_in(audience):
             own = self._waiting[name][1]
@@ -99,18 +102,21 @@ class Lookup:
 
     def overlaps(self, passages: Sequence[PassageId]) -> dict[PassageId, float]:
         """Give each passage's dot product with their mean. They must have come from `nearest`."""
-        stored = self._index.vectors([name for name in passages if name not in self._waiting])
         waiting = {name: self._waiting[name][0] for name in passages if name in self._waiting}
         by_owner = defaultdict(list)
-        for name in stored:
-            by_owner[self._owners[name]].append(name)
-        rows = {owner: self._matrix([stored[name] for name in names]) for owner, names in by_owner.items()}
-        sums = [self._rotations[owner].undo(own.sum(axis=0)) for owner, own in rows.items()]
-        mean = np.sum([*sums, *waiting.values()], axis=0) / max(1, len(stored) + len(waiting))
-        overlaps = {name: float(vector @ mean) for name, vector in waiting.items()}
-        for owner, own in rows.items():
-            products = own @ self._rotations[owner].apply(mean).astype(np.float32)
-            overlaps.update(zip(by_owner[owner], products.tolist(), strict=True))
+        for hit in filter(None, map(self._hits.get, passages)):
+            by_owner[hit.owner].append(hit)
+        rows = {owner: self._stored(hits, self._meanings[owner]) for owner, hits in by_owner.items()}
+        if len(rows) == 1 and not waiting:  # One rotation leaves every product as it is.
+            means = {owner: own.mean(axis=0) for owner, own in rows.items()}
+            overlaps = {}
+        else:
+            sums = [self._rotations[owner].undo(own.sum(axis=0)) for owner, own in rows.items()]
+            mean = np.sum([*sums, *waiting.values()], axis=0) / len(passages)
+            means = {owner: self._rotations[owner].apply(mean) for owner in rows}
+            overlaps = {name: float(vector @ mean) for name, vector in waiting.items()}
+        for owner, hits in by_owner.items():
+            overlaps.update(zip((hit.id for hit in hits), (rows[owner] @ means[owner]).tolist(), strict=True))
         return overlaps
 
     def cosines(self, owner: str, ids: Sequence[str]) -> dict[str, float]:
@@ -134,10 +140,20 @@ class Lookup:
         wanted = set(self._changed if audience.among is None else audience.among) - set(audience.besides)
         return [name for name in self._waiting if name.memory_id in wanted]
 
-    def _matrix(self, vectors: Sequence[list[float]]) -> NDArray[np.float32]:
-        pack = Struct(f"{len(self._meaning)}f").pack  # Several times as fast as numpy at reading a list.
-        packed = b"".join(pack(*vector) for vector in vectors)
-        return np.frombuffer(packed, np.float32).reshape(len(vectors), -1)
+    def _stored(self, hits: Sequence[Hit], meaning: list[float]) -> "Vectors":
+        """Give one owner's stored vectors. One that has been deleted since the search is zero."""
+        zero = np.zeros(len(meaning), np.float32)
+        rows = np.array([self._recent.get(hit.id, zero) for hit in hits])
+        errors = np.abs(rows @ np.array(meaning, np.float32) - [hit.score for hit in hits])
+        if stale := np.flatnonzero((errors > _SAME_SCORE) | ~rows.any(axis=1)).tolist():
+            if len(self._recent) > _MOST_RECENT:
+                self._recent.clear()
+            fetched = self._index.vectors([hits[row].id for row in stale])
+            pack = Struct(f"{len(meaning)}f").pack  # Several times as fast as numpy at reading a list.
+            for row in stale:
+                vector = fetched.get(name := hits[row].id)
+                rows[row] = self._recent[name] = np.frombuffer(pack(*vector), np.float32) if vector else zero
+        return rows
 
 
 def _waiting(

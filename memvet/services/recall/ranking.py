@@ -1,6 +1,7 @@
 """One order from the searches by meaning and by words, and from a reranker. `benchmarks/recall.py` measures it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -50,10 +51,9 @@ def matches(
         return []
     spread, ids = 1 - query.baseline, list(cosines)
     by_meaning = likeness = {name: (cosine - query.baseline) / spread for name, cosine in cosines.items()}
-    if len(ids) >= _FEWEST_FOR_COMMON and (overlaps := overlaps_of(ids)):
-        usual = fmean(overlaps.values())
+    if len(ids) >= _FEWEST_FOR_COMMON and (usual := fmean((overlaps := overlaps_of(ids)).values())):
         share = _COMMON_SHARE * fmean(cosines.values()) / usual / spread
-        by_meaning = {name: likeness[name] - share * (overlaps.get(name, usual) - usual) for name in ids}
+        by_meaning = {name: likeness[name] - share * (overlaps[name] - usual) for name in ids}
     least_meaning, weight = min(by_meaning.values()), max(query.fluency, _LEAST_FLUENCY)
     least_words = 0 if all_words else min(word_scores.values())
     scored = [
@@ -82,18 +82,18 @@ def reranked(found: Sequence[Match], logits: Mapping[PassageId, float]) -> list[
 
 
 def with_occasions(found: Sequence[Match], observed: Mapping[str, float]) -> list[Match]:
-    """Raise each memory by the best one that was observed at the same moment."""
+    """Raise each memory by the best one that was observed at the same moment. `found` is best first."""
     occasions = [observed.get(match.passage.memory_id, match.passage.memory_id) for match in found]
     best: dict[float | str, float] = {}
     for match, occasion in zip(found, occasions, strict=True):
-        best[occasion] = max(match.score, best.get(occasion, match.score))
+        best.setdefault(occasion, match.score)
     return _best_first(
         [
-            match._replace(score=match.score + _OCCASION_WEIGHT * best[occasion])
-            for match, occasion in zip(found, occasions, strict=True)
+            Match(passage, score + _OCCASION_WEIGHT * best[occasion], likeness)
+            for (passage, score, likeness), occasion in zip(found, occasions, strict=True)
         ]
     )
 
 
 def _best_first(found: Sequence[Match]) -> list[Match]:
-    return sorted(found, key=lambda match: -match.score)
+    return sorted(found, key=attrgetter("score"), reverse=True)

@@ -10,6 +10,7 @@ from memvet.gate import visibility
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
 from memvet.schemas.memory import Memory
+from memvet.schemas.policy import Policy
 from memvet.schemas.recall import Reader
 from memvet.schemas.vocabulary import ANY, Scope
 from memvet.services.admission.budgets import payer_of
@@ -18,7 +19,6 @@ from memvet.services.recall.receipts import Draft, keep_receipt
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
-R = TypeVar("R", bound=Reader)
 A = TypeVar("A")
 
 _KEPT_OF_A_REQUEST = set(Reader.model_fields)
@@ -33,13 +33,8 @@ _FOREIGN = {"tenant_id": ANY, "writer": ANY, "derived_from": []} | dict.fromkeys
 )
 
 
-def check_reader(deployment: Deployment, principal: Principal, reader: R) -> R:
-    """Check the principal's reach, and screen the labels that the receipt will keep. Plain ones load no detector.
-
-    Gives the reader to go on with, which has the subject of a bound token.
-    """
-    reader = principal.require_reader(reader)
-    policy = deployment.policy()
+def _screen_labels(deployment: Deployment, policy: Policy, reader: Reader) -> None:
+    """Screen the labels that the receipt will keep. Plain ones load no detector."""
     for name in _SCREENED:
         if (label := getattr(reader, name)) and (policy.detection.has_own_rules or not is_plain_label(label)):
             findings = deployment.detectors(policy).scan_label(label)
@@ -47,7 +42,6 @@ def check_reader(deployment: Deployment, principal: Principal, reader: R) -> R:
                 raise Unavailable("A detector failed. Try again.")
             if findings:
                 raise InvalidInput(f"{name} holds a credential, or an identity or payment number. Remove it.")
-    return reader
 
 
 def read_governed(
@@ -55,10 +49,11 @@ def read_governed(
 ) -> A:
     """Call `read` on one view of the ledger, which waits for no writer, and then keep the receipt that it left.
 
-    It is called again if a removal has taken one of its memories meanwhile.
+    `reader` is as `principal.require_reader` gave it. `read` is called again if a removal overtakes it.
     """
     while True:
         with deployment.read() as tx:
+            _screen_labels(deployment, tx.policy, reader)
             reading = Reading(tx, reader, principal.name)
             answer = read(tx, reading)
         if reading.receipt is None or keep_receipt(deployment, reading.receipt):
@@ -66,7 +61,7 @@ def read_governed(
 
 
 class Reading:
-    """One reader's look at the memories, once `check_reader` has passed them. `read_governed` makes it."""
+    """One reader's look at the memories. `read_governed` makes it."""
 
     def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
         self._tx, self._reader, self._caller = tx, reader, caller

@@ -19,7 +19,7 @@ from memvet.services.recall import ranking
 from memvet.services.recall.finding import Finder, numbered_passage, passage_texts
 from memvet.services.recall.lookup import Query, searching
 from memvet.services.recall.ranking import Match
-from memvet.services.recall.reader import Reading, check_reader, read_governed
+from memvet.services.recall.reader import Reading, read_governed
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -32,7 +32,7 @@ def recall(
     deployment: Deployment, principal: Principal, request: RecallRequest, *, wait: float = 0
 ) -> Recall:
     """Recall what this reader may see, and leave a receipt in the principal's name."""
-    request = check_reader(deployment, principal, request)
+    request = principal.require_reader(request)
 
     def search(embedded: Query, query: str) -> Recall:
         finder = Finder(embedded, request, query)
@@ -71,7 +71,7 @@ def recall(
 
 def may_authorize(deployment: Deployment, principal: Principal, request: AuthorityRequest) -> Authority:
     """Say whether a memory may authorise an action, by the ledger as it is now, and leave a receipt."""
-    request = check_reader(deployment, principal, request)
+    request = principal.require_reader(request)
 
     def read(tx: Transaction, reading: Reading) -> Authority:
         memories = reading.views(reading.visible([request.memory_id]), {})

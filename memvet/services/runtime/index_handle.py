@@ -12,10 +12,10 @@ from memvet.ledger import index_state, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.index_state import IndexState, Location
 from memvet.schemas.settings import DEFAULT_MODEL
-from memvet.sinks.index import Index, IndexLost, IndexStore
+from memvet.sinks.index import Index, IndexLost, IndexStore, PassageId
 
 if TYPE_CHECKING:
-    from memvet.classifiers.embedding import Embedder
+    from memvet.classifiers.embedding import Embedder, Vectors
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +55,8 @@ class IndexHandle:
         self._index: Index | None = None
         self._location: Location | None = None
         self._searched: Opened | None = None
+        # As the index gave them, still rotated. Whoever uses one checks it against the index's score.
+        self.recent_vectors: dict[PassageId, Vectors] = {}
         self._rebuilding: threading.Thread | None = None
         self._rebuild_at = 0.0
         self._counting = threading.Lock()
@@ -295,6 +297,7 @@ class IndexHandle:
 
     def _close_index(self) -> None:
         index, self._index, self._searched = self._index, None, None
+        self.recent_vectors.clear()
         if index:
             index.close()
 
