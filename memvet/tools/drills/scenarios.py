@@ -227,6 +227,6 @@ SCENARIOS: dict[str, Callable[[Stage], Checks]] = {
     "changed_language": _changed_language,
     "stale_record": _stale_record,
     "removed_source": _removed_source,
-    "paused_source": _paused_writer,
+    "paused_source": _paused_source,
     "legal_hold": _legal_hold,
 }
