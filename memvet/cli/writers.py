@@ -88,6 +88,9 @@ def add(
                 new_key.unlink()
             raise
     _show(registered, json)
+    for writer in registered:
+        if writer.revoked_at:
+            notice(f"{writer.name} is revoked, and was passed over. Take it out of the file.")
     if new_key:
         notice(f"The private key is in {new_key}. memvet keeps no copy.")
 
@@ -120,13 +123,17 @@ def revoke(
     stores: Stores,
     account: Account,
     reason: Annotated[str, typer.Option(help="Why, for the audit log.")] = "no reason given",
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Refuse a writer's records and tokens from now on. `memvet revoke --writer` removes what it wrote."""
+    """Refuse a writer's records and tokens for good. `memvet revoke --writer` removes what it wrote."""
     from memvet.schemas.review import Reasoned
     from memvet.services.access.management import end_writer
 
+    if not yes:
+        notice(f"This is for good. `memvet pause --writer {name}` stops it for now. In a script, add --yes.")
+        typer.confirm(f"Revoke {name}?", abort=True, err=True)
     with account.open(stores, actor) as call:
         _show([call(end_writer, name, Reasoned(reason=reason))], json)
 

@@ -1,6 +1,7 @@
 """Pauses, holds and undos as they are typed."""
 
 import pytest
+import yaml
 
 from memvet.errors import NotFound, Refused
 from tests.harness import SUBJECT, TENANT, json_lines
@@ -53,3 +54,18 @@ def test_an_erasure_says_what_a_hold_keeps_and_overlapping_holds_are_lifted_by_i
     )
     assert "2 kept records destroyed" in typed("legal-hold", "lift", *person).stdout
     assert "(erased)" in typed("holds", "--all", signed=False).stdout
+
+
+def test_revoking_a_writer_asks_first_and_its_fleet_still_registers(typed, tmp_path):
+    def register(ceiling):
+        file = tmp_path / "fleet.yaml"
+        writers = [{"name": name, "tenants": [TENANT], "ceiling": ceiling} for name in ("bot", "helpdesk")]
+        file.write_text(yaml.safe_dump({"writers": writers}))
+        listed = json_lines(typed("writers", "add", "--file", file, "--json", signed=False).stdout)
+        return [(writer["ceiling"], bool(writer["revoked_at"])) for writer in listed]
+
+    register("claim")
+    assert [typed("writers", "revoke", "bot", input=answer).exit_code for answer in ("n\n", "")] == [1, 1]
+    assert register("claim") == [("claim", False)] * 2
+    typed("writers", "revoke", "bot", input="y\n")
+    assert register("stated") == [("claim", True), ("stated", False)]

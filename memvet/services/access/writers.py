@@ -71,6 +71,8 @@ def register_writers(
             record = tx.get(WriterRecord, writer.name) or tx.add(WriterRecord(writer.name, bounds, tx.now))
             check(Writer.model_validate(record.bounds))
             if record.revoked_at is not None:
+                if len(writers) > 1:  # It stays revoked, and must not stop the others' changes.
+                    continue
                 raise Refused(f"The writer {writer.name} is revoked. Register it under a new name.")
             record.bounds = bounds
             if writer.seals is not None:

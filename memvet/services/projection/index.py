@@ -123,6 +123,7 @@ def confirm_removals(deployment: Deployment) -> None:
             for removal in unconfirmed_removals(tx):
                 if removal.id in done:
                     removal.completed_at = tx.now
+                if removal.id in done and not removal.kept:  # Else the lift of its last hold completes it.
                     tx.audit(removal.tenant, "removal_complete", "memvet", removal_id=removal.id)
 
 

@@ -29,8 +29,8 @@ def _holds() -> None:
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("lifted_at", sa.Double()),
     )
-    for name in ("mark", "tenant", "stage"):
-        op.create_index(f"holds_by_{name}", "holds", [name])
+    for columns in (["mark"], ["tenant"], ["stage", "kind"]):
+        op.create_index(f"holds_by_{'_'.join(columns)}", "holds", columns)
     op.create_table(
         "kept",
         sa.Column("id", sa.Text(), primary_key=True),
