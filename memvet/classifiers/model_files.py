@@ -133,8 +133,16 @@ def _snapshot(repository: str, revision: str | None, weights: Sequence[str], nee
             return Path(cached).parent
         offered = list_repo_files(repository, revision=revision)
         chosen = [name for name in weights if name in offered][:1]
-        # The settings come first, so a download that was cut short never passes for whole.
-        for name in (_CONFIG, MODULES, POOLING, PROMPTS, LENGTH, *chosen):
+        # The settings and a graph's external weights come first, so a download that was cut short never passes for whole.
+        for name in (
+            _CONFIG,
+            MODULES,
+            POOLING,
+            PROMPTS,
+            LENGTH,
+            *(f"{name}_data" for name in chosen),
+            *chosen,
+        ):
             if name in offered:
                 hf_hub_download(repository, name, revision=revision)
         return Path(hf_hub_download(repository, TOKENIZER, revision=revision)).parent

@@ -55,4 +55,5 @@ def log_as_json() -> None:
     handler.setFormatter(_JsonLines())
     handler.addFilter(_OncePerWhile())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)  # Or they would stand between the lines as plain text.
     logging.getLogger("memvet").setLevel(logging.INFO)

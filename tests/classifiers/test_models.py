@@ -42,6 +42,21 @@ def test_a_text_has_the_same_vector_alone_and_in_a_batch():
     assert embedder.embed(TEXTS)[0] == pytest.approx(embedder.embed(TEXTS[:1])[0], abs=0.005)
 
 
+def test_a_graph_s_external_weights_are_fetched_before_it(monkeypatch, tmp_path):
+    offered, fetched = ["onnx/model.onnx_data", "onnx/model.onnx", "tokenizer.json"], []
+
+    def download(_, name, revision):
+        fetched.append(name)
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+        return tmp_path / name
+
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda *_, revision: offered)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    find_model("example/large")
+    assert fetched == offered
+
+
 def test_a_model_knows_which_languages_it_reads():
     english, arabic, wolof = "Where does she work?", "أين تعمل هذه الأيام؟", "Ñaata xale la am ci këram?"
     default, small = (embedding.OnnxEmbedder(model).fluency for model in (DEFAULT_MODEL, SMALL_MODEL))

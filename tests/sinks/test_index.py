@@ -2,6 +2,8 @@
 
 import json
 import struct
+import subprocess
+import sys
 import threading
 import uuid
 from contextlib import closing
@@ -297,6 +299,24 @@ def test_deletes_go_first_and_a_refusal_gives_the_server_s_reason(status, said, 
         with closing(client), pytest.raises(Unavailable, match=words) as raised:
             server.ServerIndex(client, "test").apply([point(1)], [name(2)])
     assert (type(raised.value), paths) == (kind, ["delete", "points"])
+
+
+@pytest.mark.parametrize(
+    ("url", "reached"),
+    [("https://localhost", "https://localhost"), ("http://localhost", "http://localhost:6333")],
+)
+def test_an_https_url_keeps_its_own_port(url, reached):
+    with closing(server.connect(url, None)) as client:
+        assert client._client.rest_uri == reached
+
+
+def test_a_library_s_warning_is_a_line_of_the_json_log():
+    program = (
+        "import warnings; from memvet.formats.logs import log_as_json; "
+        "log_as_json(); warnings.warn('Api key is used with an insecure connection.')"
+    )
+    logged = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr
+    assert "insecure" in str(json.loads(logged))
 
 
 def test_a_server_that_is_down_is_reported_as_unavailable():
