@@ -138,9 +138,7 @@ def backup(
         emit(result)
     else:
         say(f"Wrote {file}. Erasure receipts promise that it is deleted by {day(result.delete_by)}.")
-        say(
-            f"A restore also needs {deployment.settings.key_file} and the latest {deployment.settings.journal_file}."
-        )
+        say(f"A restore also needs {deployment.settings.key_file} and the latest journal.")
 
 
 @command(app)

@@ -41,6 +41,7 @@ _COMMANDS = (
     "custody",
     "assurance",
     "detection",
+    "migrate",
     "upkeep",
     "doctor",
     "demo",

@@ -1,20 +1,27 @@
-"""The removal journal: a content-free file, kept apart from the ledger so that a restore cannot undo it."""
+"""The removal journal: free of content, and kept apart from the ledger so that a restore cannot undo it."""
 
+import hashlib
 import json
-import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from cryptography.fernet import InvalidToken
-from filelock import FileLock
 
 from memvet.errors import InvalidInput, Unavailable
+from memvet.ledger.journal_stores import JournalStore
 from memvet.ledger.keyring import Keyring
 
 FORMAT = 2
+
+
+class Bookmark(NamedTuple):
+    """How far a journal has been read. It also holds in a copy that is the same up to there."""
+
+    identity: str
+    position: int  # Of the last line.
+    digest: str  # Of that line.
+    entries: int  # Up to there.
 
 
 class Journal:
@@ -23,70 +30,70 @@ class Journal:
     A change of state can give access too, so its line is sealed: nobody without the key file can add one.
     """
 
-    def __init__(self, path: Path, keyring: Keyring) -> None:
-        self._path = path
+    def __init__(self, store: JournalStore, keyring: Keyring) -> None:
+        self.store, self._key = store, keyring.identity
         self._cipher = keyring.cipher("journal")
-        self._lock = FileLock(path.with_name(f"{path.name}.lock"))
-        with self._lock:
-            if not path.exists() or not path.stat().st_size:
-                self.append([{"format": FORMAT, "journal": secrets.token_hex(8), "key": keyring.identity}])
-            with path.open("rb") as stream:
-                header = self._parse(stream.readline(), 0)
-                self._start = stream.tell()
-        if header.get("key") != keyring.identity:
+
+    def identity(self) -> str | None:
+        """Give the name in the header, or None if the journal is missing or empty."""
+        if not (first := self.store.lines(0, limit=1)):
+            return None
+        header = self._parse(*first[0])
+        if header.get("key") != self._key:
             raise InvalidInput(
-                f"{path} was written under another key file. Use the two that belong together."
+                f"{self.store.place} was written under another key file. Use the two that belong together."
             )
-        self.identity: str = header["journal"]
+        return str(header["journal"])
 
     def append(self, entries: Iterable[dict[str, Any]]) -> None:
-        if lines := b"".join(self._line(entry) for entry in entries):
-            with self._reported(), self._lock, self._path.open("a+b") as stream:
-                _drop_unfinished_line(stream)
-                stream.write(lines)
-                stream.flush()
-                os.fsync(stream.fileno())
+        if lines := [self._line(entry) for entry in entries]:
+            with self.store.appending() as write:
+                if self.identity() is None:
+                    raise Unavailable(f"The journal {self.store.place} is gone. The next sweep mends it.")
+                write(lines)
 
-    def read(self, offset: int = 0) -> tuple[list[dict[str, Any]], int]:
-        """Give the entries from a byte offset on, and the offset that follows them."""
-        offset, entries = max(offset, self._start), []
-        with self._reported(), self._path.open("rb") as stream:
-            if offset > os.fstat(stream.fileno()).st_size:
-                raise InvalidInput(f"{self._path} is older than the ledger. Put the latest journal back.")
-            stream.seek(offset)
-            for line in stream:
-                if line.endswith(b"\n"):
-                    entries.append(self._parse(line, offset))
-                    offset += len(line)
-        return entries, offset
+    def complete(self, entries: Iterable[dict[str, Any]], identity: str | None = None) -> None:
+        """Append those entries that it lacks. A missing or empty one is begun, under `identity` or a new one."""
+        with self.store.appending() as write:
+            present, end = self.read()
+            ids = {entry.get("id") for entry in present}
+            header = {"format": FORMAT, "journal": identity or secrets.token_hex(8), "key": self._key}
+            lacking = [*([] if end else [header]), *(entry for entry in entries if entry["id"] not in ids)]
+            if lacking:
+                write([self._line(entry) for entry in lacking])
 
-    @contextmanager
-    def _reported(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise Unavailable(f"The journal {self._path} is unavailable: {error.strerror}.") from error
+    def read(self, after: Bookmark | None = None) -> tuple[list[dict[str, Any]], Bookmark | None]:
+        """Give the entries after a bookmark, or all of them if it does not hold here, and the next bookmark."""
+        if (identity := self.identity()) is None:
+            return [], None
+        lines = self.store.lines(after.position) if after and after.identity == identity else []
+        earlier = after.entries if after and lines and _digest(lines[0][1]) == after.digest else None
+        if earlier is None and not (lines := self.store.lines(0)):
+            return [], None
+        parsed = (self._parse(*line) for line in lines[1:])
+        entries = list({str(entry.get("id")): entry for entry in parsed}.values())
+        position, last = lines[-1]
+        return entries, Bookmark(identity, position, _digest(last), (earlier or 0) + len(entries))
 
     def _line(self, entry: dict[str, Any]) -> bytes:
         line = json.dumps(entry, separators=(",", ":")).encode()
-        return b'{"sealed":"%s"}\n' % self._cipher.encrypt(line) if "state" in entry else line + b"\n"
+        return b'{"sealed":"%s"}' % self._cipher.encrypt(line) if "state" in entry else line
 
-    def _parse(self, line: bytes, offset: int) -> dict[str, Any]:
+    def _parse(self, position: int, line: bytes) -> dict[str, Any]:
         try:
             entry = dict(json.loads(line))
             if "sealed" in entry or "state" in entry:
                 entry = json.loads(self._cipher.decrypt(entry["sealed"]))
             return entry
         except (ValueError, TypeError, KeyError, InvalidToken):
-            raise InvalidInput(
-                f"{self._path} is damaged at byte {offset}. Restore it from your copy."
-            ) from None
+            raise self.damaged(f" at position {position}") from None
+
+    def damaged(self, where: str = "") -> InvalidInput:
+        return InvalidInput(
+            f"{self.store.place} is damaged{where}. Restore it from your copy, or set it aside to have it "
+            "written anew from the ledger."
+        )
 
 
-def _drop_unfinished_line(stream: Any) -> None:
-    """Cut off half a line that a crash left. Its removal was never committed or reported."""
-    if stream.seek(0, os.SEEK_END):
-        stream.seek(-1, os.SEEK_END)
-        if stream.read(1) != b"\n":
-            stream.seek(0)
-            stream.truncate(stream.read().rfind(b"\n") + 1)
+def _digest(line: bytes) -> str:
+    return hashlib.blake2b(line, digest_size=16).hexdigest()

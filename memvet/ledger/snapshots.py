@@ -21,8 +21,7 @@ class BackupLabel(NamedTuple):
 
     taken_at: float
     key: str  # The identities of the key file and the journal that belong with it.
-    journal: str
-    journal_end: int
+    journal: str | None
 
 
 def write_snapshot(ledger_file: Path, target: Path, label: BackupLabel) -> None:
@@ -44,8 +43,9 @@ def take_label(copy_file: Path, name: Path) -> BackupLabel:
                 raise ValueError
             (text,) = copy.execute("SELECT value FROM meta WHERE name = ?", [_LABEL]).fetchone()
             copy.execute("DELETE FROM meta WHERE name = ?", [_LABEL])
-            return BackupLabel(**json.loads(text))
-    except (sqlite3.Error, ValueError, TypeError):
+            label = json.loads(text)
+            return BackupLabel(*(label[name] for name in BackupLabel._fields))
+    except (sqlite3.Error, ValueError, TypeError, KeyError):
         raise InvalidInput(f"{name} is damaged, or was not written by `memvet backup`.") from None
 
 

@@ -21,6 +21,14 @@ class Restored(Model):
     memories: int
 
 
+class Migrated(Model):
+    ledger_format: str
+    journal: str
+    index: bool = Field(description="False for an embedded index beside PostgreSQL, which its holder makes.")
+    topics: bool = False
+    granted: str | None
+
+
 class Keys(Model):
     master_id: str
     data_keys: int

@@ -23,6 +23,7 @@ class Settings(Model, StoreOptions):
     """The options, checked, with their secrets kept out of any log."""
 
     ledger: str | None = Field(default=None, repr=False)
+    journal: str | Path | None = Field(default=None, repr=False)  # type: ignore[assignment]
     qdrant_api_key: SecretStr | None = None  # type: ignore[assignment]
 
     @property
@@ -30,8 +31,13 @@ class Settings(Model, StoreOptions):
         return self.master_key or self.data / "master.key"
 
     @property
+    def journal_url(self) -> str | None:
+        return self.journal if isinstance(self.journal, str) and "://" in self.journal else None
+
+    @property
     def journal_file(self) -> Path:
-        return self.journal or self.data / "removals.jsonl"
+        """Of use only without a `journal_url`."""
+        return Path(self.journal) if self.journal else self.data / "removals.jsonl"
 
     @property
     def ledger_file(self) -> Path:

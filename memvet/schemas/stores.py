@@ -19,4 +19,6 @@ class StoreOptions:
     model: Annotated[str | None, "The embedding model: hub name or folder."] = None
     reranker: Annotated[str | None, "The reranking model: hub name or folder."] = None
     master_key: Annotated[Path | None, "The key file, if kept elsewhere."] = None
-    journal: Annotated[Path | None, "The removal journal, if kept elsewhere."] = None
+    journal: Annotated[str | None, "The removal journal, if kept elsewhere: a file, or a PostgreSQL URL."] = (
+        None
+    )

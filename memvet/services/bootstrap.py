@@ -13,6 +13,7 @@ from memvet.formats.private_files import private_file
 from memvet.formats.yaml_files import read_yaml
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
+from memvet.ledger.journal_stores import JournalDatabase, JournalFile, JournalStore
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.master_keys import KeyFile
 from memvet.ledger.queries.policies import policy_document, store_policy
@@ -76,14 +77,15 @@ def open_deployment(
     create: bool = True,
     follow_active_policy: bool = False,
     adapters: Adapters = SHIPPED,
+    journal_lost: bool = False,
 ) -> Deployment:
-    """Open the stores, and apply what the journal has and the ledger lacks, as after a restore."""
+    """Open the stores, and bring the ledger and the journal level, as after a restore or a loss."""
     with ExitStack() as on_failure:
         deployment = wire(
             settings, clock=clock, create=create, follow_active_policy=follow_active_policy, adapters=adapters
         )
         on_failure.enter_context(deployment)
-        apply_journal(deployment)
+        apply_journal(deployment, accept_loss=journal_lost)
         upgrade(deployment)
         ensure_sealing_key(deployment)
         on_failure.pop_all()
@@ -109,7 +111,10 @@ def wire(
         ledger = Ledger(settings.ledger or settings.ledger_file, create=create)
         on_failure.callback(ledger.close)
         keyring = _own_keyring(settings, ledger.stored_meta(_KEY))
-        journal = _own_journal(settings, ledger, keyring)
+        journal = Journal(journal_store(settings), keyring)
+        on_failure.callback(journal.store.close)
+        if not ledger.stored_meta(_KEY):
+            journal.complete([])
         policies = Policies(policy_file, follow_active=follow_active_policy)
         index = _index_handle(settings, ledger, keyring.identity, adapters)
         deployment = Deployment(
@@ -174,14 +179,8 @@ def _own_keyring(settings: Settings, known_key: str | None) -> Keyring:
     return keyring
 
 
-def _own_journal(settings: Settings, ledger: Ledger, keyring: Keyring) -> Journal:
-    path = settings.journal_file
-    if ledger.stored_meta(_KEY) and not path.exists():
-        raise InvalidInput(
-            f"{path} is missing, so a restored ledger could bring back what was erased. Name it with "
-            "--journal. If it is gone for good, put an empty file in its place and take a new backup."
-        )
-    return Journal(path, keyring)
+def journal_store(settings: Settings) -> JournalStore:
+    return JournalDatabase(url) if (url := settings.journal_url) else JournalFile(settings.journal_file)
 
 
 def _record_identity(deployment: Deployment) -> None:

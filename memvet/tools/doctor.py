@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import exc
+from sqlalchemy import exc, make_url
 
 from memvet.classifiers.chunking import embed_passages, passages_of
 from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
 from memvet.gate.visibility import partition_of
-from memvet.ledger import key_purge, outbox
+from memvet.ledger import audit, key_purge, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.master_keys import MASTER
 from memvet.ledger.queries import custody
@@ -22,11 +22,11 @@ from memvet.records import MemoryRecord
 from memvet.schemas.custody import Checkup, Diagnosis
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, Broker, Settings
-from memvet.schemas.vocabulary import DAY, HOUR
+from memvet.schemas.vocabulary import DAY, HOUR, NO_TENANT
 from memvet.services.bootstrap import read_keyring, wire
 from memvet.services.custody.backup import STAGING
 from memvet.services.projection.points import rotation_of
-from memvet.services.removal.journal import apply_journal, unjournalled
+from memvet.services.removal.journal import apply_journal
 from memvet.services.runtime.deployment import Deployment
 from memvet.sinks.index import Index
 from memvet.tools.doctor_servers import TopicCheck, check_kafka_security, check_qdrant, check_topics
@@ -131,31 +131,46 @@ def _key_file(settings: Settings) -> Iterator[Diagnosis]:
 
 def _journal_file(settings: Settings) -> Iterator[Diagnosis]:
     """Opening the stores would begin an empty one."""
-    if not settings.journal_file.exists():
+    if not (settings.journal_url or settings.journal_file.exists()):
         yield Diagnosis.fail(
             "journal",
             f"{settings.journal_file} is missing.",
-            "Put it back, or name it with --journal. If it is gone, put an empty file there and take a backup.",
+            "Put it back, or name it with --journal. If it is gone, run `memvet migrate`.",
         )
 
 
 def _journal(deployment: Deployment) -> Iterator[Diagnosis]:
     apply_journal(deployment)
-    path = deployment.settings.journal_file
-    if missing := unjournalled(deployment):
-        yield Diagnosis.fail(
-            "journal",
-            f"{path} lacks {len(missing):,} of the ledger's removals, so a restore could undo them.",
-            "Give every process the same --journal. If it was lost, take a new backup and delete the older.",
-        )
-    elif _is_within(path, deployment.settings.data):
+    settings, place = deployment.settings, deployment.journal.store.place
+    with deployment.read() as tx:
+        mended = audit.latest(tx.connection, NO_TENANT, before=None, event="journal_mended", limit=1)
+    if mended and mended[0].at > tx.now - DAY:
         yield Diagnosis.warn(
             "journal",
-            f"{path} is in the data folder, so it would be lost or rolled back with that folder.",
-            "Move it to another disk, and name it with --journal.",
+            f"{place} is whole, but a journal had to be written from the ledger within the last day.",
+            "Unless you moved it, see that every process has the same --journal, on storage that lasts.",
+        )
+    elif (
+        settings.journal_url and settings.ledger and _server(settings.journal_url) == _server(settings.ledger)
+    ):
+        yield Diagnosis.warn(
+            "journal",
+            f"{place} is on the ledger's server, so a restore of that whole server would take both back.",
+            "Name an empty database on another server with --journal.",
+        )
+    elif not settings.journal_url and _is_within(settings.journal_file, settings.data):
+        yield Diagnosis.warn(
+            "journal",
+            f"{place} is in the data folder, so it would be lost or rolled back with that folder.",
+            "Move it to another disk or a database, and name that with --journal.",
         )
     else:
-        yield Diagnosis.ok("journal", f"{path} holds every removal.")
+        yield Diagnosis.ok("journal", f"{place} holds every removal.")
+
+
+def _server(location: str) -> tuple[str | None, int]:
+    url = make_url(location)
+    return url.host, url.port or 5432
 
 
 def _master_keys(deployment: Deployment) -> Iterator[Diagnosis]:

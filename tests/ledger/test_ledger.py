@@ -5,10 +5,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from memvet.errors import InvalidInput, Unavailable
+from memvet.errors import InvalidInput
 from memvet.ledger import outbox, tables
 from memvet.records import Grant, Tombstone, WriterRecord
-from memvet.services.upkeep import sweep
 from tests.harness import Gate
 
 
@@ -83,16 +82,6 @@ def test_a_missing_or_foreign_key_file_is_named(make_gate):
     with pytest.raises(InvalidInput, match="is missing"):
         Gate(gate.settings.data)
     assert not gate.settings.key_file.exists()
-
-
-def test_a_ledger_does_not_open_without_its_journal(any_gate):
-    any_gate.settings.journal_file.unlink()
-    with pytest.raises(Unavailable, match="journal"):
-        sweep(any_gate.deployment)
-    with pytest.raises(InvalidInput, match="--journal"):
-        any_gate.reopen()
-    any_gate.settings.journal_file.touch()
-    any_gate.reopen()
 
 
 def test_a_bad_url_or_file_is_named_without_its_password(tmp_path):

@@ -90,7 +90,7 @@ FAULTS = {
     "no key file": (lambda gate: gate.settings.key_file.unlink(), "key file", "fail"),
     "an unretired key": (lambda gate: rotate_master_key(gate.deployment, "operator"), "master key", "warn"),
     "no journal": (lambda gate: gate.settings.journal_file.unlink(), "journal", "fail"),
-    "a new journal": (lose_the_journal, "journal", "fail"),
+    "a new journal": (lose_the_journal, "journal", "warn"),
     "a damaged ledger": (damage_the_ledger, "ledger", "fail"),
     "a hole in the index": (
         lambda gate: gate.deployment.index_handle.index().apply([], list(gate.indexed())),

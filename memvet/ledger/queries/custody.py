@@ -95,6 +95,12 @@ def unexplained(connection: Connection, indexed: set[str], ids: Iterable[str]) -
     return in_use ^ (indexed & wanted)
 
 
+def journalled_count(connection: Connection) -> int:
+    """Count the entries that the journal must have."""
+    counts = (select(func.count()).select_from(table) for table in (tables.removals, tables.state_changes))
+    return sum(connection.execute(count).scalar_one() for count in counts)
+
+
 def decided_count(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(tables.submissions)) or 0
 

@@ -12,7 +12,6 @@ from memvet.errors import InvalidInput, Refused
 from memvet.formats.private_files import private_file
 from memvet.ledger import snapshots
 from memvet.ledger.journal import Journal
-from memvet.ledger.keyring import Keyring
 from memvet.ledger.queries import custody
 from memvet.schemas.custody import Backup, Restored
 from memvet.schemas.settings import Settings
@@ -33,12 +32,10 @@ STAGING = "restoring"
 def back_up(deployment: Deployment, target: Path, actor: str) -> Backup:
     if deployment.ledger.file is None:
         raise InvalidInput("This ledger is on PostgreSQL. Back it up with pg_dump.")
-    deployment.journal.append(unjournalled(deployment))  # The journal was lost, and this one was begun since.
+    apply_journal(deployment)
     with deployment.write() as tx:
         tx.audit(NO_TENANT, "backed_up", actor)
-    label = snapshots.BackupLabel(
-        tx.now, deployment.keyring.identity, deployment.journal.identity, deployment.journal.read()[1]
-    )
+    label = snapshots.BackupLabel(tx.now, deployment.keyring.identity, deployment.journal.identity())
     drafts = tempfile.TemporaryDirectory(dir=deployment.settings.data, prefix=snapshots.DRAFT)
     with drafts as folder, FileLock(Path(folder) / "lock"):
         snapshots.write_snapshot(deployment.ledger.file, draft := Path(folder) / "ledger", label)
@@ -87,7 +84,7 @@ def restore_backup(
 def _swap(
     settings: Settings, source: Path, actor: str, journal_lost: bool, leave_old_index: bool
 ) -> tuple[snapshots.BackupLabel, int]:
-    elsewhere = {"master_key": settings.key_file, "journal": settings.journal_file}
+    elsewhere = {"master_key": settings.key_file, "journal": settings.journal_url or settings.journal_file}
     staged = settings.model_copy(update={"data": settings.data / STAGING, **elsewhere})
     snapshots.require_unused(settings.ledger_file)
     shutil.rmtree(staged.data, ignore_errors=True)
@@ -95,18 +92,21 @@ def _swap(
     try:
         shutil.copyfile(source, staged.ledger_file)
         label = snapshots.take_label(staged.ledger_file, source)
-        if (keyring := read_keyring(settings.key_file)).identity != label.key:
+        if read_keyring(settings.key_file).identity != label.key:
             raise InvalidInput(
                 f"{settings.key_file} is not this backup's key file. Name it with --master-key."
             )
-        if journal_lost:
-            settings.journal_file.touch()
-        else:
-            _require_journal(settings.journal_file, keyring, label)
+        with suppress(InvalidInput, Refused, DatabaseError), wire(settings, create=False) as deployment:
+            apply_journal(deployment)  # The ledger in place may be able to mend it.
+        with wire(staged) as deployment:
+            with deployment.read() as tx:
+                for master_id in custody.keys_by_master(tx.connection):
+                    deployment.keyring.masters.require(master_id)
+            if not journal_lost:
+                _require_journal(deployment.journal, label)
+            applied = apply_journal(deployment, accept_loss=journal_lost)
         is_readable = _journal_what_the_ledger_knows(settings)
-        applied = _bring_up_to_date(staged, label, actor)
-        if is_readable:
-            _carry_sealing_key(settings, staged)
+        applied = _bring_up_to_date(staged, label, actor, applied)
         if not leave_old_index:  # The ledger in place knows where the index is now.
             with wire(settings if is_readable else staged) as deployment:
                 require_reach(deployment, ())
@@ -123,7 +123,7 @@ def _swap(
 def _journal_what_the_ledger_knows(settings: Settings) -> bool:
     """Mend a journal that is as old as the backup from the ledger in place. False if that cannot be read."""
     with suppress(InvalidInput, DatabaseError), wire(settings, create=False) as deployment:
-        deployment.journal.append(unjournalled(deployment))
+        deployment.journal.complete(unjournalled(deployment))
         upgrade(deployment)
         return True
     return False
@@ -135,28 +135,24 @@ def _carry_sealing_key(settings: Settings, staged: Settings) -> None:
         ensure_sealing_key(restored, sealing_seed(tx))
 
 
-def _require_journal(path: Path, keyring: Keyring, label: snapshots.BackupLabel) -> None:
-    journal = Journal(path, keyring) if path.exists() else None
-    if journal is None or journal.identity != label.journal or journal.read()[1] < label.journal_end:
+def _require_journal(journal: Journal, label: snapshots.BackupLabel) -> None:
+    if (identity := journal.identity()) != label.journal:
         raise Refused(
-            f"{path} is {'missing' if journal is None else 'not the latest journal of this backup'}, so what "
+            f"{journal.store.place} is {'not the journal of this backup' if identity else 'missing'}, so what "
             "was erased or revoked since would come back. Put the journal back, or name it with --journal. "
             "If it is gone for good, add --journal-lost."
         )
 
 
-def _bring_up_to_date(staged: Settings, label: snapshots.BackupLabel, actor: str) -> int:
-    """Apply the journal to the staged ledger. Gives the number of removals that it had not seen."""
+def _bring_up_to_date(staged: Settings, label: snapshots.BackupLabel, actor: str, applied: int) -> int:
+    """Finish the staged ledger. Gives the number of removals that it had not seen, of which it has `applied` some."""
     with wire(staged) as deployment:
-        with deployment.read() as tx:
-            for master_id in custody.keys_by_master(tx.connection):
-                deployment.keyring.masters.require(master_id)
-        applied = apply_journal(deployment, from_start=True)
+        applied += apply_journal(deployment)
         upgrade(deployment)
         rewrap_all(deployment)
         sweep(deployment)
         with deployment.write() as tx:
-            same_journal = deployment.journal.identity == label.journal
+            same_journal = deployment.journal.identity() == label.journal
             tx.audit(
                 NO_TENANT,
                 "restored",

@@ -35,7 +35,7 @@ EVENTS = (
     *("token_issued", "token_revoked", "policy_activated"),
     *("signed_in", "signed_out", "sign_in_refused"),
     *("approval_asked", "approval_given", "approval_declined", "approval_run"),
-    *("reindexed", "backed_up", "restored", "key_rotated", "keys_retired"),
+    *("reindexed", "backed_up", "restored", "journal_mended", "key_rotated", "keys_retired"),
 )
 _POSITION = re.compile(r"([0-9]{1,18})(?::([0-9a-f]{16,64}))?")
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from sqlalchemy import Connection
 
 from memvet.classifiers.redaction import without_values
+from memvet.ledger import continuity
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
 from memvet.ledger.keyring import Keyring
@@ -74,6 +75,7 @@ class Deployment:
 
     def close(self) -> None:
         self.index_handle.close()
+        self.journal.store.close()
         self.ledger.close()
 
     @contextmanager
@@ -95,6 +97,8 @@ class Deployment:
             if keep:
                 tx.finish()
                 self.journal.append(tx.journal_lines)  # First: after a crash, the journal finishes the job.
+                if tx.journal_lines:
+                    continuity.outdate_copies(connection, self.ledger.file)
         if keep and self.after_commit and not _is_deferring.get():
             with deferred_projection():
                 self.after_commit(self, tx)

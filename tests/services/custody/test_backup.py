@@ -127,7 +127,7 @@ def test_a_lost_data_folder_is_restored_from_the_backup_the_key_and_the_journal(
     assert texts(gate) == gate.recalled() == {"Prefers aisle seats"}
 
 
-@pytest.mark.parametrize("fate", ["missing", "begun anew", "older than the backup"])
+@pytest.mark.parametrize("fate", ["missing", "emptied", "older than the backup"])
 @pytest.mark.usefixtures("real_model")
 def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fate):
     journal = gate.settings.journal_file
@@ -140,13 +140,20 @@ def test_a_restore_needs_the_journal_unless_told_that_it_is_lost(gate, file, fat
     journal.write_bytes(empty if fate == "older than the backup" else b"")
     if fate == "missing":
         journal.unlink()
-    if fate == "begun anew":
-        gate.reopen()
-        gate.close()
+    gate.settings.ledger_file.unlink()
     with pytest.raises(Refused, match="--journal-lost"):
         restore_backup(gate.settings, file, "operator", replace=True)
     assert restore(gate, file, journal_lost=True).memories == 1
     assert unjournalled(gate.deployment) == []
+
+
+@pytest.mark.usefixtures("real_model")
+def test_a_restore_mends_a_lost_journal_from_the_ledger_that_it_replaces(gate, file):
+    gate.remember(subject_id=ERASED)
+    back_up(gate.deployment, file, "operator")
+    erase_subject(gate.deployment, TENANT, ERASED, REVIEWER)
+    gate.settings.journal_file.unlink()
+    assert restore(gate, file).removals_applied == 1 and texts(gate) == set()
 
 
 def test_a_refused_restore_leaves_the_ledger_alone(gate, make_gate, file, tmp_path, monkeypatch):
