@@ -35,11 +35,50 @@ groups:
         annotations:
           summary: "{{ $labels.writer }} writes over once a second, and five times as fast as in the last day."
 
+  - name: memvet-bursts
+    rules:
+      # A labelled counter begins with its first event, and increase() cannot see what came before the first
+      # scrape. So one that was created within the window counts in full.
+      - record: writer:memvet_rejections:increase15m
+        expr: |
+          sum by (writer) (
+            (memvet_decisions_total{outcome="rejected"} and time() - memvet_decisions_created < 900)
+            or increase(memvet_decisions_total{outcome="rejected"}[15m])
+          )
+      - record: writer:memvet_supersessions:increase15m
+        expr: |
+          sum by (writer) (
+            (memvet_supersessions_total and time() - memvet_supersessions_created < 900)
+            or increase(memvet_supersessions_total[15m])
+          )
+      - record: writer:memvet_budget_refusals:increase15m
+        expr: |
+          sum by (writer) (
+            (memvet_reasons_total{outcome="rejected", code=~"budget\\..+"} and time() - memvet_reasons_created < 900)
+            or increase(memvet_reasons_total{outcome="rejected", code=~"budget\\..+"}[15m])
+          )
+
       - alert: MemvetBudgetsRefusing
-        expr: sum(increase(memvet_reasons_total{outcome="rejected", code=~"budget\\..+"}[15m])) > 50
+        expr: writer:memvet_budget_refusals:increase15m > 50
         labels: {severity: warning}
         annotations:
-          summary: Budgets have refused over 50 writes in 15 minutes.
+          summary: Budgets have refused over 50 writes of {{ $labels.writer }} in 15 minutes.
+
+      - alert: MemvetRejectionBurst
+        expr: |
+          writer:memvet_rejections:increase15m > 50
+          unless writer:memvet_rejections:increase15m < 5 * avg_over_time(writer:memvet_rejections:increase15m[1d] offset 15m)
+        labels: {severity: warning}
+        annotations:
+          summary: Over 50 writes of {{ $labels.writer }} were rejected in 15 minutes, five times as many as is usual.
+
+      - alert: MemvetSupersessionBurst
+        expr: |
+          writer:memvet_supersessions:increase15m > 50
+          unless writer:memvet_supersessions:increase15m < 5 * avg_over_time(writer:memvet_supersessions:increase15m[1d] offset 15m)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.writer }} replaced over 50 memories in 15 minutes, five times as many as is usual."
 
   - name: memvet-backlogs
     rules:
@@ -66,10 +105,16 @@ groups:
           summary: Over 1,000 changes wait for the {{ $labels.channel }}, and removals with them.
 
       - alert: MemvetQueueOld
-        expr: max(memvet_queue_age_seconds) > 7 * 86400
+        expr: max by (tenant) (memvet_tenant_queue_age_seconds) > 7 * 86400
         labels: {severity: warning}
         annotations:
-          summary: A review item has waited over a week.
+          summary: A review item of {{ $labels.tenant }} has waited over a week.
+
+      - alert: MemvetRemovalStuck
+        expr: max(memvet_removal_wait_seconds) > 900
+        labels: {severity: critical}
+        annotations:
+          summary: An erasure or a revocation is still not complete after 15 minutes.
 
   - name: memvet-stores
     rules:
@@ -85,7 +130,30 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach the ledger."
+          summary: "{{ $labels.instance }} cannot write to the ledger."
+
+      - alert: MemvetIndexDown
+        expr: memvet_index_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot search the index."
+
+      - alert: MemvetIndexRefusing
+        expr: max(memvet_index_refused) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The index refuses some memories, so no search finds them.
+
+      - alert: MemvetRequestsFailing
+        expr: |
+          sum by (route) (rate(memvet_http_requests_total{status=~"5.."}[5m]))
+          > 0.05 * sum by (route) (rate(memvet_http_requests_total[5m]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over one request in twenty to {{ $labels.route }} fails.
 
       - alert: MemvetWorkerPaused
         expr: sum by (step) (rate(memvet_retries_total[2m])) > 0

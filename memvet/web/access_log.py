@@ -1,9 +1,12 @@
-"""One log line for each request. It names the route's pattern, and never the address that was asked for."""
+"""A log line and metrics for each request. They name the route's pattern, and never the address that was asked for."""
 
 import logging
 import time
+from http import HTTPMethod
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memvet.services.runtime import metrics
 
 logger = logging.getLogger(__name__)
 
@@ -19,11 +22,16 @@ class AccessLog:
 
         async def log_and_send(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["path"] not in _PROBES:
+                route, seconds = getattr(scope.get("route"), "path_format", None), time.monotonic() - began
+                # A caller could make up any number of methods.
+                method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+                metrics.REQUESTS.labels(method, route or "other", message["status"]).inc()
+                metrics.REQUEST_TIME.labels(route or "other").observe(seconds)
                 facts = {
-                    "method": scope["method"],
-                    "route": getattr(scope.get("route"), "path_format", None),
+                    "method": method,
+                    "route": route,
                     "status": message["status"],
-                    "ms": round((time.monotonic() - began) * 1000),
+                    "ms": round(seconds * 1000),
                     "token_id": getattr(scope.get("state", {}).get("principal"), "token_id", None),
                 }
                 logger.info("request", extra=facts)

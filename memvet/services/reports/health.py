@@ -1,12 +1,23 @@
 """What a monitor asks: are the stores there, and what is waiting."""
 
-from prometheus_client import generate_latest
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import get_args
 
-from memvet.errors import Unavailable
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from memvet.errors import MemvetError, Unavailable
 from memvet.ledger import outbox
-from memvet.ledger.queries import listings
+from memvet.ledger.queries import monitoring
+from memvet.schemas.vocabulary import RemovalKind
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
+
+# About what one batch of the largest records needs, in SQLite's log and then in its file.
+_LEAST_FREE_BYTES = 32 * 2**20
 
 
 def warm_up(deployment: Deployment, *, wait: float = 0) -> None:
@@ -16,22 +27,78 @@ def warm_up(deployment: Deployment, *, wait: float = 0) -> None:
     deployment.index_handle.index(wait=wait)
 
 
-def check_ledger(deployment: Deployment) -> None:
-    """Raise `Unavailable` unless the ledger answers."""
-    deployment.policy()
+def is_ready(deployment: Deployment) -> bool:
+    """Whether this process could take a write and answer a recall."""
+    return _passes(_check_ledger, deployment) and _passes(_check_index, deployment)
 
 
 def exposition(deployment: Deployment) -> bytes:
-    """Give the metrics in Prometheus's text form. With the ledger down, its gauges keep their last values."""
+    """Give the metrics in Prometheus's text form. With the ledger down, those read from it are left out."""
+    return generate_latest(metrics.REGISTRY) + generate_latest(_Stores(deployment))
+
+
+def _check_ledger(deployment: Deployment) -> None:
+    deployment.policy()
+    deployment.ledger.require_writable()
+    if (file := deployment.ledger.file) and shutil.disk_usage(file.parent).free < _LEAST_FREE_BYTES:
+        raise Unavailable("The ledger's disk is full.")
+
+
+def _check_index(deployment: Deployment) -> None:
+    deployment.index_handle.check()
+
+
+def _passes(check: Callable[[Deployment], None], deployment: Deployment) -> bool:
     try:
-        with deployment.read() as tx:
-            depths, (waiting, oldest) = outbox.depth(tx.connection), listings.queue_size(tx)
-    except Unavailable:
-        metrics.LEDGER_UP.set(0)
-    else:
-        metrics.LEDGER_UP.set(1)
-        for channel, depth in depths.items():
-            metrics.OUTBOX.labels(channel).set(depth)
-        metrics.QUEUE.set(waiting)
-        metrics.QUEUE_AGE.set(tx.now - oldest if oldest else 0)
-    return generate_latest(metrics.REGISTRY)
+        check(deployment)
+    except (MemvetError, OSError):
+        return False
+    return True
+
+
+class _Stores(Collector):
+    """Read at each scrape, so that it also shows what other processes and commands have done."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        deployment = self._deployment
+        yield GaugeMetricFamily(
+            "memvet_ledger_up", "1 if it takes writes.", _passes(_check_ledger, deployment)
+        )
+        with suppress(Unavailable):
+            yield from self._waiting()
+            yield GaugeMetricFamily(
+                "memvet_index_up", "1 if it can be searched.", _passes(_check_index, deployment)
+            )
+
+    def _waiting(self) -> Iterator[GaugeMetricFamily]:
+        with self._deployment.ledger.reading() as connection:
+            depths, queues = outbox.depth(connection), monitoring.queues(connection)
+            removals = dict.fromkeys(get_args(RemovalKind), 0) | monitoring.removal_counts(connection)
+            refused = outbox.refused_count(connection)
+            unconfirmed, since = monitoring.unconfirmed_removals(connection)
+        now = self._deployment.now()
+        items = {tenant: count for tenant, (count, _) in queues.items()}
+        ages = {tenant: now - oldest for tenant, (_, oldest) in queues.items()}
+        yield _by("channel", "memvet_outbox_depth", "Changes not yet projected.", depths)
+        yield GaugeMetricFamily("memvet_index_refused", "Memories that the index will not take.", refused)
+        yield GaugeMetricFamily("memvet_queue_items", "Items waiting for a reviewer.", sum(items.values()))
+        yield GaugeMetricFamily(
+            "memvet_queue_age_seconds", "Age of the oldest.", max(ages.values(), default=0)
+        )
+        yield _by("tenant", "memvet_tenant_queue_items", "Items waiting for a reviewer.", items)
+        yield _by("tenant", "memvet_tenant_queue_age_seconds", "Age of the oldest.", ages)
+        yield _by("kind", "memvet_removals", "Removals in the ledger.", removals)
+        yield GaugeMetricFamily("memvet_removals_incomplete", "Removals that are not complete.", unconfirmed)
+        yield GaugeMetricFamily(
+            "memvet_removal_wait_seconds", "Age of the oldest.", now - since if since else 0
+        )
+
+
+def _by(label: str, name: str, documentation: str, values: Mapping[str, float]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(name, documentation, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

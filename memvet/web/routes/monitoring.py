@@ -3,10 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from memvet.errors import Unavailable
 from memvet.schemas.token import OPERATORS
 from memvet.schemas.vocabulary import ANY
-from memvet.services.reports.health import check_ledger, exposition
+from memvet.services.reports.health import exposition, is_ready
 from memvet.web.auth import bearer_token, is_secret
 from memvet.web.guard import authenticated
 
@@ -20,11 +19,8 @@ async def health() -> Response:
 
 @router.get("/readyz")
 def readiness(request: Request) -> Response:
-    try:
-        check_ledger(request.app.state.deployment)
-    except Unavailable:
-        return Response(status_code=503)
-    return Response(status_code=200 if request.app.state.options.is_ready() else 503)
+    state = request.app.state
+    return Response(status_code=200 if state.options.is_ready() and is_ready(state.deployment) else 503)
 
 
 @router.get("/metrics")
