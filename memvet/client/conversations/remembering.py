@@ -176,7 +176,9 @@ class Conversation:
 
 
 def _with_source(fact: Fact, extraction: Extraction, earlier: str) -> tuple[SourceType, Fact] | None:
-    """Give a fact the source that supports it. One that only repeats the user's earlier words is left out."""
+    """Give a fact the source that supports it. A bare mask, or a repeat of earlier words, is left out."""
+    if "[" in fact.text and words.is_only_masks(fact.text):
+        return None
     is_repeat = support.is_said_in(fact.text, earlier)
     if extraction.source_type == "user":
         if is_repeat and not support.is_said_in(fact.text, extraction.text):

@@ -180,8 +180,8 @@ def test_the_extractor_sees_no_secret_or_number(gate, client):
         tool(json.dumps({"user": "ana", "api_key": "k8Jd02mZq7Lp41XcVb9T"})),
         user("I'm vegan"),
     ]
-    extractor = seats()
-    client.remember(said, extractor=extractor, **HERS)
+    extractor = Scripted(card=["[card]"])
+    assert client.remember(said, extractor=extractor, **HERS) == []
     shown = json.dumps([call.messages for call in extractor.seen])
     assert "My card is [" in shown and not any(value in shown for value in ("Tr4vel", "4111", "k8Jd02"))
     client.remember(said, subject_id="user-5")
