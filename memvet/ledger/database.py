@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _SQLITE_PRAGMAS = (
     "wal_autocheckpoint = 8000",  # Pages. Each batch rewrites many of the last one's, so copy them less often.
     "cache_size = -32000",
 )
+_LONG_LOG_BYTES = 64 << 20
 _ENGINE_OPTIONS: dict[str, Any] = {
     "hide_parameters": True,
     "json_serializer": lambda value: to_json(value).decode(),
@@ -109,6 +110,12 @@ class Ledger:
             busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             connection.exec_driver_sql(f"PRAGMA {_SQLITE_PRAGMAS[0]}")
         return not busy
+
+    def trim_log(self) -> None:
+        """Empty SQLite's log if it is long. It starts over only when no reader is on it, and recalls overlap."""
+        with suppress(FileNotFoundError):
+            if self.file and Path(f"{self.file}-wal").stat().st_size > _LONG_LOG_BYTES:
+                self.scrub()
 
     def close(self) -> None:
         self._engine.dispose()

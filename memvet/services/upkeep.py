@@ -54,6 +54,7 @@ def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[
     while rounds != most_rounds and _sweep_once(deployment, total):
         rounds += 1
     confirm_removals(deployment)
+    deployment.ledger.trim_log()
     rotate_index(deployment)
     finish_resuming(deployment, most_batches=most_rounds)
     _purge_keys(deployment, most_rounds)

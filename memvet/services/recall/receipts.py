@@ -120,9 +120,10 @@ def _spool(deployment: Deployment, draft: Draft) -> None:
         threading.Thread(target=_unspool, args=(deployment, deployment.before_write), daemon=True).start()
 
 
-def _unspool(deployment: Deployment, unspool: Callable[[Deployment], None]) -> None:
+def _unspool(deployment: Deployment, unspool: Callable[[Deployment], bool]) -> None:
     try:
-        unspool(deployment)
+        while unspool(deployment):  # More were spooled while it waited.
+            pass
     except MemvetError as error:
         logger.warning("Receipts wait in the spool for the next write. %s", error)
     finally:

@@ -21,9 +21,9 @@ _PATIENCE_SECONDS = 60
 
 
 @deferred_projection()
-def unspool_receipts(deployment: Deployment) -> None:
+def unspool_receipts(deployment: Deployment) -> bool:
     """Called before every write, so that each finds the receipt of any recall that had answered."""
-    for paths in batches(_spooled(deployment), _ROUND):
+    for paths in batches(spooled := _spooled(deployment), _ROUND):
         with deployment.write(patience=_PATIENCE_SECONDS) as tx:
             drafts = [draft for path in paths if (draft := _read(deployment, path))]
             known = tx.load(ReceiptRecord, [draft.id for draft in drafts])  # A crash came before the unlink.
@@ -32,6 +32,7 @@ def unspool_receipts(deployment: Deployment) -> None:
                     _store(tx, draft)
         for path in paths:
             path.unlink(missing_ok=True)
+    return bool(spooled)
 
 
 def _spooled(deployment: Deployment) -> list[Path]:

@@ -57,7 +57,7 @@ class Deployment:
     index_handle: IndexHandle
     load_detectors: Callable[[DetectionSettings], "Detectors"]
     load_reranker: Callable[[str], "Reranker"]
-    before_write: Callable[["Deployment"], None] | None = None
+    before_write: Callable[["Deployment"], bool] | None = None  # True if it had work.
     unspooling: threading.Lock = field(default_factory=threading.Lock)  # Held by the thread that calls it.
     after_commit: Callable[["Deployment", Transaction], None] | None = None
     _detectors: tuple[DetectionSettings, "Detectors"] | None = None

@@ -2,12 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
+from memvet.ledger import database
 from memvet.records import ReceiptRecord
 from memvet.services.recall import reader, receipts
 from memvet.services.removal.spooled_receipts import unspool_receipts
+from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes, eventually
 from tests.use_cases import erase_subject, list_entries, revoke, verify
 
@@ -43,6 +46,17 @@ def test_a_recall_answers_while_a_batch_holds_its_whole_tenant(any_gate, make_ga
     assert eventually(lambda: stored(gate, answer)).memories[0]["memory_id"] == answer.memories[0].memory_id
     eventually(lambda: not spooled(gate))
     assert verify(gate.deployment, TENANT).entries == 2
+
+
+def test_the_sweep_empties_a_log_that_overlapping_reads_let_grow(gate, monkeypatch):
+    gate.remember()
+    sweep(gate.deployment)
+    log = Path(f"{gate.settings.ledger_file}-wal")
+    monkeypatch.setattr(database, "_LONG_LOG_BYTES", log.stat().st_size)
+    with gate.deployment.read():
+        gate.recall()
+    sweep(gate.deployment)
+    assert log.stat().st_size == 0
 
 
 def test_a_read_that_a_removal_overtakes_is_done_again(any_gate, monkeypatch):
