@@ -121,6 +121,7 @@ class Restorer:
                     reasons=reasons,
                     codes=codes,
                     portable=self._bar(tx, line),
+                    traceparent=None,
                     **pseudonyms,
                     **sealed,
                 )
