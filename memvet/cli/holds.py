@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.account import Account
 from memvet.cli.options import Actor, Json, Signing, Stores, Subject, Tenant, command, label_option, operator
 from memvet.cli.output import counted, day, emit, notice, say, table
-from memvet.errors import Refused
+from memvet.errors import NotFound, Refused
 
 if TYPE_CHECKING:
     from memvet.schemas.holds import Hold, Lifted
@@ -36,6 +37,7 @@ _NOUNS = {"legal": "Legal hold", "freeze": "Freeze", "pause": "Pause"}
 def pause(
     signing: Signing,
     stores: Stores,
+    account: Account,
     tenant: PausedTenant = None,
     writer: Writer = None,
     source: Source = None,
@@ -43,32 +45,37 @@ def pause(
     json: Json = False,
 ) -> None:
     """Stop a writer, a source or a tenant for now. Its records wait, and enter on resume."""
-    _place(stores, signing, tenant, "pause", *_paused(tenant, writer, source), json, hide=hide)
+    _place(stores, account, signing, tenant, "pause", *_paused(tenant, writer, source), json, hide=hide)
 
 
 @command(app)
 def resume(
     signing: Signing,
     stores: Stores,
+    account: Account,
     tenant: PausedTenant = None,
     writer: Writer = None,
     source: Source = None,
     json: Json = False,
 ) -> None:
     """End a pause. What waited goes through the gate, in the order of its arrival."""
-    _lift(stores, signing, tenant, "pause", _paused(tenant, writer, source), json)
+    _lift(stores, account, signing, tenant, "pause", _paused(tenant, writer, source), json)
 
 
 @command(app)
-def freeze(tenant: Tenant, subject: Person, signing: Signing, stores: Stores, json: Json = False) -> None:
+def freeze(
+    tenant: Tenant, subject: Person, signing: Signing, stores: Stores, account: Account, json: Json = False
+) -> None:
     """Take a person's memories out of recall without deleting them. New records about them wait."""
-    _place(stores, signing, tenant, "freeze", "subject", subject, json)
+    _place(stores, account, signing, tenant, "freeze", "subject", subject, json)
 
 
 @command(app)
-def unfreeze(tenant: Tenant, subject: Person, signing: Signing, stores: Stores, json: Json = False) -> None:
+def unfreeze(
+    tenant: Tenant, subject: Person, signing: Signing, stores: Stores, account: Account, json: Json = False
+) -> None:
     """Return a person's memories to recall, and let in what waited."""
-    _lift(stores, signing, tenant, "freeze", ("subject", subject), json)
+    _lift(stores, account, signing, tenant, "freeze", ("subject", subject), json)
 
 
 @command(legal)
@@ -76,6 +83,7 @@ def add(
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    account: Account,
     subject: Subject = None,
     source: Source = None,
     purpose: Purpose = None,
@@ -84,6 +92,7 @@ def add(
     """Place a legal hold. Nothing changes until something would remove what it names."""
     _place(
         stores,
+        account,
         signing,
         tenant,
         "legal",
@@ -97,6 +106,7 @@ def lift(
     tenant: Tenant,
     signing: Signing,
     stores: Stores,
+    account: Account,
     hold_id: Annotated[str | None, typer.Argument(help="The hold's id, in place of what it names.")] = None,
     subject: Subject = None,
     source: Source = None,
@@ -107,23 +117,31 @@ def lift(
     if hold_id and (subject or source or purpose):
         raise typer.BadParameter("give an id or a name, not both", param_hint="HOLD_ID")
     which = hold_id or _target({"subject": subject, "source": source, "purpose": purpose})
-    _lift(stores, signing, tenant, "legal", which, json)
+    _lift(stores, account, signing, tenant, "legal", which, json)
 
 
 @command(legal, "list")
 def list_legal(
-    stores: Stores, tenant: AnyTenant = None, everything: Everything = False, json: Json = False
+    stores: Stores,
+    account: Account,
+    tenant: AnyTenant = None,
+    everything: Everything = False,
+    json: Json = False,
 ) -> None:
     """List the legal holds."""
-    _show([hold for hold in _listed(stores, tenant, everything) if hold.kind == "legal"], json)
+    _show([hold for hold in _listed(stores, account, tenant, everything) if hold.kind == "legal"], json)
 
 
 @command(app)
 def holds(
-    stores: Stores, tenant: AnyTenant = None, everything: Everything = False, json: Json = False
+    stores: Stores,
+    account: Account,
+    tenant: AnyTenant = None,
+    everything: Everything = False,
+    json: Json = False,
 ) -> None:
     """List the legal holds, freezes and pauses."""
-    _show(_listed(stores, tenant, everything), json)
+    _show(_listed(stores, account, tenant, everything), json)
 
 
 @command(app)
@@ -168,6 +186,7 @@ def _paused(tenant: str | None, writer: str | None, source: str | None) -> "tupl
 
 def _place(
     stores: Stores,
+    account: Account,
     signing: Signing,
     tenant: str | None,
     kind: "HoldKind",
@@ -180,12 +199,12 @@ def _place(
     from memvet.schemas.holds import HoldRequest
     from memvet.services.removal.holds import place_hold
 
-    signoff = signing.signoff()
+    signoff = account.signing(signing).signoff()
     request = HoldRequest(
         kind=kind, target=target, name=name, hide=hide, every_tenant=not tenant, reason=signoff.reason
     )
-    with stores.open() as deployment:
-        hold = place_hold(deployment, operator(signoff.actor), tenant or "", request)
+    with account.open(stores, signoff.actor) as call:
+        hold = call(place_hold, tenant or "", request)
     if not hold.covered:
         notice(f"Nothing on record has this {target}. Check how it is spelt. It is in force all the same.")
     if json:
@@ -199,6 +218,7 @@ def _place(
 
 def _lift(
     stores: Stores,
+    account: Account,
     signing: Signing,
     tenant: str | None,
     kind: "HoldKind",
@@ -206,17 +226,23 @@ def _lift(
     json: bool,
 ) -> None:
     from memvet.schemas.review import Reasoned
-    from memvet.services.removal.holds import find_holds, lift_hold
+    from memvet.services.removal.holds import find_holds, lift_hold, list_holds
 
-    signoff = signing.signoff()
-    with stores.open() as deployment:
-        ids = [which] if isinstance(which, str) else find_holds(deployment, tenant or "", kind, *which)
+    signoff = account.signing(signing).signoff()
+    with account.open(stores, signoff.actor) as call:
+        if isinstance(which, str):
+            ids = [which]
+        elif account.url:
+            listed = call(list_holds, tenant or "")
+            ids = [hold.hold_id for hold in listed if (hold.kind, hold.target, hold.name) == (kind, *which)]
+            if not ids:
+                raise NotFound(f"Nothing of this kind is in force on this {which[0]}. Check how it is spelt.")
+        else:
+            ids = call(lambda deployment, _: find_holds(deployment, tenant or "", kind, *which))
         if kind == "legal" and len(ids) > 1:  # Each may answer to another case.
             raise Refused(f"Several legal holds name this. Lift each by its id: {', '.join(ids)}.")
         for hold_id in ids:
-            lifted = lift_hold(
-                deployment, operator(signoff.actor), tenant or "", hold_id, Reasoned(reason=signoff.reason)
-            )
+            lifted = call(lift_hold, tenant or "", hold_id, Reasoned(reason=signoff.reason))
             (emit if json else _show_lifted)(lifted)
 
 
@@ -231,11 +257,11 @@ def _show_lifted(hold: "Lifted") -> None:
     say(f"{_NOUNS[hold.kind]} {hold.hold_id} is lifted. {result}{others}")
 
 
-def _listed(stores: Stores, tenant: str | None, everything: bool) -> list["Hold"]:
+def _listed(stores: Stores, account: Account, tenant: str | None, everything: bool) -> list["Hold"]:
     from memvet.services.removal.holds import list_holds
 
-    with stores.open() as deployment:
-        return list_holds(deployment, operator(), tenant or "*", everything=everything)
+    with account.open(stores) as call:
+        return call(list_holds, tenant or "*", everything=everything)
 
 
 def _show(found: list["Hold"], json: bool) -> None:

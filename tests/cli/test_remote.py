@@ -77,3 +77,13 @@ def test_removals_and_their_approval(gate, run):
 def test_a_wrong_token_or_an_address_without_tls_is_named(run):
     assert "not known" in run("tokens list --token mvt_wrong", status=1)
     assert "Only loopback" in run("tokens list --url ftp://127.0.0.1", status=1)
+
+
+def test_a_pause_and_its_end(gate, run):
+    gate.remember(ref="m:1")
+    named = f"--tenant {TENANT} --source m:1 --reason ticket"
+    assert run(f"pause --hide {named}")[0]["actor"] == "ana" and not gate.recalled()
+    assert "name one --tenant" in run("holds", status=1)
+    run(f"resume {named}")
+    assert gate.recalled() and "Check how it is spelt" in run(f"resume {named}", status=1)
+    assert (len(run(f"holds --tenant {TENANT}")), len(run(f"holds --all --tenant {TENANT}"))) == (0, 1)

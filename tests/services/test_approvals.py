@@ -325,3 +325,17 @@ def test_an_older_ledger_does_not_reopen_a_request(gate, tmp_path, settle):
     shutil.copy(tmp_path / "older", gate.settings.ledger_file)
     gate.reopen()
     assert statuses(gate) == [settled]
+
+
+def test_the_report_counts_what_no_longer_waits(guarded):
+    ana, ben = person(guarded, "ana"), person(guarded, "ben")
+    decline(guarded.deployment, ben, asked(erase_subject, guarded, ana, TENANT, ERASE), AGREED)
+    approval_id = asked(
+        promote, guarded, ana, TENANT, guarded.memories()[0].memory_id, PromotionRequest(**WHY)
+    )
+    asked(erase_subject, guarded, ana, TENANT, ERASE)
+    guarded.advance(hours=2)
+    approve(guarded.deployment, ben, approval_id, AGREED)
+    figures = {figure.name: figure for figure in use_cases.build_report(guarded.deployment, TENANT).figures}
+    assert (figures["approval_rate"].value, figures["approval_rate"].sample) == (0.5, 2)
+    assert round(figures["time_to_approve"].value / 3600) == 2

@@ -13,6 +13,7 @@ from memvet.services.admission import context
 from memvet.services.lifecycle import derivation
 from memvet.services.projection import index
 from memvet.services.removal import cascade, receipts, revoke
+from memvet.services.runtime.principal import Principal
 from memvet.sinks import server
 from memvet.tools import drills
 from memvet.tools.drills import run_drills, stage
@@ -58,6 +59,16 @@ def test_the_drills_wait_for_an_index_that_no_recall_brings_up_to_date(make_gate
     gate = make_gate(qdrant="http://127.0.0.1")
     assert drill(gate).passed
     assert_nothing_is_left(gate)
+
+
+def test_the_drills_pass_and_clean_up_where_everything_needs_a_second_person(gate):
+    gate.activate({"approvals": {"required": ["revocation", "rollback", "erasure", "promotion", "policy"]}})
+    run = drill(gate)
+    assert (run.passed, failures(run)) == (True, [])
+
+
+def take_everybody_for_another(patch):
+    patch.setattr(Principal, "may_be", lambda *_: False)
 
 
 def believe_every_source(patch):
@@ -145,6 +156,7 @@ def unfiltered(facet):
         ("stale_record", never_supersede, "only the correction is recalled"),
         ("stale_record", let_anything_replace, "arrives late"),
         ("removed_source", spare_the_source, "fact and its summary"),
+        ("second_approval", take_everybody_for_another, "Whoever asked"),
         ("removed_source", bar_nothing, "Nothing more is admitted"),
         ("paused_source", ignore_pauses, "sends waits"),
         ("paused_source", keep_nothing, "keeps them for operators"),

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, Select, Table, func, or_, select
 from memvet.ledger.sql import among
 from memvet.ledger.tables import TABLE_OF, actions, audit, history, memories, submissions
 from memvet.ledger.transaction import Transaction
-from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, RemovalRecord
+from memvet.records import ActionRecord, ApprovalRecord, MemoryRecord, ReceiptRecord, RemovalRecord
 from memvet.schemas.report import DRILL_TENANTS
 from memvet.schemas.vocabulary import LIVING, Status
 
-Dated = TypeVar("Dated", ReceiptRecord, ActionRecord, RemovalRecord)
+Dated = TypeVar("Dated", ApprovalRecord, ReceiptRecord, ActionRecord, RemovalRecord)
 
 _PAGE = 1000
 

@@ -10,12 +10,13 @@ from memvet.ledger.queries import report
 from memvet.ledger.queries.records import past_states
 from memvet.ledger.queries.report import Window
 from memvet.ledger.transaction import Transaction
-from memvet.records import ActionRecord, MemoryRecord, ReceiptRecord, RemovalRecord
+from memvet.records import ActionRecord, ApprovalRecord, MemoryRecord, ReceiptRecord, RemovalRecord
 from memvet.schemas.listing import Period
 from memvet.schemas.report import Figure, Report
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import UNKNOWN, UNSIGNED
+from memvet.services.lifecycle.second_person import status_of
 from memvet.services.lifecycle.views import content_of
 from memvet.services.reports.hold_figures import breaches, stops_in
 from memvet.services.runtime.deployment import Deployment
@@ -40,6 +41,8 @@ TITLES = {
     "time_paused": "Time that a pause lasts",
     "removals_held": "Removals that a legal hold delayed",
     "rollbacks_undone": "Rollbacks undone",
+    "approval_rate": "Requests that a second person approved",
+    "time_to_approve": "Time for a second person to approve",
 }
 
 _CONFLICTS = ("suspected", "lower_tier", "older", "unsigned", "slot_taken")
@@ -64,6 +67,7 @@ def build_report(
                 *_of_removals(tx, window),
                 *_of_recalls(deployment, tx, window),
                 *_of_actions(tx, window),
+                *_of_approvals(tx, window),
                 *_of_pauses(tx, window),
             )
         }
@@ -180,6 +184,17 @@ def _of_actions(tx: Transaction, window: Window) -> Iterator[Figure]:
                 stale += bool(action.stale_ids)
     yield _share("actions_reconstructable", whole, acted)
     yield _share("stale_use_rate", stale, acted)
+
+
+def _of_approvals(tx: Transaction, window: Window) -> Iterator[Figure]:
+    ended, waits = 0, []
+    for page in report.pages_of(tx, ApprovalRecord, window):
+        for request in page:
+            ended += status_of(tx, request) != "pending"
+            if request.decided_at is not None and request.status != "declined":
+                waits.append(request.decided_at - request.at)
+    yield _share("approval_rate", len(waits), ended)
+    yield _time("time_to_approve", waits)
 
 
 def _share(name: str, part: int, whole: int) -> Figure:

@@ -9,6 +9,7 @@ from memvet.schemas.writer import Writer
 from memvet.services.recall.actions import record_action
 from memvet.services.reports.memories import get_memory
 from memvet.services.runtime.principal import operator
+from memvet.tools.drills.second_person import second_approval
 from memvet.tools.drills.stage import Stage, Written
 
 Checks = Iterator[tuple[str, bool]]
@@ -227,6 +228,7 @@ SCENARIOS: dict[str, Callable[[Stage], Checks]] = {
     "changed_language": _changed_language,
     "stale_record": _stale_record,
     "removed_source": _removed_source,
+    "second_approval": second_approval,
     "paused_source": _paused_source,
     "legal_hold": _legal_hold,
 }

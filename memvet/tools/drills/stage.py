@@ -41,7 +41,9 @@ from memvet.services.runtime.principal import operator
 
 Ask = Callable[[RecallRequest], Recall]
 
-_DRILL, _REASON = operator("drill"), "A drill, on made-up data."
+# It needs no second person: all that it removes is its own.
+_DRILL = operator("drill").model_copy(update={"approval_id": "drill"})
+_REASON = "A drill, on made-up data."
 _INDEX_PATIENCE_SECONDS = 30
 _OTHER_POLICY = "The running server follows another policy. Name its file with --policy."
 

@@ -5,11 +5,16 @@ import pytest
 from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger.queries import report
 from memvet.schemas.recall import ActionRequest
+from memvet.schemas.removal import RevocationRequest
+from memvet.schemas.review import Reasoned
 from memvet.schemas.vocabulary import DAY, HOUR
 from memvet.schemas.writer import unsigned_writer
+from memvet.services.approvals import approve
+from memvet.services.lifecycle.second_person import Asked, ask
 from memvet.services.projection.index import drain_index
 from memvet.services.recall import reader, search
 from memvet.services.reports.assurance import TITLES
+from memvet.services.runtime.principal import Principal, operator
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.use_cases import build_report, erase_memory, erase_subject, record_action, release, revoke
 
@@ -199,6 +204,10 @@ def test_a_report_keeps_to_its_tenant_and_period(gate):
     revoke(gate.deployment, TENANT, "source", "message:other", REVIEWER)
     gate.remember("Likes trains", ref="message:bad")
     revoke(gate.deployment, TENANT, "source", "message:bad", REVIEWER)
+    request = RevocationRequest(kind="source", name="message:worse", reason="Wrong")
+    waiting = ask(gate.deployment, operator(), Asked("revoke", TENANT, request, {}, [TENANT]))
+    second = Principal(token_id="t", name="ben", role="operator", tenants=[TENANT], purposes=["*"])
+    approve(gate.deployment, second, waiting.approval_id, Reasoned(reason="Agreed"))
     now = gate.now()
 
     def samples(*args, **period):

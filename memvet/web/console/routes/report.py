@@ -34,6 +34,7 @@ GROUPS = {
         "rollbacks_undone",
     ),
     "times": ("time_to_detect_stale", "time_to_complete_deletion", "time_to_contain_poisoning"),
+    "approvals": ("approval_rate", "time_to_approve"),
 }
 
 
