@@ -7,7 +7,6 @@ from uuid import UUID
 
 from langgraph.store.base import SearchItem
 
-from memvet.client.fields import CandidateFields
 from memvet.errors import NotFound
 from memvet.integrations.langgraph.namespaces import Namespace, Owner
 from memvet.schemas.memory import Memory
@@ -66,7 +65,7 @@ def item_of(memory: Memory, owner: Owner) -> VettedItem | None:
     )
 
 
-def unwrapped(value: dict[str, Any], memory: Memory) -> tuple[str | None, CandidateFields]:
+def unwrapped(value: dict[str, Any], memory: Memory) -> tuple[str | None, dict[str, Any]]:
     """Give the text and value that a `put` over another writer's memory stands for."""
     value = {name: part for name, part in value.items() if (name, part) != ("kind", _KIND)}
     content = value.get("content")

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from langgraph.config import get_config
 
-from memvet.client.fields import CandidateFields, checked
+from memvet.client.fields import checked
 from memvet.schemas.candidate import Source
 from memvet.schemas.memory import Memory
 from memvet.schemas.vocabulary import ANY, TIERS, Basis, Model, Reference, SourceType, Tier
@@ -68,7 +68,7 @@ def declared_source(default_type: SourceType) -> Source:
     )
 
 
-def declared_consent() -> CandidateFields:
+def declared_consent() -> dict[str, Any]:
     declared = _declared.get(_Declared())
     return {"consent": declared.consent, "consent_ref": declared.consent_ref}
 
@@ -126,7 +126,7 @@ def is_weaker(memory: Memory, source: Source) -> bool:
     )
 
 
-def inherited(weaker: list[Memory], source: Source, subject_id: str | None) -> CandidateFields:
+def inherited(weaker: list[Memory], source: Source, subject_id: str | None) -> dict[str, Any]:
     """Give a write the standing of the weakest memory that it copies, and the life of the shortest.
 
     `derived_from` would not do: the copy would leave recall when it replaced its original, or that was deleted.

@@ -24,7 +24,7 @@ from langgraph.store.base import (
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from memvet.client import AsyncClient, Client
-from memvet.client.fields import CandidateFields, checked
+from memvet.client.fields import checked
 from memvet.errors import InvalidInput, MemvetError
 from memvet.integrations.langgraph import filters, provenance
 from memvet.integrations.langgraph.items import (
@@ -208,9 +208,9 @@ class VettedStore(BaseStore):
         current = await self._find(owner, tuple(op.namespace), op.key)
         source = provenance.declared_source(self._source_type)
         if op.value is None:
-            return current and await self._client.forget(
-                current.memory.memory_id, source=source, **_whose(owner)
-            )
+            if current is None:
+                return None
+            return await self._client.forget(current.memory.memory_id, source=source, **_whose(owner))
         value = _as_json(op.value)
         copied = self._reads.origins(value, owner.subject_id)
         is_unchanged = current is not None and _is_same(current.value, value)
@@ -220,7 +220,7 @@ class VettedStore(BaseStore):
                 return None  # To put back what was read is no new evidence, and renews nothing.
         if current and any(name in value and value[name] == part for name, part in current.value.items()):
             copied.append(current.memory)
-        fields: CandidateFields = {
+        fields: dict[str, Any] = {
             "source": source,
             **provenance.declared_consent(),
             "restrictions": sorted({limit for memory in copied for limit in memory.restrictions}),
@@ -232,7 +232,7 @@ class VettedStore(BaseStore):
             ends_at = datetime.now(UTC) + timedelta(minutes=op.ttl)
             fields["expires_at"] = min([ends_at, *(memory.expires_at for memory in weaker)])
             metadata[ENDS_AT] = ends_at.isoformat()  # Or the same value would be a repeat, and keep its life.
-        text, content = None, CandidateFields(value=value, key=owner.memory_key(op.namespace, op.key))
+        text, content = None, dict[str, Any](value=value, key=owner.memory_key(op.namespace, op.key))
         if current and owner.place_of(current.memory.key) is None:
             if is_unchanged and op.ttl is None:
                 return None
@@ -243,7 +243,9 @@ class VettedStore(BaseStore):
             content |= {"category": next(iter(memory.categories), None), "language": memory.language}
             fields["restrictions"] = sorted({*fields["restrictions"], *memory.restrictions})
             metadata[FIRST_ID] = spelled_id(current.key)
-        return await self._client.remember(text, **(fields | content), metadata=metadata, **_whose(owner))
+        fields |= {"metadata": metadata, **content, **_whose(owner)}
+        decision: Decision = await self._client.remember(text, **fields)
+        return decision
 
     async def _weaker(self, copied: list[Memory], source: Source) -> list[Memory]:
         weaker = [memory for memory in copied if provenance.is_weaker(memory, source)]
