@@ -41,7 +41,7 @@ def mcp(
 
     async def serve_through(client: AsyncClient) -> None:
         async with client:
-            await build_server(remote(client), subject).run_stdio_async()
+            await build_server(remote(client, subject)).run_stdio_async()
 
     if url and token:
         asyncio.run(serve_through(AsyncClient(url, token=token, tenant_id=tenant, purpose=purpose)))
@@ -49,4 +49,4 @@ def mcp(
         from memvet.integrations.local import LocalStores
 
         with closing(LocalStores(stores.open(create=True, follow_active_policy=True))) as deployment:
-            build_server(embedded(deployment, tenant, purpose, writer), subject).run()
+            build_server(embedded(deployment, tenant, subject, purpose, writer)).run()

@@ -6,8 +6,9 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,8 @@ from memvet.cli.stream import AllowUnsigned, Partitions, unsigned_in
 from memvet.errors import IndexBusy, Unavailable
 
 if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
     from memvet.services.runtime.deployment import Deployment
     from memvet.streams.worker import Worker
     from memvet.web.oidc import Provider
@@ -104,7 +107,7 @@ def serve(
     partitions: Partitions = 12,
     json: Json = False,
 ) -> None:
-    """Serve the HTTP API and the console.
+    """Serve the HTTP API, MCP and the console.
 
     With --kafka it runs the worker too. Logs are JSON, on standard error.
     """
@@ -137,6 +140,7 @@ def run_server(
     from memvet.services.reports.health import warm_up
     from memvet.web.app import create_app
     from memvet.web.index_port import index_port
+    from memvet.web.mcp import mount_mcp
     from memvet.web.options import Options
     from memvet.web.server import listen, serving
     from memvet.web.upkeep import keeping_house
@@ -168,6 +172,7 @@ def run_server(
         else:
             stack.enter_context(keeping_house(deployment))
         application = create_app(deployment, options)
+        mount_mcp(application, partial(load_mcp, deployment))
         stack.callback(application.state.refusals.flush, early=True)
         stack.enter_context(
             serving(
@@ -197,6 +202,12 @@ def run_server(
                 worker.run()
         else:
             stopping.wait()
+
+
+def load_mcp(deployment: "Deployment", api: "ASGIApp") -> "AbstractAsyncContextManager[ASGIApp]":
+    from memvet.integrations.mcp_http import mcp_application
+
+    return mcp_application(deployment, api)
 
 
 def _on_signals(stack: ExitStack, act: Callable[[], None]) -> None:

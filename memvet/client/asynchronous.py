@@ -169,6 +169,12 @@ class AsyncClient:
             self._tenant, checked(Ids, candidate_id=candidate_id).candidate_id
         )
 
+    async def withdraw(self, candidate_id: str) -> Decision:
+        """Take back a candidate that is held for want of consent, so that no reviewer can release it."""
+        return await self._transport.withdraw(
+            self._tenant, checked(Ids, candidate_id=candidate_id).candidate_id
+        )
+
     async def recall(
         self, query: str | None = None, *, limit: int = 10, **request: Unpack[RecallFields]
     ) -> Recall:

@@ -99,6 +99,7 @@ class Client:
     remember_many = _blocking(AsyncClient.remember_many)
     forget = _blocking(AsyncClient.forget)
     decision = _blocking(AsyncClient.decision)
+    withdraw = _blocking(AsyncClient.withdraw)
     recall = _blocking(AsyncClient.recall)
     get = _blocking(AsyncClient.get)
     list = _blocking(AsyncClient.list)

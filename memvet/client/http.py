@@ -46,7 +46,9 @@ _TOKEN = re.compile(r"[!-~]+")
 
 
 class HttpTransport:
-    def __init__(self, url: str, token: str, timeout: float) -> None:
+    def __init__(
+        self, url: str, token: str, timeout: float, via: httpx.AsyncBaseTransport | None = None
+    ) -> None:
         try:
             address = httpx.URL(url)
         except (httpx.InvalidURL, TypeError):
@@ -59,7 +61,9 @@ class HttpTransport:
             raise InvalidInput("The timeout is a number of seconds above zero.")
         self._timeout = timeout
         self._http = httpx.AsyncClient(
-            base_url=address, headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+            base_url=address,
+            transport=via,
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
         )
 
     async def submit(self, candidate: dict[str, Any]) -> Decision:
@@ -77,6 +81,10 @@ class HttpTransport:
         path = f"/v1/tenants/{quote(tenant, safe='')}/candidates/decision"
         params = {"candidate_id": candidate_id, "wait": wait}
         return _read(Decision, await self._send("GET", path, params=params, extra_seconds=wait))
+
+    async def withdraw(self, tenant: str, candidate_id: str) -> Decision:
+        path = f"/v1/tenants/{quote(tenant, safe='')}/candidates/withdrawal"
+        return _read(Decision, await self._send("POST", path, json={"candidate_id": candidate_id}))
 
     async def recall(self, request: RecallRequest) -> Recall:
         return _read(Recall, await self._post("/v1/recall", request))

@@ -48,6 +48,7 @@ from memvet.services.recall.search import may_authorize, recall
 from memvet.services.recall.via_server import recall_through_server
 from memvet.services.reports.mirrors import check_copies, session_page
 from memvet.services.review.queue import find_decision
+from memvet.services.review.withdrawal import withdraw
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 from memvet.services.upkeep import Upkeep
@@ -143,6 +144,9 @@ class LocalTransport:
         if found is None:
             raise NotFound("This writer has no decision under this candidate id.")
         return found
+
+    async def withdraw(self, tenant: str, candidate_id: str) -> Decision:
+        return await self._run(partial(withdraw, tenant=tenant, candidate_id=candidate_id), tenant)
 
     async def recall(self, request: RecallRequest) -> Recall:
         def answer(deployment: Deployment, by: Principal) -> Recall:

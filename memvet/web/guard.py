@@ -83,7 +83,8 @@ def authenticated(request: Request) -> Principal:
     except Denied as error:
         raise HTTPException(401, str(error), {"WWW-Authenticate": "Bearer"}) from None
     request.state.principal = principal
-    request.app.state.rate_limit.count(principal.token_id)
+    if not getattr(request.state, "is_counted", False):  # An MCP tool's calls are part of its request.
+        request.app.state.rate_limit.count(principal.token_id)
     return principal
 
 

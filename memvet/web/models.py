@@ -63,6 +63,10 @@ class WhichPolicy(Model):
     )
 
 
+class Withdrawal(Model):
+    candidate_id: Label
+
+
 class Awaiting(Model):
     candidate_id: Label
     wait: float = Field(default=0, ge=0, le=30, description="Seconds to wait for it.")

@@ -40,7 +40,7 @@ def serving(
         log_config=None,
         access_log=False,  # It would show query strings, and a sign-in link's holds a token.
         server_header=False,
-        lifespan="off",
+        lifespan="on",
         ws="none",
         ssl_certfile=tls_cert,
         ssl_keyfile=tls_key,

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp.types import Implementation
+from mcp.types import ElicitResult, Implementation
 
 from memvet.errors import InvalidInput
 from memvet.integrations.local import LocalStores
@@ -24,7 +24,7 @@ def serve(gate):
 
     def serve(writer=None, tenant=TENANT, subject=SUBJECT):
         deployments.append(LocalStores(open_deployment(gate.settings)))
-        return build_server(embedded(deployments[-1], tenant, PURPOSE, writer), subject)
+        return build_server(embedded(deployments[-1], tenant, subject, PURPOSE, writer))
 
     yield serve
     for deployment in deployments:
@@ -49,6 +49,10 @@ def answer(*arguments, **keywords):
     return result.structured_content
 
 
+async def agree(context, params):
+    return ElicitResult(action="accept", content={"consent": True})
+
+
 def allow(gate, writer="mcp:desk", allowed=True):
     answer_writer(gate.deployment, TENANT, SUBJECT, writer, REVIEWER, allowed=allowed)
     gate.deployment.index_handle.release()  # As the command does when it ends.
@@ -59,7 +63,10 @@ def test_no_tool_takes_a_tenant_subject_or_writer(serve):
         async with connected(serve()) as session:
             return (await session.list_tools()).tools
 
-    assert {tool.name: sorted(tool.input_schema["properties"]) for tool in asyncio.run(tools())} == {
+    listed = asyncio.run(tools())
+    assert [tool.input_schema["additionalProperties"] for tool in listed] == [False] * 4
+    assert {tool.name for tool in listed if tool.annotations.destructive_hint} == {"remember", "forget"}
+    assert {tool.name: sorted(tool.input_schema["properties"]) for tool in listed} == {
         "remember": ["key", "source", "source_ref", "text"],
         "recall": sorted(
             [
@@ -117,11 +124,20 @@ def test_arguments_cannot_redirect_a_call(gate, serve):
     theirs = gate.remember("Prefers window seats", subject_id="user-5")
     gate.remember("The booking agent's seat notes", source="agent", scope="agent", agent_id="mcp:desk")
     gate.deployment.index_handle.release()
-    server, elsewhere = serve(), {"tenant_id": "other", "subject_id": "user-5", "writer": "operator"}
-    assert answer(server, "remember", text="Likes soup", **elsewhere)["writer"] == "mcp:desk"
-    assert [one.text for one in gate.memories(subject_id=SUBJECT)] == ["Likes soup"]
-    assert "seat" not in call(server, "recall", query="seat", **elsewhere).content[0].text
-    assert answer(server, "forget", memory_id=theirs, **elsewhere)["outcome"] == "rejected"
+    server = serve()
+    for tool, given, unknown in [
+        ("remember", {"text": "Likes soup"}, "consent"),
+        ("remember", {"text": "Likes soup"}, "context"),
+        ("recall", {}, "subject_id"),
+        ("forget", {"memory_id": theirs}, "writer"),
+        ("explain", {"candidate_id": "c-1"}, "tenant_id"),
+    ]:
+        refusal = call(server, tool, **given, **{unknown: "explicit"})
+        assert refusal.is_error and f"{unknown}: no such argument" in refusal.content[0].text
+    assert "Tr4vel" not in call(server, "recall", **{"Tr4vel!2026x": 1}).content[0].text
+    assert gate.memories(subject_id=SUBJECT) == []
+    assert "seat" not in call(server, "recall", query="seat").content[0].text
+    assert answer(server, "forget", memory_id=theirs)["outcome"] == "rejected"
     assert call(server, "remember", text="Likes tea", source="system").is_error
 
 
@@ -205,13 +221,18 @@ def test_two_clients_share_one_folder_and_one_of_them_is_the_command(gate, serve
     )
 
     async def both():
-        async with connected(command, "desk") as desk, connected(serve(), "ide") as ide:
+        async with (
+            connected(command, "desk", elicitation_callback=agree) as desk,
+            connected(serve(), "ide") as ide,
+        ):
+            await desk.call_tool("remember", {"text": "I have type 2 diabetes", "source": "user"})
             await desk.call_tool("remember", {"text": "Prefers aisle seats"})
             await ide.call_tool("remember", {"text": "Likes soup"})
             return await asyncio.gather(*(one.call_tool("recall", {"query": "likes"}) for one in (desk, ide)))
 
     for result in asyncio.run(both()):
         assert "aisle" in result.content[0].text and "soup" in result.content[0].text
+    assert [one.writer for one in gate.memories()].count("mcp:desk") == 2
     assert {one.writer for one in gate.memories()} == {"mcp:desk", "mcp:ide"}
 
 

@@ -55,6 +55,14 @@ def await_decision(tenant, name):
     return Call(lambda got: got["memory_id"] == made.memory_id, params={"candidate_id": "c/1"})
 
 
+def withdraw(tenant, name):
+    tenant.admit("I have type 2 diabetes", candidate_id="c/1", writer=_writer(name))
+    return Call(
+        lambda got: got["outcome"] == "rejected" and not tenant.gate.queue(tenant_id=tenant.name),
+        json={"candidate_id": "c/1"},
+    )
+
+
 def get_decision(tenant, name):
     made = tenant.admit(writer=_writer(name))
     return Call(lambda got: got == made.model_dump(mode="json"), {"decision_id": made.decision_id})

@@ -21,11 +21,11 @@ from memvet.services.access import sealing
 from memvet.services.access.writers import writer_of
 from memvet.services.admission import budgets, conversations
 from memvet.services.admission.admit import admit_records
-from memvet.services.review import queue
+from memvet.services.review import queue, withdrawal
 from memvet.web.bodies import batch_records
 from memvet.web.caller import Caller, Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
-from memvet.web.models import Awaiting
+from memvet.web.models import Awaiting, Withdrawal
 
 router = api_routes("writing")
 
@@ -87,6 +87,12 @@ async def await_decision(
         await asyncio.sleep(min(pause, left))
         pause = min(1.25 * pause, _LONGEST_PAUSE_SECONDS)
     return decision
+
+
+@router.post(f"{IN_TENANT}/candidates/withdrawal", openapi_extra=open_to(*WRITERS))
+def withdraw(caller: Calling, tenant: TenantId, request: Withdrawal) -> Decision:
+    """Take back one of the caller's own candidates that is held for want of consent."""
+    return withdrawal.withdraw(*caller, tenant, request.candidate_id)
 
 
 @router.get(f"{IN_TENANT}/decisions/{{decision_id}}", openapi_extra=open_to("writer", *AUDITORS))
