@@ -97,7 +97,7 @@ def measure(folder, cases, count, export, **settings):
     with closing(Gate(folder, {"budgets": {"hourly": 10**9}}, **settings)) as gate:
         gate.admit_all(candidates(cases))
         reader = issue_token(gate.deployment, name="reader", role="reader", tenants=(TENANT,)).token
-        writer_token(gate.deployment, tenants=["by-http"])
+        writer_token(gate.deployment, tenants=[TENANT, "by-http"])
         writer = issue_token(gate.deployment, name="booking", role="writer", tenants=("by-http",)).token
     stores = [f"--{name}={value}" for name, value in {"data": folder, **settings}.items()]
     loads = {
