@@ -20,9 +20,12 @@ from memvet.web.guard import OTHER_CALLS, RateLimit
 from memvet.web.models import CandidateBatch
 from memvet.web.options import Options
 from memvet.web.routes import (
+    approvals,
     audit,
     exports,
+    following,
     listing,
+    management,
     me,
     memories,
     monitoring,
@@ -102,6 +105,9 @@ def _api() -> FastAPI:
         me,
         exports,
         audit,
+        following,
+        approvals,
+        management,
         monitoring,
     ):
         app.include_router(routes.router)

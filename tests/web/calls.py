@@ -6,9 +6,13 @@ from typing import Any, NamedTuple
 
 from memvet.formats.export_lines import ExportReader
 from memvet.schemas.budget import BudgetRequest
-from memvet.schemas.writer import OPERATOR
+from memvet.schemas.removal import RemovalRequest
+from memvet.schemas.review import PromotionRequest
+from memvet.schemas.writer import OPERATOR, FleetWriter
 from memvet.services.access import sealing
+from memvet.services.access.writers import register_writers
 from memvet.services.admission import budgets
+from memvet.services.lifecycle.second_person import Asked, ask
 from memvet.services.runtime.principal import operator
 from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
@@ -320,6 +324,94 @@ def get_report(tenant, name):
 def list_register(tenant, name):
     """Only the tenant `listed` has one, which the test of paging reads."""
     return Call(lambda got: got == {"items": [], "next_cursor": None})
+
+
+def follow_audit(tenant, name):
+    assert tenant.rejection_id and tenant.memory_id
+    return Call(lambda got: _column(got, "number") == [2], params={"after": "1"})
+
+
+def list_deployment_audit(tenant, name):
+    return Call(
+        lambda got: _column(got, "actor") == ["operator"], params={"event": "token_issued", "limit": 1}
+    )
+
+
+def follow_deployment_audit(tenant, name):
+    return Call(
+        lambda got: _column(got, "number") == [1] and got["after"].startswith("1:"), params={"limit": 1}
+    )
+
+
+def _waiting(tenant, name):
+    """A request that this caller could approve."""
+    action, model = ("promote", PromotionRequest) if name == "dpo" else ("erase_memory", RemovalRequest)
+    asked = Asked(action, tenant.name, model(**REASON), {"memory_id": tenant.memory_id}, [tenant.name])
+    return {"approval_id": ask(tenant.site.deployment, operator("night-shift"), asked).approval_id}
+
+
+def list_approvals(tenant, name):
+    ids = _waiting(tenant, "dpo")
+    return Call(lambda got: _column(got, "approval_id") == [*ids.values()])
+
+
+def approve(tenant, name):
+    return Call(
+        lambda got: (got["status"], got["decided_by"]) == ("done", name), _waiting(tenant, name), REASON
+    )
+
+
+def decline(tenant, name):
+    return Call(lambda got: got["status"] == "declined" and tenant.recalled(), _waiting(tenant, name), REASON)
+
+
+def list_tokens(tenant, name):
+    return Call(lambda got: _column(got, "name") == [name])
+
+
+def add_token(tenant, name):
+    asked = {"name": f"bot-{tenant.name}", "role": "reader", "tenants": [tenant.name]}
+    return Call(lambda got: got["token"].startswith("mvt_"), json=asked)
+
+
+def revoke_token(tenant, name):
+    other = tenant.bearer("auditor")
+    return Call(lambda _: other.get("audit").status_code == 401, {"token_id": other.issued.token_id})
+
+
+def _own_writer(tenant):
+    register_writers(
+        tenant.site.deployment, [FleetWriter(name=tenant.name, tenants=[tenant.name])], "operator"
+    )
+    return tenant.name
+
+
+def list_writers(tenant, name):
+    names = [_own_writer(tenant)]
+    return Call(lambda got: _column(got, "name") == names)
+
+
+def add_writers(tenant, name):
+    fleet = {"writers": [{"name": tenant.name, "tenants": [tenant.name], "ceiling": "stated"}]}
+    return Call(lambda got: _column(got, "ceiling") == ["stated"], json=fleet)
+
+
+def end_writer(tenant, name):
+    return Call(lambda got: got["revoked_at"], {"name": _own_writer(tenant)}, REASON)
+
+
+def get_policy(tenant, name):
+    return Call(lambda got: "listed" in got["document"]["tenants"])
+
+
+def activate_policy(tenant, name):
+    policy = tenant.site.deployment.policy()
+    return Call(lambda got: got["version"] == policy.version, json=REASON | {"policy": policy.document})
+
+
+def list_policies(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: _column(got, "version") == [tenant.site.deployment.policy().version])
 
 
 def list_own_memories(tenant, name):
