@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,10 +24,13 @@ from memvet.cli.options import (
     operator,
 )
 from memvet.cli.output import counted, day, emit, notice, say
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, Refused
+
+if TYPE_CHECKING:
+    from memvet.schemas.custody import Keys
 
 app = typer.Typer()
-keys = typer.Typer(no_args_is_help=True, help="Rotate the master key.")
+keys = typer.Typer(no_args_is_help=True, help="Rotate the master key, or move it to Vault.")
 app.add_typer(keys, name="keys")
 
 _PLURALS = {"policy": "policies", "memory": "memories"}
@@ -189,23 +192,62 @@ def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> Non
     if json:
         emit(result)
     else:
-        say(f"Master key {result.master_id} now wraps {counted(result.data_keys, 'data key')}.")
-        say(
-            f"Copy {deployment.settings.key_file} to safety, take a backup, and then run `memvet keys retire`."
-        )
+        _show_rotation(result, f"Copy {deployment.settings.key_file} to safety if it has changed")
 
 
 @command(keys)
-def retire(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+def move(
+    stores: Stores,
+    vault: Annotated[str, typer.Option(help="Its address. The token is VAULT_TOKEN.", metavar="URL")],
+    transit_key: Annotated[
+        str, typer.Option(help="The key's name. Give each deployment its own.")
+    ] = "memvet",
+    transit_mount: Annotated[str, typer.Option(help="The path of the transit engine.")] = "transit",
+    vault_namespace: Annotated[str | None, typer.Option(help="The namespace, if it has them.")] = None,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
+    """Move every data key under a master key in HashiCorp Vault. The key file then holds no secret."""
+    from memvet.schemas.custody import TransitKey
+    from memvet.services.custody.keys import move_to_vault
+
+    key = TransitKey(address=vault, name=transit_key, mount=transit_mount, namespace=vault_namespace)
+    with stores.open() as deployment:
+        result = move_to_vault(deployment, key, actor)
+    if json:
+        emit(result)
+    else:
+        _show_rotation(result, f"Replace every copy of {deployment.settings.key_file}")
+
+
+@command(keys)
+def retire(
+    stores: Stores,
+    yes: Annotated[bool, typer.Option("--yes", help="Go on though no backup is known to be newer.")] = False,
+    actor: Actor = "operator",
+    json: Json = False,
+) -> None:
     """Delete the earlier master keys. Backups from before the rotation then no longer open."""
     from memvet.services.custody.keys import retire_master_keys
 
     with stores.open() as deployment:
-        result = retire_master_keys(deployment, actor)
+        try:
+            result = retire_master_keys(deployment, actor, strand_backups=yes)
+        except Refused as error:
+            if error.code != "strands_backups":
+                raise
+            if not (sys.stdin.isatty() and typer.confirm(f"{error} Retire them?", err=True)):
+                raise Refused(f"Nothing was retired. {error} Take one first, or add --yes.") from None
+            result = retire_master_keys(deployment, actor, strand_backups=True)
     if json:
         emit(result)
     else:
         say(f"Retired {counted(len(result.retired), 'master key')}. Only {result.master_id} is left.")
+
+
+def _show_rotation(result: "Keys", first_step: str) -> None:
+    say(f"Master key {result.master_id} now wraps {counted(result.data_keys, 'data key')}.")
+    say(f"{first_step}, take a backup, and then run `memvet keys retire`.")
 
 
 def _require_new(path: Path) -> None:

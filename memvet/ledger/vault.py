@@ -31,6 +31,11 @@ class Vault:
         self._keyring = keyring
         self._by_holder: dict[str, _Key | None] = {}
         self._by_id: dict[str, _Key | None] = {}
+        self._spare: list[
+            tuple[bytes, WrappedKey]
+        ] = []  # Wrapped together, for holders that have no key yet.
+        self._made: dict[WrappedKey, bytes] = {}
+        self._living_masters: set[str] = set()
 
     def seal(self, tenant: str, subject: str | None, value: Any) -> bytes:
         """Seal JSON under the subject's key, or else the tenant's. A missing key is made."""
@@ -84,7 +89,8 @@ class Vault:
         """Move up to `limit` keys under the current master key, and say how many moved."""
         masters = self._keyring.masters
         if rows := self._rows.under_other_masters(masters.ids()[0], limit):
-            self._rows.replace({row.id: masters.wrap(secret) for row, secret in self._unwrapped(rows)})
+            wrapped = masters.wrap(self._unwrap(rows))
+            self._rows.replace({row.id: key for row, key in zip(rows, wrapped, strict=True)})
         return len(rows)
 
     def _key_of(self, holder: str) -> _Key | None:
@@ -93,22 +99,36 @@ class Vault:
         return self._by_holder[holder]
 
     def _create(self, holder: str) -> _Key:
+        if not self._spare:
+            fresh = [secrets.token_bytes(32) for key in self._by_holder.values() if key is None]
+            self._spare = list(zip(fresh, self._keyring.masters.wrap(fresh), strict=True))
+        secret, wrapped = self._spare.pop()
+        self._rows.add(secrets.token_hex(16), holder, wrapped)
+        # From the first new row on, `keys retire` waits for this transaction. So one proof is enough.
+        if wrapped.master_id not in self._living_masters:
+            self._keyring.masters.unwrap([wrapped])
+            self._living_masters.add(wrapped.master_id)
+        self._made[wrapped] = secret
         # Another worker may make the same tenant's key at this moment: read back whichever won.
-        self._rows.add(secrets.token_hex(16), holder, self._keyring.masters.wrap(secrets.token_bytes(32)))
         del self._by_holder[holder]
         return self._key_of(holder) or self._create(holder)
 
     def _fetch(self, column: str, wanted: set[str], cache: dict[str, _Key | None]) -> None:
         if names := [name for name in wanted if name not in cache]:
-            cache.update(dict.fromkeys(names))
             rows = self._rows.find(column, names)
-            for row, secret in self._unwrapped(rows):
+            unwrapped = self._unwrap(rows)
+            cache.update(
+                dict.fromkeys(names)
+            )  # Only now, or a key that could not be had would pass for destroyed.
+            for row, secret in zip(rows, unwrapped, strict=True):
                 key = _Key(_FORMAT + bytes.fromhex(row.id), secret, AESGCM(secret))
                 self._by_id[row.id] = self._by_holder[row.holder] = key
 
-    def _unwrapped(self, rows: Sequence[Any]) -> Iterable[tuple[Any, bytes]]:
+    def _unwrap(self, rows: Sequence[Any]) -> list[bytes]:
         keys = [WrappedKey(row.master_id, row.wrapped) for row in rows]
-        return zip(rows, self._keyring.masters.unwrap(keys), strict=True) if rows else ()
+        if all(key in self._made for key in keys):
+            return [self._made[key] for key in keys]
+        return self._keyring.masters.unwrap(keys)
 
 
 def _holder(tenant: str, subject: str | None) -> str:

@@ -3,8 +3,9 @@
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from memvet.schemas.vocabulary import Model
 
@@ -27,6 +28,27 @@ class Migrated(Model):
     index: bool = Field(description="False for an embedded index beside PostgreSQL, which its holder makes.")
     topics: bool = False
     granted: str | None
+
+
+class TransitKey(Model):
+    """A key of Vault's transit engine."""
+
+    address: str
+    name: str = Field(default="memvet", pattern=r"^\w[\w.-]*$")
+    mount: str = Field(default="transit", pattern=r"^\w[\w-]*(/\w[\w-]*)*$")
+    namespace: str | None = None
+
+    @field_validator("address")
+    @classmethod
+    def _keeps_keys_secret(cls, address: str) -> str:
+        url = urlsplit(address)
+        is_local = url.hostname in ("localhost", "127.0.0.1", "::1")
+        if (
+            not (url.hostname and (url.scheme == "https" or (url.scheme == "http" and is_local)))
+            or url.username
+        ):
+            raise ValueError("write it as https://host:8200; http is for loopback alone")
+        return address.rstrip("/")
 
 
 class Keys(Model):

@@ -14,8 +14,8 @@ from memvet.formats.yaml_files import read_yaml
 from memvet.ledger.database import Ledger
 from memvet.ledger.journal import Journal
 from memvet.ledger.journal_stores import JournalDatabase, JournalFile, JournalStore
+from memvet.ledger.key_file import KeyFile
 from memvet.ledger.keyring import Keyring
-from memvet.ledger.master_keys import KeyFile
 from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy

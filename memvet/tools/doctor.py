@@ -15,6 +15,7 @@ from memvet.formats.yaml_files import read_yaml
 from memvet.gate.visibility import partition_of
 from memvet.ledger import audit, key_purge, outbox
 from memvet.ledger.database import Ledger
+from memvet.ledger.key_file import KeyFile
 from memvet.ledger.master_keys import MASTER
 from memvet.ledger.queries import custody
 from memvet.ledger.queries.records import unconfirmed_removals
@@ -23,7 +24,7 @@ from memvet.schemas.custody import Checkup, Diagnosis
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, Broker, Settings
 from memvet.schemas.vocabulary import DAY, HOUR, NO_TENANT
-from memvet.services.bootstrap import read_keyring, wire
+from memvet.services.bootstrap import wire
 from memvet.services.custody.backup import STAGING
 from memvet.services.projection.points import rotation_of
 from memvet.services.removal.journal import apply_journal
@@ -42,7 +43,12 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
     checks = [
         *_tried("policy", "Correct the file, or name another with --policy.", _policy_file, settings),
         *_tried("ledger", "Diagnosis --data or --ledger, and that the database runs.", _ledger, settings),
-        *_tried("key file", "Put it back, or name it with --master-key.", _key_file, settings),
+        *_tried(
+            "key file",
+            "Put it back, or name it with --master-key. If it names Vault, check that.",
+            _key_file,
+            settings,
+        ),
         *_journal_file(settings),
     ]
     retention = None
@@ -113,9 +119,12 @@ def _ledger(settings: Settings) -> Iterator[Diagnosis]:
 
 def _key_file(settings: Settings) -> Iterator[Diagnosis]:
     path = settings.key_file
-    read_keyring(path)
-    mode = stat.S_IMODE(path.stat().st_mode)
-    if mode & 0o077:
+    transit, mode = KeyFile(path).transit, stat.S_IMODE(path.stat().st_mode)
+    if transit and not mode & 0o022:
+        yield Diagnosis.ok(
+            "key file", f"{path} opens only with Vault at {transit.key.address}, which answers."
+        )
+    elif mode & 0o077:
         # A group is how an orchestrator shares a mounted secret with the one account that needs it.
         verdict = Diagnosis.fail if mode & 0o027 else Diagnosis.warn
         yield verdict("key file", f"{path} has mode {mode:04o}.", "Set it to 0600, and `memvet keys rotate`.")
@@ -184,7 +193,7 @@ def _master_keys(deployment: Deployment) -> Iterator[Diagnosis]:
         yield Diagnosis.warn("master key", detail, "Run `memvet keys rotate` again.")
     elif earlier:
         remedy = "Once no backup needs them, run `memvet keys retire`."
-        yield Diagnosis.warn("master key", "The key file still holds earlier master keys.", remedy)
+        yield Diagnosis.warn("master key", "Earlier master keys are not retired.", remedy)
     else:
         yield Diagnosis.ok("master key", f"{current} wraps every data key.")
 

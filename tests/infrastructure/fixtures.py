@@ -12,6 +12,7 @@ from tests.infrastructure.host import MissingPart
 from tests.infrastructure.kafka import Broker, any_broker, private_broker
 from tests.infrastructure.postgres import any_server, private_server
 from tests.infrastructure.qdrant import server_url
+from tests.infrastructure.vault import private_vault
 
 
 def provide(part, *, required_in_ci=True):
@@ -67,6 +68,11 @@ def qdrant_url():
 def identity_provider():
     """The shared OpenID Connect provider, at `.issuer`."""
     yield from provide(oidc.identity_provider())
+
+
+@pytest.fixture(scope="session")
+def vault():
+    yield from provide(private_vault())
 
 
 @contextmanager

@@ -9,6 +9,7 @@ REAL_PARTS = BROKERS | {
     "postgres",
     "private_postgres",
     "qdrant_url",
+    "vault",
     "browser",
     "identity_provider",
     "promtool",

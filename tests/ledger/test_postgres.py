@@ -14,6 +14,8 @@ from memvet.ledger import outbox
 from memvet.ledger.database import Ledger
 from memvet.records import WriterRecord
 from tests.harness import TENANT
+from tests.infrastructure.fixtures import provide
+from tests.infrastructure.pgbouncer import pooled
 from tests.use_cases import verify
 
 
@@ -97,6 +99,24 @@ def test_connections_that_died_in_the_pool_fail_no_request(make_gate, url):
     others = "datname = current_database() AND pid <> pg_backend_pid()"
     execute(url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
     assert gate.recalled() == {"Prefers aisle seats"}
+
+
+@pytest.fixture
+def pooled_url(url):
+    yield from provide(pooled(url))
+
+
+def test_a_pooler_in_transaction_mode_needs_no_setting(make_gate, pooled_url):
+    deployment = make_gate(ledger=pooled_url).deployment
+
+    def write(number):
+        with deployment.write() as tx:
+            tx.vault.seal(TENANT, f"subject {number}", "text")
+            tx.audit(TENANT, "swept", "operator")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(30)))
+    assert verify(deployment).intact
 
 
 @pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])

@@ -103,7 +103,7 @@ def test_a_replay_fills_the_gap_after_a_rotation_a_retirement_and_a_restore(tmp_
         fleet.publish(load(1, start=1))
         rotate_master_key(gate.deployment, "dpo")
         back_up(gate.deployment, backup, "dpo")
-        retire_master_keys(gate.deployment, "dpo")
+        retire_master_keys(gate.deployment, "dpo", strand_backups=True)
         late = Signer.from_seed(bytes(32))
         writer = FleetWriter(name="late", tenants=(TENANT,), public_keys=(late.public_key,))
         register_writers(gate.deployment, [writer], "dpo")

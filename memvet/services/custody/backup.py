@@ -18,7 +18,7 @@ from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
 from memvet.services.access.sealing import ensure_sealing_key, sealing_seed
 from memvet.services.bootstrap import open_deployment, read_keyring, wire
-from memvet.services.custody.keys import rewrap_all
+from memvet.services.custody.keys import BACKUP_MASTERS, rewrap_all
 from memvet.services.projection.index import confirm_removals
 from memvet.services.projection.reindex import reindex, require_reach
 from memvet.services.removal.journal import apply_journal, unjournalled
@@ -35,6 +35,7 @@ def back_up(deployment: Deployment, target: Path, actor: str) -> Backup:
     apply_journal(deployment)
     with deployment.write() as tx:
         tx.audit(NO_TENANT, "backed_up", actor)
+        masters = {deployment.keyring.masters.ids()[0], *custody.keys_by_master(tx.connection)}
     label = snapshots.BackupLabel(tx.now, deployment.keyring.identity, deployment.journal.identity())
     drafts = tempfile.TemporaryDirectory(dir=deployment.settings.data, prefix=snapshots.DRAFT)
     with drafts as folder, FileLock(Path(folder) / "lock"):
@@ -42,6 +43,8 @@ def back_up(deployment: Deployment, target: Path, actor: str) -> Backup:
         with draft.open("rb") as source, private_file(target, replace=False) as stream:
             shutil.copyfileobj(source, stream.buffer)
     snapshots.sync_folder(target.parent)
+    with deployment.write() as done:
+        done.set_meta(BACKUP_MASTERS, " ".join(sorted(masters)))
     delete_by = tx.now + tx.policy.retention.backups_days * DAY
     return Backup(file=target, taken_at=moment(tx.now), delete_by=moment(delete_by))
 

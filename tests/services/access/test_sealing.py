@@ -10,7 +10,7 @@ from memvet.formats.records import candidate_json
 from memvet.formats.sealing import Opener, Sealer
 from memvet.formats.signing import Signer
 from memvet.formats.tracing import valid_traceparent
-from memvet.ledger.master_keys import KeyFile
+from memvet.ledger.key_file import KeyFile
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.sealing import get_sealing_key
 from memvet.services.access.writers import Message, register_writers, verify_signatures
@@ -114,7 +114,7 @@ def test_a_retired_operator_key_is_good_only_for_what_kafka_had_before(gate):
     sealing = sealer(gate, signer)
     before = message(gate, sealing.record(candidate())[1], signer)
     rotate_master_key(gate.deployment, "dpo")
-    retire_master_keys(gate.deployment, "dpo")
+    retire_master_keys(gate.deployment, "dpo", strand_backups=True)
     after = message(gate, sealing.record(candidate("Likes tea"))[1], signer)
     assert [codes(made) for made in decide(gate, before, after)] == [[], ["auth.unknown_key"]]
 

@@ -203,7 +203,7 @@ def test_a_backup_opens_after_a_rotation_until_its_key_is_retired(gate, file):
     back_up(gate.deployment, file, "operator")
     rotate_master_key(gate.deployment, "operator")
     restore(gate, file)
-    retire_master_keys(gate.deployment, "operator")
+    retire_master_keys(gate.deployment, "operator", strand_backups=True)
     assert gate.recalled() == {"Prefers aisle seats"}
     with pytest.raises(InvalidInput, match="lacks master key"):
         restore(gate, file)
