@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from memvet.errors import NotFound, Refused
 from memvet.formats.records import parse_record
-from memvet.records import MemoryRecord, ReviewRecord, Submission
+from memvet.records import KeptRecord, MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.vocabulary import LIVING, SCOPES, SOURCE_TYPES
 from memvet.schemas.writer import OPERATOR, Writer
@@ -29,6 +29,7 @@ from memvet.services.projection.reindex import reindex
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, Gate
 from tests.promises_model import RANK, Model, Write
+from tests.services.removal.holding import lift, place, undo
 from tests.use_cases import (
     contest,
     erase_memory,
@@ -129,6 +130,10 @@ class Promises(RuleBasedStateMachine):
         self.misled = set()  # The runs that recalled what has since been revoked.
         self.read_as_changes = set()  # The writes that replace a memory which they do not name.
         self.would_change = {}  # The memory that each held candidate is shown beside.
+        self.holds, self.to_keep = (
+            [],
+            set(),
+        )  # The legal holds, and the memories with text that they have named.
         self.may_revise = self.lenient = False
         self.set_policy()
 
@@ -334,7 +339,7 @@ class Promises(RuleBasedStateMachine):
         assert {one.action_id for one in receipt.actions} == {
             one for one in self.used if self.used[one] & went
         }
-        assert receipt.complete
+        assert receipt.complete != bool(receipt.kept) and (self.holds or receipt.complete)
         self.model.disturbed.update(receipt.sent_to_review)
         self.misled |= {self.run_of[one.action_id] for one in receipt.actions if one.action_id in self.run_of}
 
@@ -392,9 +397,64 @@ class Promises(RuleBasedStateMachine):
                 )
             )
         assert set(receipt.memory_ids) == went - model.erased
-        assert receipt.complete
+        assert receipt.complete != bool(receipt.kept) and (self.holds or receipt.complete)
         model.erased |= went
         self.restore_the_last_backup_elsewhere()
+
+    @rule()
+    def place_or_lift_legal_holds(self):
+        placed, self.holds, self.to_keep = self.holds, [], set()
+        for hold in placed:
+            lift(self.gate, hold)
+        if not placed:
+            with suppress(NotFound):
+                self.holds = [place(self.gate, "legal", "purpose", name, TENANTS[0]) for name in PURPOSES]
+
+    @rule(pick=picks, by=one_of(["writer", "source", "tenant", "subject"]), content=contents)
+    def pause_and_resume(self, pick, by, content):
+        like = recent(self.model.writes, pick)
+        tenant, source, before = like["tenant_id"], like["source"], self.in_use()
+        names = {
+            "writer": like.writer.name,
+            "source": source["ref"],
+            "tenant": tenant,
+            "subject": like["subject_id"],
+        }
+        if not names[by]:
+            return
+        pause = place(self.gate, "freeze" if by == "subject" else "pause", by, names[by], tenant, hide=True)
+        if by in ("tenant", "subject"):
+            whose = {"subject_id": like["subject_id"]} if by == "subject" else {}
+            assert not self.gate.memories(tenant_id=tenant, **whose)
+        lift(self.gate, pause)
+        assert self.in_use() == before
+
+        pause = place(self.gate, "freeze" if by == "subject" else "pause", by, names[by], tenant)
+        origin = {"writer": like.writer, "type": source["type"], "run_id": None, "consent_ref": None}
+        home = {name: like[name] for name in ("tenant_id", "subject_id", "purposes")}
+        write = self.draft(origin | {"ref": source["ref"].partition(":")[2]}, **home, **content)
+        (decision,) = self.gate.admit_all([write.fields], write.writer)
+        assert decision.outcome != "admitted"
+        lift(self.gate, pause)
+        self.send(write)  # A copy is given the decision of the resume.
+
+    @has_much
+    @rule(pick=picks)
+    def roll_back_and_undo(self, pick):
+        first, before, self.may_revise = recent(self.model.writes, pick), self.in_use(), True
+        receipt = roll_back(
+            self.deployment, first["tenant_id"], REVIEWER, since=first.at, writer=first.writer.name
+        )
+        with suppress(Refused):  # It took nothing.
+            undo(self.gate, receipt)
+        assert self.in_use() == before
+
+    def in_use(self):
+        return {
+            (memory.memory_id, memory.text, *memory.purposes)
+            for tenant in TENANTS
+            for memory in self.gate.memories(tenant_id=tenant)
+        }
 
     @rule(days=one_of([1, 11, 11, 21, 160]), then_sweep=st.booleans())
     def let_time_pass(self, days, then_sweep):
@@ -531,7 +591,17 @@ class Promises(RuleBasedStateMachine):
         self.nothing_is_believed_beyond_its_source(active)
         self.what_is_removed_is_gone_and_the_rest_stays(active, cases)
         self.the_audit_log_tells_each_decision(cases)
+        self.legal_holds_keep_all_and_nothing_stays_without_one()
         self.may_revise = False
+
+    def legal_holds_keep_all_and_nothing_stays_without_one(self):
+        with self.deployment.read() as tx:
+            kept = tx.find(KeptRecord)
+            stored = {row.id for row in tx.find(MemoryRecord, tenant=TENANTS[0]) if row.content}
+        assert self.to_keep <= stored | {row.record_id for row in kept if row.kind == "memory"}
+        assert self.holds or all(row.rollback_id for row in kept)
+        assert not self.model.erased & {row.record_id for row in kept if row.rollback_id}
+        self.to_keep |= stored if self.holds else set()
 
     def each_candidate_has_one_decision(self, cases):
         current = {case.decision.decision_id: case.decision for case in cases}
