@@ -150,8 +150,11 @@ class Holds:
     def destroy_keys(self, tenant: str, subject: str | None) -> None:
         """Destroy the keys of what was kept, now that none of it is left."""
         holder, column = key_holder(tenant, subject), data_keys.c.holder
-        spared = self._rows.connection.scalars(select(column).where(column.startswith(f"{holder} ")))
-        for name in [holder, *(spared if subject else ())]:
+        names, connection = [holder], self._rows.connection
+        # Finding a spared key reads every key's name, and only a subject who has been held can have one.
+        if subject and connection.scalar(select(holds.c.id).where(holds.c.mark == subject).limit(1)):
+            names += connection.scalars(select(column).where(column.startswith(f"{holder} ")))
+        for name in names:
             self._vault.destroy(name)
 
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, or_, select
 
 from memvet.ledger.queries.report import Window
+from memvet.ledger.sql import among
 from memvet.ledger.tables import holds, kept, removals, submissions
 from memvet.ledger.transaction import Transaction
-from memvet.records import HoldRecord, KeptRecord, RemovalRecord, Submission, joined_codes
+from memvet.records import HoldRecord, KeptRecord, RemovalRecord, joined_codes
 from memvet.schemas.reasons import PAUSED
 from memvet.schemas.vocabulary import OUTCOMES
 
@@ -26,7 +27,6 @@ def _named_by(hold: HoldRecord, name: str | None) -> list[ColumnElement[bool]]:
 
 def count_named(tx: Transaction, hold: HoldRecord, name: str | None) -> tuple[int, int]:
     """Count the candidates that a hold names, and those of them that wait."""
-    tx.flush()
     if hold.target == "purpose":
         groups = select(cast(submissions.c.purposes, Text), func.count()).where(*_named_by(hold, name))
         rows = tx.connection.execute(groups.group_by(groups.selected_columns[0]))
@@ -76,19 +76,24 @@ def tenants_of(tx: Transaction, writer: str) -> list[str]:
 
 def subject_id_of(tx: Transaction, subject: str) -> str | None:
     """Read a subject's id from any record that still has it, since a hold outlives an erasure and must not."""
-    has_provenance = submissions.c.subject == subject, submissions.c.provenance.is_not(None)
-    for write in tx.query(Submission, select(submissions).where(*has_provenance).limit(1)):
-        return (tx.vault.unseal(write.provenance) or {}).get("subject_id")
-    is_a_decision = kept.c.subject == subject, kept.c.kind == "decision"
-    for row in tx.query(KeptRecord, select(kept).where(*is_a_decision).limit(1)):
-        return (tx.vault.unseal(row.content)["provenance"] or {}).get("subject_id")
-    return None
+    sent = select(submissions.c.provenance).where(
+        submissions.c.subject == subject, submissions.c.provenance.is_not(None)
+    )
+    decided = select(kept.c.content).where(kept.c.subject == subject, kept.c.kind == "decision")
+    provenance = tx.vault.unseal(tx.connection.scalar(sent.limit(1)))
+    if provenance is None:
+        provenance = (tx.vault.unseal(tx.connection.scalar(decided.limit(1))) or {}).get("provenance")
+    return (provenance or {}).get("subject_id")
 
 
-def has_kept(tx: Transaction, tenant: str, subject: str | None) -> bool:
+def with_kept(tx: Transaction, holders: set[tuple[str, str | None]]) -> set[tuple[str, str | None]]:
+    """Pick the pairs of a tenant and a subject, or none, of which anything is kept."""
     tx.flush()
-    wanted = select(kept.c.id).where(kept.c.tenant == tenant, kept.c.subject == subject)
-    return tx.connection.scalar(wanted.limit(1)) is not None
+    wanted = select(kept.c.tenant, kept.c.subject).where(
+        among(kept.c.tenant, {tenant for tenant, _ in holders}),
+        or_(kept.c.subject.is_(None), among(kept.c.subject, {subject for _, subject in holders if subject})),
+    )
+    return holders & set(tx.connection.execute(wanted.distinct()).tuples())
 
 
 def kept_marks(tx: Transaction, tenant: str) -> dict[str, list[str]]:

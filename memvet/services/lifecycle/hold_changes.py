@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from memvet.ledger.queries import custody
-from memvet.ledger.queries.holds import has_kept, kept_marks, supported_ids
+from memvet.ledger.queries.holds import kept_marks, supported_ids
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, HoldStage, KeptRecord, MemoryRecord
 from memvet.schemas.listing import batches
 from memvet.schemas.vocabulary import HoldTarget
 from memvet.services.lifecycle.derivation import derive_again
-from memvet.services.lifecycle.holds import finish_removals, release_kept
+from memvet.services.lifecycle.holds import destroy_unused_keys, finish_removals, release_kept
 from memvet.services.lifecycle.lookup import pseudonym_in_use
 
 
@@ -55,9 +55,8 @@ def take_out_of_force(tx: Transaction, hold: HoldRecord, at: float, stage: HoldS
     for ids in batches(kept_under(tx, hold), custody.PAGE):
         with custody.step(tx, writes=True) as part:
             dropped += release_kept(part, list(part.load(KeptRecord, ids).values()))
-    is_free = hold.target == "subject" and not tx.holds.legal([hold.mark])
-    if is_free and not has_kept(tx, hold.tenant, hold.mark):
-        tx.holds.destroy_keys(hold.tenant, hold.mark)
+    if hold.target == "subject":
+        destroy_unused_keys(tx, {(hold.tenant, hold.mark)})
     finish_removals(tx, hold.tenant)
     return dropped
 

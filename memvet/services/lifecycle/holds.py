@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from memvet.ledger.queries.holds import has_kept, held_removals
+from memvet.ledger.queries.holds import held_removals, with_kept
 from memvet.ledger.transaction import Transaction
 from memvet.records import KeptRecord, Submission
 from memvet.schemas.vocabulary import NO_TENANT
@@ -52,8 +52,15 @@ def drop_kept(tx: Transaction, rows: Sequence[KeptRecord]) -> None:
     for row in rows:
         tx.delete(row)
         tx.dropped_content = True
-    for tenant, subject in {(row.tenant, row.subject) for row in rows}:
-        if not (has_kept(tx, tenant, subject) or (subject and tx.holds.legal([subject]))):
+    destroy_unused_keys(tx, {(row.tenant, row.subject) for row in rows})
+
+
+def destroy_unused_keys(tx: Transaction, holders: set[tuple[str, str | None]]) -> None:
+    """Destroy the keys of these tenants' or subjects' kept records, where none is left and none is held."""
+    unused = holders - with_kept(tx, holders) if holders else holders
+    held = {hold.mark for hold in tx.holds.legal(subject for _, subject in unused if subject)}
+    for tenant, subject in unused:
+        if subject not in held:
             tx.holds.destroy_keys(tenant, subject)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from memvet.gate.repeats import is_a_copy
-from memvet.ledger.holds import Columns
+from memvet.ledger.holds import SEALED, Columns, key_holder
 from memvet.ledger.queries.holds import undoable
 from memvet.ledger.queries.records import children_of
 from memvet.ledger.transaction import Transaction
@@ -19,6 +19,8 @@ def keep_for_undo(
 ) -> None:
     """Keep these rows as they were before the rollback."""
     tx.flush()
+    tx.vault.expect_sealed(before[name] for kind, before in taken for name in SEALED[kind])
+    tx.vault.expect_holders((row["tenant"], key_holder(row["tenant"], row["subject"])) for _, row in taken)
     for (kind, before), marks in zip(taken, tx.holds.marks_of(taken), strict=True):
         record = tx.holds.unsealed(kind, before)
         categories = record.get("categories") or [(record.get("provenance") or {}).get("category")]
