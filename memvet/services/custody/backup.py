@@ -110,6 +110,8 @@ def _swap(
             applied = apply_journal(deployment, accept_loss=journal_lost)
         is_readable = _journal_what_the_ledger_knows(settings)
         applied = _bring_up_to_date(staged, label, actor, applied)
+        if is_readable:
+            _carry_sealing_key(settings, staged)
         if not leave_old_index:  # The ledger in place knows where the index is now.
             with wire(settings if is_readable else staged) as deployment:
                 require_reach(deployment, ())
