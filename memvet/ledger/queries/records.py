@@ -7,7 +7,7 @@ from functools import cache
 from itertools import compress
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, and_, bindparam, delete, exists, func, or_, select, true
+from sqlalchemy import Executable, Select, and_, bindparam, delete, exists, func, or_, select, true
 
 from memvet.ledger.sql import among, insert_missing
 from memvet.ledger.tables import (
@@ -123,7 +123,7 @@ def owners_in_use(tx: Transaction, owners: Sequence[str]) -> list[str]:
 
 
 @cache
-def _have_memories(count: int) -> Select[Any]:
+def _have_memories(count: int) -> Executable:
     active = exists().where(memories.c.status == "active")
     return select(
         *(active.where(memories.c.owner == bindparam(f"owner_{number}")) for number in range(count))

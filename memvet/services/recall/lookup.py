@@ -58,7 +58,8 @@ class Lookup:
     """Lives for one transaction, as the keys of its rotations do."""
 
     def __init__(self, tx: Transaction, reading: Reading, query: Query) -> None:
-        (self._index, state), self._meaning, self._recent = query.opened, query.meaning, query.recent
+        self._index, state = query.opened.index, query.opened.state
+        self._meaning, self._recent = query.meaning, query.recent
         if not state.is_like(index_state.from_meta(tx.meta)):
             raise Unavailable("The index has been replaced. Try again.")
         owners = owners_in_use(tx, reading.audience.any_of["owner"])

@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 from memvet.errors import IndexBusy, InvalidInput, MemvetError, Unavailable
 from memvet.ledger import index_state, outbox
@@ -25,7 +26,8 @@ _IDLE_SECONDS = 0.5
 _RETRY_SECONDS = 60
 
 
-class Opened(NamedTuple):
+@dataclass(frozen=True)
+class Opened:
     """An index, with the state that says which model's vectors it takes."""
 
     index: Index
