@@ -86,6 +86,7 @@ def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path
     with server(tmp_path, "--data", gate.settings.data) as running:
         http = running.http
         assert running.url.startswith("http://127.0.0.1:")
+        assert "needs the role writer" in refusal(http.post("/mcp", json={}), 403)
         _, first, second = run("admit", write_lines(tmp_path / "in.jsonl", rows))
         assert [one["text"] for one in ok(http.post("/v1/recall", json=READER))["memories"]] == [TEXT]
         run("review", "release", first["decision_id"], *signed)
