@@ -7,11 +7,11 @@ import typer
 
 from memvet.cli.account import Account
 from memvet.cli.options import Actor, Json, Signing, Stores, Tenant, command, label_option, operator
-from memvet.cli.output import counted, emit, notice, say, table
+from memvet.cli.output import counted, day, emit, notice, say, table
 from memvet.errors import InvalidInput, Refused
 
 if TYPE_CHECKING:
-    from memvet.schemas.writer import RegisteredWriter
+    from memvet.schemas.writer import PublicKey, RegisteredWriter
 
 app = typer.Typer()
 writers = typer.Typer(no_args_is_help=True, help="Register who may write, and how far they are believed.")
@@ -175,8 +175,13 @@ def _show(registered: list["RegisteredWriter"], json: bool) -> None:
             writer.name,
             "revoked" if writer.revoked_at else writer.ceiling,
             *(",".join(names) for names in (writer.tenants, writer.scopes, writer.source_types)),
-            ",".join(key.public_key for key in writer.keys if key.expires_at is None),
+            ", ".join(map(_key_text, writer.keys)),
         )
         for writer in registered
     ]
     table(["writer", "ceiling", "tenants", "scopes", "source types", "keys"], rows)
+
+
+def _key_text(key: "PublicKey") -> str:
+    used = f"last used {key.last_used_at:%Y-%m-%d %H:%M} UTC" if key.last_used_at else "no use seen"
+    return f"{key.public_key} ({used}{f'; valid until {day(key.expires_at)}' if key.expires_at else ''})"

@@ -136,6 +136,10 @@ destroyed_keys = Table(
     Column("stage", Text, nullable=False),  # `waiting`, `moving` while its table is emptied, then `in_log`.
     Column("log_position", BigInteger),
 )
+# Apart from `writer_keys`, whose every change enters the journal.
+key_uses = Table(
+    "key_uses", metadata, Column("id", Text, primary_key=True), Column("at", Double, nullable=False)
+)
 lineage = Table(
     "lineage",
     metadata,

@@ -39,6 +39,9 @@ class FleetWriter(Writer):
 class PublicKey(Model):
     public_key: str
     expires_at: datetime | None
+    last_used_at: datetime | None = Field(
+        description="When Kafka last received a record that it signed, to within five minutes."
+    )
 
 
 class RegisteredWriter(Writer):

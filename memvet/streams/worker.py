@@ -13,6 +13,7 @@ from typing import Any
 from memvet.errors import IndexBusy, MemvetError, Unavailable
 from memvet.schemas.settings import Broker
 from memvet.schemas.writer import Writer
+from memvet.services.access.key_uses import KeyUses
 from memvet.services.access.writers import verify_signatures
 from memvet.services.admission.admit import BATCH, admit
 from memvet.services.projection.index import try_drain_index
@@ -46,6 +47,7 @@ class Worker:
         self._partitions, self._session_seconds = partitions, session_seconds
         # One thread for all store work: the loop stays free to commit, and batches keep their order.
         self._thread = ThreadPoolExecutor(1, "pipeline")
+        self._key_uses = KeyUses(deployment)
         self._stopping = asyncio.Event()
         self._failure: BaseException | None = None
         self._started = self._paused = self._busy = False
@@ -120,7 +122,9 @@ class Worker:
     def _decide(self, records: list[Any]) -> None:
         now = self._deployment.now()
         messages = [message_of(record, record.timestamp, now) for record in records]
-        decisions = admit(self._deployment, verify_signatures(self._deployment, messages, self._unsigned))
+        arrivals = verify_signatures(self._deployment, messages, self._unsigned)
+        self._key_uses.note(messages, arrivals)
+        decisions = admit(self._deployment, arrivals)
         outcomes = Counter(str(decision.outcome) for decision in decisions)
         logger.info("decided", extra={"records": len(records), "last": messages[-1].position, **outcomes})
 

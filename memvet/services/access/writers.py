@@ -13,6 +13,7 @@ from memvet.formats.records import parse_record
 from memvet.formats.sealing import is_sealed
 from memvet.formats.tracing import TRACEPARENT, valid_traceparent
 from memvet.gate.bounds import covers
+from memvet.ledger.queries.key_uses import last_uses
 from memvet.ledger.transaction import Transaction
 from memvet.records import WriterKey, WriterRecord
 from memvet.schemas.reasons import objection
@@ -229,8 +230,16 @@ def _set_keys(tx: Transaction, name: str, public_keys: list[str], overlap_ends: 
 
 def _views(tx: Transaction, records: list[WriterRecord]) -> list[RegisteredWriter]:
     keys: dict[str, list[dict[str, object]]] = {record.id: [] for record in records}
-    for key in sorted(tx.find(WriterKey, writer=list(keys)), key=lambda key: key.created_at):
-        keys[key.writer].append({"public_key": key.id, "expires_at": optional_moment(key.expires_at)})
+    found = sorted(tx.find(WriterKey, writer=list(keys)), key=lambda key: key.created_at)
+    used = last_uses(tx.connection, [key.id for key in found])
+    for key in found:
+        keys[key.writer].append(
+            {
+                "public_key": key.id,
+                "expires_at": optional_moment(key.expires_at),
+                "last_used_at": optional_moment(used.get(key.id)),
+            }
+        )
     return [
         RegisteredWriter.model_validate(
             record.bounds

@@ -4,6 +4,7 @@ from memvet.errors import InvalidInput, Refused
 from memvet.formats.records import candidate_json
 from memvet.formats.signing import Signer
 from memvet.schemas.writer import FleetWriter, unsigned_writer
+from memvet.services.access.key_uses import KeyUses
 from memvet.services.access.writers import (
     Message,
     list_writers,
@@ -104,3 +105,21 @@ def test_a_fleet_is_registered_whole_or_not_at_all(gate):
     with pytest.raises(InvalidInput, match="reserved"):
         register(gate, "Operator")
     assert list_writers(gate.deployment) == []
+
+
+def test_a_keys_last_use_is_kept_to_five_minutes_and_only_for_true_signatures(any_gate):
+    deployment, start = any_gate.deployment, 1_800_000_000
+    register(any_gate, public_keys=(BOOKING.public_key, NEXT.public_key))
+    worker, other_worker = KeyUses(deployment), KeyUses(deployment)
+
+    def used_after(uses, seconds, signer=BOOKING, value=b"signed"):
+        messages = [Message("offset 0", value, dict(signer.headers(b"signed")), start + seconds)]
+        uses.note(messages, verify_signatures(deployment, messages))
+        times = {key.public_key: key.last_used_at for key in list_writers(deployment)[0].keys}
+        return times[signer.public_key] and times[signer.public_key].timestamp() - start
+
+    assert [used_after(worker, seconds) for seconds in (0, 299, 300)] == [0, 0, 300]
+    assert used_after(other_worker, 100) == 300
+    assert used_after(worker, 900, NEXT, b"changed on the way") is None
+    revoke_writer(deployment, "booking", "operator")
+    assert used_after(worker, 900) == 900

@@ -11,6 +11,7 @@ def upgrade() -> None:
     _outbox_by_owner()
     _approvals()
     _purgeable_keys()
+    _key_uses()
     _holds()
     _streaming()
 
@@ -126,3 +127,9 @@ def _approvals() -> None:
         op.create_index(
             f"approvals_by_{column}", "approvals", [column], sqlite_where=present, postgresql_where=present
         )
+
+
+def _key_uses() -> None:
+    op.create_table(
+        "key_uses", sa.Column("id", sa.Text(), primary_key=True), sa.Column("at", sa.Double(), nullable=False)
+    )
