@@ -2,11 +2,12 @@
 
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
+from unicodedata import normalize
 
 import typer
 
 from memvet.cli.account import Account
-from memvet.cli.options import Actor, Json, Signing, Stores, Subject, Tenant, command, label_option, operator
+from memvet.cli.options import Actor, Json, Signing, Stores, Subject, Tenant, command, label_option
 from memvet.cli.output import counted, day, emit, notice, say, table
 from memvet.errors import NotFound, Refused
 
@@ -107,7 +108,7 @@ def lift(
     signing: Signing,
     stores: Stores,
     account: Account,
-    hold_id: Annotated[str | None, typer.Argument(help="The hold's id, in place of what it names.")] = None,
+    hold_id: Annotated[str | None, typer.Argument(help="Any hold's id, in place of what it names.")] = None,
     subject: Subject = None,
     source: Source = None,
     purpose: Purpose = None,
@@ -149,6 +150,7 @@ def kept(
     keeper_id: Annotated[str, typer.Argument(metavar="ID", help="A legal hold's id, or a removal's.")],
     tenant: Tenant,
     stores: Stores,
+    account: Account,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -156,8 +158,8 @@ def kept(
     from memvet.schemas.listing import every_item
     from memvet.services.removal.holds import list_kept
 
-    with stores.open() as deployment:
-        items = every_item(partial(list_kept, deployment, operator(actor), tenant, keeper_id))
+    with account.open(stores, actor) as call:
+        items = every_item(partial(call, list_kept, tenant, keeper_id))
         if json:
             for item in items:
                 emit(item)
@@ -226,24 +228,34 @@ def _lift(
     json: bool,
 ) -> None:
     from memvet.schemas.review import Reasoned
-    from memvet.services.removal.holds import find_holds, lift_hold, list_holds
+    from memvet.services.removal.holds import lift_hold, list_holds
 
     signoff = account.signing(signing).signoff()
     with account.open(stores, signoff.actor) as call:
-        if isinstance(which, str):
-            ids = [which]
-        elif account.url:
-            listed = call(list_holds, tenant or "")
-            ids = [hold.hold_id for hold in listed if (hold.kind, hold.target, hold.name) == (kind, *which)]
-            if not ids:
-                raise NotFound(f"Nothing of this kind is in force on this {which[0]}. Check how it is spelt.")
-        else:
-            ids = call(lambda deployment, _: find_holds(deployment, tenant or "", kind, *which))
-        if kind == "legal" and len(ids) > 1:  # Each may answer to another case.
-            raise Refused(f"Several legal holds name this. Lift each by its id: {', '.join(ids)}.")
+        ids = (
+            [which]
+            if isinstance(which, str)
+            else _named(call(list_holds, tenant or ""), tenant, kind, *which)
+        )
         for hold_id in ids:
             lifted = call(lift_hold, tenant or "", hold_id, Reasoned(reason=signoff.reason))
             (emit if json else _show_lifted)(lifted)
+
+
+def _named(
+    found: list["Hold"], tenant: str | None, kind: "HoldKind", target: "HoldTarget", name: str
+) -> list[str]:
+    """Pick the holds that a name stands for. With no tenant, those in any."""
+    wanted = kind, target, normalize("NFC", name)
+    named = [hold for hold in found if (hold.kind, hold.target, normalize("NFC", hold.name or "")) == wanted]
+    ids = [hold.hold_id for hold in named if tenant in (None, hold.tenant_id)]
+    if not named:
+        raise NotFound(f"Nothing of this kind is in force on this {target}. `memvet holds` lists what is.")
+    if not ids:
+        raise Refused("This writer is paused in every tenant. Leave out --tenant to resume it.")
+    if kind == "legal" and len(ids) > 1:  # Each may answer to another case.
+        raise Refused(f"Several legal holds name this. Lift each by its id: {', '.join(ids)}.")
+    return ids
 
 
 def _show_lifted(hold: "Lifted") -> None:
@@ -261,7 +273,7 @@ def _listed(stores: Stores, account: Account, tenant: str | None, everything: bo
     from memvet.services.removal.holds import list_holds
 
     with account.open(stores) as call:
-        return call(list_holds, tenant or "*", everything=everything)
+        return list(call(list_holds, tenant or "", everything=everything))
 
 
 def _show(found: list["Hold"], json: bool) -> None:

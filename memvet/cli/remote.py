@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from memvet.cli.account import Call
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.schemas.identity_provider import is_private
-from memvet.schemas.vocabulary import ANY, NO_TENANT
+from memvet.schemas.vocabulary import NO_TENANT
 
 _IN_TENANT = "/tenants/{tenant}"
 # By the name of the use case. Its arguments fill the address, `request` is the body, and the rest are the query.
@@ -25,11 +25,13 @@ ROUTES = {
     "erase_subject": f"POST {_IN_TENANT}/subjects/erase",
     "erase_memory": f"POST {_IN_TENANT}/memories/{{memory_id}}/erase",
     "undo_rollback": f"POST {_IN_TENANT}/removals/{{removal_id}}/undo",
+    "remove_everywhere": "POST /incidents",
+    "place_hold": f"POST {_IN_TENANT}/holds",
+    "list_holds": f"GET {_IN_TENANT}/holds",
+    "lift_hold": f"POST {_IN_TENANT}/holds/{{hold_id}}/lift",
+    "list_kept": f"GET {_IN_TENANT}/kept/{{keeper_id}}",
     "list_removals": f"GET {_IN_TENANT}/removals",
     "promote": f"POST {_IN_TENANT}/memories/{{memory_id}}/promote",
-    "place_hold": f"POST {_IN_TENANT}/holds",
-    "lift_hold": f"POST {_IN_TENANT}/holds/{{hold_id}}/lift",
-    "list_holds": f"GET {_IN_TENANT}/holds",
     "list_entries": f"GET {_IN_TENANT}/audit",
     "follow": f"GET {_IN_TENANT}/audit/follow",
     "list_approvals": "GET /approvals",
@@ -62,19 +64,18 @@ def calling(url: str, token: str) -> Iterator[Call]:
 
 
 def _call(http: httpx.Client, use_case: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    if use_case.__name__ not in ROUTES:
+        raise InvalidInput("This form of the command needs the stores. Leave out --url.")
     given = inspect.signature(use_case).bind(None, None, *arguments, **options).arguments
-    route = ROUTES.get(use_case.__name__, "")
-    if not route or (given.get("tenant") in (ANY, NO_TENANT) and "/audit" not in route):
-        raise InvalidInput("With --url, name one --tenant.")
     given.pop("by_any_id", None)  # A server takes only a memory's own id.
-    method, pattern = route.split()
+    method, pattern = ROUTES[use_case.__name__].split()
     if given.get("tenant") == NO_TENANT:
         del given["tenant"]
         pattern = pattern.removeprefix(_IN_TENANT)
     names = [name for _, name, _, _ in Formatter().parse(pattern) if name]
     path = pattern.format(**{name: quote(given.pop(name), safe="") for name in names})
     body = given.pop("request").model_dump(mode="json", exclude_unset=True) if "request" in given else None
-    given["lifted" if route == ROUTES["list_holds"] else "all"] = given.pop("everything", None)
+    given["all"] = given.pop("everything", None)
     query = to_jsonable_python({name: value for name, value in given.items() if value is not None})
     result = get_type_hints(use_case)["return"]
     try:

@@ -211,6 +211,10 @@ def _remove_everywhere(
 
 
 def _show_incident(incident: "Incident") -> None:
+    if incident.out_of_reach:
+        notice(
+            f"It has also written in {counted(incident.out_of_reach, 'tenant')} that your token is not for."
+        )
     for removal in incident.removals:
         say(f"In {removal.tenant_id}:")
         _show_revocation(removal)

@@ -21,6 +21,7 @@ from memvet.services.lifecycle.paging import cut_page
 from memvet.services.lifecycle.second_person import ACTIONS, key_holder, status_of
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data, without_subject_id
 from memvet.services.removal.erase import erase_memory, erase_subject
+from memvet.services.removal.holds import lift_hold
 from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
 from memvet.services.removal.undo import undo_rollback
 from memvet.services.review.promote import promote
@@ -36,6 +37,7 @@ _USE_CASES: tuple[Callable[..., Any], ...] = (
     undo_rollback,
     erase_subject,
     erase_memory,
+    lift_hold,
     promote,
     activate_policy,
 )

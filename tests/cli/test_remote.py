@@ -83,7 +83,16 @@ def test_a_pause_and_its_end(gate, run):
     gate.remember(ref="m:1")
     named = f"--tenant {TENANT} --source m:1 --reason ticket"
     assert run(f"pause --hide {named}")[0]["actor"] == "ana" and not gate.recalled()
-    assert "name one --tenant" in run("holds", status=1)
+    assert [hold["name"] for hold in run("holds")] == ["m:1"]
     run(f"resume {named}")
-    assert gate.recalled() and "Check how it is spelt" in run(f"resume {named}", status=1)
+    assert gate.recalled() and "lists what is" in run(f"resume {named}", status=1)
     assert (len(run(f"holds --tenant {TENANT}")), len(run(f"holds --all --tenant {TENANT}"))) == (0, 1)
+
+
+def test_an_incident_across_tenants(gate, run):
+    gate.remember()
+    run("pause --writer operator --reason ticket")
+    (incident,) = run("rollback --writer operator --all-tenants --since 2020-01-01 --reason ticket")
+    kept = run(f"kept {incident['removals'][0]['removal_id']} --tenant {TENANT}")
+    assert "Prefers aisle seats" in {item["text"] for item in kept}
+    assert run("resume --writer operator --reason ticket")[0]["lifted_at"]

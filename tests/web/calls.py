@@ -16,6 +16,7 @@ from memvet.services.lifecycle.second_person import Asked, ask
 from memvet.services.runtime.principal import operator
 from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
+from tests.services.removal import holding
 from tests.web.scene import REASON, SECRET, TEXT, WRITER
 
 
@@ -232,6 +233,62 @@ def revoke(tenant, name):
 
 def roll_back(tenant, name):
     return Call(_removes(tenant), json=REASON | {"source": "ticket:1", "since": "2020-01-01T00:00:00Z"})
+
+
+def _legal_hold(tenant):
+    assert tenant.memory_id
+    hold = holding.place(tenant.gate, "legal", "subject", SUBJECT, tenant.name)
+    use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
+    return hold.hold_id
+
+
+def place_hold(tenant, name):
+    assert tenant.memory_id
+    asked = REASON | {"kind": "freeze", "target": "subject", "name": SUBJECT}
+    return Call(lambda got: got["actor"] == name and not tenant.recalled(), json=asked)
+
+
+def list_holds(tenant, name):
+    hold_id = _legal_hold(tenant)
+    return Call(lambda got: _column(got, "hold_id") == [hold_id])
+
+
+def lift_hold(tenant, name):
+    return Call(lambda got: got["dropped"] == 2, {"hold_id": _legal_hold(tenant)}, REASON)
+
+
+def pause_everywhere(tenant, name):
+    writer = f"agent-of-{tenant.name}"
+    tenant.admit(writer=_writer(writer))
+    asked = REASON | {"kind": "pause", "target": "writer", "name": writer, "hide": True, "every_tenant": True}
+    return Call(lambda got: got["tenant_id"] is None and not tenant.recalled(), json=asked)
+
+
+def list_all_holds(tenant, name):
+    hold_id = _legal_hold(tenant)
+    return Call(lambda got: hold_id in _column(got, "hold_id"))
+
+
+def lift_any_hold(tenant, name):
+    return lift_hold(tenant, name)
+
+
+def list_kept(tenant, name):
+    return Call(lambda got: TEXT in _column(got, "text"), {"keeper_id": _legal_hold(tenant)})
+
+
+def undo_rollback(tenant, name):
+    assert tenant.memory_id
+    done = use_cases.roll_back(
+        tenant.site.deployment, tenant.name, REVIEWER, source="ticket:1", since="2020-01-01"
+    )
+    return Call(lambda _: tenant.recalled() == {TEXT}, {"removal_id": done.removal_id}, REASON)
+
+
+def remove_everywhere(tenant, name):
+    tenant.admit(writer=_writer(WRITER))
+    asked = REASON | {"remedy": "rollback", "writer": WRITER, "since": "2020-01-01"}
+    return Call(lambda got: got["people"] == 1 and not tenant.recalled(), json=asked)
 
 
 def rescan(tenant, name):

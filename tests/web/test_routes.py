@@ -43,8 +43,10 @@ class Route(NamedTuple):
 
     @property
     def spans_tenants(self):
-        """It finds records by the token's tenants. test_management.py and test_approvals.py test those bounds."""
-        return self.path.startswith(("/v1/tokens", "/v1/writers", "/v1/approvals"))
+        """It finds records by the token's tenants. Its use case has tests of those bounds."""
+        return self.path.startswith(
+            ("/v1/tokens", "/v1/writers", "/v1/approvals", "/v1/holds/", "/v1/incidents")
+        )
 
     def bearer(self, tenant, role, **bounds):
         return tenant.bearer(role, **bounds | ({"tenants": ["*"]} if self.needs_every_tenant else {}))

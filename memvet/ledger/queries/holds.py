@@ -93,7 +93,7 @@ def with_kept(tx: Transaction, holders: set[tuple[str, str | None]]) -> set[tupl
         among(kept.c.tenant, {tenant for tenant, _ in holders}),
         or_(kept.c.subject.is_(None), among(kept.c.subject, {subject for _, subject in holders if subject})),
     )
-    return holders & set(tx.connection.execute(wanted.distinct()).tuples())
+    return holders & {(row.tenant, row.subject) for row in tx.connection.execute(wanted.distinct())}
 
 
 def kept_marks(tx: Transaction, tenant: str) -> dict[str, list[str]]:

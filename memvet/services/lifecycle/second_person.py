@@ -36,6 +36,7 @@ ACTIONS = {
     "undo_rollback": Action(("rollback",), OPERATORS),
     "erase_subject": Action(("erasure",), OFFICERS),
     "erase_memory": Action(("erasure",), OFFICERS),
+    "lift_hold": Action(("erasure",), OFFICERS),
     "promote": Action(("promotion",), REVIEWERS),
     "activate_policy": Action(("policy",), OPERATORS),
     # An export can hold any of these, and anybody can write one.

@@ -25,6 +25,7 @@ from memvet.services.lifecycle.hold_changes import (
     seal_note,
     take_out_of_force,
 )
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data, without_subject_id
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -34,7 +35,7 @@ _MAY: dict[HoldKind, tuple[Role, ...]] = {"legal": OFFICERS, "freeze": OFFICERS,
 
 def place_hold(deployment: Deployment, principal: Principal, tenant: str, request: HoldRequest) -> Hold:
     """Place a legal hold, freeze a subject, or pause. Holds overlap, and each is lifted by itself."""
-    principal.require(_MAY[request.kind], ANY if request.every_tenant else tenant, every_purpose=True)
+    principal.require(_MAY[request.kind], ANY if request.every_tenant else tenant or ANY, every_purpose=True)
     tenant, target, name = NO_TENANT if request.every_tenant else tenant, request.target, request.name
     if not (tenant or request.every_tenant):
         raise InvalidInput("Name the tenant.")
@@ -74,6 +75,10 @@ def lift_hold(
         hold = _hold(tx, tenant, hold_id)
         (before,) = _views(tx, [hold])
     principal.require(_MAY[hold.kind], hold.tenant or ANY, every_purpose=True)
+    if before.kept:  # Lifting it destroys content.
+        require_second_person(
+            lift_hold, deployment, principal, hold.tenant, request, rehearse=lambda: before, hold_id=hold_id
+        )
     subject_id = before.name if hold.target == "subject" else None
     signoff = _unnamed(deployment, principal.signoff(request.reason), subject_id)
     with deployment.write() as tx:
@@ -97,10 +102,10 @@ def lift_hold(
 def list_holds(
     deployment: Deployment, principal: Principal, tenant: str, *, everything: bool = False
 ) -> list[Hold]:
-    """List the holds that bear on a tenant, or with `*` on any, newest first. Lifted ones need `everything`."""
-    principal.require(AUDITORS, tenant, every_purpose=True)
+    """List the holds that bear on a tenant, or with none on any, newest first. Lifted ones need `everything`."""
+    principal.require(AUDITORS, tenant or ANY, every_purpose=True)
     with deployment.read() as tx:
-        records = tx.find(HoldRecord) if tenant == ANY else tx.find(HoldRecord, tenant=[tenant, NO_TENANT])
+        records = tx.find(HoldRecord, tenant=[tenant, NO_TENANT]) if tenant else tx.find(HoldRecord)
         shown = [
             hold
             for hold in sorted(records, key=lambda hold: -hold.at)
@@ -111,25 +116,6 @@ def list_holds(
         ids = [hold.id for hold in shown if hold.target == "subject" and hold.tenant == name]
         principal.log_viewing(deployment, name, "holds", ids)
     return holds
-
-
-def find_holds(
-    deployment: Deployment, tenant: str, kind: HoldKind, target: HoldTarget, name: str
-) -> list[str]:
-    """Give the ids of the holds of this kind on a name, for the command line. With no tenant, in any."""
-    with deployment.read() as tx:
-        holds = [hold for hold in tx.find(HoldRecord, kind=kind, target=target) if hold.stage != "lifted"]
-        ids = [
-            hold.id
-            for hold in holds
-            if tenant in (NO_TENANT, hold.tenant)
-            and hold.mark in marks_of_target(tx, hold.tenant, target, name)
-        ]
-        if not ids and any(hold.mark == tx.pseudonyms.writer(NO_TENANT, name) for hold in holds):
-            raise Refused("This writer is paused in every tenant. Leave out --tenant to resume it.")
-    if not ids:
-        raise NotFound(f"Nothing of this kind is in force on this {target}. Check how it is spelt.")
-    return ids
 
 
 def list_kept(

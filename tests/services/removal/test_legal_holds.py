@@ -3,10 +3,13 @@
 import pytest
 from sqlalchemy import select
 
-from memvet.errors import Denied, NotFound, Refused
+from memvet.errors import ApprovalNeeded, Denied, NotFound, Refused
 from memvet.ledger.tables import data_keys
 from memvet.schemas.holds import HoldRequest
+from memvet.schemas.review import Reasoned
+from memvet.services.access.tokens import identify, issue_token
 from memvet.services.admission.rescan import rescan
+from memvet.services.approvals import approve
 from memvet.services.removal import holds
 from memvet.services.upkeep import sweep
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
@@ -60,12 +63,13 @@ WAYS = {
 
 
 def holders(gate):
+    """The keys of the subject, and of what is kept."""
     with gate.deployment.read() as tx:
-        return [
-            name
-            for name in tx.connection.scalars(select(data_keys.c.holder))
-            if not name.startswith("tenant:")
-        ]
+        subject, names = (
+            tx.pseudonyms.subject(TENANT, SUBJECT),
+            tx.connection.scalars(select(data_keys.c.holder)),
+        )
+        return [name for name in names if name.startswith("kept") or name == subject]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -183,3 +187,21 @@ def test_a_mistyped_name_is_refused_and_each_kind_needs_its_role(gate):
     with pytest.raises(Denied):
         pause = HoldRequest(kind="pause", target="tenant", name=TENANT, reason=WHY)
         holds.place_hold(gate.deployment, officer, TENANT, pause)
+
+
+def test_a_lift_that_destroys_content_waits_for_a_second_person_if_an_erasure_does(gate):
+    gate.remember(WORDS)
+    hold = place(gate, "legal", "subject", SUBJECT)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    ana, bo = (
+        identify(
+            gate.deployment, issue_token(gate.deployment, name=name, role="officer", tenants=[TENANT]).token
+        )
+        for name in ("ana", "bo")
+    )
+    gate.activate({"approvals": {"required": ["erasure"]}})
+    with pytest.raises(ApprovalNeeded) as waiting:
+        holds.lift_hold(gate.deployment, ana, TENANT, hold.hold_id, Reasoned(reason=WHY))
+    assert all_kept(gate) == {WORDS}
+    approve(gate.deployment, bo, waiting.value.approval_id, Reasoned(reason=WHY))
+    assert not all_kept(gate)

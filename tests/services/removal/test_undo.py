@@ -133,3 +133,10 @@ def test_one_incident_spans_a_writers_tenants_and_counts_the_people(gate):
     assert (incident.people, incident.memory_count, gate.indexed()) == (3, 4, set())
     (entry,) = list_entries(gate.deployment, "southstar", event="incident").items
     assert entry.details["incident_id"] == incident.incident_id
+
+
+def test_an_incident_stays_within_the_callers_tenants_and_says_so(gate):
+    _, beyond = (gate.remember(WORDS, tenant_id=tenant, writer=BOT) for tenant in (TENANT, "southstar"))
+    request = IncidentRequest(remedy="revoke", writer="bot", reason="x")
+    incident = remove_everywhere(gate.deployment, DPO.model_copy(update={"tenants": (TENANT,)}), request)
+    assert incident.out_of_reach == 1 and gate.indexed() == {beyond}
