@@ -114,7 +114,8 @@ def _settling(
     with deployment.write() as tx:
         tx.lock([(record.tenant, record.subject)] if record.subject else [], [f"approval {record.digest}"])
         record = _reachable(tx, principal, approval_id)
-        status, kept = status_of(tx, record), tx.vault.unseal(record.content)
+        kept = tx.vault.unseal(record.content)
+        status = "expired" if record.content and kept is None else status_of(tx, record)  # Its key has gone.
         if status != "pending" and (status, event) != ("granted", "approval_declined"):
             raise Refused(f"This request no longer waits: its status is {status}.", code="not_pending")
         if subject_id := kept["request"].get("subject_id"):
@@ -138,7 +139,7 @@ def _require_another_person(approver: Principal, asker: Principal) -> None:
 
 
 def _finish(
-    deployment: Deployment, record: ApprovalRecord, status: ApprovalStatus, **details: str | None
+    deployment: Deployment, record: ApprovalRecord, status: ApprovalStatus, **details: Any
 ) -> Approval:
     with deployment.write() as tx:
         tx.lock([], [f"approval {record.digest}"])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import urlsafe_b64encode
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -79,6 +80,8 @@ def test_a_person_signs_in_acts_under_their_verified_name_and_signs_out(
     browser, page = signed_in(app, identity_provider, "ana+privacy")
     assert page.url.path == "/" and "oidc:ana@bank.example" in page.text
     assert browser.get("/incident").status_code == 403
+    dossier = post(browser, "/subjects", subject=SUBJECT).text
+    assert "/subjects/erase" in dossier and "/subjects/link" not in dossier
     post(browser, f"/memories/{memory_id}/erase", **REASON)
     assert [entry.actor for entry in events(gate, "erasure", TENANT)] == ["oidc:ana@bank.example"]
     session = browser.cookies["memvet_session"]
@@ -151,6 +154,16 @@ def test_the_api_takes_only_a_current_access_token_that_the_provider_signed_for_
         token.rpartition(".")[0] + ".",
         *("a.b.c", "W10.W10.W10", "MQ.MQ.MQ", "...", token[:40] + "." * 5),
     ]
+    for header in (
+        {"kid": [1]},
+        {"alg": "ES256"},
+        {"alg": "HS256"},
+        {"alg": "none"},
+        {"alg": []},
+        {"crit": 1},
+    ):
+        changed = urlsafe_b64encode(json.dumps(parts.headers() | header).encode()).decode().rstrip("=")
+        wrong.append(f"{changed}.{token.partition('.')[2]}")
     for text in wrong:
         assert "not one that the provider signed" in refusal(http.get(AUDIT, headers=bearer(text)), 401)
     assert "no audience" in refusal(

@@ -30,7 +30,7 @@ def test_a_token_ends_when_it_expires_or_is_revoked(any_gate):
     assert "revoked" in refusal(revoked.get("queue"), 401)
     ok(lasting.get("queue"))
     assert [one.token_id for one in list_tokens(any_gate.deployment)] == [lasting.issued.token_id]
-    entry = list_entries(any_gate.deployment, "").items[0]
+    entry = list_entries(any_gate.deployment, "", event="token_revoked").items[0]
     assert (entry.event, entry.actor) == ("token_revoked", "ana")
 
 
@@ -86,7 +86,7 @@ def test_the_route_for_links_revokes_no_other_token(tenant):
         ({"name": CONSOLE}, "reserved"),
         ({"expires_in": 0}, "life"),
         ({"expires_in": float("nan")}, "life"),
-        ({"subject_id": SUBJECT}, "no other token"),
+        ({"subject_id": SUBJECT}, "can be bound"),
         ({"role": "subject"}, "names its subject"),
         ({"role": "subject", "subject_id": SUBJECT, "tenants": ["*"]}, "one tenant"),
         ({"role": "writer"}, "No writer"),

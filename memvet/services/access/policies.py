@@ -1,6 +1,7 @@
 """Activating a policy for every worker, and its history."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
@@ -52,7 +53,7 @@ def adopt_guarded_file(deployment: Deployment) -> None:
             deployment.policies.remember(tx, [])
 
 
-def _files_of(policy: Policy) -> set[object]:
+def _files_of(policy: Policy) -> set[Path | str | None]:
     return {policy.detection.weights, policy.detection.named_pipeline} - {None}
 
 

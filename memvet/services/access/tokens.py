@@ -84,7 +84,7 @@ def issue_token(
             subject_id=tx.vault.seal(tenant, subject, identity.subject_id) if subject else None,
             created_at=tx.now,
             expires_at=None if expires_in is None else tx.now + expires_in,
-            origin=origin and origin.model_dump(mode="json"),
+            origin=origin.model_dump(mode="json") if origin else None,
         )
         tx.add(record)
         tx.audit(tenant, event, actor, **identity.model_dump(exclude={"subject_id"}))

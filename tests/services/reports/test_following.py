@@ -11,6 +11,7 @@ from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.access import refusals
 from memvet.services.access.sign_in import NoRole
 from memvet.services.access.tokens import issue_token
+from memvet.services.reports import audit
 from memvet.services.reports.audit import follow
 from memvet.services.runtime.principal import operator
 from memvet.web.app import create_app
@@ -40,6 +41,18 @@ def test_a_follower_gets_every_entry_once_while_several_write(any_gate):
                 break
     assert [entry.number for entry in seen] == list(range(1, 61))
     assert len({(entry.actor, entry.details["number"]) for entry in seen}) == 60
+
+
+def test_a_request_waits_for_the_next_entry(gate, monkeypatch):
+    def follow_then_log(*arguments):
+        found = follow(*arguments)
+        log(gate, 1)
+        return found
+
+    monkeypatch.setattr(audit, "follow", follow_then_log)
+    token = issue_token(gate.deployment, name="siem", role="auditor", tenants=[TENANT]).token
+    http = TestClient(create_app(gate.deployment), headers={"Authorization": f"Bearer {token}"})
+    assert len(http.get(f"/v1/tenants/{TENANT}/audit/follow?wait=30").json()["items"]) == 1
 
 
 def test_a_follower_is_told_when_a_restore_has_rewritten_the_log(gate, tmp_path):
