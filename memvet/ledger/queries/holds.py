@@ -60,7 +60,7 @@ def waiting_writes(tx: Transaction, tenant: str | None) -> list[Any]:
     """List the records that wait, in the order of their arrival, with what a pause could name them by."""
     tx.flush()
     columns = submissions.c
-    wanted = select(columns["id", "tenant", "writer", "subject", "source"]).where(*_IS_WAITING)
+    wanted = select(*columns["id", "tenant", "writer", "subject", "source"]).where(*_IS_WAITING)
     if tenant:
         wanted = wanted.where(columns.tenant == tenant)
     # A broker gives many records one millisecond. A position ends with the offset.
@@ -113,7 +113,8 @@ def undo_deadline(tx: Transaction, rollback_id: str) -> float | None:
     """Give the time at which the first of a rollback's kept records that are left goes."""
     tx.flush()
     wanted = select(func.min(kept.c.due_at)).where(kept.c.rollback_id == rollback_id, kept.c.due_at > tx.now)
-    return tx.connection.scalar(wanted)
+    deadline: float | None = tx.connection.scalar(wanted)
+    return deadline
 
 
 def held_removals(tx: Transaction, tenant: str) -> list[RemovalRecord]:

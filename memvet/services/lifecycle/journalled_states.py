@@ -61,6 +61,8 @@ def reapply(tx: Transaction, change: StateChange) -> None:
             policy = Policy.model_validate(change.state)
             store_policy(tx.connection, policy, change.at)
             tx.set_meta(change.record_id, policy.version)
+        case "hold" | "lift" | "undo":  # These reach many records, and `removal.journal` applies them.
+            return
         case _:
             assert_never(change.kind)
     tx.audit(change.tenant, "state_reapplied", SYSTEM, kind=change.kind, record_id=change.record_id)

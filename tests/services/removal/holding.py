@@ -1,10 +1,15 @@
 """Holds and undos as the operator calls them."""
 
+import json
+
+from memvet.formats.records import parse_record
 from memvet.records import KeptRecord
 from memvet.schemas.holds import HoldRequest
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import Reasoned
 from memvet.schemas.writer import Writer
+from memvet.services.admission.entries import Arrival
+from memvet.services.admission.replay import replay_batch
 from memvet.services.custody.backup import back_up, restore_backup
 from memvet.services.removal import holds
 from memvet.services.removal.undo import undo_rollback
@@ -58,3 +63,8 @@ def backed_up(gate):
         gate.reopen()
 
     return restore
+
+
+def replay(deployment, fields, at=None):
+    arrival = Arrival(parse_record(json.dumps(fields).encode(), "item"), BOT, at or deployment.now())
+    return replay_batch(deployment, [arrival], REVIEWER)

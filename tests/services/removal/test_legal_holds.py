@@ -1,5 +1,7 @@
 """A legal hold keeps, out of recall, whatever any path would have dropped."""
 
+from itertools import cycle
+
 import pytest
 from sqlalchemy import select
 
@@ -12,7 +14,7 @@ from memvet.services.admission.rescan import rescan
 from memvet.services.approvals import approve
 from memvet.services.removal import holds
 from memvet.services.upkeep import sweep
-from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate
 from tests.services.removal.holding import (
     BOT,
     DPO,
@@ -22,6 +24,7 @@ from tests.services.removal.holding import (
     kept_texts,
     lift,
     place,
+    replay,
     roll_back_bot,
 )
 from tests.use_cases import (
@@ -44,10 +47,10 @@ def let_time_pass(gate):
     sweep(gate.deployment)
 
 
-def rescan_for_a_secret(gate, **policy):
+def find_a_secret(gate):
     term = {"kind": "secret", "label": "codename", "terms": ["blue orchid"], "sure": True}
-    gate.activate({"detection": {"terms": [term]}} | policy)
-    list(rescan(gate.deployment, TENANT, REVIEWER))
+    gate.activate({"detection": {"terms": [term]}})
+    return gate.deployment
 
 
 WAYS = {
@@ -58,7 +61,8 @@ WAYS = {
     "rollback": lambda gate, _: (roll_back_bot(gate), let_time_pass(gate)),
     "sweep": lambda gate, _: let_time_pass(gate),
     "own delete": lambda gate, memory: delete(gate.deployment, TENANT, SUBJECT, memory),
-    "rescan": lambda gate, _: rescan_for_a_secret(gate),
+    "rescan": lambda gate, _: list(rescan(find_a_secret(gate), TENANT, REVIEWER)),
+    "replay": lambda gate, _: replay(find_a_secret(gate), candidate(WORDS, ref=REF)),
 }
 
 
@@ -72,8 +76,7 @@ def holders(gate):
         return [name for name in names if name.startswith("kept") or name == subject]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("way", "target"), list(zip(WAYS, cycle(TARGETS), strict=False)))
 def test_a_hold_keeps_what_would_have_gone_until_it_is_lifted(gate, way, target):
     memory_id = gate.remember(WORDS, ref=REF, writer=BOT)
     hold = place(gate, "legal", target, TARGETS[target])

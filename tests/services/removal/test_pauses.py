@@ -13,7 +13,7 @@ from memvet.services.admission.rescan import rescan
 from memvet.services.removal import holds
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
-from tests.services.removal.holding import BOT, DPO, backed_up, lift, place, roll_back_bot, undo
+from tests.services.removal.holding import BOT, DPO, backed_up, lift, place, replay, roll_back_bot, undo
 from tests.use_cases import get_case, release
 
 WORDS, REF = "Likes blue orchid", "message:orchid"
@@ -125,10 +125,11 @@ def test_new_records_queue_behind_an_interrupted_resume_which_the_sweep_finishes
     assert not holds.list_holds(gate.deployment, DPO, TENANT)
 
 
-def test_a_rollback_takes_what_waits_and_its_undo_lets_that_in(gate):
+def test_a_replay_waits_too_and_a_rollback_takes_what_waits_and_its_undo_lets_that_in(gate):
     gate.remember(WORDS, writer=BOT)
     pause = place(gate, "pause", "writer", "bot", hide=True)
-    gate.admit("Plays the cello", writer=BOT)
+    waiting = candidate("Plays the cello")
+    assert [change.after for _ in range(2) for change in replay(gate.deployment, waiting)] == ["quarantined"]
     rollback = roll_back_bot(gate)
     assert lift(gate, pause).admitted == 0 and not gate.indexed()
     undo(gate, rollback)

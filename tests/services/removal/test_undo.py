@@ -8,8 +8,17 @@ from memvet.services.admission.rescan import rescan
 from memvet.services.removal import holds
 from memvet.services.removal.revoke import remove_everywhere
 from memvet.services.upkeep import sweep
-from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
-from tests.services.removal.holding import BOT, DPO, all_kept, backed_up, kept_texts, roll_back_bot, undo
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.services.removal.holding import (
+    BOT,
+    DPO,
+    all_kept,
+    backed_up,
+    kept_texts,
+    replay,
+    roll_back_bot,
+    undo,
+)
 from tests.use_cases import erase_memory, erase_subject, get_removal, list_entries, revoke
 
 WORDS, SUMMARY, REF = "Likes blue orchid", "Is fond of flowers", "message:orchid"
@@ -118,9 +127,14 @@ def test_overlapping_rollbacks_are_undone_from_the_latest(gate):
 def test_a_restore_repeats_the_undo(gate):
     bad_night(gate)
     before, restore = states(gate), backed_up(gate)
+    later = candidate("Keeps bees")
+    (decision,) = gate.admit_all([later], BOT)
     undo(gate, roll_back_bot(gate))
     restore()
     assert states(gate) == before
+    assert [change.after for change in replay(gate.deployment, later, decision.received_at.timestamp())] == [
+        "admitted"
+    ]
 
 
 def test_one_incident_spans_a_writers_tenants_and_counts_the_people(gate):
