@@ -16,6 +16,7 @@ from memvet.services.recall import reader, search
 from memvet.services.reports.assurance import TITLES
 from memvet.services.runtime.principal import Principal, operator
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
+from tests.services.removal.holding import BOT, lift, place, roll_back_bot
 from tests.use_cases import build_report, erase_memory, erase_subject, record_action, release, revoke
 
 
@@ -208,6 +209,14 @@ def test_a_report_keeps_to_its_tenant_and_period(gate):
     waiting = ask(gate.deployment, operator(), Asked("revoke", TENANT, request, {}, [TENANT]))
     second = Principal(token_id="t", name="ben", role="operator", tenants=[TENANT], purposes=["*"])
     approve(gate.deployment, second, waiting.approval_id, Reasoned(reason="Agreed"))
+    gate.remember("Has two cats", writer=BOT)
+    roll_back_bot(gate)
+    stops = [place(gate, "pause", "source", "message:old"), place(gate, "freeze", "subject", SUBJECT)]
+    gate.advance(hours=1)
+    gate.admit("Likes ferries"), gate.recall()
+    gate.advance(hours=1)
+    for stop in stops:
+        lift(gate, stop)
     now = gate.now()
 
     def samples(*args, **period):
