@@ -64,8 +64,9 @@ class TransitKeys:
 
     def retire_before(self, master_id: str) -> None:
         version = int(master_id.removeprefix(_PREFIX))
-        for limit in ("min_encryption_version", "min_decryption_version"):  # hvac refuses the two together.
-            self._call(self._transit.update_key_configuration, **{limit: version})
+        # hvac refuses the two together.
+        self._call(self._transit.update_key_configuration, min_encryption_version=version)
+        self._call(self._transit.update_key_configuration, min_decryption_version=version)
         self._call(self._transit.trim_key, min_version=version)
 
     def seal_file(self, document: str) -> str:
@@ -108,6 +109,7 @@ class TransitKeys:
 
 def _cause(error: VaultError) -> str:
     """Give Vault's own reasons alone: the rest of a batch's answer has data keys in it."""
-    results = ((error.json or {}).get("data") or {}).get("batch_results", ())
+    answer: Any = error.json or {}
+    results = (answer.get("data") or {}).get("batch_results", ())
     reasons = {*(error.errors or ()), *(result["error"] for result in results if "error" in result)}
     return "; ".join(" ".join(reason.split()) for reason in sorted(reasons)) or type(error).__name__
