@@ -1,9 +1,11 @@
 """A destroyed key leaves the files of a PostgreSQL server. The tests search those files for its bytes."""
 
+import secrets
 from contextlib import closing, suppress
 
 import psycopg
 import pytest
+from alembic import command
 
 from memvet.ledger import key_purge
 from memvet.ledger.data_keys import DataKeys
@@ -120,6 +122,20 @@ def test_keys_are_used_and_destroyed_while_they_move_and_an_older_snapshot_loses
     sweep(gate.deployment)
     assert not any("base" in folders_holding(server, key) for key in keys)
     assert texts(gate) == ["Prefers aisle seats"] * 4
+
+
+def test_the_upgrade_keeps_the_living_keys_and_leaves_the_destroyed_behind(server, url, monkeypatch):
+    living, destroyed = secrets.token_bytes(60), secrets.token_bytes(60)
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "upgrade", lambda config, _, upgrade=command.upgrade: upgrade(config, "0002"))
+        Ledger(url).close()
+    for name, key in ("living", living), ("destroyed", destroyed):
+        execute(url, f"INSERT INTO data_keys VALUES ('{name}', '{name}', 'master', '\\x{key.hex()}')")
+    execute(url, "DELETE FROM data_keys WHERE id = 'destroyed'")
+    assert "base" in folders_holding(server, destroyed)
+    with closing(Ledger(url)) as ledger, ledger.reading() as connection:
+        assert [row.wrapped for row in DataKeys(connection, dict).find("id", ["living"])] == [living]
+    assert "base" not in folders_holding(server, destroyed)
 
 
 def test_a_role_that_may_not_vacuum_purges_too(make_gate, server, url):

@@ -10,6 +10,7 @@ from memvet.formats.records import candidate_json
 from memvet.formats.signing import Signer
 from memvet.schemas.policy import Retention
 from memvet.schemas.settings import Broker
+from memvet.services.access.writers import list_writers
 from memvet.streams.reading import reader, stretch
 from memvet.streams.topics import CANDIDATES, OUTGOING, ensure_topics, topic_settings
 from tests.harness import (
@@ -132,6 +133,7 @@ def test_each_bad_record_gets_its_own_rejection_and_the_rest_go_on(fleet):
     first_codes = [next((one["code"] for one in by_offset[n]["reasons"]), None) for n in range(len(records))]
     assert first_codes == [code for _, code in records]
     assert fleet.committed() == len(records)
+    assert list_writers(fleet.gate.deployment)[0].keys[0].last_used_at
 
 
 def test_a_worker_speaks_tls_and_sasl_takes_unsigned_claims_and_reports_on_itself(tmp_path, secure_kafka):

@@ -40,7 +40,7 @@ def test_two_jobs_at_once_prepare_all_that_a_role_without_rights_to_the_schema_n
     with ThreadPoolExecutor(2) as pool:
         first, second = map(json.loads, pool.map(job, range(2)))
     assert first == second and (first["topics"], first["granted"]) == (True, role)
-    assert asyncio.run(survey_topics(broker, Retention())) == ([], [])
+    assert asyncio.run(survey_topics(broker, Retention()))[:2] == ([], [])
 
     gate = make_gate(**running)
     gate.remember()
