@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -51,7 +52,9 @@ def test_a_failed_drill_fails_the_command_under_the_activated_policy(gate):
     gate.activate({"outcomes": {"instruction.disclosure": "admitted"}})
     result = run("drill", "--data", gate.settings.data)
     assert result.exit_code == 1
-    assert "false_preference: FAILED" in result.stdout and "5 of 6 drills passed" in result.stdout
+    assert "false_preference: FAILED" in result.stdout and result.stdout.count(": FAILED") == 1
+    passed, run_in_all = re.search(r"(\d+) of (\d+) drills passed", result.stdout).groups()
+    assert int(passed) == int(run_in_all) - 1
 
 
 def test_the_drills_run_beside_a_server_and_only_under_its_policy(make_gate):

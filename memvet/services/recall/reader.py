@@ -119,7 +119,9 @@ class Reading:
             purpose=reader.purpose,
             policy_version=self._tx.policy.version,
             request=reader.model_dump(mode="json", exclude_defaults=True, include=_KEPT_OF_A_REQUEST),
-            memories=[_receipt_item(memory) for memory in memories],
+            memories=[
+                _receipt_item(memory, is_history=details.get("call") == "history") for memory in memories
+            ],
             statuses={memory.memory_id: memory.status for memory in memories},
             accounts=self._accounts,
             cost=self._rules.budgets.costs.read,
@@ -129,6 +131,7 @@ class Reading:
         return self.receipt.id
 
 
-def _receipt_item(memory: Memory) -> dict[str, Any]:
+def _receipt_item(memory: Memory, *, is_history: bool) -> dict[str, Any]:
+    """Only a history may hold a past version. From any other read it is a fault, which the report must count."""
     item = {"memory_id": memory.memory_id, "tier": memory.tier}
-    return item if memory.status == "active" else {**item, "past": True}
+    return {**item, "past": True} if is_history and memory.status != "active" else item
