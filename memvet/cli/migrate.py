@@ -41,7 +41,8 @@ def migrate(
     if kafka.kafka:
         from memvet.streams.topics import ensure_topics
 
-        for difference in asyncio.run(ensure_topics(kafka.broker(), retention, partitions=partitions)):
+        survey = asyncio.run(ensure_topics(kafka.broker(), retention, partitions=partitions))
+        for difference in survey.differences:
             notice(f"A topic's settings differ: {difference}.")
         result = result.model_copy(update={"topics": True})
     if json:

@@ -166,7 +166,10 @@ def test_a_worker_speaks_tls_and_sasl_takes_unsigned_claims_and_reports_on_itsel
             return http.get("/metrics", headers={"Authorization": "Bearer letmein"}).text
 
         assert 'memvet_decisions_total{outcome="admitted",writer="booking"} 3.0' in metrics()
-        assert 'memvet_reasons_total{code="auth.out_of_bounds",outcome="rejected"} 1.0' in metrics()
+        assert (
+            'memvet_reasons_total{code="auth.out_of_bounds",outcome="rejected",writer="unsigned"} 1.0'
+            in metrics()
+        )
         eventually(
             lambda: (
                 [line[-4:] for line in metrics().splitlines() if line.startswith("memvet_lag")]

@@ -34,7 +34,9 @@ def test_two_jobs_at_once_prepare_all_that_a_role_without_rights_to_the_schema_n
     def job(number):
         stores = ["--data", tmp_path / f"job-{number}", "--ledger", ledger, "--journal", journal]
         topics = ["--kafka", broker.address, "--topic-prefix", broker.prefix, "--partitions", 1]
-        return memvet("migrate", *stores, *topics, "--master-key", key_file, "--grant", role, "--json").stdout
+        done = memvet("migrate", *stores, *topics, "--master-key", key_file, "--grant", role, "--json")
+        assert done.stderr == ""
+        return done.stdout
 
     warm_python()  # Not from two threads at once.
     with ThreadPoolExecutor(2) as pool:
