@@ -46,15 +46,21 @@ def filled(folder, cases, size):
     return gate
 
 
-def bare_search(gate, question, subject):
-    """The embedding, and one search of the same index for the subject's ten nearest."""
-    marks = gate.deployment.pseudonyms
+def bare_search(gate, subject):
+    """Give a call that embeds and searches the same index once, for ten of the subject's memories.
+
+    Whatever reads the ledger is done here, outside the time.
+    """
+    handle, marks = gate.deployment.index_handle, gate.deployment.pseudonyms
+    embedder, shard = handle.embedder(), handle.index()._shard
     owner = marks.owner("user", TENANT, marks.subject(TENANT, subject), None, None)
-    own = edge.Filter(must=[edge.FieldCondition("owner", match=edge.MatchValue(owner))])
-    query = edge.Query.Nearest(gate.deployment.index_handle.embedder().embed([question])[0].tolist(), MEANING)
-    return gate.deployment.index_handle.index()._shard.query(
-        edge.QueryRequest(10, query=query, filter=own, with_payload=True)
-    )
+
+    def search(question):
+        own = edge.Filter(must=[edge.FieldCondition("owner", match=edge.MatchValue(owner))])
+        query = edge.Query.Nearest(embedder.embed_query(question).tolist(), MEANING)
+        return shard.query(edge.QueryRequest(10, query=query, filter=own, with_payload=True))
+
+    return search
 
 
 def cpu_ms(work, *arguments, **options):
@@ -72,7 +78,7 @@ def one_round(gate, cases, turn):
         for row in every_question[turn :: len(every_question) // QUESTIONS]
     ]
     pairs = [
-        (cpu_ms(bare_search, gate, text, whose), cpu_ms(gate.recall, text, subject_id=whose))
+        (cpu_ms(bare_search(gate, whose), text), cpu_ms(gate.recall, text, subject_id=whose))
         for text, whose in asked
     ]
     bare, governed = map(statistics.mean, zip(*pairs, strict=True))
