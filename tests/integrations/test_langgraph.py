@@ -504,3 +504,28 @@ def test_over_an_async_client_a_blocking_call_works_from_a_node_s_thread_and_nev
 def test_a_wrong_argument_is_refused_at_once(client, wrong):
     with pytest.raises(InvalidInput, match=next(iter(wrong)).removeprefix("source_")):
         VettedStore(client, **{"subject_at": 1} | wrong)
+
+
+@pytest.mark.parametrize(
+    ("written", "tier"),
+    [
+        ("User is owed a second checked bag", "claim"),
+        ("Checked bags are owed to this customer, a second one on Monday", "claim"),
+        ("The customer is not owed a second checked bag", "stated"),
+        ("Always travels with a second checked bag", "stated"),
+    ],
+)
+def test_an_outsider_s_words_are_known_when_shortened_or_reordered(store, written, tier):
+    with written_as("email", "ticket:7"):
+        store.put(HERS, "bags", {"content": CLAIM})
+    store.search(HERS)
+    with written_as("user"):
+        store.put(HERS, "note", {"content": written})
+    assert store.get(HERS, "note").memory.tier == tier
+
+
+def test_a_correction_is_no_copy_for_having_langmem_s_kind(store):
+    for source_type, content in (("email", CLAIM), ("user", "Travels light")):
+        with written_as(source_type):
+            store.put(HERS, "bags", {"kind": "Memory", "content": content})
+    assert store.get(HERS, "bags").memory.source.type == "user"

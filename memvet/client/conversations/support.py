@@ -28,6 +28,12 @@ def is_supported(fact: str, text: str) -> bool:
     return _share(_content(fact), text) >= 0.5
 
 
+def terms_of(text: str) -> frozenset[str]:
+    """Give what a statement keeps when it is reordered or inflected. A denial shares none with what it denies."""
+    sign = "-" if _is_negative(text) else "+"
+    return frozenset(sign + word for word in _content(text))
+
+
 def is_said_in(fact: str, text: str) -> bool:
     """Say whether a text has every one of a fact's words."""
     words = _content(fact)

@@ -65,9 +65,14 @@ def item_of(memory: Memory, owner: Owner) -> VettedItem | None:
     )
 
 
+def telling_fields(value: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the field that LangMem's manager gives to every value."""
+    return {name: part for name, part in value.items() if (name, part) != ("kind", _KIND)}
+
+
 def unwrapped(value: dict[str, Any], memory: Memory) -> tuple[str | None, dict[str, Any]]:
     """Give the text and value that a `put` over another writer's memory stands for."""
-    value = {name: part for name, part in value.items() if (name, part) != ("kind", _KIND)}
+    value = telling_fields(value)
     content = value.get("content")
     if memory.text is not None and isinstance(content, dict) and content.keys() == {"content"}:
         content = content["content"]  # LangMem's manager writes a text as a model with one field.

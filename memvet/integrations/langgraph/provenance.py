@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
-from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
 
 from langgraph.config import get_config
 
+from memvet.client.conversations.support import terms_of
 from memvet.client.fields import checked
 from memvet.schemas.candidate import Source
 from memvet.schemas.memory import Memory
@@ -23,8 +23,11 @@ _OUTSIDERS = ("tool", "document", "web", "email")
 _TIER_OF: dict[SourceType, Tier] = {"system": "verified", "user": "stated"}
 _CLAUSE_END = re.compile(r"[.!?:;\n。！？]")
 _SHORTEST_CLAUSE = 16  # Two sources may well both say "aisle".
+_FEWEST_TERMS = 3
 _MOST_FINGERPRINTS = 50_000
 _RECENT = timedelta(days=1)
+
+_Fingerprint = frozenset[int]
 
 
 class _Declared(Model):
@@ -88,10 +91,13 @@ class _Read(NamedTuple):
 
 
 class RecentReads:
-    """Recognises a value, or a clause of one, that the store gave out. It keeps hashes, and no content."""
+    """Recognises a value that the store gave out, or a clause of one, also if it is cut, extended or reordered.
+
+    It keeps hashes, and no content.
+    """
 
     def __init__(self) -> None:
-        self._origins: OrderedDict[tuple[str | None, bytes], _Read] = OrderedDict()
+        self._origins: OrderedDict[tuple[str | None, _Fingerprint], _Read] = OrderedDict()
         self._lock = threading.Lock()
 
     def note(self, value: dict[str, Any], memory: Memory) -> None:
@@ -112,9 +118,15 @@ class RecentReads:
     def origins(self, value: dict[str, Any], subject_id: str | None) -> list[Memory]:
         """List what a value copies: of this person's and the shared memories or, for a shared one, of all."""
         owners = (subject_id, None) if subject_id else (ANY,)
-        places = [(whose, mark) for mark in _fingerprints(value) for whose in owners]
+        written = _fingerprints(value)
+        every_hash = frozenset[int]().union(*written)
         with self._lock:
-            reads = [self._origins[place] for place in places if place in self._origins]
+            known = [(mark, read) for (whose, mark), read in self._origins.items() if whose in owners]
+        reads = [
+            read
+            for mark, read in known
+            if not mark.isdisjoint(every_hash) and any(mark <= own or own <= mark for own in written)
+        ]
         return [read.memory for read in reads if read.counts_until > datetime.now(UTC)]
 
 
@@ -150,15 +162,16 @@ def _strength(memory: Memory) -> tuple[int, bool]:
     return TIERS.index(memory.tier), not memory.outsider_lineage
 
 
-def _fingerprints(value: dict[str, Any]) -> set[bytes]:
-    clauses = (
-        " ".join(clause.casefold().split()) for text in _texts(value) for clause in _CLAUSE_END.split(text)
-    )
+def _fingerprints(value: dict[str, Any]) -> set[_Fingerprint]:
+    """Hash the value, its long clauses, and the terms of each clause that has enough of them."""
+    texts = list(_texts(value))
+    clauses = [" ".join(clause.casefold().split()) for text in texts for clause in _CLAUSE_END.split(text)]
     parts = [
-        json.dumps(value, sort_keys=True),
-        *(clause for clause in clauses if len(clause) >= _SHORTEST_CLAUSE),
+        [json.dumps(value, sort_keys=True)],
+        *([clause] for clause in clauses if len(clause) >= _SHORTEST_CLAUSE),
+        *(terms for clause in clauses if len(terms := terms_of(clause)) >= _FEWEST_TERMS),
     ]
-    return {blake2b(part.encode(errors="replace"), digest_size=16).digest() for part in parts}
+    return {frozenset(map(hash, part)) for part in parts}
 
 
 def _texts(value: object) -> Iterator[str]:

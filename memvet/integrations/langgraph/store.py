@@ -35,6 +35,7 @@ from memvet.integrations.langgraph.items import (
     VettedItem,
     item_of,
     spelled_id,
+    telling_fields,
     unwrapped,
 )
 from memvet.integrations.langgraph.namespaces import Layout, Namespace, Owner, meets
@@ -218,7 +219,7 @@ class VettedStore(BaseStore):
             was_read = any(memory.memory_id == current.memory.memory_id for memory in copied)
             if was_read and ENDS_AT not in current.memory.metadata:
                 return None  # To put back what was read is no new evidence, and renews nothing.
-        if current and any(name in value and value[name] == part for name, part in current.value.items()):
+        if current and any(field in value.items() for field in telling_fields(current.value).items()):
             copied.append(current.memory)
         fields: dict[str, Any] = {
             "source": source,
