@@ -9,7 +9,7 @@ from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from memvet.client import Client, Extraction
-from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.integrations.mem0_store import IDS, KEEPER, MEMORY_ID, SCOPE, Copy, CopyStore, keep_mem0_offline
 from memvet.schemas.candidate import MOST_CANDIDATES
 from memvet.schemas.decision import Decision
@@ -64,7 +64,13 @@ class VettedMemory:
 
     @cached_property
     def _store(self) -> CopyStore:
-        return CopyStore(self._mem0, self._client.check_copies().keeper)
+        return CopyStore(self._mem0, self._client.check_copies().keeper, self._client.identity().subject_id)
+
+    def _permitted(self, **given: object) -> dict[str, str]:
+        ids = _ids(**given)
+        if self._store.user_id not in (None, ids.get("user_id")):
+            raise Denied("The token is for one subject. Give their id as user_id.", code="subject")
+        return ids
 
     def add(
         self,
@@ -81,7 +87,8 @@ class VettedMemory:
         source_ref: str | None = None,
     ) -> dict[str, list[Any]]:
         """Vet the messages' facts, or with `infer=False` the messages, and copy the admitted into mem0."""
-        ids, last_day = _ids(user_id=user_id, agent_id=agent_id, run_id=run_id), _day(expiration_date)
+        ids = self._permitted(user_id=user_id, agent_id=agent_id, run_id=run_id)
+        last_day = _day(expiration_date)
         if memory_type not in (None, "procedural_memory"):
             raise _Invalid("memory_type is procedural_memory, or None.")
         self._follow_removals()
@@ -144,6 +151,9 @@ class VettedMemory:
             last_day = _day(
                 copy.payload.get("expiration_date") if expiration_date is _UNSET else expiration_date
             )
+            notes = _without_reserved(old.metadata) | _without_reserved(metadata or {})
+            if last_day:  # Or the same text would be a repeat, and keep its life.
+                notes["expiration_date"] = last_day.isoformat()
             decision = self._client.remember(
                 old.text if text is None else text,
                 op="update",
@@ -153,10 +163,10 @@ class VettedMemory:
                 basis=old.basis,
                 kind=old.kind,
                 value=old.value,
-                metadata=old.metadata | _without_reserved(metadata or {}),
+                metadata=notes,
                 expires_at=_end_of(last_day),
                 session_id=self._session,
-                **_owner(copy.ids),
+                **_owner(_owning(copy.ids)) | {"agent_id": copy.ids.get("agent_id")},
             )
             _require_admitted([decision], "update")
             for new in self._memories(copy.ids, [decision.memory_id or ""]):
@@ -201,7 +211,7 @@ class VettedMemory:
         self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
     ) -> dict[str, str]:
         """Forget all that was added under these ids. A memory that has a copy under others keeps that one."""
-        self._forget_all(_ids(user_id=user_id, agent_id=agent_id, run_id=run_id))
+        self._forget_all(self._permitted(user_id=user_id, agent_id=agent_id, run_id=run_id))
         return {"message": "Memories deleted successfully!"}
 
     def reset(self) -> None:
@@ -274,7 +284,7 @@ class VettedMemory:
     def _read(
         self, fetch: Callable[[Record], Record], filters: Mapping[str, Any] | None
     ) -> dict[str, list[Record]]:
-        ids = _ids(**{name: (filters or {}).get(name) for name in IDS})
+        ids = self._permitted(**{name: (filters or {}).get(name) for name in IDS})
         self._follow_removals()
         within = {**(filters or {}), **ids, KEEPER: self._store.keeper}
         if "user_id" not in ids:  # No read spans several people.
@@ -441,7 +451,7 @@ def _reader(ids: Ids) -> dict[str, Any]:
 
 
 def _owning(ids: Ids) -> dict[str, str]:
-    """Keep the one id that says whose a memory is. A deletion is not charged to the run that added it."""
+    """Keep the one id that says whose a memory is. A change is not charged to the run that added it."""
     return next({name: ids[name]} for name in IDS if name in ids)
 
 

@@ -47,10 +47,14 @@ class Copy(NamedTuple):
 
 
 class CopyStore:
-    """One keeper's copies. No text goes to mem0's history or entity store, which an erasure would have to reach."""
+    """One keeper's copies. No text goes to mem0's history or entity store, which an erasure would have to reach.
 
-    def __init__(self, memory: Any, keeper: str) -> None:
-        self._mem0, self.keeper = memory, keeper
+    With a `user_id` it sees only that person's, since their token could not tell another's from an ended one.
+    """
+
+    def __init__(self, memory: Any, keeper: str, user_id: str | None) -> None:
+        self._mem0, self.keeper, self.user_id = memory, keeper, user_id
+        self._ours = {KEEPER: keeper} | ({"user_id": user_id} if user_id else {})
         self._is_proven = False
         store = memory.vector_store
         if memory.config.vector_store.provider == "qdrant" and not store.is_local:
@@ -63,7 +67,7 @@ class CopyStore:
         except ValueError:
             return None
         point = self._mem0.vector_store.get(vector_id=copy_id)
-        is_ours = point and (point.payload or {}).get(KEEPER) == self.keeper and MEMORY_ID in point.payload
+        is_ours = point and self._ours.items() <= (point.payload or {}).items() and MEMORY_ID in point.payload
         return Copy(copy_id, point.payload) if is_ours else None
 
     def find(self, filters: Mapping[str, str]) -> list[Copy]:
@@ -149,7 +153,7 @@ class CopyStore:
 
     def _listed(self, filters: Mapping[str, str]) -> tuple[list[Copy], int]:
         """Give the points that match, and how many the store gave. mem0's `get_all` would need a user's id."""
-        size, wanted = _FIRST_LISTING, {**filters, KEEPER: self.keeper}
+        size, wanted = _FIRST_LISTING, {**filters, **self._ours}
         while True:  # mem0 has no paging.
             found = self._mem0.vector_store.list(filters=dict(wanted), top_k=size) or []
             points = found[0] if found and isinstance(found[0], list | tuple) else found
@@ -175,7 +179,7 @@ class CopyStore:
     def _probe(self, filters: Mapping[str, str]) -> Iterator[str]:
         probe_id, store = str(uuid.uuid4()), self._mem0.vector_store
         now = datetime.now(UTC).isoformat()
-        payload = {"data": "", "hash": "", "created_at": now, **filters, KEEPER: self.keeper}
+        payload = {"data": "", "hash": "", "created_at": now, **filters, **self._ours}
         store.insert(
             vectors=[self._mem0.embedding_model.embed("probe", "add")], ids=[probe_id], payloads=[payload]
         )

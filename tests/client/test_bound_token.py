@@ -51,7 +51,6 @@ def test_nothing_of_another_subject_is_reached(gate, access, bound):
             lambda: client.get(memory_id, subject_id=OTHER),
             lambda: client.history(memory_id, subject_id=OTHER),
             lambda: client.may_authorize(memory_id, subject_id=OTHER),
-            lambda: client.check_copies([memory_id]),
             lambda: client.remember("Likes soup", subject_id=OTHER, candidate_id="c-1", **SAID),
             lambda: client.remember("Everyone likes soup", scope="tenant", **SAID),
             lambda: client.remember_many(
@@ -60,6 +59,7 @@ def test_nothing_of_another_subject_is_reached(gate, access, bound):
         ):
             with pytest.raises(Denied, match="subject"):
                 call()
+        assert client.check_copies([memory_id]).active_ids == []
         for call in (
             lambda: client.get(memory_id),
             lambda: client.history(memory_id),

@@ -3,16 +3,18 @@ import json
 import socket
 import sys
 import uuid
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from typer.testing import CliRunner
 
 import memvet
 from memvet.cli.main import app
-from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
+from memvet.errors import Denied, InvalidInput, NotFound, Refused, Unavailable
 from memvet.integrations import mem0_store
 from memvet.integrations.mem0 import AsyncVettedMemory, VettedMemory
 from memvet.schemas.writer import FleetWriter
+from memvet.services.access.tokens import issue_token
 from memvet.services.access.writers import register_writers
 from memvet.services.review.grants import answer_writer
 from tests.client.serving import serving, writer_token
@@ -449,3 +451,49 @@ def test_a_qdrant_server_in_strict_mode_takes_every_filter(gate, client, qdrant_
         assert vetted.sync() == {"added": 0, "removed": 1}
     finally:
         server.delete_collection(name)
+
+
+def test_a_token_for_one_person_keeps_their_copies_and_touches_no_other(gate, raw, vetted):
+    (other,) = vetted.add("I prefer window seats", user_id="user-5")["results"]
+    writer_token(gate.deployment)
+    bound = issue_token(gate.deployment, name="booking", role="writer", tenants=[TENANT], subject_id=SUBJECT)
+    with (
+        serving(gate.deployment) as server,
+        memvet.Client(server.url, token=bound.token, tenant_id=TENANT, purpose=PURPOSE) as client,
+    ):
+        hers = VettedMemory(raw, client)
+        hers.add("I prefer aisle seats", user_id=SUBJECT)
+        assert texts(hers.search("I prefer aisle seats", filters=HERS)) == ["I prefer aisle seats"]
+        assert hers.get(other["id"]) is None and hers.sync() == {"added": 0, "removed": 0}
+        for ids in ({"user_id": "user-5"}, {"agent_id": "desk"}):
+            for call in (hers.delete_all, lambda **ids: hers.get_all(filters=ids)):
+                with pytest.raises(Denied):
+                    call(**ids)
+        hers.reset()
+        assert texts(raw.get_all(filters=HERS)) == []
+        hers.add("I collect stamps", user_id=SUBJECT)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    assert vetted.sync() == {"added": 0, "removed": 1}
+    assert vetted.get(other["id"])["memory"] == "I prefer window seats"
+
+
+def test_a_long_session_can_still_be_added_to_and_edited(gate, raw):
+    writer_token(gate.deployment)
+    gate.activate({"budgets": {"run": 10}})
+    with memvet.open(gate.settings.data, tenant_id=TENANT, purpose=PURPOSE, writer="booking") as client:
+        vetted = VettedMemory(raw, client)
+        for text in ("I collect stamps", "I prefer aisle seats"):
+            (record,) = vetted.add(text, user_id=SUBJECT, run_id="r1")["results"]
+        vetted.update(record["id"], "I prefer window seats")
+        assert texts(vetted.get_all(filters=HERS | {"run_id": "r1"})) == [
+            "I collect stamps",
+            "I prefer window seats",
+        ]
+
+
+def test_an_earlier_expiration_date_ends_the_memory_in_the_ledger_too(gate, vetted):
+    (record,) = vetted.add("I collect stamps", user_id=SUBJECT)["results"]
+    last_day = datetime.now(UTC).date() + timedelta(days=3)
+    vetted.update(record["id"], expiration_date=last_day)
+    assert [memory.expires_at.date() for memory in gate.memories()] == [last_day]
+    assert vetted.get(record["id"])["metadata"] is None

@@ -1,6 +1,5 @@
 """For a store that holds copies of memories, and must follow their admission and removal."""
 
-from memvet.errors import Denied
 from memvet.ledger.queries.records import count_removals
 from memvet.records import MemoryRecord
 from memvet.schemas.listing import Selection
@@ -13,14 +12,18 @@ from memvet.services.runtime.principal import Principal
 
 
 def check_copies(deployment: Deployment, principal: Principal, request: CopiesRequest) -> Copies:
-    """Say which of these memories are still in use for the purpose. It shows no content, and leaves no receipt."""
+    """Say which of these memories are still in use for the purpose. It shows no content, and leaves no receipt.
+
+    To a token that is bound to a subject, only that subject's are in use.
+    """
     tenant, purpose = request.tenant_id, request.purpose
     principal.require(READERS, tenant)
     principal.require_purposes([purpose])
-    if principal.subject_id:
-        raise Denied("Copies are checked across subjects, and the token is for one.", code="subject")
     with deployment.read() as tx:
-        rows = tx.load(MemoryRecord, request.memory_ids).values()
+        rows = list(tx.load(MemoryRecord, request.memory_ids).values())
+        if principal.subject_id:
+            own = tx.pseudonyms.subjects(tenant, principal.subject_id)
+            rows = [row for row in rows if row.subject in own]
         return Copies(
             # With the ledger's identity in it, a wrong data folder cannot pass for "everything was erased".
             keeper=f"{deployment.identity[:12]}/{tenant}/{purpose}",
