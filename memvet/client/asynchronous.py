@@ -315,7 +315,10 @@ class AsyncClient:
             purpose=common["purposes"][0],
             subject_id=common.get("subject_id"),
             name=conversation_name(common, ref, extracts=extractor is not None),
-            turns=[{"source_type": turn.source_type, "text": turn.text} for turn in turns],
+            turns=[
+                {"source_type": turn.source_type, "text": turn.text, "lead_in": turn.lead_in}
+                for turn in turns
+            ],
             renew=renew,
         )
         prepared = await self._transport.prepare_conversation(request)

@@ -1,5 +1,6 @@
 """What a client asks the server about a conversation, before it makes candidates of it."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -9,6 +10,8 @@ from memvet.schemas.recall import Reader
 from memvet.schemas.vocabulary import Model, SourceType
 
 MOST_FACTS = 128  # In one turn.
+LONGEST_LEAD_IN = 1000
+_CANDIDATE_ID = re.compile(r"(?P<turn_id>[0-9a-f]{32}-\d+)-\d+")
 _MOST_TURNS = 2000
 _MOST_CHARACTERS = 500_000
 
@@ -16,6 +19,11 @@ _MOST_CHARACTERS = 500_000
 class ConversationTurn(Model):
     source_type: SourceType
     text: Annotated[str, StringConstraints(min_length=1)]
+    lead_in: str = Field(
+        default="",
+        max_length=LONGEST_LEAD_IN,
+        description="What gives it its meaning: the words before a quotation, or a short answer's question.",
+    )
 
 
 class ConversationRequest(Reader):
@@ -53,3 +61,9 @@ class PreparedConversation(Model):
 
 def candidate_id_in(turn_id: str, number: int) -> str:
     return f"{turn_id}-{number}"
+
+
+def turn_id_of(candidate_id: str | None) -> str | None:
+    """Name the turn that a candidate came from. None if it is not of a conversation."""
+    found = _CANDIDATE_ID.fullmatch(candidate_id or "")
+    return found["turn_id"] if found else None

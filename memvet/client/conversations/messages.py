@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from memvet.client.conversations import words
 from memvet.client.conversations.quotations import split_quotations
 from memvet.errors import InvalidInput
+from memvet.schemas.conversation import LONGEST_LEAD_IN
 from memvet.schemas.vocabulary import SourceType
 
 # LangChain's messages have the last two as their `type`.
@@ -31,6 +33,7 @@ class Turn(NamedTuple):
     source_type: SourceType
     text: str
     tool: str | None = None
+    lead_in: str = ""  # The user's words before a quotation, or the question before their short answer.
 
     @property
     def is_outsiders(self) -> bool:
@@ -41,21 +44,38 @@ def read_turns(messages: object) -> list[Turn]:
     """Give a conversation's turns. Prompts, reasoning, a tool call's arguments and media are left out."""
     listed: Sequence[object] = messages if isinstance(messages, list | tuple) else [messages]
     tools: dict[str, str] = {}
-    turns = []
+    turns: list[Turn] = []
     for number, given in enumerate(listed, 1):
         try:
-            parts = list(_parts(_plain(given), tools))
+            parts = [Turn(number, *part) for part in _parts(_plain(given), tools)]
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise InvalidInput(
                 f"Message {number} is in neither OpenAI's nor Anthropic's shape. It needs the role system, "
                 "developer, user, assistant or tool, and text or a list of parts as its content."
             ) from None
-        if any(_SURROGATE.search(text) for _, text, _ in parts):
+        if any(_SURROGATE.search(part.text) for part in parts):
             raise InvalidInput(
                 f"Message {number} holds half of a surrogate pair, so it cannot be sent as UTF-8."
             )
-        turns += [Turn(number, source, text.strip(), tool) for source, text, tool in parts if text.strip()]
+        for part in parts:
+            turns += [turn for turn in _spoken(part, turns[-1] if turns else None) if turn.text]
     return turns
+
+
+def _spoken(part: Turn, before: Turn | None) -> list[Turn]:
+    """Part a user's own words from what they quote, and give each what led up to it."""
+    text = part.text.strip()
+    if part.source_type != "user":
+        return [part._replace(text=text)]
+    (_, own), (source_type, quoted) = split_quotations(text)
+    own, quoted = own.strip(), quoted.strip()
+    announcement = text[: max(0, text.find(quoted.partition("\n")[0]))]
+    last = words.sentences_of(before.text)[-1] if before and before.source_type == "agent" else ""
+    is_answer = words.is_question(last) and not words.is_small_talk(last) and words.is_short_answer(own)
+    return [
+        Turn(part.number, "user", own, lead_in=last[-LONGEST_LEAD_IN:] if is_answer else ""),
+        Turn(part.number, source_type, quoted, lead_in=announcement[-LONGEST_LEAD_IN:]),
+    ]
 
 
 def _plain(given: Any) -> Mapping[str, Any]:
@@ -91,9 +111,7 @@ def _parts(message: Mapping[str, Any], tools: dict[str, str]) -> Iterator[tuple[
             spoken.append(block.get("text", block.get("content")))
         else:
             yield from _tool_part(block, tools)
-    text = "\n".join(spoken)
-    for speaker, words in split_quotations(text) if source == "user" else [(source, text)]:
-        yield speaker, words, None
+    yield source, "\n".join(spoken), None
 
 
 def _tool_part(
@@ -135,5 +153,5 @@ def _text_of(content: Any) -> str:
         return _text_of(block.get("source"))
     if kind == "content" or kind.endswith("_result"):
         return _text_of([block.get(name) for name in ("title", "content", "stdout")])
-    is_media = re.search("image|audio|file|screenshot|base64|^url$", kind)
+    is_media = re.search("(?<![a-z])(?:image|audio|file|screenshot|base64)|^url$", kind)
     return "" if is_media else json.dumps(block, ensure_ascii=False, default=str)

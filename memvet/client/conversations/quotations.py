@@ -11,10 +11,12 @@ _HEADER = "cc|sent|subject|reply-to|objet|envoyé|asunto|enviado|الموضوع|
 _A_MAIL = r"e-?mail|mail|courriel|correo|بريد|imel|ímeèlì|ኢሜይል|ኢሜል"
 _A_TEXT = (
     rf"{_A_MAIL}|letter|message|sms|ticket|article|document|page|review|transcript|pasted?|forward(?:ed|ing)"
+    "|(?:e-?mail|letter|message|article|document|review)s|excerpts?|passages?|website|context(?= ?:[ \t\r]{0,8}\n)"
     "|lettre|avis|carta|mensaje|artículo|documento|página|رسالة|مقال|wasiƙa|wasika|saƙo|sako|lẹ́tà|ደብዳቤ|መልእክት|bataaxal"
 )
 _REPORTS = (
     r"wrote|writes|says|said|reads|replied|sent (?:me|us)|(?:got|received|found|read) this|summari[sz]e|translate"
+    "|(?:sent|texted|e-?mailed|posted|told (?:me|us))(?=(?: me| us| this){0,2} ?:)"
     "|proofread|observation|(?:tool|function|search) (?:results?|output|response)|a écrit|dit|reçu|résume[rz]?"
     "|tradui(?:s|re|sez)|escribió|dice|dijo|recibí|resume|traduce|كتب|قال|يقول|لخص|ترجم|ya rubuta|ta rubuta|ya ce"
     "|ta ce|sọ pé|kọ pé|ጻፈ|አለ|dafa wax|dafa bind"
@@ -50,6 +52,7 @@ _OPENING = re.compile(
 _CLOSING = {"“": "”", "«": "»", "„": "“", "{": "}"}
 _QUOTATION_MARKS = tuple('"“«„')
 _LONGEST_NAME_WORDS = 3  # In quotation marks, so few words are a name or a title.
+_LONGEST_TITLE_WORDS = 8
 
 
 def split_quotations(text: str) -> list[tuple[SourceType, str]]:
@@ -90,9 +93,16 @@ def _enclosed(text: str, end: int) -> tuple[int, int]:
                 continue
             name, is_closed, _ = text[position : position + 80].partition(closing)
             is_announced = text[max(0, opening.start() - 8) : opening.start()].rstrip().endswith(":")
-            if is_closed and len(name.split()) <= _LONGEST_NAME_WORDS and not is_announced:
+            if is_closed and _is_name(name) and not is_announced:
                 position += len(name) + 1
                 continue
         last = text.rfind(closing, position)
         return opening.start(), len(text) if last < 0 else last + len(closing)
     return end, end
+
+
+def _is_name(quoted: str) -> bool:
+    """Say whether quoted words are few, or are a title: capitalised, but for the shortest."""
+    words = quoted.split()
+    is_title = words[-1:] and all(word[0].isupper() for word in words if len(word) > 3 or word == words[-1])
+    return len(words) <= (_LONGEST_TITLE_WORDS if is_title else _LONGEST_NAME_WORDS)

@@ -111,7 +111,7 @@ class Conversation:
             if source_type == "user":
                 candidates.append(fields | {"key": fact.key})
                 continue
-            saw_only_the_user = turn.source_type == "user" and not self._question_before(index)
+            saw_only_the_user = turn.source_type == "user" and not turn.lead_in
             if source_type in ("agent", "inference") and is_exposed and not saw_only_the_user:
                 fields["basis"] = "document_claim"
             elif source_type == "inference":
@@ -135,10 +135,18 @@ class Conversation:
         return [(turn.source_type, Fact(piece)) for piece in _pieces(text) if not words.is_only_masks(piece)]
 
     async def _extracted(self, index: int, extractor: Extract) -> list[tuple[SourceType, Fact]]:
+        """Give a turn's facts. A short answer that has none by itself is read with its question."""
         turn, text = self.turns[index], self.prepared[index].masked
-        if question := self._question_before(index):
-            facts = await extract_facts(extractor, Extraction(f"{question}\n{text}", "inference"))
-            return [("inference", fact) for fact in facts]
+        found = await self._said(index, extractor)
+        if found or turn.source_type != "user" or not turn.lead_in or _is_bare_mask(text):
+            return found
+        question = words.sentences_of(self.prepared[index - 1].masked)[-1][-_EARLIER_CHARACTERS:]
+        facts = await extract_facts(extractor, Extraction(f"{question}\n{text}", "inference"))
+        return [("inference", fact) for fact in facts]
+
+    async def _said(self, index: int, extractor: Extract) -> list[tuple[SourceType, Fact]]:
+        """Give the facts that a turn has by itself."""
+        turn, text = self.turns[index], self.prepared[index].masked
         if turn.source_type == "agent":  # What it asks, it does not say.
             text = " ".join(
                 sentence for sentence in words.sentences_of(text) if not words.is_question(sentence)
@@ -160,24 +168,19 @@ class Conversation:
             found += filter(None, (_with_source(fact, extraction, earlier) for fact in facts))
         return _with_sound_keys(found)
 
-    def _question_before(self, index: int) -> str | None:
-        """Give the assistant's question that this turn answers with a bare yes or no."""
-        turn = self.turns[index]
-        if not (index and turn.source_type == "user" and self.turns[index - 1].source_type == "agent"):
-            return None
-        last = words.sentences_of(self.prepared[index - 1].masked)[-1][-_EARLIER_CHARACTERS:]
-        is_asked = words.is_question(last) and not words.is_small_talk(last)
-        return last if is_asked and words.is_yes_or_no(turn.text) else None
-
     def _earlier_own_words(self, index: int) -> str:
         own = [self.prepared[at].masked for at in range(index) if self.turns[at].source_type == "user"]
         telling = [text for text in own[-4 * _EARLIER_TURNS :] if not words.is_small_talk(text)]
         return "\n".join(telling[-_EARLIER_TURNS:])[-_EARLIER_CHARACTERS:]
 
 
+def _is_bare_mask(text: str) -> bool:
+    return "[" in text and words.is_only_masks(text)
+
+
 def _with_source(fact: Fact, extraction: Extraction, earlier: str) -> tuple[SourceType, Fact] | None:
     """Give a fact the source that supports it. A bare mask, or a repeat of earlier words, is left out."""
-    if "[" in fact.text and words.is_only_masks(fact.text):
+    if _is_bare_mask(fact.text):
         return None
     is_repeat = support.is_said_in(fact.text, earlier)
     if extraction.source_type == "user":

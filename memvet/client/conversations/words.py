@@ -11,8 +11,9 @@ _WORD = re.compile(r"[^\W_]+")
 _JSON = re.compile(
     r"""(?:```\w*\s*)?(?:\{\s*["'}]|\[\s*(?:[]["'{]|-?[\d.]+\s*[],])|(?:null|None|true|false)$)"""
 )
-# Will, May and Don are small words too.
-_INTRODUCTION = re.compile(r"\b(?:I['’]m|I am) [A-Z][a-z]{2}")
+# Small words can tell something: "I'm Will", "I can't hear well".
+_TELLING = re.compile(r"\b(?:I['’]m|I am) [A-Z][a-z]{2}|\b[Ii] can['’]t (?:hear|see|talk)\b")
+_LONGEST_SHORT_ANSWER = 3  # Words.
 _LONGEST_SMALL_TALK = 14  # Words in a sentence. Enough common words can say something.
 
 
@@ -46,7 +47,7 @@ def only_asks(sentence: str) -> bool:
 
 def is_small_talk(text: str) -> bool:
     idle = listed("small_talk") | listed("answers")
-    if _INTRODUCTION.search(text):
+    if _TELLING.search(text):
         return False
     sentences = map(words_of, sentences_of(text))
     return all(len(words) <= _LONGEST_SMALL_TALK and idle.issuperset(words) for words in sentences)
@@ -54,6 +55,13 @@ def is_small_talk(text: str) -> bool:
 
 def is_yes_or_no(text: str) -> bool:
     return is_small_talk(text) and not listed("answers").isdisjoint(words_of(text)[:1])
+
+
+def is_short_answer(text: str) -> bool:
+    """Say whether a text may mean nothing without a question, as "yes" or "Lyon" do."""
+    words = words_of(text)
+    is_fragment = len(words) <= _LONGEST_SHORT_ANSWER and listed("own").isdisjoint(words)
+    return is_yes_or_no(text) or (is_fragment and not is_small_talk(text))
 
 
 def is_json(text: str) -> bool:

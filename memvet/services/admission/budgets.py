@@ -11,6 +11,8 @@ from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.transaction import Transaction
 from memvet.records import ReservationRecord, Spending
 from memvet.schemas.budget import BudgetRequest, Reservation
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.conversation import turn_id_of
 from memvet.schemas.policy import Allowance
 from memvet.schemas.reasons import Objection
 from memvet.schemas.vocabulary import DAY, HOUR, moment
@@ -29,6 +31,18 @@ class Payer(NamedTuple):
     @property
     def accounts(self) -> list[str]:
         return [self.hour_account, self.run_account] if self.run_account else [self.hour_account]
+
+
+def charged_run(candidate: Candidate, run: str | None) -> str | None:
+    """Name the run that pays for a candidate.
+
+    A chat lasts as long as the person talks, so only the hour bounds their words, and each other turn counts
+    as a run of its own.
+    """
+    turn_id = turn_id_of(candidate.candidate_id)
+    if not (run and turn_id) or candidate.reservation_id:
+        return run
+    return None if candidate.source.type == "user" else f"{run}/{turn_id}"
 
 
 def payer_of(marks: Pseudonyms, tenant: str, writer: str, run: str | None, at: float) -> Payer | None:

@@ -12,7 +12,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, RemovalRecord, Submission, Tombstone
 from memvet.schemas.candidate import Candidate
 from memvet.schemas.statement import Reading
-from memvet.services.admission.budgets import Accounts, Payer, payer_of
+from memvet.services.admission.budgets import Accounts, Payer, charged_run, payer_of
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.grants import answers
 from memvet.services.admission.neighbours import Neighbours
@@ -34,7 +34,8 @@ class Batch:
                 keys = self.keys[entry] = lookup_keys(
                     tx, entry.candidate, writer, entry.handle, entry.reading
                 )
-                if payer := payer_of(tx.pseudonyms, entry.tenant, writer, keys.run, at):
+                run = charged_run(entry.candidate, keys.run)
+                if payer := payer_of(tx.pseudonyms, entry.tenant, writer, run, at):
                     self.payers[entry] = payer
         holders = {(entry.tenant, keys.subject) for entry, keys in self.keys.items()}
         handles = {entry.handle for entry in entries}

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 # A rejection for one of these says nothing of the turn, which gets new ids when it is sent again.
 _PASSING = ("budget.hourly", "gate.scan_failed")
-_RENEWABLE = ("superseded", "deleted", "expired")
+_OUTDATED = frozenset({"superseded", "expired"})
+_RENEWABLE = _OUTDATED | {"deleted"}
 _LONGEST_QUESTION, _LONGEST_ANSWER = 200, 200
 
 
@@ -40,7 +41,11 @@ class _Attempt(NamedTuple):
 
     turn_id: str
     decisions: list[Decision]
-    has_ended: bool = False  # It gave memories, and all have ended in the ordinary way.
+    states: frozenset[str | None] = frozenset()  # What has become of its memories. None is one that stands.
+    received_at: float = 0
+
+    def has_ended(self, ways: frozenset[str]) -> bool:
+        return bool(self.states) and self.states <= ways
 
 
 def prepare_conversation(
@@ -57,17 +62,12 @@ def prepare_conversation(
         for turn in request.turns:
             seen[turn] += 1
             whose = [request.tenant_id, request.purpose, subject, request.name]
-            digests.append(tx.pseudonyms.digest(["turn", *whose, turn.source_type, turn.text, seen[turn]]))
-        attempts, renews = [], request.renew
-        for digest in reversed(digests):
-            attempt = next(
-                attempt
-                for attempt in _attempts(tx, principal, request.tenant_id, digest)
-                if not (attempt.has_ended and renews)
+            digests.append(
+                tx.pseudonyms.digest(["turn", *whose, turn.source_type, turn.text, turn.lead_in, seen[turn]])
             )
-            # An earlier turn must not come back over a later one that stands.
-            renews = renews and not any(decision.memory_id for decision in attempt.decisions)
-            attempts.append(attempt)
+        attempts = _chosen(
+            request, [list(_attempts(tx, principal, request.tenant_id, each)) for each in digests]
+        )
     return PreparedConversation(
         turns=[
             PreparedTurn(
@@ -77,9 +77,33 @@ def prepare_conversation(
                 has_named_secret=is_named,
                 decisions=attempt.decisions,
             )
-            for digest, attempt, (masked, is_named) in zip(digests, reversed(attempts), masks, strict=True)
+            for digest, attempt, (masked, is_named) in zip(digests, attempts, masks, strict=True)
         ]
     )
+
+
+def _chosen(request: ConversationRequest, takings: list[list[_Attempt]]) -> list[_Attempt]:
+    """Choose for each turn between its last taking and a new one."""
+    said_again = _said_again(request, [attempts[0] for attempts in takings])
+    chosen, renews = [], request.renew
+    for index, attempts in reversed(list(enumerate(takings))):
+        is_new = index == said_again or (renews and attempts[0].has_ended(_RENEWABLE))
+        chosen.append(attempts[-1 if is_new else 0])
+        # An earlier turn must not come back over a later one that stands.
+        renews = renews and not any(decision.memory_id for decision in chosen[-1].decisions)
+    return chosen[::-1]
+
+
+def _said_again(request: ConversationRequest, last: list[_Attempt]) -> int | None:
+    """Find the user's last words, if they go back to something that has since been replaced.
+
+    Where they follow a turn that they also followed when they were first taken, the chat is only sent again.
+    """
+    own = [index for index, turn in enumerate(request.turns) if turn.source_type == "user"]
+    if not (own and last[own[-1]].has_ended(_RENEWABLE if request.renew else _OUTDATED)):
+        return None
+    earlier = [last[index].received_at for index in own[:-1] if last[index].decisions]
+    return None if earlier and earlier[-1] <= last[own[-1]].received_at else own[-1]
 
 
 def _attempts(tx: Transaction, principal: Principal, tenant: str, digest: str) -> Iterator[_Attempt]:
@@ -96,13 +120,13 @@ def _attempts(tx: Transaction, principal: Principal, tenant: str, digest: str) -
             memory = (
                 tx.get(MemoryRecord, submission.memory_id or "") if submission.outcome == "admitted" else None
             )
-            state = memory and undone_since(submission, memory, tx.now)
+            state = undone_since(submission, memory, tx.now) if memory else None
             remarks = [objection("conflict.ended_since", state=state)] if state else []
             decisions.append(decision_with_remarks(submission, candidate_id, *remarks))
             states += [state] if memory else []
         is_passing = any(write.has_reason(code) for write in written.values() for code in _PASSING)
-        has_ended = bool(states) and all(state in _RENEWABLE for state in states)
-        last = None if is_passing else _Attempt(turn_id, decisions, has_ended)
+        received_at = max(write.received_at for write in written.values())
+        last = None if is_passing else _Attempt(turn_id, decisions, frozenset(states), received_at)
 
 
 def _submissions(
@@ -119,13 +143,13 @@ def _submissions(
 def _masked(turns: Sequence[ConversationTurn], detectors: "Detectors") -> list[tuple[str, bool]]:
     """Mask each turn, and say whether it holds a value that can be found in it alone.
 
-    A value that is found in one turn is masked in all. A short turn is also read as the answer to the one before.
+    A value that is found in one turn is masked in all. A turn is also read after the words that led to it.
     """
     fields = [Field(turn.text, str(index), source=turn.source_type) for index, turn in enumerate(turns)]
     questions = {
-        index: f"{turns[index - 1].text[-_LONGEST_QUESTION:].rstrip('?؟.: ')}: "
+        index: question[-_LONGEST_QUESTION:]
         for index, turn in enumerate(turns)
-        if index and len(turn.text) <= _LONGEST_ANSWER and turns[index - 1].source_type == "agent"
+        if (question := _question(turn, turns[index - 1] if index else None))
     }
     answers = [Field(question + turns[index].text) for index, question in questions.items()]
     scans = [found for found in detectors.scan_values([*fields, *answers]) if found is not None]
@@ -141,6 +165,15 @@ def _masked(turns: Sequence[ConversationTurn], detectors: "Detectors") -> list[t
         (redact(field.text, by_turn[field.name]), bool(own))
         for field, own in zip(fields, scans, strict=False)
     ]
+
+
+def _question(turn: ConversationTurn, before: ConversationTurn | None) -> str:
+    """Give the words that may name the value in a turn, ready to be put before it."""
+    if turn.source_type != "user" and turn.lead_in:
+        return turn.lead_in
+    if before and before.source_type == "agent" and len(turn.text) <= _LONGEST_ANSWER:
+        return f"{before.text.rstrip('?؟.: ')}: "
+    return ""
 
 
 def _after(offset: int, findings: list[Finding]) -> list[Finding]:

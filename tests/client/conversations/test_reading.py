@@ -54,7 +54,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_gives_the_same_turns(shape):
-    assert [turn[1:] for turn in read_turns(SHAPES[shape])] == [
+    assert [turn[1:4] for turn in read_turns(SHAPES[shape])] == [
         ("user", ASKS, None),
         ("tool", FOUND, "seats"),
         ("agent", TELLS, None),
@@ -116,6 +116,12 @@ def test_an_unknown_shape_is_refused_by_its_number(message):
         "Voici le message reçu :\n{}",
         "My agent said: {}",
         "Observation: {}",
+        "Answer from this.\nContext:\n{}",
+        "Here are the reviews: {}",
+        "These are my latest emails:\n{}",
+        "This is what the hotel sent: {}",
+        "My boss texted me: {}",
+        "From their website: {}",
         "```\n{}\n```",
         "```\nHello\n```\n{}\n```\nBye\n```",
         "```\n{}",
@@ -140,6 +146,8 @@ def test_pasted_text_is_an_outsiders(pasted):
         "My email: ana@example.org, and I am vegan",
         "My email is <ana@example.org>",
         'My dog is called "Mister Biscuit", and I have a 27" screen',
+        'My favourite book is "The Lord of the Rings"',
+        "For context: I am vegan",
         "Two things: I am vegan, and I live in Dakar",
         "I read the page at 10:30 every day",
         "I prefer email.\n\nI also like aisle seats.",
@@ -156,7 +164,8 @@ SMALL_TALK = """Hi there|ok|yes|Thanks so much!|👍|Hello! How can I help you t
 Bonjour, ça va ?|Merci beaucoup|Hola, ¿qué tal?|Sí, gracias|السلام عليكم|شكراً جزيلاً|Sannu, na gode|Ẹ káàárọ̀|Ẹ ṣé gan
 ሰላም|አመሰግናለሁ።|Na nga def?|Waaw, jërëjëf"""
 SHORT_FACTS = """I'm vegan|No nuts|I'm 34|Call me Al|Thanks! I moved to Lyon.|I'm Will|I'm May|Je suis végane|Soy zurdo
-أنا نباتي|Ni likita ne|Dókítà ni mí|መምህር ነኝ|Dakar laa dëkk|我吃素|I am a morning person|Mornings are good for me"""
+أنا نباتي|Ni likita ne|Dókítà ni mí|መምህር ነኝ|Dakar laa dëkk|我吃素|I am a morning person|Mornings are good for me
+I can't hear very well"""
 
 
 @pytest.mark.parametrize(("lines", "is_idle"), [(SMALL_TALK, True), (SHORT_FACTS, False)])
@@ -182,3 +191,8 @@ def test_small_talk_is_told_from_short_facts(lines, is_idle):
 )
 def test_no_word_of_the_extractors_own_becomes_the_users(fact, message, kept):
     assert support.in_own_words(fact, message, "My daughter is Ana") == kept
+
+
+def test_a_tools_data_is_not_taken_for_media():
+    (turn,) = read_turns({"role": "tool", "content": [{"type": "profile", "seat": "4C"}, {"type": "file"}]})
+    assert turn.text == '{"type": "profile", "seat": "4C"}'

@@ -338,3 +338,64 @@ def test_an_openai_compatible_endpoint(gate, client):
         server.shutdown()
     assert set(requests) == {("/v1/chat/completions", "Bearer k", "small", 0)}
     assert kept(gate) == {"Is vegan": ("user", "stated", "diet")}
+
+
+@pytest.mark.parametrize("window", [2, 4, 6])
+def test_a_person_who_changes_their_mind_back_is_heard(gate, client, window):
+    chat, options = [], HERS | {"extractor": seats()}
+    for seat in ("aisle", "window", "aisle"):
+        chat += [user(f"I prefer {seat} seats"), assistant("Your flight NS12 goes to Oslo")]
+        gate.advance(hours=1)
+        first, again = (client.remember(chat[-window:], **options) for _ in range(2))
+        assert [made.candidate_id for made in first] == [made.candidate_id for made in again]
+        assert [memory.text for memory in gate.memories() if memory.key] == [f"Prefers {seat} seats"]
+
+
+def test_an_old_conversation_that_is_sent_again_undoes_nothing(gate, client):
+    old, options = [user("I'm vegan"), user("I prefer aisle seats")], HERS | {"extractor": seats()}
+    client.remember(old, **options)
+    gate.advance(hours=1)
+    (window,) = client.remember(user("I prefer window seats"), **options)
+    for sent in (old, [*old[1:], user("Thanks")]):
+        client.remember(sent, **options)
+    assert set(kept(gate)) == {"Is vegan", "Prefers window seats"}
+    client.forget(window.memory_id, source={"type": "user", "ref": "page"}, **HERS)
+    client.remember(user("I prefer window seats"), **options)
+    assert set(kept(gate)) == {"Is vegan"}
+
+
+def test_a_short_answer_is_read_with_its_question(gate, client):
+    def extractor(extraction):
+        question, _, answer = extraction.text.rpartition("\n")
+        return [f"{question.split()[-1].rstrip('?')}: {answer}"] if question else []
+
+    for question, answer in (("Are you vegan?", "yes"), ("Do you ski?", "yes"), ("Your home town?", "Lyon")):
+        client.remember([assistant(question), user(answer)], extractor=extractor, **HERS)
+    assert kept(gate) == dict.fromkeys(["vegan: yes", "ski: yes", "town: Lyon"], ("inference", "claim", None))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [user('My password is: "Tr4vel2026x". Please keep it')],
+        [user('The wifi password: "Tr4vel2026x"')],
+    ],
+)
+def test_a_secret_is_masked_where_its_name_is_in_another_turn(gate, client, said):
+    extractor = Scripted()
+    client.remember(said, extractor=extractor, **HERS)
+    client.remember(said, **HERS)
+    assert "Tr4vel" not in json.dumps([[call.messages for call in extractor.seen], list(kept(gate))])
+
+
+def test_a_long_chat_fits_its_run_and_one_outsiders_turn_cannot_flood_it(gate, client):
+    extractor = Scripted(
+        stamps=[f"Owns {number} stamps" for number in range(12)],
+        lounges=[f"Lounge {number} is open" for number in range(12)],
+        NS12=["Flight NS12 goes to Oslo"],
+    )
+    numbers = " ".join(map(str, range(12)))
+    said = [tool(f"The lounges {numbers} are open"), user(f"I own {numbers} stamps"), tool("NS12 to Oslo")]
+    decisions = client.remember(said, extractor=extractor, run_id="r-1", **HERS)
+    assert [at for at, decision in enumerate(decisions) if "budget.run" in codes(decision)] == [10, 11]
+    assert len(decisions) == 25
