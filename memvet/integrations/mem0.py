@@ -154,6 +154,8 @@ class VettedMemory:
             notes = _without_reserved(old.metadata) | _without_reserved(metadata or {})
             if last_day:  # Or the same text would be a repeat, and keep its life.
                 notes["expiration_date"] = last_day.isoformat()
+            owner = _owner(_owning(copy.ids))
+            owner["agent_id"] = copy.ids.get("agent_id")
             decision = self._client.remember(
                 old.text if text is None else text,
                 op="update",
@@ -166,7 +168,7 @@ class VettedMemory:
                 metadata=notes,
                 expires_at=_end_of(last_day),
                 session_id=self._session,
-                **_owner(_owning(copy.ids)) | {"agent_id": copy.ids.get("agent_id")},
+                **owner,
             )
             _require_admitted([decision], "update")
             for new in self._memories(copy.ids, [decision.memory_id or ""]):
