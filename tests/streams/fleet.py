@@ -47,9 +47,11 @@ def load(count, start=0, subjects=24):
 class Fleet:
     """One deployment under its own topic prefix, with a registered writer."""
 
-    def __init__(self, folder, address, ledger=None, partitions=4, policy=ROOMY_BUDGET, model=SMALL_MODEL):
+    def __init__(
+        self, folder, address, ledger=None, partitions=4, policy=ROOMY_BUDGET, model=SMALL_MODEL, qdrant=None
+    ):
         """The small model loads in a third of the time, and every worker loads it."""
-        self.gate = Gate(folder / "data", ledger=ledger, model=model)
+        self.gate = Gate(folder / "data", ledger=ledger, model=model, qdrant=qdrant)
         self.gate.activate(policy)
         self.broker = Broker(address=address, prefix=f"t{uuid.uuid4().hex[:10]}")
         self.key_file = folder / "writer.pem"
@@ -69,7 +71,8 @@ class Fleet:
         ]
         self.options += ["--model", model] if model else []
         self.options += ["--ledger", ledger] if ledger else []
-        self._folder, self._workers = folder, []
+        self.options += ["--qdrant", qdrant] if qdrant else []
+        self._folder, self._workers, self.sent = folder, [], 0
         if partitions:
             asyncio.run(ensure_topics(self.broker, Retention(), partitions=partitions))
 
@@ -82,9 +85,9 @@ class Fleet:
             worker.wait()
         self.gate.close()
 
-    def start_worker(self, *options, fault=None, wait=True, is_measured=False, **popen):
+    def start_worker(self, *options, fault=None, program=("memvet",), wait=True, is_measured=False, **popen):
         """A measured worker is the very process that is returned, and shares no memory."""
-        program = ["tests.streams.faulty_worker", str(fault)] if fault else ["memvet"]
+        program = ["tests.streams.faulty_worker", str(fault)] if fault else program
         command = [
             *([sys.executable] if is_measured else warm_python()),
             "-m",
@@ -121,6 +124,7 @@ class Fleet:
             ) as producer:
                 for key, value, headers in records:
                     await producer.send(self.broker.topic(CANDIDATES), value, key, headers=headers)
+                    self.sent += 1
 
         asyncio.run(send_all())
 
