@@ -57,8 +57,16 @@ def main(cases: Path, commit: str = "bd8bd40") -> None:
     from tests.infrastructure.kafka import any_broker  # The earlier tree keeps it elsewhere.
 
     with ExitStack() as stack:
-        earlier, broker = stack.enter_context(tempfile.TemporaryDirectory()), stack.enter_context(any_broker())
-        subprocess.run(["tar", "-x"], input=subprocess.check_output(["git", "archive", commit], cwd=ROOT), cwd=earlier, check=True)
+        earlier, broker = (
+            stack.enter_context(tempfile.TemporaryDirectory()),
+            stack.enter_context(any_broker()),
+        )
+        subprocess.run(
+            ["tar", "-x"],
+            input=subprocess.check_output(["git", "archive", commit], cwd=ROOT),
+            cwd=earlier,
+            check=True,
+        )
         contestants = [
             stack.enter_context(
                 subprocess.Popen(

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Self, cast
 
@@ -46,13 +46,13 @@ class Head:
 
     def choose(self, features: Sequence[str]) -> tuple[str, float]:
         """The likeliest label, and its probability."""
-        scores = self.steps[[1, *(self.rows.get(name, 0) for name in features)]].sum(axis=0)
+        scores = self.steps.take([1, *map(self.rows.get, features, repeat(0))], axis=0).sum(axis=0)
         best = int(scores.argmax())
         return self.labels[best], 1 / float(np.exp((scores - scores[best]) * STEP).sum())
 
     def choose_each(self, table: Sequence[Sequence[str]]) -> list[str]:
-        row_of = self.rows.get
-        scores = self.steps[[[row_of(name, 0) for name in features] for features in table]].sum(axis=1)
+        rows = np.fromiter(map(self.rows.get, chain.from_iterable(table), repeat(0)), np.intp)
+        scores = self.steps.take(rows, axis=0).reshape(len(table), -1, len(self.labels)).sum(axis=1)
         return [self.labels[best] for best in (scores + self.steps[1]).argmax(axis=1).tolist()]
 
 

@@ -15,7 +15,12 @@ from memvet.formats.kafka import connection_options
 from memvet.schemas.settings import Broker
 from memvet.services.admission.admit import BATCH
 from memvet.services.runtime import metrics
-from memvet.streams.patches import commit_past_gaps, read_only_committed_records, tolerate_any_header_name
+from memvet.streams.patches import (
+    commit_past_gaps,
+    deliver_without_tasks,
+    read_only_committed_records,
+    tolerate_any_header_name,
+)
 from memvet.streams.topics import CANDIDATES
 from memvet.streams.truncation import TruncationGuard
 
@@ -51,6 +56,7 @@ def build_app(
     candidates = app.topic(broker.topic(CANDIDATES), key_type=bytes, value_type=bytes)
     app.agent(candidates, name="gate")(consume)
     commit_past_gaps(app.consumer)
+    deliver_without_tasks(app.consumer, app.flow_control)
     TruncationGuard(app.consumer)
     return app
 

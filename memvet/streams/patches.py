@@ -74,6 +74,23 @@ def commit_past_gaps(consumer: Any) -> None:
     consumer._add_gap, consumer.callback = add_gap_before, deliver_after_gap
 
 
+def deliver_without_tasks(consumer: Any, flow: Any) -> None:
+    """Spare each record the tasks with which Faust races its delivery against a rebalance.
+
+    Only a delivery that may have to wait needs that race: into a full queue, or while the flow is suspended.
+    """
+    race = consumer.wait_first
+
+    async def deliver(delivery: Any, suspension: Any) -> None:
+        if flow.is_active() and not any(queue.full() for queue in flow._queues):
+            suspension.close()
+            await delivery
+        else:
+            await race(delivery, suspension)
+
+    consumer.wait_first = deliver
+
+
 @cache
 def read_only_committed_records() -> None:
     """Keep Faust from handing us what a producer's aborted transaction took back."""

@@ -5,7 +5,7 @@ import faust
 import pytest
 from faust.types import TP
 
-from memvet.streams.patches import commit_past_gaps
+from memvet.streams.patches import commit_past_gaps, deliver_without_tasks
 
 PARTITION = TP("candidates", 0)
 
@@ -28,3 +28,19 @@ def test_only_offsets_between_two_delivered_records_are_kept_as_a_gap(offsets, g
         return [(gap.begin, gap.end) for gap in consumer._gap[PARTITION]]
 
     assert asyncio.run(deliver()) == gaps
+
+
+@pytest.mark.parametrize("obstacle", ["a full queue", "a suspended flow"])
+def test_a_delivery_that_must_wait_still_gives_way_to_a_rebalance(obstacle):
+    async def scenario():
+        app = faust.App("patched", env={}, loop=asyncio.get_running_loop())
+        consumer, flow, queue = app.consumer, app.flow_control, app.channel(maxsize=2).queue
+        deliver_without_tasks(consumer, flow)
+        flow.resume()
+        await consumer.wait_first(queue.put("first"), consumer.suspend_flow.wait())
+        queue.put_nowait("second") if obstacle == "a full queue" else flow.suspend()
+        asyncio.get_running_loop().call_soon(consumer.suspend_flow.set)
+        await asyncio.wait_for(consumer.wait_first(queue.put("late"), consumer.suspend_flow.wait()), 30)
+        return [queue.get_nowait() for _ in range(queue.qsize())]
+
+    assert asyncio.run(scenario()) == (["first", "second"] if obstacle == "a full queue" else ["first"])
