@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvet.cli.account import Bearer
+from memvet.cli.account import Account, Bearer
 from memvet.cli.options import (
     INDEX_WAIT_SECONDS,
     Actor,
@@ -21,7 +21,6 @@ from memvet.cli.options import (
     Tenant,
     command,
     input_stream,
-    operator,
 )
 from memvet.cli.output import counted, day, emit, notice, say
 from memvet.errors import InvalidInput, Refused
@@ -40,7 +39,14 @@ _PLURALS = {"policy": "policies", "memory": "memories"}
 def export(
     tenant: Tenant,
     stores: Stores,
+    account: Account,
     subject: Subject = None,
+    readable: Annotated[
+        bool, typer.Option("--readable", help="With --subject, an HTML page for them.")
+    ] = False,
+    language: Annotated[
+        str | None, typer.Option(help="Of that page: en or fr. Default: their memories'.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new file. Default: standard output.")
     ] = None,
@@ -58,12 +64,30 @@ def export(
 
     if output:
         _require_new(output)
+    if readable or language:
+        if not (readable and subject and output):
+            raise typer.BadParameter("give all three", param_hint="--readable, --subject and --output")
+        from memvet.schemas.proof import ReadableRequest
+        from memvet.web.console.readable import export_readable
+
+        request = ReadableRequest(subject_id=subject, language=language, all=everything)
+        with account.open(stores, actor) as call:
+            page = call(export_readable, tenant, request)
+        _tell_left_out(page.left_out)
+        with private_file(output, replace=False) as stream:
+            stream.write(page.html)
+        if json:
+            emit({"file": output, "language": page.language, "left_out": page.left_out})
+        else:
+            say(f"Wrote {output}.")
+        return
+    if account.url:
+        raise InvalidInput("This form of the command needs the stores. Leave out --url, or add --readable.")
     with stores.open() as deployment:
-        lines = export_lines(deployment, operator(actor), tenant, subject, everything=everything)
-        if lines.left_out:
-            notice(
-                f"Left out, as the policy keeps them for a role: {_listed(lines.left_out)}. --all includes them."
-            )
+        lines = export_lines(
+            deployment, account.principal(deployment, actor), tenant, subject, everything=everything
+        )
+        _tell_left_out(lines.left_out)
         if output is None:
             _keep_standard_output_private()
             for line in lines:
@@ -248,6 +272,11 @@ def retire(
 def _show_rotation(result: "Keys", first_step: str) -> None:
     say(f"Master key {result.master_id} now wraps {counted(result.data_keys, 'data key')}.")
     say(f"{first_step}, take a backup, and then run `memvet keys retire`.")
+
+
+def _tell_left_out(counts: Mapping[str, int]) -> None:
+    if counts:
+        notice(f"Left out, as the policy keeps them for a role: {_listed(counts)}. --all includes them.")
 
 
 def _require_new(path: Path) -> None:

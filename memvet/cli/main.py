@@ -29,6 +29,7 @@ _COMMANDS = (
     "review",
     "removal",
     "holds",
+    "proof",
     "stream",
     "replay",
     "serve",

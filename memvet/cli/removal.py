@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli import proof
 from memvet.cli.account import Account
 from memvet.cli.options import (
     DryRun,
@@ -141,6 +142,9 @@ def erase(
     subject: Subject = None,
     memory: Annotated[str | None, label_option("One memory's id, in place of a subject.")] = None,
     block: Annotated[bool, typer.Option("--block", help="Refuse the subject's future writes too.")] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Erase nothing: say whether the subject was erased, and when.")
+    ] = False,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
@@ -148,6 +152,10 @@ def erase(
     from memvet.schemas.removal import ErasureRequest, RemovalRequest
     from memvet.services.removal.erase import erase_memory, erase_subject
 
+    if verify:
+        if memory or block or not subject:
+            raise typer.BadParameter("it takes a --subject alone", param_hint="--verify")
+        return proof.verify(stores, account, signing.actor or "operator", tenant, subject, json)
     if bool(subject) == bool(memory) or (block and memory):
         raise typer.BadParameter("give one; --block goes with a subject", param_hint="--subject or --memory")
     signoff = account.signing(signing).signoff(dry_run=dry_run)
@@ -160,7 +168,7 @@ def erase(
             receipt = call(erase_memory, tenant, memory or "", request, by_any_id=True)
     if not (receipt.candidates or receipt.receipts):
         notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
-    (emit if json else _show_erasure)(receipt)
+    return (emit if json else _show_erasure)(receipt)
 
 
 @command(app)
@@ -259,6 +267,7 @@ def _show_erasure(receipt: "Erasure") -> None:
         f"The topics forget the rest by {day(receipt.topics_forget_by)}, and backups by {day(receipt.backups_forget_by)}."
     )
     _show_completion(receipt)
+    say("`memvet proof sign` gives its signed receipt.")
 
 
 def _show_revocation(receipt: "Revocation") -> None:

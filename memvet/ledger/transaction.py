@@ -130,9 +130,11 @@ class Transaction(UnitOfWork):
         self, tenant: str, subject: str | None, event: str, signoff: Signoff, **details: Any
     ) -> None:
         """Log a person's act. Their reason is free text, so it is sealed, and goes with the subject's key."""
-        self.audit(
-            tenant, event, signoff.actor, note=self.vault.seal(tenant, subject, signoff.reason), **details
-        )
+        holder = (NO_TENANT, None) if self.is_offboarded(tenant) else (tenant, subject)  # It gets no new key.
+        self.audit(tenant, event, signoff.actor, note=self.vault.seal(*holder, signoff.reason), **details)
+
+    def is_offboarded(self, tenant: str) -> bool:
+        return self.get(Tombstone, self.pseudonyms.tenant(tenant)) is not None
 
     def is_erased(self, subject: str) -> bool:
         """Say whether a subject was erased, and nothing has been written about them since."""

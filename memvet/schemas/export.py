@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from memvet.schemas.candidate import Source
 from memvet.schemas.holds import KeptKind
+from memvet.schemas.proof import Particulars
 from memvet.schemas.vocabulary import (
     LIVING,
     HoldKind,
@@ -101,6 +102,9 @@ class RemovalLine(Model):
     kept: list[Id] = Field(default=[], description="The lines of what legal holds keep from it.")
     released_at: Moment | None = None
     undone_at: Moment | None = None
+    particulars: Particulars | None = Field(
+        default=None, description="Of its receipt. Not in a subject's export."
+    )
 
 
 class ReviewItem(Model):

@@ -181,6 +181,7 @@ RULES: dict[str, Rule] = {
         "The subject was erased. If they have returned, use a new candidate_id and source ref; "
         "a system may keep its ref, with an observed_at after the erasure."
     ),
+    "erased.tenant": _rejects("The tenant was offboarded. Nothing more can be written in it."),
     "erased.blocked": _rejects("The subject was erased and blocked. Keep nothing about them."),
     "erased.memory": _rejects("It was erased, or derives from an erased memory. Do not send it again."),
 }

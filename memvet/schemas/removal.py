@@ -13,6 +13,7 @@ from memvet.schemas.review import AboutSubject, Reasoned
 from memvet.schemas.vocabulary import Label, Model, Reference, RemovalKind
 
 Revocable = Literal["source", "writer", "purpose", "consent"]
+KeyCopy = Literal["database_files", "database_log", "backups"]
 
 
 class RemovalRequest(Reasoned):
@@ -117,7 +118,8 @@ class Erasure(Removal):
     blocked: bool
     topics_forget_by: datetime = Field(description="When Kafka has dropped the last copy.")
     backups_forget_by: datetime = Field(description="When the last backup that holds it has aged out.")
-    key_copies: list[Literal["database_files", "database_log", "backups"]] = Field(
+    key_copies: list[KeyCopy] = Field(
         description="Where the destroyed key's wrapped bytes stay for a while. The log takes in archives and replicas."
     )
     key_forgotten_by: datetime | None = Field(description="When the last of those copies has gone.")
+    signed: str | None = Field(default=None, description="The receipt as it stood, as a JSON Web Signature.")

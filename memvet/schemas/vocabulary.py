@@ -95,7 +95,8 @@ def primary_language(tag: str | None) -> str | None:
 
 ReviewKind = Literal["held", "conflict", "tainted", "contested", "withheld"]
 
-RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory"]
+RemovalKind = Literal["source", "writer", "purpose", "consent", "rollback", "subject", "memory", "tenant"]
+ERASURES: tuple[RemovalKind, ...] = ("subject", "memory", "tenant")
 
 HoldKind = Literal["legal", "freeze", "pause"]
 HoldTarget = Literal["subject", "source", "purpose", "writer", "tenant"]

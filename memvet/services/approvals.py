@@ -23,6 +23,7 @@ from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_per
 from memvet.services.removal.erase import erase_memory, erase_subject
 from memvet.services.removal.holds import lift_hold
 from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
+from memvet.services.removal.tenants import offboard_tenant
 from memvet.services.removal.undo import undo_rollback
 from memvet.services.review.promote import promote
 from memvet.services.runtime.deployment import Deployment
@@ -37,6 +38,7 @@ _USE_CASES: tuple[Callable[..., Any], ...] = (
     undo_rollback,
     erase_subject,
     erase_memory,
+    offboard_tenant,
     lift_hold,
     promote,
     activate_policy,

@@ -5,6 +5,7 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 from memvet.formats.export_lines import ExportReader
+from memvet.formats.signed_receipts import check_receipt
 from memvet.schemas.budget import BudgetRequest
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import PromotionRequest
@@ -13,6 +14,7 @@ from memvet.services.access import sealing
 from memvet.services.access.writers import register_writers
 from memvet.services.admission import budgets
 from memvet.services.lifecycle.second_person import Asked, ask
+from memvet.services.removal import signed
 from memvet.services.runtime.principal import operator
 from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
@@ -308,6 +310,44 @@ def list_removals(tenant, name):
 def get_removal(tenant, name):
     made = use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
     return Call(lambda got: got["complete"], {"removal_id": made.removal_id})
+
+
+def sign_receipt(tenant, name):
+    made = use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
+    pem = signed.get_receipt_key(tenant.site.deployment, operator(), tenant.name).pem
+    return Call(
+        lambda got: check_receipt(got["signed"], pem)["complete"], {"removal_id": made.removal_id}, {}
+    )
+
+
+def get_receipt_key(tenant, name):
+    made = use_cases.erase_memory(tenant.site.deployment, tenant.name, tenant.memory_id, REVIEWER)
+    return Call(lambda got: check_receipt(made.signed, got["pem"]))
+
+
+def verify_erasure(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: got["finding"] == "never_erased", json={"subject_id": SUBJECT})
+
+
+def export_readable(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: TEXT in got["html"], json={"subject_id": SUBJECT})
+
+
+def find_mentions(tenant, name):
+    ids = [tenant.memory_id]
+    return Call(lambda got: _column(got, "record_id") == ids, json={"name": TEXT.upper()})
+
+
+def summarise_tenants(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: (_column(got, "tenant_id"), _column(got, "memories")) == ([tenant.name], [1]))
+
+
+def offboard_tenant(tenant, name):
+    assert tenant.memory_id
+    return Call(lambda got: got["memory_count"] == 1 and got["complete"] and got["signed"], json=REASON)
 
 
 def issue_link(tenant, name):

@@ -44,7 +44,7 @@ class Route(NamedTuple):
     @property
     def spans_tenants(self):
         """It finds records by the token's tenants. Its use case has tests of those bounds."""
-        return self.path.startswith(
+        return self.path == "/v1/tenants" or self.path.startswith(
             ("/v1/tokens", "/v1/writers", "/v1/approvals", "/v1/holds/", "/v1/incidents")
         )
 

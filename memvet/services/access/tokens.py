@@ -70,6 +70,9 @@ def issue_token(
     subject = deployment.pseudonyms.subject(tenant, identity.subject_id) if identity.subject_id else None
     with deployment.write() as tx:
         tx.lock([(tenant, subject)])
+        # Staff can still sign in, to read its receipt and audit log and to lift its holds.
+        if role not in AUDITORS and any(map(tx.is_offboarded, identity.tenants)):
+            raise Refused("This tenant has been offboarded.", code="offboarded")
         if subject and tx.is_erased(subject):  # Sealing their id would make them a key again.
             raise Refused("This subject has been erased, and nothing has been written about them since.")
         record = TokenRecord(

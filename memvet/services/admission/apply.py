@@ -8,7 +8,7 @@ from memvet.gate.outcome import strictest
 from memvet.gate.plan import Plan
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.reasons import PAUSED, Objection
+from memvet.schemas.reasons import PAUSED, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, Outcome
 from memvet.services.admission.context import Batch
@@ -41,6 +41,8 @@ class Verdict(NamedTuple):
 
 def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None) -> None:
     """Carry out a verdict. The writer pays for it, unless it is `by` a person. It must not be a support yet."""
+    if batch.tx.is_offboarded(verdict.submission.tenant):
+        verdict = verdict._replace(objections=[objection("erased.tenant")])
     tx, (entry, submission, plan, objections) = batch.tx, verdict
     waits = any(reason.code == PAUSED for reason in objections)  # It pays when it enters.
     if plan and not (by or waits) and (payer := batch.payers.get(entry)) and verdict.outcome != "rejected":
@@ -104,7 +106,8 @@ def _file(tx: Transaction, verdict: Verdict, *, is_erased: bool) -> None:
         [finding.model_dump() for finding in findings],
         entry.detectors,
     )
-    submission.provenance = tx.vault.seal(submission.tenant, submission.subject, provenance)
+    if not tx.is_offboarded(submission.tenant):  # Sealing would make it a key again.
+        submission.provenance = tx.vault.seal(submission.tenant, submission.subject, provenance)
 
 
 def _hold(

@@ -38,6 +38,7 @@ from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
 from memvet.services.lifecycle.views import content_of, said_in
 from memvet.services.removal.cascade import RemovalOrder, read_order
+from memvet.services.removal.particulars import open_particulars
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -193,7 +194,11 @@ def _removals(tx: Transaction, tenant: str, subject: str | None) -> Iterator[exp
                 subject_id=target.get("subject_id"),
                 block=entry["block"],
                 kept=[] if subject else row.kept,
-                **({"period": None, "portable": None} if subject else _bars(tx, read_order(entry))),
+                **(
+                    dict.fromkeys(["period", "portable", "particulars"])
+                    if subject
+                    else _bars(tx, read_order(entry))
+                ),
                 marks=pseudonyms,
             )
 
@@ -203,6 +208,7 @@ def _bars(tx: Transaction, order: RemovalOrder) -> dict[str, Model | None]:
     portable = export.Portable(key=key.hex(), subject=order.portable_subject, bars=order.portable_bars)
     return {
         "period": order.period and _dated(export.Period, order.period._asdict()),
+        "particulars": open_particulars(tx, order.reason_holder, order.particulars),
         "portable": portable if portable.subject or portable.bars else None,
     }
 

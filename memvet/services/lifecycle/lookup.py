@@ -37,6 +37,12 @@ def owned(tx: Transaction, kind: type[R], tenant: str, row_id: str) -> R:
     return row
 
 
+def erasable(tx: Transaction, tenant: str, row_id: str) -> MemoryRecord | Submission:
+    """Find a memory, or else a candidate that is held or has an excerpt."""
+    write = None if lookup(tx, MemoryRecord, tenant, row_id) else lookup(tx, Submission, tenant, row_id)
+    return write if write and write.content else owned(tx, MemoryRecord, tenant, row_id)
+
+
 @contextmanager
 def locked(
     deployment: Deployment, kind: type[S], tenant: str, row_id: str, *, keep: bool = True

@@ -9,14 +9,14 @@ from pydantic_core import to_json
 
 from memvet.errors import ApprovalNeeded, Refused
 from memvet.ledger.transaction import Transaction
-from memvet.records import ApprovalRecord, MemoryRecord
+from memvet.records import ApprovalRecord
 from memvet.schemas.approval import ApprovalStatus
 from memvet.schemas.listing import Period
 from memvet.schemas.policy import ApprovalKind, Approvals, Policy
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import OFFICERS, OPERATORS, REVIEWERS, Role
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, Model, moment
-from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.lookup import erasable
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -37,6 +37,7 @@ ACTIONS = {
     "erase_subject": Action(("erasure",), OFFICERS),
     "erase_memory": Action(("erasure",), OFFICERS),
     "lift_hold": Action(("erasure",), OFFICERS),
+    "offboard_tenant": Action(("erasure",), OPERATORS),
     "promote": Action(("promotion",), REVIEWERS),
     "activate_policy": Action(("policy",), OPERATORS),
     # An export can hold any of these, and anybody can write one.
@@ -158,7 +159,7 @@ def key_holder(tx: Transaction, subject: str | None) -> str | None:
 def _concerns(tx: Transaction, asked: Asked) -> tuple[str | None, list[str]]:
     """Find the subject whose erasure ends a request, and the purposes that its approver must have."""
     if memory_id := asked.ids.get("memory_id"):
-        memory = owned(tx, MemoryRecord, asked.tenant, memory_id)
+        memory = erasable(tx, asked.tenant, memory_id)
         return memory.subject, memory.purposes if asked.action == "promote" else [ANY]
     subject_id = getattr(asked.request, "subject_id", None)
     return subject_id and tx.pseudonyms.subject(asked.tenant, subject_id), [ANY]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from memvet.classifiers.labels import is_plain_label
-from memvet.errors import InvalidInput, Refused, Unavailable
+from memvet.errors import Denied, InvalidInput, Refused, Unavailable
 from memvet.gate import visibility
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
@@ -66,6 +66,8 @@ class Reading:
     def __init__(self, tx: Transaction, reader: Reader, caller: str) -> None:
         self._tx, self._reader, self._caller = tx, reader, caller
         tenant, marks = reader.tenant_id, tx.pseudonyms
+        if tx.is_offboarded(tenant):
+            raise Denied("This tenant has been offboarded.", code="offboarded")
         self._rules = tx.policy.rules(tenant)
         if not visibility.may_use_purpose(reader, self._rules):
             raise Refused("The policy does not list this purpose, or not for this role.")

@@ -76,6 +76,7 @@ def store_receipt(tx: Transaction, draft: Draft) -> ReceiptRecord:
     tenant, subject = draft.tenant, draft.subject
     stone = tx.get(Tombstone, subject) if subject else None
     is_erased = subject and stone and (tx.is_erased(subject) or (stone.until or 0) >= draft.at)
+    is_erased = is_erased or tx.is_offboarded(tenant)
     receipt = ReceiptRecord(
         id=draft.id,
         tenant=tenant,

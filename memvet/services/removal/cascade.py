@@ -1,6 +1,7 @@
 """The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
 
 import uuid
+from collections import Counter
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter
 from memvet.gate.removals import RolledBack, is_imported, refs_of
 from memvet.ledger.holds import Columns, columns_of
 from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
+from memvet.ledger.sql import is_sqlite
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
@@ -23,17 +25,21 @@ from memvet.records import (
     TokenRecord,
     Tombstone,
 )
+from memvet.schemas.proof import Particulars
 from memvet.schemas.reasons import objection
+from memvet.schemas.removal import KeyCopy
 from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import RemovalKind, Status
+from memvet.schemas.vocabulary import ERASURES, RemovalKind, Status
 from memvet.services.lifecycle.decisions import close_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
 from memvet.services.lifecycle.holds import held_of
 from memvet.services.lifecycle.portable import keep_imported_key, marks_of
 from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.undo import undo
+from memvet.services.removal.particulars import retentions, seal_particulars
 from memvet.services.removal.rolled_back import forfeit_undo, keep_for_undo
 from memvet.services.removal.tainted_runs import send_to_review, taint_runs, writes_after
+from memvet.services.removal.tenant_wide import forget_tenant
 
 _CODES: dict[RemovalKind, str] = {
     "source": "revoked.source",
@@ -43,6 +49,7 @@ _CODES: dict[RemovalKind, str] = {
     "rollback": "revoked.rolled_back",
     "subject": "erased.subject",
     "memory": "erased.memory",
+    "tenant": "erased.tenant",
 }
 # Ids, times, pseudonyms and the gate's own verdict. A column that is not listed here is emptied.
 _KEPT_BY_ERASURE = {
@@ -86,10 +93,16 @@ class RemovalOrder:
     portable_subject: str | None = None
     portable_bars: list[str] = field(default_factory=list)
     portable_key: str | None = None  # Sealed. None: the portable pseudonyms are under this deployment's own.
+    particulars: str | None = None  # Of its receipt. Sealed.
 
     @property
     def erases(self) -> bool:
-        return self.kind in ("subject", "memory")
+        return self.kind in ERASURES
+
+    @property
+    def reason_holder(self) -> str | None:
+        """The subject whose key its reason goes with. Sealing under an erased one's would make that key anew."""
+        return None if self.kind == "subject" else self.subject
 
 
 read_order = TypeAdapter(RemovalOrder).validate_python
@@ -110,6 +123,8 @@ class RemovalResult:
     followed: list[Submission] = field(default_factory=list)  # The writes made after those recalls.
     sent_to_review: list[MemoryRecord] = field(default_factory=list)
     key_destroyed: bool = False
+    key_spared: bool = False
+    of_tenant: Counter[str] = field(default_factory=Counter)
     kept: list[str] = field(default_factory=list)  # The ids of what legal holds keep of it.
 
 
@@ -143,7 +158,8 @@ def execute_removal(
         )
     # A revocation leaves its changes in place, for a rollback to undo.
     taken = [*reached.submissions, *(targets if order.kind == "rollback" else ())]
-    order.handles = sorted({*order.handles, *(write.handle for write in taken if write.holds_id)})
+    if order.kind != "tenant":  # Its one tombstone bars them all.
+        order.handles = sorted({*order.handles, *(write.handle for write in taken if write.holds_id)})
     if order.kind == "subject":
         order.sources = sorted(
             {*order.sources, *(write.source for write in reached.submissions if write.source)}
@@ -177,6 +193,8 @@ def _held(tx: Transaction, order: RemovalOrder, reached: RemovalResult, others: 
         return []
     rows: list[Any] = [*reached.submissions, *reached.memories, *reached.actions]
     found = tx.find(KeptRecord, record_id=[*others, *(row.id for row in rows)])
+    if order.kind == "tenant":
+        found += tx.find(KeptRecord, tenant=order.tenant)
     in_use = {memory.id for memory in reached.weakened}
     if order.kind == "subject" and order.mark:
         found += tx.find(KeptRecord, tenant=order.tenant, subject=order.mark)
@@ -197,16 +215,47 @@ def commit_removal(
     """
     reached = execute_removal(tx, order, signoff.actor, submissions)
     sealed = tx.vault.seal(order.tenant, order.subject, target) if target else None
+    particulars = _particulars(tx, order, reached, signoff)
+    order.particulars = seal_particulars(tx, order.tenant, order.reason_holder, particulars)
     record = register_removal(tx, order, reached, signoff.actor, sealed)
     details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
     if order.erases:
-        # Sealing the reason under an erased subject's key would make that key anew.
-        subject = None if order.kind == "subject" else order.subject
-        tx.audit_signed(order.tenant, subject, "erasure", signoff, **details, block=order.block)
+        tx.audit_signed(order.tenant, order.reason_holder, "erasure", signoff, **details, block=order.block)
     else:
         tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
     tx.journal_lines.append(asdict(order))
     return record, reached
+
+
+def _particulars(
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, signoff: Signoff
+) -> Particulars:
+    # A global memory is recalled by other tenants too, and their doings are theirs.
+    recalls = [receipt for receipt in reached.receipts if receipt.tenant == order.tenant]
+    counts = {
+        "memories": len(reached.memories),
+        "candidates" if order.erases else "held": len(reached.submissions) if order.erases else reached.held,
+        "recalls": len(recalls),
+        "actions": sum(action.tenant == order.tenant for action in reached.actions),
+    }
+    if order.kind not in ("subject", "memory"):
+        rows: list[Any] = [*reached.submissions, *recalls]
+        counts["people"] = len({row.subject for row in rows if row.subject})
+    if not order.erases:
+        counts["weakened"], counts["restored"] = len(reached.weakened), len(reached.restored)
+        counts["sent_to_review"] = sum(memory.tenant == order.tenant for memory in reached.sent_to_review)
+    copies: list[KeyCopy] = [] if is_sqlite(tx.connection) else ["database_files", "database_log"]
+    retention = tx.policy.retention
+    return Particulars(
+        actor=tx.clean_actor(signoff.actor),
+        reason=signoff.reason,
+        counts=counts | reached.of_tenant,
+        key="spared" if reached.key_spared else "destroyed" if reached.key_destroyed else None,
+        key_copies=[*copies, "backups"],
+        kept=retentions(tx, reached.kept),
+        topics_days=max(retention.model_dump(exclude={"backups_days"}).values()),
+        backups_days=retention.backups_days,
+    )
 
 
 def register_removal(
@@ -242,6 +291,8 @@ def find_targets(tx: Transaction, order: RemovalOrder) -> list[Submission]:
         case "purpose":
             within = {"subject": order.subject} if order.subject else {"tenant": order.tenant}
             targets += [write for write in tx.find(Submission, **within) if order.name in write.purposes]
+        case "tenant":
+            targets += tx.find(Submission, tenant=order.tenant)
         case "subject":
             targets += [
                 write
@@ -281,7 +332,9 @@ def _cascade(
     while wave := [
         submission
         for submission in dict.fromkeys(wave)
-        if submission not in reached.submissions and not _gone(submission, order)
+        if submission not in reached.submissions
+        and not _gone(submission, order)
+        and (order.kind != "tenant" or submission.tenant == order.tenant)
     ]:
         writes = [submission for submission in wave if submission.writes_content]
         # One that was retracted and came back as another's repeat still has a memory under its own id.
@@ -367,7 +420,10 @@ def _add_tombstones(tx: Transaction, order: RemovalOrder) -> None:
     for key in filter(None, named):
         tombstone = tx.get(Tombstone, key) or tx.add(Tombstone(key, code, order.at))
         if order.kind not in ("subject", "rollback") or order.block:
-            tombstone.code, tombstone.until = "erased.blocked" if order.block else code, None
+            tombstone.code, tombstone.until = (
+                "erased.blocked" if order.block and order.subject else code,
+                None,
+            )
         elif tombstone.until is not None:
             tombstone.until = max(tombstone.until, order.at)
 
@@ -383,10 +439,19 @@ def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
     for receipt in reached.receipts:
         receipt.memories = [item for item in receipt.memories if item["memory_id"] not in gone]
     for action in reached.actions:
-        action.content = None
+        if order.kind != "tenant" or action.tenant == order.tenant:
+            action.content = None
         action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
     if order.kind == "subject" and order.mark:
         _forget_subject(tx, order.tenant, order.mark, order.at, reached)
+    if order.kind == "tenant":
+        reached.receipts = tx.find(ReceiptRecord, tenant=order.tenant)
+        reached.actions = tx.find(ActionRecord, tenant=order.tenant)
+        reached.of_tenant = forget_tenant(tx, order.tenant, reached.receipts, reached.actions)
+        reached.of_tenant["global_memories"] = sum(memory.scope == "global" for memory in reached.memories)
+        reached.key_destroyed, reached.key_spared = (
+            reached.of_tenant[name] > 0 for name in ("keys", "keys_spared")
+        )
 
 
 def _blank(row: Submission | MemoryRecord) -> None:
@@ -413,5 +478,7 @@ def _forget_subject(tx: Transaction, tenant: str, subject: str, at: float, reach
     for row in rows:  # Before the key goes, since a legal hold may keep them.
         tx.delete(row)
     if not has_newer:
-        reached.key_destroyed = tx.vault.has_key(subject) and not tx.holds.spare_key(tenant, subject)
+        had_key = tx.vault.has_key(subject)
+        reached.key_spared = had_key and tx.holds.spare_key(tenant, subject)
+        reached.key_destroyed = had_key and not reached.key_spared
         tx.vault.destroy(subject)

@@ -2,21 +2,18 @@
 
 from collections import defaultdict
 from functools import reduce
-from typing import Any
 
 from memvet.errors import NotFound
 from memvet.gate.repeats import are_two_episodes, folded_text, is_a_copy
-from memvet.ledger.key_purge import PURGE_SECONDS
 from memvet.ledger.pseudonyms import portable_pseudonym
 from memvet.ledger.queries.records import has_writes, holding_content
-from memvet.ledger.sql import is_sqlite
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import OFFICERS
 from memvet.schemas.vocabulary import DAY, moment
-from memvet.services.lifecycle.lookup import owned
+from memvet.services.lifecycle.lookup import erasable, locked, owned
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import (
     with_its_subject_unnamed,
@@ -26,8 +23,9 @@ from memvet.services.lifecycle.signoffs import (
 )
 from memvet.services.lifecycle.undo import has_inferred_successor
 from memvet.services.removal.cascade import RemovalOrder, commit_removal
-from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.removal.receipts import await_completion, lasting_receipt, removal_fields
 from memvet.services.removal.rolled_back import rolled_back_copies
+from memvet.services.removal.signed import with_signature
 from memvet.services.review.queue import find_memory_id
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
@@ -70,7 +68,7 @@ def erase_subject(
             + ("" if dry_run else " What is still on its way for this id is barred all the same.")
         )
     receipt = reduce(_together, receipts)
-    return receipt if dry_run else await_completion(deployment, receipt)
+    return receipt if dry_run else with_signature(deployment, await_completion(deployment, receipt))
 
 
 def _together(first: Erasure, last: Erasure) -> Erasure:
@@ -87,14 +85,30 @@ def erase_memory(
     *,
     by_any_id: bool = False,
 ) -> Erasure:
-    """Erase a memory for an officer. With `by_any_id`, a candidate's id stands for its memory."""
+    """Erase a memory, a held candidate or an excerpt. With `by_any_id`, a candidate's id stands for its memory."""
     principal.require(OFFICERS, tenant, every_purpose=True)
     if by_any_id:
         memory_id = find_memory_id(deployment, tenant, memory_id)
     require_second_person(erase_memory, deployment, principal, tenant, request, memory_id=memory_id)
-    return erase_with_history(
-        deployment, tenant, memory_id, principal.signoff(request.reason), dry_run=request.dry_run
-    )
+    with deployment.read() as tx:
+        erase = (
+            erase_with_history
+            if isinstance(erasable(tx, tenant, memory_id), MemoryRecord)
+            else _erase_candidate
+        )
+    receipt = erase(deployment, tenant, memory_id, principal.signoff(request.reason), dry_run=request.dry_run)
+    return with_signature(deployment, receipt)
+
+
+@deferred_projection()
+def _erase_candidate(
+    deployment: Deployment, tenant: str, decision_id: str, signoff: Signoff, *, dry_run: bool = False
+) -> Erasure:
+    signoff = without_personal_data(deployment, signoff)
+    with locked(deployment, Submission, tenant, decision_id, keep=not dry_run) as (tx, write):
+        order = RemovalOrder(tenant, "memory", deployment.now(), subject=write.subject)
+        receipt = _erase(tx, order, [write], with_its_subject_unnamed(tx, write, signoff), dry_run)
+    return receipt if dry_run else await_completion(deployment, receipt)
 
 
 @deferred_projection()
@@ -173,8 +187,7 @@ def _erase(
     tx: Transaction, order: RemovalOrder, targets: list[Submission], signoff: Signoff, dry_run: bool
 ) -> Erasure:
     record, reached = commit_removal(tx, order, targets, signoff)
-    retention = tx.policy.retention
-    topic_days = max(retention.model_dump(exclude={"backups_days"}).values())
+    lasting = lasting_receipt(tx, record)
     return Erasure(
         **removal_fields(tx, record),
         dry_run=dry_run,
@@ -184,18 +197,6 @@ def _erase(
         actions=len(reached.actions),
         key_destroyed=reached.key_destroyed,
         blocked=order.block,
-        topics_forget_by=moment(order.at + topic_days * DAY),
-        backups_forget_by=moment(order.at + retention.backups_days * DAY),
-        **_key_copies(tx, order.at if reached.key_destroyed else None),
+        backups_forget_by=moment(order.at + tx.policy.retention.backups_days * DAY),
+        **lasting.model_dump(include={"topics_forget_by", "key_copies", "key_forgotten_by"}),
     )
-
-
-def _key_copies(tx: Transaction, destroyed_at: float | None) -> dict[str, Any]:
-    """Say where a destroyed key's bytes stay, and until when."""
-    if destroyed_at is None:
-        return {"key_copies": [], "key_forgotten_by": None}
-    aged_out = destroyed_at + tx.policy.retention.backups_days * DAY
-    if is_sqlite(tx.connection):
-        return {"key_copies": ["backups"], "key_forgotten_by": moment(aged_out)}
-    places = ["database_files", "database_log", "backups"]
-    return {"key_copies": places, "key_forgotten_by": moment(aged_out + PURGE_SECONDS)}

@@ -3,15 +3,19 @@
 from typing import Any, TypeVar
 
 from memvet.errors import MemvetError, NotFound
+from memvet.ledger import audit
+from memvet.ledger.key_purge import PURGE_SECONDS
 from memvet.ledger.queries.holds import undo_deadline
+from memvet.ledger.queries.tenants import has_spared_key
 from memvet.ledger.transaction import Transaction
-from memvet.records import KeptRecord, RemovalRecord
-from memvet.schemas.holds import Retention
+from memvet.records import HoldRecord, RemovalRecord
+from memvet.schemas.proof import Particulars, RemovalReceipt
 from memvet.schemas.removal import Removal
 from memvet.schemas.token import AUDITORS
-from memvet.schemas.vocabulary import moment, optional_moment
-from memvet.services.lifecycle.hold_changes import note_of
+from memvet.schemas.vocabulary import DAY, ERASURES, moment, optional_moment
 from memvet.services.projection.index import await_removals, confirm_removals
+from memvet.services.removal.cascade import read_order
+from memvet.services.removal.particulars import open_particulars, retentions
 from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal, operator
@@ -22,7 +26,7 @@ _PATIENCE_SECONDS = 5
 
 
 def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
-    kept = _retentions(tx, record)
+    kept = retentions(tx, record.kept)
     completed_at = None if kept else record.completed_at and max(record.completed_at, record.released_at or 0)
     return {
         "removal_id": record.id,
@@ -40,21 +44,49 @@ def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
     }
 
 
-def _retentions(tx: Transaction, record: RemovalRecord) -> list[Retention]:
-    rows = tx.load(KeptRecord, record.kept).values()
-    retentions = []
-    for hold in tx.holds.legal(mark for row in rows for mark in row.marks):
-        named = {(row.kind, row.record_id) for row in rows if hold.mark in row.marks}
-        retentions.append(
-            Retention(
-                hold_id=hold.id,
-                target=hold.target,
-                reason=note_of(tx, hold)["reason"],
-                memories=sum(kind == "memory" for kind, _ in named),
-                records=len(named),
-            )
-        )
-    return retentions
+def lasting_receipt(tx: Transaction, record: RemovalRecord) -> RemovalReceipt:
+    """Put together what was said when a removal was made, and what has become of it since."""
+    order, fields = read_order(record.entry), removal_fields(tx, record)
+    said = open_particulars(tx, order.reason_holder, order.particulars)
+    if said is None:
+        reason, counts = _logged_reason(tx, record), {"memories": record.memories}
+        return RemovalReceipt(**fields, reason=reason, counts=counts, blocked=order.block)
+    # A restored ledger may have had less to remove, and an import may have brought more.
+    fields |= {"actor": said.actor, "memory_count": max(record.memories, said.counts.get("memories", 0))}
+    if order.erases:
+        fields |= _deadlines(tx, record, said, is_held=bool(fields["kept"]))
+    counts = said.counts | {"memories": fields["memory_count"]}
+    return RemovalReceipt(
+        **fields, reason=said.reason, counts=counts, was_kept=said.kept, blocked=order.block
+    )
+
+
+def _logged_reason(tx: Transaction, record: RemovalRecord) -> str | None:
+    event = "erasure" if record.kind in ERASURES else "revocation"
+    logged = audit.latest(
+        tx.connection, record.tenant, before=None, event=event, limit=1, record_id=record.id
+    )
+    return tx.vault.unseal(logged[0].note) if logged else None
+
+
+def _deadlines(tx: Transaction, record: RemovalRecord, said: Particulars, *, is_held: bool) -> dict[str, Any]:
+    """Count from when the last of it went. While a hold keeps some, no date can be promised."""
+    gone_at, backups = max(record.at, record.released_at or 0), said.backups_days * DAY
+    key_at = record.at if said.key == "destroyed" else None
+    if said.key == "spared":
+        whose = {"mark": record.subject} if record.subject else {"tenant": record.tenant}
+        holds = tx.find(HoldRecord, kind="legal", target="subject", **whose)
+        if not any(has_spared_key(tx, record.tenant, hold.mark) for hold in holds):
+            key_at = max([gone_at, *(hold.lifted_at or 0 for hold in holds)])
+    purge = PURGE_SECONDS if "database_files" in said.key_copies else 0
+    return {
+        "key_destroyed": key_at is not None,
+        "key_destroyed_at": optional_moment(key_at),
+        "key_copies": said.key_copies if key_at else [],
+        "key_forgotten_by": optional_moment(key_at and key_at + backups + purge),
+        "topics_forget_by": moment(record.at + said.topics_days * DAY),
+        "backups_forget_by": None if is_held else moment(gone_at + backups),
+    }
 
 
 def await_completion(deployment: Deployment, receipt: R) -> R:
@@ -72,13 +104,17 @@ def await_completion(deployment: Deployment, receipt: R) -> R:
     return receipt.model_copy(update={"complete": state.complete, "completed_at": state.completed_at})
 
 
-def get_removal(deployment: Deployment, principal: Principal, tenant: str, removal_id: str) -> Removal:
+def get_removal(deployment: Deployment, principal: Principal, tenant: str, removal_id: str) -> RemovalReceipt:
     principal.require(AUDITORS, tenant, every_purpose=True)
     with deployment.read() as tx:
-        record = tx.get(RemovalRecord, removal_id)
-        if record is None or record.tenant != tenant:
-            raise NotFound("This tenant has no such removal.", code="no_removal")
-        return Removal(**removal_fields(tx, record))
+        return lasting_receipt(tx, removal_of(tx, tenant, removal_id))
+
+
+def removal_of(tx: Transaction, tenant: str, removal_id: str) -> RemovalRecord:
+    record = tx.get(RemovalRecord, removal_id) if removal_id.isprintable() else None
+    if record is None or record.tenant != tenant:
+        raise NotFound("This tenant has no such removal.", code="no_removal")
+    return record
 
 
 def list_removals(deployment: Deployment, principal: Principal, tenant: str) -> list[Removal]:

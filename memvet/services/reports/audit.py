@@ -29,7 +29,7 @@ EVENTS = (
     ),
     *("recalled", "authority_checked", "acted", "viewed", "exported", "imported"),
     *("revocation", "erasure", "revoked", "erased", "removal_complete", "removal_reapplied"),
-    "state_reapplied",
+    *("state_reapplied", "receipt_signed", "erasure_verified", "name_searched"),
     *("hold_placed", "hold_lifted", "rollback_undone", "incident"),
     *("writer_allowed", "writer_refused", "writer_registered", "writer_revoked"),
     *("token_issued", "token_revoked", "policy_activated"),

@@ -20,6 +20,7 @@ from memvet.web.console.routes import (
     report,
     session,
     subjects,
+    tenants,
     trial,
 )
 
@@ -35,6 +36,7 @@ _PAGES = (
     receipts,
     approvals,
     access,
+    tenants,
     audit,
     report,
     trial,

@@ -21,7 +21,7 @@ SESSION_COOKIE = "memvet_session"
 _MENU = (
     {"overview": "/", "queue": "/queue", "rejections": "/rejections", "memories": "/memories"},
     {"incident": "/incident", "holds": "/holds", "subjects": "/subjects"},
-    {"approvals": "/approvals", "access": "/access", "policy": "/policy"},
+    {"approvals": "/approvals", "access": "/access", "tenants": "/tenants", "policy": "/policy"},
     {"audit": "/audit", "report": "/report", "trial": "/try"},
 )
 # The other sections reach across purposes, so they need a token for all of them.
@@ -36,6 +36,7 @@ _ROLES = {
     "hold": OFFICERS,
     "incident": OPERATORS,
     "link": OPERATORS,
+    "offboard": OPERATORS,
     "approve": (*REVIEWERS, *OFFICERS),
     "manage": OPERATORS,
     "activate": OPERATORS,

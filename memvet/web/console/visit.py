@@ -37,14 +37,14 @@ _HEADERS = {
 }
 _TITLES = {403: "denied", 404: "not_found", 503: "unavailable"}
 
-_templates = Environment(
+templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(marked=text.marked, spelt=text.spelt, weightiest_first=text.weightiest_first)
+templates.filters.update(marked=text.marked, spelt=text.spelt, weightiest_first=text.weightiest_first)
 
 
 class Interruption(Exception):
@@ -109,7 +109,7 @@ class Visit:
             "now": moment(self.deployment.now()),
             "notices": [*self._left_notices(), *notices],
         }
-        html = _templates.get_template(f"{template}.html").render(context | self.frame() | shown)
+        html = templates.get_template(f"{template}.html").render(context | self.frame() | shown)
         response = HTMLResponse(html, status)
         if _NOTICE_COOKIE in self.request.cookies:
             response.delete_cookie(_NOTICE_COOKIE)

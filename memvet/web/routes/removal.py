@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from memvet.schemas.listing import Page
+from memvet.schemas.proof import RemovalReceipt
 from memvet.schemas.removal import (
     Erasure,
     ErasureRequest,
@@ -76,6 +77,6 @@ def list_removals(caller: Calling, tenant: TenantId, paging: Annotated[Paging, Q
 
 
 @router.get("/removals/{removal_id}", openapi_extra=_LOOKING)
-def get_removal(caller: Calling, tenant: TenantId, removal_id: Label) -> Removal:
-    """One removal, and whether the index has confirmed it."""
+def get_removal(caller: Calling, tenant: TenantId, removal_id: Label) -> RemovalReceipt:
+    """One removal's whole receipt, and whether the index has confirmed it."""
     return receipts.get_removal(*caller, tenant, removal_id)

@@ -26,6 +26,7 @@ LISTS = [
     "/holds",
     "/approvals",
     "/access",
+    "/tenants",
     "/subjects",
     "/audit",
     "/report",
@@ -44,7 +45,7 @@ OPEN_TO = {
         *("GET /", "GET /queue", "GET /queue.csv", "GET /rejections", "GET /rejections.csv"),
         *("GET /memories", "GET /memories/x", "GET /audit", "GET /report", "GET /report.json"),
         *("GET /holds", "GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
-        *("GET /approvals", "GET /access"),
+        *("GET /approvals", "GET /access", "GET /tenants"),
     },
     "reviewer": {
         "POST /approvals/x",
@@ -56,6 +57,8 @@ OPEN_TO = {
     "officer": {
         "POST /approvals/x",
         *("GET /subjects", "POST /subjects", "POST /subjects/export", "POST /subjects/erase"),
+        *("POST /subjects/verify", "POST /subjects/mentions", "GET /subjects/mentions"),
+        *("POST /removals/x/sign", "GET /receipt-key.pem"),
         *("POST /memories/x/erase", "GET /removals/x", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
     },
 }

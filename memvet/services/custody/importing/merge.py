@@ -65,7 +65,7 @@ def _tombstone_keys(tx: Transaction, submissions: list[Submission]) -> Iterator[
             for name in submission.purposes
             for whose in {None, submission.subject}
         ]
-        keys.append(tx.pseudonyms.rollbacks(submission.tenant))
+        keys += [tx.pseudonyms.rollbacks(submission.tenant), tx.pseudonyms.tenant(submission.tenant)]
         if submission.holds_id:
             keys.append(submission.handle)
         if submission.subject and submission.source:

@@ -43,6 +43,8 @@ class Translation:
 
     def tombstone_key(self, line: export.RemovalLine) -> str | None:
         barred, tenant = line.marks.barred, self._tenant
+        if line.kind == "tenant":
+            return self._pseudonyms.tenant(tenant)
         if barred is None or self.same_key or barred in self._new or line.name is None:
             return barred and self.of(barred)
         if line.kind == "purpose":

@@ -38,6 +38,7 @@ from memvet.services.lifecycle.readings import read_memory
 from memvet.services.lifecycle.second_person import Asked, ask, is_granted, must_wait, use_grant
 from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute_removal, read_order
 from memvet.services.removal.journal import apply_journal
+from memvet.services.removal.particulars import seal_particulars
 from memvet.services.removal.tainted_runs import taint_runs
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.policies import ACTIVE_POLICY, LAST_POLICY, put_in_force, with_rules_of
@@ -77,6 +78,8 @@ def import_export(
         raise ask(deployment, principal, asked)
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(tenant, None)])
+        if tx.is_offboarded(tenant):
+            raise Refused("This tenant has been offboarded. Nothing was imported.", code="offboarded")
         job = _Import(deployment, tx, rows)
         try:
             job.run(reader.records())
@@ -111,7 +114,7 @@ def _survey(deployment: Deployment, reader: ExportReader, rows: Restorer) -> lis
         with deployment.read() as tx:
             rows.translation.learn(tx, lines)
         for line in lines:
-            if isinstance(line, export.RemovalLine) and line.block:
+            if isinstance(line, export.RemovalLine) and line.block and line.kind == "subject":
                 blocks.append(line)
             if isinstance(line, export.MemoryLine):
                 rows.readings[line.id] = read_memory(line.content.text if line.content else None, line.kind)
@@ -214,7 +217,12 @@ class _Import:
             handles=sorted({*map(translation.of, line.marks.candidates), *entry["handles"]}),
             sources=sorted({*map(translation.of, line.marks.sources), *entry["sources"]}),
             id=line.id,
+            particulars=entry.get("particulars"),
         )
+        if (said := line.particulars) and not order.particulars:
+            if is_erased(tx, order.reason_holder, line.at):
+                said = said.model_copy(update={"reason": None})
+            order.particulars = seal_particulars(tx, rows.tenant, order.reason_holder, said)
         if period := line.period:
             since, until, source = period.since.timestamp(), period.until.timestamp(), period.source
             order.period = RolledBack(since, until, period.writer, source and translation.of(source))

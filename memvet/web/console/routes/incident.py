@@ -62,7 +62,6 @@ def carry_out(desk: AtIncident) -> Response:
         done,
         source=filters.source,
         writer=filters.writer,
-        reach=_reach(done),
         period={name: at.timestamp() for name, at in period.items() if at},
     )
 

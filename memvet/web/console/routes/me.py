@@ -7,11 +7,13 @@ from fastapi import Depends, Response
 
 from memvet.errors import Denied
 from memvet.schemas.decision import Decision
+from memvet.schemas.proof import ReadableRequest
 from memvet.services import subjects
 from memvet.services.access.tokens import identify
 from memvet.services.runtime.principal import Principal
 from memvet.web.auth import audited
 from memvet.web.caller import Caller
+from memvet.web.console.readable import download_readable
 from memvet.web.console.text import weightiest_first
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit, pages
 
@@ -104,6 +106,9 @@ def delete(own: Own, memory_id: str) -> Response:
 
 @router.post("/me/export")
 def export(own: Own) -> Response:
+    if own.field("readable"):
+        request = ReadableRequest(subject_id=own.subject_id, language=own.words.language)
+        return download_readable(own, own.link, own.tenant, request)
     return own.download_export(own.link, own.tenant, own.subject_id)
 
 

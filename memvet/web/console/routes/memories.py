@@ -12,7 +12,7 @@ from memvet.services.review.promote import promote
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters
-from memvet.web.console.routes.receipts import to_erasure_receipt
+from memvet.web.console.routes.receipts import to_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -48,6 +48,6 @@ def promote_one(desk: Annotated[Desk, at("settle")], memory_id: str) -> Response
 
 @router.post("/memories/{memory_id}/erase")
 def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
-    return to_erasure_receipt(
+    return to_receipt(
         desk, erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(reason=desk.reason()))
     )

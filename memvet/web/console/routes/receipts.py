@@ -4,9 +4,11 @@ from typing import Annotated
 
 from fastapi import Response
 
-from memvet.schemas.removal import Erasure, Removal
-from memvet.schemas.vocabulary import moment
+from memvet.schemas.proof import SigningRequest
+from memvet.schemas.removal import Removal
+from memvet.schemas.vocabulary import ERASURES, moment
 from memvet.services.removal.receipts import get_removal
+from memvet.services.removal.signed import get_receipt_key, sign_receipt
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.visit import pages
 
@@ -24,27 +26,24 @@ def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
     return desk.page("receipt", removal=removal, details=details, moment=moment, section=section)
 
 
+@router.post("/removals/{removal_id}/sign")
+def sign(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
+    request = SigningRequest(subject_id=desk.field("subject") or None)
+    receipt = sign_receipt(*desk.caller, desk.tenant, removal_id, request)
+    return desk.download("memvet-receipt.jws", "application/jose", [f"{receipt.signed}\n"])
+
+
+@router.get("/receipt-key.pem")
+def public_key(desk: Annotated[Desk, at("receipt")]) -> Response:
+    pem = get_receipt_key(*desk.caller, desk.tenant).pem
+    return desk.download("memvet-receipt-key.pem", "application/x-pem-file", [pem])
+
+
 def to_receipt(desk: Desk, removal: Removal, **details: object) -> Response:
-    """Redirect to a receipt. Its address carries, sealed, the details that the ledger does not keep."""
+    """Redirect to a receipt. Its address carries, sealed, the names that the ledger does not keep."""
     sealed = desk.seal(details, removal.removal_id)
     return desk.redirect(desk.url(f"/removals/{removal.removal_id}", details=sealed))
 
 
-def to_erasure_receipt(desk: Desk, done: Erasure, **details: object) -> Response:
-    reach = {
-        "memories": done.memory_count,
-        "candidates": done.candidates,
-        "recalls": done.receipts,
-        "actions": done.actions,
-    }
-    deadlines = {
-        "topics_forget_by": done.topics_forget_by.timestamp(),
-        "backups_forget_by": done.backups_forget_by.timestamp(),
-    }
-    if done.key_forgotten_by:
-        deadlines["key_forgotten_by"] = done.key_forgotten_by.timestamp()
-    return to_receipt(desk, done, reach=reach, deadlines=deadlines, **details)
-
-
 def is_erasure(removal: Removal) -> bool:
-    return removal.kind in ("subject", "memory")
+    return removal.kind in ERASURES

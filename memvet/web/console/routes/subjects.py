@@ -5,15 +5,20 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.errors import InvalidInput
+from memvet.schemas.proof import MentionRequest, ReadableRequest
 from memvet.schemas.removal import ErasureRequest
+from memvet.schemas.review import AboutSubject
 from memvet.schemas.vocabulary import ANY
 from memvet.services.access.tokens import issue_link, link_purposes
 from memvet.services.custody.export import count_left_out
 from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.receipts import list_removals
+from memvet.services.removal.verify import verify_erasure
+from memvet.services.reports.mentions import find_mentions
 from memvet.services.subjects import dossier
 from memvet.web.console.desk import Desk, at
-from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_erasure_receipt
+from memvet.web.console.readable import download_readable
+from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -38,6 +43,10 @@ def find(desk: AtSubjects) -> Response:
 @router.post("/subjects/export")
 def export(desk: AtSubjects) -> Response:
     subject_id = desk.unseal(desk.field("who"), "subject")
+    if desk.field("readable"):
+        language, everything = desk.field("language") or None, bool(desk.field("all"))
+        request = ReadableRequest(subject_id=subject_id, language=language, all=everything)
+        return download_readable(desk, desk.principal, desk.tenant, request)
     return desk.download_export(desk.principal, desk.tenant, subject_id, everything=bool(desk.field("all")))
 
 
@@ -64,8 +73,29 @@ def erase(desk: AtSubjects) -> Response:
         desk.tenant,
         ErasureRequest(subject_id=subject_id, reason=desk.reason(), block=bool(desk.field("block"))),
     )
-    checks = {"key_destroyed": done.key_destroyed, "blocked": done.blocked}
-    return to_erasure_receipt(desk, done, subject=subject_id, checks=checks)
+    return to_receipt(desk, done, subject=subject_id)
+
+
+@router.post("/subjects/verify")
+def verify(desk: AtSubjects) -> Response:
+    subject_id = desk.unseal(desk.field("who"), "subject")
+    check = verify_erasure(*desk.caller, desk.tenant, AboutSubject(subject_id=subject_id))
+    return desk.page("verified", subject_id=subject_id, check=check)
+
+
+@router.post("/subjects/mentions")
+def search(desk: AtSubjects) -> Response:
+    request = MentionRequest(name=desk.field("name"), subject_id=desk.unseal(desk.field("who"), "subject"))
+    return desk.redirect(
+        desk.url("/subjects/mentions", of=desk.seal([request.name, request.subject_id], "mentions"))
+    )
+
+
+@router.get("/subjects/mentions")
+def show_mentions(desk: AtSubjects) -> Response:
+    name, subject_id = desk.unseal(desk.query.get("of", ""), "mentions")
+    request = MentionRequest(name=name, subject_id=subject_id, cursor=desk.query.get("cursor") or None)
+    return desk.page("mentions", name=name, page=find_mentions(*desk.caller, desk.tenant, request))
 
 
 def _found(desk: Desk, who: str, **more: object) -> Response:
