@@ -9,7 +9,7 @@ RUN /opt/memvet/bin/pip install --no-cache-dir .
 FROM python:3.11-slim
 # A new volume takes its owner and mode from the folder that it covers.
 RUN useradd --uid 10001 --create-home memvet \
-    && install --directory --owner memvet --group memvet --mode 700 /data /keys /models
+    && install --directory --owner memvet --group memvet --mode 700 /data /keys /journal /models
 COPY --from=build /opt/memvet /opt/memvet
 ENV PATH=/opt/memvet/bin:$PATH \
     PYTHONUNBUFFERED=1 \

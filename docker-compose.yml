@@ -1,4 +1,4 @@
-# memvet on one host: Kafka, Qdrant, PostgreSQL for the ledger and for the journal, a worker and the API.
+# memvet on one host: Kafka, Qdrant, PostgreSQL, a worker and the API.
 #
 # Set POSTGRES_PASSWORD, MEMVET_KAFKA_PASSWORD, MEMVET_QDRANT_API_KEY and MEMVET_METRICS_TOKEN in the
 # environment or in .env, and keep them for later starts (`openssl rand -hex 24` makes one).
@@ -14,7 +14,7 @@ x-memvet: &memvet
   environment:
     MEMVET_DATA: /data
     MEMVET_MASTER_KEY: /keys/master.key
-    MEMVET_JOURNAL: postgresql://memvet@journal:5432/memvet
+    MEMVET_JOURNAL: /journal/removals.jsonl
     MEMVET_METRICS_TOKEN: ${MEMVET_METRICS_TOKEN:?choose a token for /metrics}
     MEMVET_KAFKA: kafka:19092
     MEMVET_KAFKA_USERNAME: memvet
@@ -27,6 +27,7 @@ x-memvet: &memvet
   volumes:
     - data:/data
     - keys:/keys
+    - journal:/journal
     - models:/models
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -45,7 +46,6 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
       postgres: {condition: service_healthy}
-      journal: {condition: service_healthy}
       qdrant: {condition: service_healthy}
 
   worker:
@@ -114,7 +114,7 @@ services:
           <(printf 'security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=%s\n'
           "$$KAFKA_LISTENER_NAME_INTERNAL_PLAIN_SASL_JAAS_CONFIG")
 
-  postgres: &postgres
+  postgres:
     image: postgres:17
     # A batch locks each of its ids, subjects and budget accounts.
     command: [postgres, -c, max_locks_per_transaction=1024]
@@ -129,11 +129,6 @@ services:
       <<: *health
       # Over TCP: during first set-up a temporary server answers on the Unix socket.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, memvet]
-
-  # A server of its own, so that no restore of the ledger's takes it back too.
-  journal:
-    <<: *postgres
-    volumes: ["journal-database:/var/lib/postgresql/data"]
 
   qdrant:
     # Word rarity within a filter needs 1.19.
@@ -152,7 +147,7 @@ volumes:
   # Without the key file the ledger cannot be read. Keep a copy, apart from the ledger's backups.
   keys:
   # Never roll this one back: it is what keeps a restore from undoing an erasure.
-  journal-database:
+  journal:
   data:
   models:
   kafka:

@@ -11,14 +11,21 @@ SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
 def test_memvets_services_use_only_options_and_variables_that_their_commands_have():
-    for service in (SERVICES["worker"], SERVICES["api"]):
+    for service in (SERVICES["migrate"], SERVICES["worker"], SERVICES["api"]):
         name, *arguments = service["command"]
         command = get_command(app).commands[name]
         command.make_context(name, arguments)
         ours = {variable for variable in service["environment"] if variable.startswith("MEMVET_")}
-        assert ours <= {parameter.envvar for parameter in command.params}
+        unused = {"MEMVET_METRICS_TOKEN"} if name == "migrate" else set()
+        assert ours - {parameter.envvar for parameter in command.params} == unused
         for volume in service["volumes"]:  # Otherwise root would own it.
             assert f" {volume.partition(':')[2]}" in (ROOT / "Dockerfile").read_text()
+
+
+def test_the_key_file_and_the_journal_stay_where_a_running_deployment_has_them():
+    environment, volumes = SERVICES["migrate"]["environment"], SERVICES["migrate"]["volumes"]
+    assert environment["MEMVET_MASTER_KEY"] == "/keys/master.key" and "keys:/keys" in volumes
+    assert environment["MEMVET_JOURNAL"] == "/journal/removals.jsonl" and "journal:/journal" in volumes
 
 
 def test_ports_are_published_on_loopback_and_every_store_needs_a_credential():
