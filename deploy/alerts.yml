@@ -35,6 +35,13 @@ groups:
         annotations:
           summary: "{{ $labels.writer }} writes over once a second, and five times as fast as in the last day."
 
+      - alert: MemvetEarlierSealingKey
+        expr: sum by (writer) (increase(memvet_earlier_key_records_total[1h])) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.writer }} still seals to a key from before the last rotation."
+
   - name: memvet-bursts
     rules:
       # A labelled counter begins with its first event, and increase() cannot see what came before the first
@@ -131,6 +138,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write to the ledger."
+
+      - alert: MemvetJournalDown
+        expr: memvet_journal_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the journal, so nothing can be erased or revoked."
 
       - alert: MemvetIndexDown
         expr: memvet_index_up == 0

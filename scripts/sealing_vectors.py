@@ -7,7 +7,8 @@ from memvet.formats.records import candidate_json
 from memvet.formats.sealing import Opener, Sealer
 from memvet.formats.signing import Signer
 
-_WRITER_SEED, _DEPLOYMENT_SEED = bytes(range(32)), bytes(range(32, 96))
+_WRITER_SEED, _PRIVATE_KEY = bytes(range(32)), bytes(range(32, 64))
+_OPENER = Opener([_PRIVATE_KEY], bytes(range(64, 96)))
 _COMMON = {"tenant_id": "northstar", "purposes": ["travel"], "source": {"type": "user", "ref": "message:1"}}
 _CANDIDATES = [
     _COMMON | {"subject_id": "user-4", "text": "Prefers aisle seats"},
@@ -17,7 +18,7 @@ _CANDIDATES = [
 
 
 def vectors() -> dict[str, object]:
-    signer, sealing_key = Signer.from_seed(_WRITER_SEED), Opener(_DEPLOYMENT_SEED).sealing_key("northstar")
+    signer, sealing_key = Signer.from_seed(_WRITER_SEED), _OPENER.sealing_key("northstar")
     records = []
     for fields in _CANDIDATES:
         key, value, headers = Sealer(sealing_key, signer).record(fields)
@@ -31,9 +32,9 @@ def vectors() -> dict[str, object]:
         )
     return {
         "writer_seed_hex": _WRITER_SEED.hex(),
-        "deployment_private_key_hex": _DEPLOYMENT_SEED[:32].hex(),
+        "deployment_private_key_hex": _PRIVATE_KEY.hex(),
         "sealing_key": sealing_key.model_dump(),
-        "sealing_key_for_all_tenants": Opener(_DEPLOYMENT_SEED).sealing_key().model_dump(),
+        "sealing_key_for_all_tenants": _OPENER.sealing_key().model_dump(),
         "records": records,
     }
 

@@ -58,7 +58,7 @@ def publish(
     sealing_key: Annotated[
         Path | None,
         typer.Option(
-            envvar="MEMVET_SEALING_KEY", help="From `memvet writers sealing-key`. Default: the ledger's."
+            envvar="MEMVET_SEALING_KEY", help="From `memvet writers sealing-key`. Default: the key file's."
         ),
     ] = None,
     file_format: FileFormat = None,
@@ -107,32 +107,27 @@ def _sealer(stores: Stores, key: Path | None, sealing_key: Path | None) -> "Seal
     if signer and sealing_key:
         return Sealer(read_yaml(sealing_key, SealingKey), signer)
 
-    from memvet.services.access.sealing import get_sealing_key
-    from memvet.services.access.writers import list_writers
+    from memvet.services.access.sealing import opener_of
     from memvet.services.bootstrap import open_keyring
 
-    if sealing_key:
-        if not settings.key_file.exists():
+    if not settings.key_file.exists():
+        if signer:
+            raise InvalidInput(
+                f"Nothing was sent: candidates are sealed to the workers' key, and {settings.key_file} is missing. "
+                "Save `memvet writers sealing-key` and give it as --sealing-key, or name theirs with --master-key."
+            )
+        if sealing_key:
             raise InvalidInput(
                 f"{settings.key_file} is missing. Name it with --master-key, or sign with --key."
             )
-        seed = open_keyring(settings).masters.operator_seeds()[0]
-        return Sealer(read_yaml(sealing_key, SealingKey), Signer.from_seed(seed))
-    is_first = not (signer or settings.key_file.exists())
-    # A ledger made here, beside workers that have their own, would have a key that they cannot open.
-    if not (is_first or settings.ledger or settings.ledger_file.exists()):
-        raise InvalidInput(
-            f"Nothing was sent: candidates are sealed to the workers' key, and {settings.data} holds no ledger. "
-            "Name theirs with --data or --ledger, or save `memvet writers sealing-key` and give it as --sealing-key."
-        )
-    with stores.open(create=not signer) as deployment:
-        if is_first:
-            notice(f"The workers need this same ledger, and the new key file {settings.key_file}.")
-        known = {known.public_key for writer in list_writers(deployment) for known in writer.keys}
-        if signer and signer.public_key not in known:
-            notice(f"No writer in this ledger has the key {key}. Check that it is the workers' ledger.")
-        signer = signer or Signer.from_seed(deployment.keyring.masters.operator_seeds()[0])
-        return Sealer(get_sealing_key(deployment, operator()), signer)
+        if settings.ledger or settings.ledger_file.exists():
+            stores.open(create=True).close()  # A ledger that has a key file refuses to get another.
+        notice(f"The workers need the new key file {settings.key_file}.")
+    keyring = open_keyring(settings)
+    return Sealer(
+        read_yaml(sealing_key, SealingKey) if sealing_key else opener_of(keyring).sealing_key(),
+        signer or Signer.from_seed(keyring.masters.operator_seeds()[0]),
+    )
 
 
 @command(app)

@@ -2,7 +2,7 @@
 
 import hmac
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -20,6 +20,7 @@ UNOPENED = "invalid.unopened"
 # A value is: this, which begins no JSON and ends in the format's version; the key's id; HPKE's `enc`; the ciphertext.
 _FORMAT = b"MVS\x01"
 _KEY_ID_BYTES = 8
+_PREFIX_BYTES = len(_FORMAT) + _KEY_ID_BYTES
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 _CONTEXT = b"memvet-sealed-v1\n"
 
@@ -48,12 +49,16 @@ class Sealer:
 
 
 class Opener:
-    """A deployment's private key, and what its writers are given. `seed` is 64 random bytes."""
+    """A deployment's private keys, the current one first, and what its writers are given."""
 
-    def __init__(self, seed: bytes) -> None:
-        self._private_key = X25519PrivateKey.from_private_bytes(seed[:32])
-        self._public_key, self._partition_secret = self._private_key.public_key(), seed[32:]
-        self._prefix = _prefix(self._public_key)
+    def __init__(self, private_keys: Sequence[bytes], partition_secret: bytes) -> None:
+        keys = [X25519PrivateKey.from_private_bytes(key) for key in private_keys]
+        self._by_prefix = {_prefix(key.public_key()): key for key in keys}
+        self._public_key, self._partition_secret = keys[0].public_key(), partition_secret
+        self._earlier = set(self._by_prefix) - {_prefix(self._public_key)}
+
+    def is_to_an_earlier_key(self, value: bytes) -> bool:
+        return value[:_PREFIX_BYTES] in self._earlier
 
     def sealing_key(self, tenant: str | None = None) -> SealingKey:
         """Give the public key, with one tenant's secret or else the one that they all derive from."""
@@ -69,9 +74,9 @@ class Opener:
     def open(self, value: bytes, writer_key: str, position: str) -> RawRecord:
         """Read a sealed value. Bad input gives a problem; it never raises."""
         message = "It is sealed to another deployment's key. Fetch this one's, and send it again."
-        if value.startswith(self._prefix):
+        if private_key := self._by_prefix.get(value[:_PREFIX_BYTES]):
             try:
-                plain = _SUITE.decrypt(value[len(self._prefix) :], self._private_key, _info(writer_key))
+                plain = _SUITE.decrypt(value[_PREFIX_BYTES:], private_key, _info(writer_key))
             except (InvalidTag, ValueError):
                 message = RULES[UNOPENED].message
             else:

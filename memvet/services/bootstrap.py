@@ -20,7 +20,6 @@ from memvet.ledger.queries.policies import policy_document, store_policy
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Settings
-from memvet.services.access.sealing import ensure_sealing_key
 from memvet.services.projection.after_commit import follow_commit
 from memvet.services.removal.journal import apply_journal
 from memvet.services.removal.spooled_receipts import unspool_receipts
@@ -87,7 +86,6 @@ def open_deployment(
         on_failure.enter_context(deployment)
         apply_journal(deployment, accept_loss=journal_lost)
         upgrade(deployment)
-        ensure_sealing_key(deployment)
         on_failure.pop_all()
     deployment.before_write = unspool_receipts if deployment.ledger.file else None
     deployment.after_commit = follow_commit

@@ -107,6 +107,7 @@ def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists_and_is_in_
         client.get("/metrics")
     metrics.LAG.labels("0").set(0)  # A worker's alone.
     metrics.RETRIES.labels("decide")
+    metrics.EARLIER_KEY.labels("crm")
     families = list(text_string_to_metric_families(exposition(gate.deployment).decode()))
     labels_of = {one.name: set(one.labels) for family in families for one in family.samples}
     runbook = (ROOT / "docs" / "operations.md").read_text()
@@ -146,6 +147,7 @@ def test_the_alerts_fire_when_they_should_and_only_then(tmp_path, promtool):
             decisions("rejected", "crm", "0+5x210"),
             ('memvet_supersessions_total{writer="crm"}', "0+20x210"),
             requests(503, "0+1x210"),
+            ('memvet_earlier_key_records_total{writer="crm"}', "0x90 0+50x5 250x115"),
             *burst("memvet_supersessions", 'writer="first scraped long after it began"', 5000, created=0),
         ],
         "MemvetOutcomeSwing": [decisions("quarantined", "crm", "_x180 0+50x30")],
@@ -167,6 +169,8 @@ def test_the_alerts_fire_when_they_should_and_only_then(tmp_path, promtool):
         "MemvetOutboxDeep": [('memvet_outbox_depth{channel="index"}', "0x180 5000x30")],
         "MemvetQueueOld": [('memvet_tenant_queue_age_seconds{tenant="a"}', "600000+60x210")],
         "MemvetDown": [('up{job="memvet", instance="b"}', "1x180 0x30")],
+        "MemvetJournalDown": [("memvet_journal_up", "1x180 0x30")],
+        "MemvetEarlierSealingKey": [('memvet_earlier_key_records_total{writer="crm"}', "0+1x210")],
         "MemvetLedgerDown": [("memvet_ledger_up", "1x180 0x30")],
         "MemvetWorkerPaused": [('memvet_retries_total{step="decide"}', "0x180 0+12x30")],
     }
@@ -207,6 +211,12 @@ def test_a_server_is_not_ready_while_its_qdrant_is_down(make_gate):
     with TestClient(create_app(gate.deployment)) as client:
         assert [client.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
     assert (samples(gate)["memvet_ledger_up",], samples(gate)["memvet_index_up",]) == (1, 0)
+
+
+def test_a_journal_that_is_gone_shows_though_recalls_go_on(gate):
+    assert samples(gate)["memvet_journal_up",] == 1
+    gate.settings.journal_file.unlink()
+    assert samples(gate)["memvet_journal_up",] == 0 and is_ready(gate.deployment)
 
 
 def test_a_full_disk_is_not_ready(gate, monkeypatch):

@@ -21,7 +21,7 @@ def test_a_vector_opens_and_our_own_record_is_of_its_form(record):
         Signer.from_seed(bytes(range(32))),
     )
     opener = Opener(
-        private_key + decoded(VECTORS["sealing_key_for_all_tenants"]["partition_secret"].encode())
+        [private_key], decoded(VECTORS["sealing_key_for_all_tenants"]["partition_secret"].encode())
     )
     value, fields = bytes.fromhex(record["value_hex"]), json.loads(record["plaintext"])
     assert opener.sealing_key("northstar").model_dump() == VECTORS["sealing_key"]

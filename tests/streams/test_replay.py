@@ -124,7 +124,7 @@ def test_a_replay_fails_only_for_what_it_leaves_without_a_decision(tmp_path, kaf
     with Fleet(tmp_path, kafka.address, partitions=1) as fleet:
         deployment = fleet.gate.deployment
         stranger = Sealer(get_sealing_key(deployment, operator()), Signer.from_seed(bytes(32)))
-        foreign = Sealer(Opener(bytes(64)).sealing_key(), fleet.signer)
+        foreign = Sealer(Opener([bytes(32)], bytes(32)).sealing_key(), fleet.signer)
         records = [
             stranger.record(candidate()),
             foreign.record(candidate()),
@@ -148,10 +148,11 @@ def test_publish_seals_with_a_saved_key_and_sends_nothing_without_one(tmp_path, 
     with Fleet(tmp_path, kafka.address, partitions=1) as fleet:
         file, saved = write_lines(tmp_path / "file.jsonl", load(1)), tmp_path / "sealing.json"
         publish = ["publish", file, *fleet.options, "--data", tmp_path / "elsewhere"]
-        for signed in ["--key", fleet.key_file], ["--master-key", fleet.gate.settings.key_file]:
-            assert "--sealing-key" in memvet(*publish, *signed, status=1).stderr
+        assert "--sealing-key" in memvet(*publish, "--key", fleet.key_file, status=1).stderr
         saved.write_text(memvet("writers", "sealing-key", "--data", fleet.gate.settings.data).stdout)
         memvet(*publish, "--key", fleet.key_file, "--sealing-key", saved)
+        write_lines(file, load(1, start=1))
+        memvet(*publish, "--master-key", fleet.gate.settings.key_file)
         assert not (tmp_path / "elsewhere").exists()
         replayed = memvet("replay", *fleet.options, "--json")
-        assert json.loads(replayed.stdout)["records"] == 1 and moves(replayed) == {"c-0": (None, "admitted")}
+        assert moves(replayed) == dict.fromkeys(["c-0", "c-1"], (None, "admitted"))

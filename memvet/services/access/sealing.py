@@ -1,12 +1,14 @@
-"""The key that candidates are sealed to.
+"""The keys that candidates are sealed to.
 
-It is kept in the ledger under a data key of its own, so that it goes through a rotation and into a backup.
+Each master key yields one, so a rotation replaces it and no restore of the ledger can lose it. The ledger keeps
+the earlier ones, for records that were sealed to them.
 """
 
-import secrets
+import hmac
 
-from memvet.errors import Denied, Unavailable
+from memvet.errors import Denied
 from memvet.formats.sealing import Opener
+from memvet.ledger.keyring import Keyring
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.token import WRITERS
 from memvet.schemas.vocabulary import ANY, NO_TENANT
@@ -14,30 +16,21 @@ from memvet.schemas.writer import SealingKey
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
-_SEED = "sealing_key"  # In the ledger's `meta` table.
-_HOLDER = "candidates"
+_EARLIER = "earlier_sealing_keys"  # In the ledger's `meta` table.
 
 
-def ensure_sealing_key(deployment: Deployment, seed: bytes | None = None) -> None:
-    """Make the key, or take this one, unless the ledger has one. Done at each open, so that no backup lacks it."""
-    if deployment.ledger.stored_meta(_SEED) is None:
-        with deployment.write() as tx:
-            tx.claim_meta(
-                _SEED, tx.vault.seal_bytes(NO_TENANT, _HOLDER, seed or secrets.token_bytes(64)).hex()
-            )
+def opener_of(keyring: Keyring, tx: Transaction | None = None) -> Opener:
+    """Give the keys of the key file's master keys and, with a transaction, those of the retired ones."""
+    retired = _earlier_keys(tx) if tx else []
+    # From the naming key, so that a subject keeps its partition through a rotation.
+    return Opener([*_private_keys(keyring), *retired], keyring.derived_key("partitions"))
 
 
-def sealing_seed(tx: Transaction) -> bytes | None:
-    return tx.vault.unseal_bytes(bytes.fromhex(tx.meta[_SEED])) if _SEED in tx.meta else None
-
-
-def opener_of(tx: Transaction) -> Opener:
-    seed = sealing_seed(tx)
-    if seed is None:
-        raise Unavailable(
-            "The ledger has no sealing key. It was replaced under this process: start it again."
-        )
-    return Opener(seed)
+def remember_sealing_keys(keyring: Keyring, tx: Transaction) -> None:
+    """Keep the earlier master keys' sealing keys, which must outlast them."""
+    known = _earlier_keys(tx)
+    if new := [key for key in _private_keys(keyring)[1:] if key not in known]:
+        tx.set_meta(_EARLIER, tx.vault.seal(NO_TENANT, None, [key.hex() for key in (*new, *known)]).hex())
 
 
 def get_sealing_key(deployment: Deployment, principal: Principal, tenant: str | None = None) -> SealingKey:
@@ -45,5 +38,13 @@ def get_sealing_key(deployment: Deployment, principal: Principal, tenant: str | 
     principal.require(WRITERS, tenant or ANY)
     if principal.subject_id:
         raise Denied("A token for one subject writes over HTTP, not through Kafka.", code="subject")
-    with deployment.read() as tx:
-        return opener_of(tx).sealing_key(tenant)
+    return opener_of(deployment.keyring).sealing_key(tenant)
+
+
+def _private_keys(keyring: Keyring) -> list[bytes]:
+    return [hmac.digest(seed, b"memvet sealing", "sha256") for seed in keyring.masters.operator_seeds()]
+
+
+def _earlier_keys(tx: Transaction) -> list[bytes]:
+    stored = tx.meta.get(_EARLIER)
+    return list(map(bytes.fromhex, tx.vault.unseal(bytes.fromhex(stored)))) if stored else []

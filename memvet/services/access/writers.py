@@ -31,6 +31,7 @@ from memvet.schemas.writer import (
 )
 from memvet.services.access.sealing import opener_of
 from memvet.services.admission.entries import Arrival
+from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal, operator
 
@@ -146,14 +147,15 @@ def verify_signatures(
 ) -> list[Arrival]:
     """Find each record's writer, and open it. `unsigned` stands in where records may come without a signature.
 
-    This raises while the sealing key cannot be unwrapped, so that the records wait.
+    This raises while a master key is out of reach, so that the records wait.
     """
     claimed = [signing.claimed_key(message.headers) for message in messages]
     with deployment.read() as tx:
         operator_keys = _operator_keys(deployment, tx)
         keys = tx.load(WriterKey, set(filter(None, claimed)) - set(operator_keys))
         records = tx.load(WriterRecord, {key.writer for key in keys.values()})
-        opener = opener_of(tx) if any(is_sealed(message.value) for message in messages) else None
+        has_sealed = any(is_sealed(message.value) for message in messages)
+        opener = opener_of(deployment.keyring, tx) if has_sealed else None
     writers = {name: Writer.model_validate(record.bounds) for name, record in records.items()}
 
     def identify(message: Message, public_key: str | None) -> tuple[Writer, str | None]:
@@ -179,6 +181,8 @@ def verify_signatures(
         writer, code = identify(message, public_key)
         if opener and message.value and is_sealed(message.value):
             record = opener.open(message.value, public_key or "", message.position)
+            if opener.is_to_an_earlier_key(message.value):
+                metrics.EARLIER_KEY.labels(writer.name).inc()
         else:
             record = parse_record(message.value, message.position)
         trace = valid_traceparent((message.headers.get(TRACEPARENT) or b"").decode("latin-1"))

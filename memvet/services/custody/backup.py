@@ -16,7 +16,6 @@ from memvet.ledger.queries import custody
 from memvet.schemas.custody import Backup, Restored
 from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, NO_TENANT, moment
-from memvet.services.access.sealing import ensure_sealing_key, sealing_seed
 from memvet.services.bootstrap import open_deployment, read_keyring, wire
 from memvet.services.custody.keys import BACKUP_MASTERS, rewrap_all
 from memvet.services.projection.index import confirm_removals
@@ -110,8 +109,6 @@ def _swap(
             applied = apply_journal(deployment, accept_loss=journal_lost)
         is_readable = _journal_what_the_ledger_knows(settings)
         applied = _bring_up_to_date(staged, label, actor, applied)
-        if is_readable:
-            _carry_sealing_key(settings, staged)
         if not leave_old_index:  # The ledger in place knows where the index is now.
             with wire(settings if is_readable else staged) as deployment:
                 require_reach(deployment, ())
@@ -132,12 +129,6 @@ def _journal_what_the_ledger_knows(settings: Settings) -> bool:
         upgrade(deployment)
         return True
     return False
-
-
-def _carry_sealing_key(settings: Settings, staged: Settings) -> None:
-    """Give a backup from before there was a sealing key the present one, or a replay could open nothing."""
-    with suppress(InvalidInput), wire(settings) as present, present.read() as tx, wire(staged) as restored:
-        ensure_sealing_key(restored, sealing_seed(tx))
 
 
 def _require_journal(journal: Journal, label: snapshots.BackupLabel) -> None:

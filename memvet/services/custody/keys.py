@@ -16,6 +16,7 @@ from memvet.ledger.queries import custody
 from memvet.ledger.snapshots import sync_folder
 from memvet.schemas.custody import Keys, TransitKey
 from memvet.schemas.vocabulary import NO_TENANT
+from memvet.services.access.sealing import remember_sealing_keys
 from memvet.services.access.writers import remember_operator_keys
 from memvet.services.runtime.deployment import Deployment
 
@@ -106,6 +107,8 @@ def rewrap_all(deployment: Deployment) -> None:
     while moved:
         with deployment.write() as tx:
             moved = tx.vault.rewrap(_ROUND)
+    with deployment.write() as tx:
+        remember_sealing_keys(deployment.keyring, tx)
     deployment.ledger.scrub()
 
 

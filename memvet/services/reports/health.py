@@ -48,6 +48,11 @@ def _check_index(deployment: Deployment) -> None:
     deployment.index_handle.check()
 
 
+def _check_journal(deployment: Deployment) -> None:
+    if deployment.journal.identity() is None:
+        raise Unavailable("The journal is gone.")
+
+
 def _passes(check: Callable[[Deployment], None], deployment: Deployment) -> bool:
     try:
         check(deployment)
@@ -66,6 +71,10 @@ class _Stores(Collector):
         deployment = self._deployment
         yield GaugeMetricFamily(
             "memvet_ledger_up", "1 if it takes writes.", _passes(_check_ledger, deployment)
+        )
+        # Not a matter of readiness: without it only removals fail.
+        yield GaugeMetricFamily(
+            "memvet_journal_up", "1 if it can be read.", _passes(_check_journal, deployment)
         )
         with suppress(Unavailable):
             yield from self._waiting()

@@ -16,6 +16,9 @@ _SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
 DECISIONS = Counter("memvet_decisions", "New decisions.", ["outcome", "writer"], registry=REGISTRY)
 REASONS = Counter("memvet_reasons", "Reasons given.", ["outcome", "code", "writer"], registry=REGISTRY)
 SUPERSESSIONS = Counter("memvet_supersessions", "Memories replaced.", ["writer"], registry=REGISTRY)
+EARLIER_KEY = Counter(
+    "memvet_earlier_key_records", "Sealed to a key from before a rotation.", ["writer"], registry=REGISTRY
+)
 STAGE = Histogram(
     "memvet_stage_seconds", "One batch or recall.", ["stage"], buckets=_SECONDS, registry=REGISTRY
 )

@@ -1,7 +1,6 @@
 """Sealed records and their trace, from the topic's bytes to the decision."""
 
-import sqlite3
-from contextlib import closing
+import shutil
 
 import pytest
 
@@ -10,15 +9,15 @@ from memvet.formats.records import candidate_json
 from memvet.formats.sealing import Opener, Sealer
 from memvet.formats.signing import Signer
 from memvet.formats.tracing import valid_traceparent
-from memvet.ledger.key_file import KeyFile
 from memvet.schemas.writer import FleetWriter
-from memvet.services.access.sealing import get_sealing_key
+from memvet.services.access.sealing import get_sealing_key, opener_of
 from memvet.services.access.writers import Message, register_writers, verify_signatures
 from memvet.services.admission.admit import admit
 from memvet.services.admission.replay import replay_batch
-from memvet.services.custody.backup import back_up, restore_backup
+from memvet.services.bootstrap import read_keyring
 from memvet.services.custody.keys import retire_master_keys, rotate_master_key
 from memvet.services.review.queue import get_decision
+from memvet.services.runtime.metrics import REGISTRY
 from memvet.services.runtime.principal import operator
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.use_cases import erase_subject
@@ -72,7 +71,7 @@ def test_a_key_follows_the_subject_and_needs_the_secret(gate, make_gate):
 def test_a_record_that_does_not_open_is_rejected_and_the_rest_go_on(gate):
     register(gate), register(gate, "helpdesk", HELPDESK)
     _, value, _ = sealer(gate).record(candidate())
-    _, foreign, _ = Sealer(Opener(bytes(64)).sealing_key(), BOOKING).record(candidate())
+    _, foreign, _ = Sealer(Opener([bytes(32)], bytes(32)).sealing_key(), BOOKING).record(candidate())
     damaged = [value[:4], value[:20], value[:12] + bytes(32) + value[44:], value[:-1], foreign]
     *refused, copied, sound = decide(
         gate, *(message(gate, bad) for bad in damaged), message(gate, value, HELPDESK), message(gate, value)
@@ -82,11 +81,13 @@ def test_a_record_that_does_not_open_is_rejected_and_the_rest_go_on(gate):
     assert sound.outcome == "admitted"
 
 
-def test_a_record_waits_while_the_sealing_key_cannot_be_unwrapped(gate):
+def test_a_record_waits_while_the_key_file_lacks_the_master_key(gate):
     register(gate)
-    sent, key_file = message(gate, sealer(gate).record(candidate())[1]), gate.settings.key_file
-    sound = key_file.read_text()
-    key_file.write_text(KeyFile.fresh_document())
+    key_file = gate.settings.key_file
+    stale = key_file.read_text()
+    rotate_master_key(gate.deployment, "dpo")
+    sent, sound = message(gate, sealer(gate).record(candidate())[1]), key_file.read_text()
+    key_file.write_text(stale)
     with pytest.raises(InvalidInput, match="master key"):
         decide(gate, sent)
     key_file.write_text(sound)
@@ -119,15 +120,33 @@ def test_a_retired_operator_key_is_good_only_for_what_kafka_had_before(gate):
     assert [codes(made) for made in decide(gate, before, after)] == [[], ["auth.unknown_key"]]
 
 
-def test_a_backup_from_before_the_sealing_key_takes_the_one_in_place(gate, tmp_path, real_model):
-    known = get_sealing_key(gate.deployment, operator())
-    back_up(gate.deployment, backup := tmp_path / "backup", "dpo")
-    with closing(sqlite3.connect(backup)) as older, older:
-        assert older.execute("DELETE FROM meta WHERE name = 'sealing_key'").rowcount == 1
-    gate.close()
-    restore_backup(gate.settings, backup, "dpo", replace=True)
-    gate.reopen()
-    assert get_sealing_key(gate.deployment, operator()) == known
+def test_a_rotation_replaces_the_sealing_key_and_loses_no_record(any_gate, tmp_path):
+    def behind():
+        return REGISTRY.get_sample_value("memvet_earlier_key_records_total", {"writer": "booking"}) or 0
+
+    register(any_gate)
+    leaked = read_keyring(shutil.copyfile(any_gate.settings.key_file, tmp_path / "leaked.key"))
+    sealers, counted = [sealer(any_gate)], behind()
+    for _ in range(2):
+        rotate_master_key(any_gate.deployment, "dpo")
+        sealers.append(sealer(any_gate))
+        retire_master_keys(any_gate.deployment, "dpo", strand_backups=True)
+    texts = "Likes tea", "Owns a bicycle", "Lives by the sea"
+    keys, values, _ = zip(*map(Sealer.record, sealers, map(candidate, texts)), strict=True)
+    assert len(set(keys)) == 1  # The subject stays in its partition.
+    read = [opener_of(leaked).open(value, BOOKING.public_key, "").fields for value in values]
+    assert [fields and fields["text"] for fields in read] == [texts[0], None, None]
+    decide(any_gate, *(message(any_gate, value) for value in values))
+    assert {memory.text for memory in any_gate.memories()} == set(texts)
+    assert behind() == counted + 2
+
+
+def test_a_ledger_from_before_a_rotation_opens_what_was_sealed_since(gate, make_gate):
+    rotate_master_key(gate.deployment, "dpo")
+    value = sealer(gate).record(candidate())[1]
+    older = make_gate("older", master_key=gate.settings.key_file)
+    register(older)
+    assert decide(older, message(older, value))[0].outcome == "admitted"
 
 
 @pytest.mark.parametrize(

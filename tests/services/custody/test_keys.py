@@ -33,7 +33,8 @@ def test_after_a_rotation_everything_opens_and_the_old_key_file_opens_nothing(ma
     stores = ("--data", gate.settings.data, "--master-key", key_file, "--json")
 
     rotated = json.loads(run("keys", "rotate", *stores).stdout)
-    assert masters_in_use(gate) == {rotated["master_id"]} and rotated["data_keys"] == len(wrapped)
+    assert masters_in_use(gate) == {rotated["master_id"]}
+    assert rotated["data_keys"] == len(wrapped) + 1  # One is new, and keeps the earlier sealing key.
     assert len(json.loads(run("keys", "retire", "--yes", *stores).stdout)["retired"]) == 1
 
     assert old_master not in key_file.read_text() and stat.S_IMODE(key_file.stat().st_mode) == 0o600
