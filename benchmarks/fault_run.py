@@ -21,6 +21,7 @@ import psycopg
 from aiokafka import AIOKafkaConsumer
 from sqlalchemy import func, select
 
+from benchmarks import scale
 from benchmarks.cached_models import save_vectors
 from benchmarks.cases import candidates, rows
 from memvet.cli.main import tune_process
@@ -170,6 +171,12 @@ class Run:
             "broken audit chains": int(not verify(self.deployment).intact),
         }
 
+    def compare_with_a_small_store(self):
+        stores = {"ledger": self.postgres.new_database(), "qdrant": self.qdrant.url}
+        small = scale.filled(self.folder / "small", self.cases, scale.SMALL, **stores)
+        scale.compare({scale.SMALL: small, self.published: self.fleet.gate}, self.cases, time.perf_counter)
+        small.close()
+
     async def announced(self):
         ids = set()
         topic = self.fleet.broker.topic("decisions")
@@ -218,6 +225,7 @@ def main(cases: Path, records: int = 1_000_000, faults: int = 100) -> None:
         for name, count in faulty.items():
             print(f"{name:<42}{count:>8,}")
         assert not any(faulty.values())
+        run.compare_with_a_small_store()
 
 
 if __name__ == "__main__":
