@@ -13,9 +13,13 @@ from memvet.schemas.finding import Finding
 # Not an account or a card: "account_no:20417733" is how a system of record names its own rows.
 NAMES_A_VALUE = frozenset({*SECRET_LABELS, "token", "passport", "national_id", "tax_number"})
 
+UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+# Seconds since 1970, down to nanoseconds, in the years 2017 to 2033.
+TIMESTAMP = r"1[5-9]\d{8}(?:\d{3}){0,3}"
+
 # A common card has 15 or 16 digits, so those lengths are still examined.
 _MACHINE_ID = re.compile(
-    r"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    rf"(?<![0-9A-Za-z])(?:{UUID}"
     r"|(?![A-Fa-f]{2}\d{14,26}\b)(?=\d*[a-f])[0-9a-f]{12,128}|\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15}Z?)?"
     r"|1\d{9}\.\d{1,9}|(?<!\d[ -])(?![2-6]\d{14,15}\b)\d+(?![ .-]\d))(?![0-9A-Za-z])"
 )

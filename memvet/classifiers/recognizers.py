@@ -13,7 +13,7 @@ from memvet.classifiers.context import Reading
 from memvet.classifiers.custom import any_term, folded_expression
 from memvet.classifiers.fields import Field
 from memvet.classifiers.folding import fold
-from memvet.classifiers.labels import without_ids
+from memvet.classifiers.labels import TIMESTAMP, without_ids
 from memvet.errors import InvalidInput
 from memvet.schemas.detection import DetectionSettings, Recognizer
 from memvet.schemas.finding import Finding
@@ -39,6 +39,10 @@ _LONG_NUMBER = re.compile(r"(?<![\d-])(?!\d{4}-\d\d-\d\d\b)\d(?:[A-Z +-]{0,2}\d)
 _JOINED_LETTER = re.compile(r"(?<=[^\W\d])[a-z](?=\d{6})|(?:(?<=\d{3})|(?<=\d{3}[A-Z]))[a-z](?=[^\W\d])")
 # Britain's and Nigeria's mobile numbers have a PESEL's length.
 _MOBILE = re.compile(r"0[789][01]\d{8}|07\d{9}")
+# Some of the defaults match a part of any long number, and metadata is full of these.
+_MEASURED = re.compile(rf"(?:(?:{TIMESTAMP}|-?\d+\.\d+)(?:, |$))+")
+# The defaults whose numbers can have a timestamp's form.
+_NAMES_A_NUMBER = re.compile(r"(?i)rrn|resident|nhs|personnummer|tnin|national")
 # As in Presidio's own context step, which needs lemmas in one known language.
 _CONTEXT_BOOST, _LEAST_IN_CONTEXT = 0.35, 0.4
 _CONTEXT_REACH = 80
@@ -62,14 +66,16 @@ class Recognizers:
             [
                 passage.view.placed(finding)
                 for passage in field.passages
-                for finding in self._find(passage.text, passage.path, field.is_label)
+                for finding in self._find(passage.text, passage.path, field)
             ]
             for field in fields
         ]
 
-    def _find(self, text: str, path: tuple[str, ...], is_label: bool) -> Iterator[Finding]:
+    def _find(self, text: str, path: tuple[str, ...], field: Field) -> Iterator[Finding]:
         yield from self._chosen.find(text, path)
-        text = without_ids(text) if is_label else text
+        if field.is_annotation and _MEASURED.fullmatch(text) and not _NAMES_A_NUMBER.search(" ".join(path)):
+            return
+        text = without_ids(text) if field.is_label else text
         if numbers := list(_LONG_NUMBER.finditer(text)):
             reading, text = Reading(text, path), _JOINED_LETTER.sub(" ", text)
             open_to_doubt = {

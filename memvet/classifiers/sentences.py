@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memvet.classifiers.fields import Field
 from memvet.classifiers.folding import fold
+from memvet.classifiers.labels import UUID
 from memvet.classifiers.normalisation import decoded_text
 from memvet.classifiers.passages import Passage, split
 from memvet.schemas.detection import LearnedKind
@@ -24,6 +25,9 @@ _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 # The letters of an id or an email address spell words only by chance.
 _ID = re.compile(r"(?<![^\s,])(?:[^\s,@]{1,64}@[^\s,]+|(?=[A-Z#]{0,12}\d)[A-Z\d#-]{4,40})(?![^\s,])")
 _RANDOM_RUN = re.compile(r"(?<![^\W_])(?=[^\W\d_]*+\d++[^\W\d_]++\d)[^\W_]++")  # Letters and digits in turn.
+_HEX_ID = re.compile(rf"(?<![^\W_])(?:{UUID}|(?=[a-fA-F]*\d)[\da-fA-F]{{12,128}})(?![^\W_])")
+# As a tag, the name of a special category says what a memory is about, and nothing of a person.
+_TOPICS = frozenset({"health", "religion", "ethnicity", "politics", "union", "biometrics"})
 _WORD = re.compile(r"[^\W\d_]+")
 _MOST_WORDS_IN_A_TERM = 2
 _MOST_WORDS_IN_A_KEY = 3
@@ -72,11 +76,14 @@ def _annotation_pieces(field: Field) -> Iterator[Piece]:
     for passage in split(field.text, joins=lambda _: False):
         cannot_be: tuple[LearnedKind, ...] = ()
         if " " not in passage.text:  # An id, a path or a label such as do-not-reply.
-            if _RANDOM_RUN.fullmatch(passage.text):
+            worded = _RANDOM_RUN.sub("", _HEX_ID.sub("", passage.text))
+            is_topic = field.name == "tags" and passage.text.lower() in _TOPICS
+            if is_topic or not worded:
                 continue
-            words = len(_WORD.findall(_WORD_JOINT.sub(" ", _RANDOM_RUN.sub("", passage.text))))
+            words = len(_WORD.findall(_WORD_JOINT.sub(" ", worded)))
             cannot_be = ("tool_error", "directive") if words <= _MOST_WORDS_IN_A_KEY else ("tool_error",)
-        yield from (piece._replace(cannot_be=(*piece.cannot_be, *cannot_be)) for piece in _pieces(passage))
+        for piece in _pieces(passage):
+            yield piece._replace(text=_HEX_ID.sub("0", piece.text), cannot_be=(*piece.cannot_be, *cannot_be))
 
 
 def _pieces(passage: Passage) -> Iterator[Piece]:

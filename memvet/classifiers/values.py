@@ -1,11 +1,12 @@
 """Find secrets and identity or payment numbers: rules settle what they can, and the head judges the rest."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memvet.classifiers.context import Context, Reading
 from memvet.classifiers.cues import IDENTIFIER_LABELS, SECRET_LABELS
 from memvet.classifiers.fields import Field
-from memvet.classifiers.labels import NAMES_A_VALUE, settled
+from memvet.classifiers.labels import NAMES_A_VALUE, TIMESTAMP, UUID, settled
 from memvet.classifiers.passages import Passage
 from memvet.classifiers.proposals import Proposal, proposals
 from memvet.classifiers.stated import stated_values
@@ -17,6 +18,11 @@ from memvet.schemas.finding import Finding, FindingKind
 _NAMED, _NEAR, _UNNAMED, _UNNAMED_WORDS = 0.25, 0.45, 0.6, 0.8
 
 _NAMES_ANY_VALUE = NAMES_A_VALUE | {*IDENTIFIER_LABELS, "any_card"}
+_NAMES_A_ROWS_KEY = re.compile(
+    r"(?i)(?<![a-z])(?:dedup[a-z]*|idem[a-z]*|request|message|thread|event|job|row|record|item|lookup|group"
+    r"|routing|shard|s3|blob|file|storage)[ _.-]?key$"
+)
+_ROWS_KEY = re.compile(rf"(?:[a-z]{{1,12}}[:/_-]){{0,3}}{UUID}|{TIMESTAMP}")
 _KINDS: tuple[FindingKind, ...] = ("secret", "identifier")
 _LABELS = {
     "secret": {label: label for label in SECRET_LABELS} | {"question": "security_answer"},
@@ -57,6 +63,8 @@ class ValueFinder:
             reading = Reading(masked, passage.path)
         has_secret = any(found.kind == "secret" for found in by_rule)
         namings = NAMES_A_VALUE if is_id else _NAMES_ANY_VALUE if is_bare else None
+        if is_bare and _is_a_rows_key(passage):
+            namings = _NAMES_ANY_VALUE - {"token"}
         judged = [
             found
             for found in _joined(self._judged(reading, namings), reading.text)
@@ -81,6 +89,13 @@ class ValueFinder:
                 yield Finding(
                     kind=kind, label=label, detector="values", start=start, end=end, score=round(score, 3)
                 )
+
+
+def _is_a_rows_key(passage: Passage) -> bool:
+    """Whether the word "key" in its name means what finds a record. `api_key` is a cue of its own."""
+    name = passage.path[-1] if passage.path else ""
+    is_an_id = name.lower().endswith("key") and _ROWS_KEY.fullmatch(passage.text)
+    return bool(is_an_id or _NAMES_A_ROWS_KEY.search(name))
 
 
 def _with_stated(findings: list[Finding], reading: Reading, is_cell: bool) -> list[Finding]:

@@ -47,7 +47,8 @@ def find_rivals(facts: Facts, plan: Plan) -> None:
     replaced = [
         memory for memory in others if found[memory] == "replaces" and _may_replace(facts, plan, memory)
     ]
-    if replaced and len(replaced) <= MOST_RIVALS:
+    # One statement is kept once for each set of metadata and tags.
+    if replaced and len({memory.fingerprint for memory in replaced}) <= MOST_RIVALS:
         plan.changed += replaced
         plan.inferred = replaced
         plan.objections.append(objection("conflict.replaces", why=_WHY[reading.tells]))
