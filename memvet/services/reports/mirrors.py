@@ -48,4 +48,6 @@ def session_page(deployment: Deployment, principal: Principal, request: SessionR
     with deployment.read() as tx:
         selection = Selection(tenant_id=request.tenant_id, subject_id=request.subject_id)
         page = memory_page(tx, selection, is_theirs, request.cursor)
+    # It names people, and a subject's id is all that an unbound token needs to recall about them.
+    principal.log_viewing(deployment, request.tenant_id, "memories", [item.memory_id for item in page.items])
     return SessionPage.model_validate(page, from_attributes=True)
