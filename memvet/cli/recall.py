@@ -63,6 +63,9 @@ class Searching:
     source_type: Annotated[
         str | None, label_option("Only from this type of source, such as user or web.")
     ] = None
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", help="Only with this tag. Repeat it to require several.")
+    ] = None
     since: Since = None
     until: Until = None
     newest: Annotated[bool, typer.Option("--newest", help="Only close matches, the last observed first.")] = (

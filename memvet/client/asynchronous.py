@@ -195,6 +195,8 @@ class AsyncClient:
 
     async def list_all(self, **request: Unpack[FilterFields]) -> builtins.list[Memory]:
         """Give the memories of every page of `list`."""
+        if paging := sorted(request.keys() & {"limit", "cursor"}):
+            raise InvalidInput(f"{paging[0]}: list_all gives every page. For one, call list.")
         pages = [await self.list(limit=LONGEST_PAGE, **request)]
         while cursor := pages[-1].next_cursor:
             pages.append(await self.list(limit=LONGEST_PAGE, cursor=cursor, **request))

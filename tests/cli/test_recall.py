@@ -32,6 +32,9 @@ def test_recall_filters_reranks_lists_and_keeps_a_budget(make_gate):
     ]
     (memory,) = json.loads(memvet(*recall, "flights", *options).stdout)["memories"]
     assert memory["text"] == "Flew to Oslo"
+    gate.remember("Likes soup", tags=["food", "oslo"], observed_at="2020-01-01T00:00:00Z")
+    tagged = json.loads(memvet(*recall, "--tag", "oslo", "--tag", "food", "--json").stdout)["memories"]
+    assert [memory["text"] for memory in tagged] == ["Likes soup"]
     block = memvet(*recall, "--prompt", "--budget", 250).stdout.rstrip()
     assert len(block) <= 250 and "aisle" in block and "Oslo" not in block
     assert "kind" in memvet(*recall, "--kind", "nostalgic", status=2).stderr

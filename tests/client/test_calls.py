@@ -204,6 +204,8 @@ def test_a_list_is_whole_paged_and_audited(gate, client):
                 call(memory_id, subject_id=SUBJECT)
     with pytest.raises(InvalidInput, match="cursor"):
         client.list(cursor="next")
+    with pytest.raises(InvalidInput, match="limit: list_all"):
+        client.list_all(limit=2)
 
 
 def test_a_history_shows_what_was_replaced_until_the_memory_is_forgotten(client):
