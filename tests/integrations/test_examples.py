@@ -5,6 +5,7 @@ import importlib
 import re
 import runpy
 import uuid
+from contextlib import nullcontext
 from functools import partial
 
 import pytest
@@ -12,10 +13,12 @@ import pytest
 import memvet
 from memvet.integrations import local
 from memvet.integrations.hook import MemoryHook
+from memvet.integrations.mcp import build_server, embedded
 from memvet.schemas.vocabulary import SCOPES, SOURCE_TYPES
 from memvet.services.access.tokens import issue_token
 from tests.client.serving import serving, writer_token
 from tests.harness import PURPOSE, ROOT, SUBJECT, TENANT, Gate, codes
+from tests.integrations.test_mcp_http import served
 
 AGENTS = ROOT / "examples/agents"
 SECTIONS = {
@@ -23,6 +26,7 @@ SECTIONS = {
     for section in (ROOT / "docs/integrations.md").read_text("utf-8").split("\n## ")
     if (blocks := re.findall(r"^```python\n(.*?)^```$", section, re.MULTILINE | re.DOTALL))
 }
+MCP_EXAMPLE = SECTIONS.pop("MCP")
 each_way = pytest.mark.parametrize("way", ["in-process", "http"])
 
 
@@ -64,6 +68,22 @@ def opening(way, request, tmp_path, monkeypatch):
 @pytest.mark.parametrize("section", SECTIONS)
 def test_a_section_of_the_manual_runs(opening, section):
     exec(compile(SECTIONS[section], section, "exec"), {"__name__": "__main__"})
+
+
+@each_way
+def test_the_manuals_mcp_client_runs(way, gate, monkeypatch):
+    writer_token(gate.deployment, "desk")
+    bounds = {"tenants": [TENANT], "purposes": [PURPOSE], "subject_id": SUBJECT}
+    monkeypatch.setenv(
+        "MEMVET_TOKEN", issue_token(gate.deployment, name="desk", role="writer", **bounds).token
+    )
+    if way == "in-process":
+        server = build_server(embedded(local.LocalStores(gate.deployment), TENANT, SUBJECT, PURPOSE, "desk"))
+        monkeypatch.setattr("mcp.client.streamable_http.streamable_http_client", lambda *_, **__: server)
+    with served(gate) if way == "http" else nullcontext("") as url:
+        monkeypatch.setenv("MEMVET_MCP_URL", url)
+        exec(compile(MCP_EXAMPLE, "MCP", "exec"), {"__name__": "__main__"})
+    assert [memory.sensitivity for memory in gate.memories()] == ["special"]
 
 
 @each_way
