@@ -1,9 +1,8 @@
 """Sign a removal's receipt as it stands."""
 
-import hmac
 from typing import TypeVar
 
-from memvet.errors import InvalidInput, MemvetError, Unavailable
+from memvet.errors import InvalidInput, MemvetError
 from memvet.formats.signed_receipts import ReceiptSigner
 from memvet.ledger.transaction import Transaction
 from memvet.records import RemovalRecord
@@ -11,7 +10,6 @@ from memvet.schemas.proof import Attestation, Offboarding, ReceiptKey, SignedRec
 from memvet.schemas.removal import Erasure
 from memvet.schemas.token import AUDITORS, OFFICERS
 from memvet.schemas.vocabulary import moment
-from memvet.services.access.sealing import sealing_seed
 from memvet.services.removal.receipts import lasting_receipt, removal_of
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -32,14 +30,13 @@ def sign_receipt(
         ):
             raise InvalidInput("This removal is not the erasure of this person.", code="other_subject")
         tx.audit(tenant, "receipt_signed", principal.name, removal_id=record.id, named=bool(subject_id))
-        return SignedReceipt(signed=_sign(tx, record, subject_id))
+        return SignedReceipt(signed=_sign(deployment, tx, record, subject_id))
 
 
 def get_receipt_key(deployment: Deployment, principal: Principal, tenant: str) -> ReceiptKey:
     """Give the public key. It is the same in every tenant."""
     principal.require(AUDITORS, tenant, every_purpose=True)
-    with deployment.read() as tx:
-        return _signer(tx).public
+    return _signer(deployment).public
 
 
 def with_signature(deployment: Deployment, receipt: R) -> R:
@@ -48,21 +45,17 @@ def with_signature(deployment: Deployment, receipt: R) -> R:
         return receipt
     try:
         with deployment.read() as tx:
-            signed = _sign(tx, removal_of(tx, receipt.tenant_id, receipt.removal_id), None)
+            signed = _sign(deployment, tx, removal_of(tx, receipt.tenant_id, receipt.removal_id), None)
     except MemvetError:
         return receipt
     return receipt.model_copy(update={"signed": signed})
 
 
-def _sign(tx: Transaction, record: RemovalRecord, subject_id: str | None) -> str:
+def _sign(deployment: Deployment, tx: Transaction, record: RemovalRecord, subject_id: str | None) -> str:
     fields = dict(lasting_receipt(tx, record))
-    return _signer(tx).sign(Attestation(**fields, signed_at=moment(tx.now), subject_id=subject_id))
+    return _signer(deployment).sign(Attestation(**fields, signed_at=moment(tx.now), subject_id=subject_id))
 
 
-def _signer(tx: Transaction) -> ReceiptSigner:
-    # That seed is under a wrapped key of its own, which a rotation and a restore already carry.
-    if (seed := sealing_seed(tx)) is None:
-        raise Unavailable(
-            "The ledger has no signing key. It was replaced under this process: start it again."
-        )
-    return ReceiptSigner(hmac.digest(seed, b"memvet receipts", "sha256"))
+def _signer(deployment: Deployment) -> ReceiptSigner:
+    # From the naming key, so that no rotation or restore changes what a receipt is checked against.
+    return ReceiptSigner(deployment.keyring.derived_key("signed receipts"))
