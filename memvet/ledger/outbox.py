@@ -16,7 +16,7 @@ from memvet.ledger.sql import among, take_locks, try_lock
 from memvet.ledger.tables import memories, outbox, removals
 from memvet.records import Channel
 
-_ITEMS = select(*outbox.c["id", "record_id", "event", "removal_id", "vector"]).limit(bindparam("limit"))
+_ITEMS = select(*outbox.c["id", "record_id", "event", "removal_id", "vector", "retry_at"]).limit(bindparam("limit"))
 _DUE = _ITEMS.where(
     outbox.c.channel == bindparam("channel"),
     or_(outbox.c.retry_at.is_(None), outbox.c.retry_at <= bindparam("now")),
@@ -38,6 +38,7 @@ class Item(NamedTuple):
     event: str | None
     removal_id: str | None
     vector: bytes | None
+    retry_at: float | None  # Set once the index has refused it.
 
 
 def has_work(ledger: Ledger, channel: Channel, *, removals: bool = False) -> bool:

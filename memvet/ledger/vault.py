@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic_core import from_json, to_json
 
@@ -36,6 +37,7 @@ class Vault:
         ] = []  # Wrapped together, for holders that have no key yet.
         self._made: dict[WrappedKey, bytes] = {}
         self._living_masters: set[str] = set()
+        self.skips_damaged = False  # Set while removing: a value that does not open must not stop that.
 
     def seal(self, tenant: str, subject: str | None, value: Any) -> bytes:
         """Seal JSON under the subject's key, or else the tenant's. A missing key is made."""
@@ -61,7 +63,12 @@ class Vault:
         if key is None:
             return None
         nonce, body = sealed[_HEADER_BYTES:][:NONCE_BYTES], sealed[_HEADER_BYTES + NONCE_BYTES :]
-        return key.cipher.decrypt(nonce, body, sealed[:_HEADER_BYTES])
+        try:
+            return key.cipher.decrypt(nonce, body, sealed[:_HEADER_BYTES])
+        except (InvalidTag, ValueError):
+            if self.skips_damaged:
+                return None
+            raise
 
     def expect_sealed(self, values: Iterable[bytes | None]) -> None:
         """Fetch in one query the keys that `unseal` is about to need."""

@@ -33,8 +33,8 @@ _RECALLS = select(influence.c.receipt_id).where(among(influence.c.memory_id))
 _RECALLED = _RECALLS.limit(1)
 _PINNED = select(memories.c.id).where(among(memories.c.owner), memories.c.pinned == true())
 _STATUSES = select(memories.c.id, memories.c.status).where(among(memories.c.id))
-_OCCASIONS = select(memories.c.id, memories.c.observed_at).where(
-    among(memories.c.id), memories.c.observed_at != memories.c.created_at
+_OCCASIONS = select(memories.c.id, func.nullif(memories.c.observed_at, memories.c.created_at)).where(
+    among(memories.c.id)
 )
 
 
@@ -134,8 +134,8 @@ def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
     return dict(tx.connection.execute(_STATUSES, {"id": list(memory_ids)}).all())
 
 
-def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float]:
-    """Give when each memory was observed, for those whose writer said so."""
+def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float | None]:
+    """Give when each of these memories that exists was observed: None unless its writer said so."""
     return {row[0]: row[1] for row in tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)}).all()}
 
 

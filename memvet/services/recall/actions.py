@@ -22,6 +22,8 @@ def record_action(deployment: Deployment, principal: Principal, request: ActionR
         "name": without_secrets(request.name, detectors),
         "detail": request.detail and without_secrets(request.detail, detectors),
     }
+    if deployment.before_write:  # `locked` reads first, and the receipt may still be in the spool.
+        deployment.before_write(deployment)
     with locked(deployment, ReceiptRecord, request.tenant_id, request.receipt_id) as (tx, receipt):
         if principal.name not in (receipt.reader, OPERATOR.name):
             raise NotFound("This tenant has no such receipt.")

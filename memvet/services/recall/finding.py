@@ -7,6 +7,7 @@ from functools import partial
 from memvet.classifiers.chunking import passages_of
 from memvet.classifiers.relatedness import asks_for_everything, is_related, sets_a_task
 from memvet.classifiers.words import query_vector, searchable_text
+from memvet.ledger.queries.records import observation_times
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.audience import Audience
 from memvet.schemas.listing import batches
@@ -22,6 +23,11 @@ _IDS_A_SEARCH = 50_000  # Far below a Qdrant server's limit on a request.
 _JUDGED = 5
 # Ordered by date, a weak match would come before the answer.
 _BELOW_THE_BEST = 0.4
+_FRESH_STARTS = 2
+
+
+class IndexAhead(Exception):
+    """The index has a memory that is newer than the snapshot, so it may have dropped one which that replaced."""
 
 
 class Finder:
@@ -29,13 +35,18 @@ class Finder:
 
     def __init__(self, embedded: Query, request: RecallRequest, query: str) -> None:
         self._embedded, self._request, self._text, embedder = embedded, request, query, embedded.embedder
+        self._fresh_starts = _FRESH_STARTS
+        self._observed: dict[str, float | None] = {}
         self._pool = max(ranking.POOL, 2 * request.limit)
         self._query = ranking.Query(embedder.baseline, embedder.fluency(query))
         # What counts as unrelated was set for one model. Another's scores would hide its answers.
         self._may_cut = embedder.name.partition("@")[0] == DEFAULT_MODEL and not sets_a_task(query)
 
     def find(self, tx: Transaction, reading: Reading, among: Sequence[str] | None) -> list[Match]:
-        """Give the best passage of each of the best memories, or none if the query has nothing to do with them."""
+        """Give the best passage of each of the best memories, or none if the query has nothing to do with them.
+
+        After `IndexAhead`, call it again on a new snapshot.
+        """
         audiences = [reading.audience]
         if among is not None:
             audiences = [replace(reading.audience, among=ids) for ids in batches(among, _IDS_A_SEARCH)]
@@ -45,6 +56,10 @@ class Finder:
         word_scores = self._pooled(partial(lookup.matching, words), audiences) if words and cosines else {}
         all_words = len(word_scores) < self._pool
         found = ranking.matches(self._query, cosines, word_scores, lookup.overlaps, all_words=all_words)
+        self._observed = observation_times(tx, [match.passage.memory_id for match in found])
+        if len(self._observed) < len(found) and self._fresh_starts:
+            self._fresh_starts -= 1
+            raise IndexAhead
         if not found or self._request.include_unrelated or asks_for_everything(self._text):
             return found
         if self._request.newest:
@@ -55,6 +70,10 @@ class Finder:
             if texts := passage_texts(tx, reading, best):  # Otherwise the index is behind the ledger.
                 return found if self._related(best, texts, len(cosines)) else []
         return []
+
+    def with_occasions(self, found: Sequence[Match]) -> list[Match]:
+        """Order what the last `find` gave, now also by when each was observed."""
+        return ranking.with_occasions(found, self._observed)
 
     def _pooled(
         self, search: Callable[[Audience, int], Mapping[PassageId, float]], audiences: Iterable[Audience]

@@ -171,7 +171,9 @@ def _waiting(
         list(sealed), lambda ids: read_indexables(tx, {name: sealed[name] for name in ids}, digest)
     )
     visible = [item for item in visible if is_visible(item.memory, audience)]
-    if sum(len(item.passages) for item in visible if item.vectors is None) > _MOST_TO_EMBED:
+    due = {item.record_id for item in items if item.retry_at is None}  # No drain would take the others.
+    lacking = [item for item in visible if item.vectors is None and item.memory.id in due]
+    if sum(len(item.passages) for item in lacking) > _MOST_TO_EMBED:
         raise IndexBehind(owners)
     return set(sealed), visible
 

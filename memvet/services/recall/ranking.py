@@ -81,9 +81,9 @@ def reranked(found: Sequence[Match], logits: Mapping[PassageId, float]) -> list[
     )
 
 
-def with_occasions(found: Sequence[Match], observed: Mapping[str, float]) -> list[Match]:
+def with_occasions(found: Sequence[Match], observed: Mapping[str, float | None]) -> list[Match]:
     """Raise each memory by the best one that was observed at the same moment. `found` is best first."""
-    occasions = [observed.get(match.passage.memory_id, match.passage.memory_id) for match in found]
+    occasions = [observed.get(match.passage.memory_id) or match.passage.memory_id for match in found]
     best: dict[float | str, float] = {}
     for match, occasion in zip(found, occasions, strict=True):
         best.setdefault(occasion, match.score)

@@ -1,6 +1,7 @@
 """Governed recall: filter in the index, rank, check again in the ledger, and leave a receipt."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from memvet.classifiers.relatedness import asks_for_everything
@@ -9,14 +10,14 @@ from memvet.gate.authority import why_no_authority
 from memvet.gate.repeats import says_the_same
 from memvet.gate.trust import outranks
 from memvet.ledger.queries.recall import filtered_ids
-from memvet.ledger.queries.records import observation_times, pinned_ids_of
+from memvet.ledger.queries.records import pinned_ids_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
 from memvet.schemas.vocabulary import moment
 from memvet.services.recall import ranking
-from memvet.services.recall.finding import Finder, numbered_passage, passage_texts
+from memvet.services.recall.finding import Finder, IndexAhead, numbered_passage, passage_texts
 from memvet.services.recall.lookup import Query, searching
 from memvet.services.recall.ranking import Match
 from memvet.services.recall.reader import Reading, read_governed
@@ -36,22 +37,29 @@ def recall(
 
     def search(embedded: Query, query: str) -> Recall:
         finder = Finder(embedded, request, query)
-        if not request.rerank:
-            return answer(finder.find)
+        logits: dict[PassageId, float] | None = None
 
-        def shortlist(tx: Transaction, reading: Reading) -> tuple[list[Match], dict[PassageId, str]]:
-            found = finder.find(tx, reading, _filtered(tx, reading, request))
-            return found, passage_texts(tx, reading, _with_occasions(tx, found)[: ranking.RERANKED])
+        def find(tx: Transaction, reading: Reading, among: list[str] | None) -> list[Match]:
+            found = finder.find(tx, reading, among)
+            return finder.with_occasions(ranking.reranked(found, logits) if logits else found)
 
-        found, texts = read_governed(deployment, principal, request, shortlist)
-        # Between the transactions, so that no erasure's scrub waits for the model.
-        logits = deployment.reranker().scores(query, list(texts.values())) if texts else []
-        return answer(lambda *_: ranking.reranked(found, dict(zip(texts, logits, strict=True))))
+        def shortlist(tx: Transaction, reading: Reading) -> dict[PassageId, str]:
+            found = find(tx, reading, _filtered(tx, reading, request))
+            return passage_texts(tx, reading, found[: ranking.RERANKED])
+
+        while True:
+            with suppress(IndexAhead):
+                if request.rerank and logits is None:
+                    texts = read_governed(deployment, principal, request, shortlist)
+                    # Between the transactions, so that no erasure's scrub waits for the model.
+                    scores = deployment.reranker().scores(query, list(texts.values())) if texts else []
+                    logits = dict(zip(texts, scores, strict=True))
+                return answer(find)
 
     def answer(find: Callable[[Transaction, Reading, list[str] | None], list[Match]] | None) -> Recall:
         def read(tx: Transaction, reading: Reading) -> Recall:
             among = _filtered(tx, reading, request)
-            found = _with_occasions(tx, find(tx, reading, among)) if find else []
+            found = find(tx, reading, among) if find else []
             matches = {match.passage.memory_id: match for match in found}
             ranked = list(matches) if find else list(among or [])
             if find and request.newest:
@@ -99,10 +107,6 @@ def _filtered(tx: Transaction, reading: Reading, request: RecallRequest) -> list
     if _topic(request) and not request.has_filters:
         return None
     return filtered_ids(tx, reading.audience.any_of["owner"], request)
-
-
-def _with_occasions(tx: Transaction, found: list[Match]) -> list[Match]:
-    return ranking.with_occasions(found, observation_times(tx, [match.passage.memory_id for match in found]))
 
 
 def _with_passage(memory: Memory, match: Match | None) -> Memory:

@@ -47,9 +47,8 @@ def _read(deployment: Deployment, path: Path) -> Draft | None:
         return Draft(**from_json(deployment.keyring.cipher(SPOOL_CIPHER).decrypt(path.read_bytes())))
     except FileNotFoundError:  # Another writer was first.
         return None
-    except InvalidToken:
-        logger.error("The spooled receipt %s is damaged, and is set aside.", path)
-        path.rename(path.with_suffix(".damaged"))
+    except InvalidToken:  # Kept, its readable part would name a person where no erasure looks.
+        logger.error("Receipt %s is lost: its file in the spool is damaged, and is deleted.", path.stem)
         return None
 
 

@@ -1,7 +1,9 @@
 """What one tenant's backlog, a refused record or a lost collection may do to the others: nothing."""
 
+from types import SimpleNamespace
+
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from memvet.errors import Unavailable
 from memvet.ledger import outbox, tables
@@ -13,7 +15,7 @@ from memvet.tools import doctor
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.infrastructure.host import free_port
 from tests.services.projection.test_index_upkeep import AISLE, HOTELS, TRAINS, admit_undrained
-from tests.use_cases import erase_subject
+from tests.use_cases import erase_memory, erase_subject, revoke
 
 
 def waiting(gate):
@@ -37,6 +39,23 @@ def test_a_recall_sees_its_own_writes_while_the_outbox_is_claimed_and_drains_not
         assert gate.recalled() == {HOTELS, AISLE}
         assert gate.recalled(key="seat") == {AISLE} and gate.recalled(purpose="marketing") == set()
         assert waiting(gate) == {*ids, replaced}
+
+
+@pytest.mark.parametrize("during", ["search", "reranking"])
+def test_a_fact_that_is_replaced_during_a_recall_does_not_go_missing(any_gate, monkeypatch, during):
+    gate, nearest = any_gate, lookup.Lookup.nearest
+    gate.remember("Prefers window seats", key="seat")
+    writes = [AISLE]
+
+    def replace_once():
+        if writes:
+            gate.remember(writes.pop(), key="seat")
+
+    if during == "search":
+        monkeypatch.setattr(lookup.Lookup, "nearest", lambda *given: replace_once() or nearest(*given))
+    reranker = SimpleNamespace(scores=lambda _, texts: replace_once() or [0] * len(texts))
+    gate.deployment.load_reranker = lambda _: reranker
+    assert gate.recalled("seats", rerank=during == "reranking") == {AISLE}
 
 
 def test_a_reader_who_is_far_behind_gets_everything_and_drains_only_their_own(any_gate, monkeypatch):
@@ -73,6 +92,7 @@ def test_one_bad_record_holds_up_nothing_else(any_gate, monkeypatch, caplog, fau
     assert gate.indexed() == set(good) and waiting(gate) == {bad}
     assert bad in caplog.text and AISLE not in caplog.text
     assert [check.status for check in doctor._outbox(gate.deployment)] == ["fail"]
+    monkeypatch.setattr(lookup, "_MOST_TO_EMBED", 0)  # No drain would shorten what it has refused.
     assert gate.recalled() == ({HOTELS, AISLE} if fault == "refused" else {HOTELS})
     assert erase_subject(gate.deployment, "other", SUBJECT, REVIEWER).complete
     if fault != "damaged":
@@ -80,6 +100,24 @@ def test_one_bad_record_holds_up_nothing_else(any_gate, monkeypatch, caplog, fau
         with gate.deployment.write() as tx:
             tx.connection.execute(update(tables.outbox).values(retry_at=0))
         assert gate.indexed() == {bad, good[0]} and not waiting(gate)
+
+
+@pytest.mark.parametrize("column", [tables.memories.c.content, tables.submissions.c.provenance], ids=str)
+@pytest.mark.parametrize("removed", ["subject", "memory", "sibling", "source"])
+def test_a_damaged_value_stops_no_removal(gate, column, removed):
+    damaged, sibling = gate.remember(AISLE, ref="ticket:1"), gate.remember(HOTELS)
+    with gate.deployment.write() as tx:
+        row = column.table.c.id == damaged
+        sealed = tx.connection.scalar(select(column).where(row))
+        tx.connection.execute(update(column.table).where(row).values({column: sealed + b"x"}))
+    if removed == "subject":
+        removal = erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    elif removed == "source":
+        removal = revoke(gate.deployment, TENANT, "source", "ticket:1", REVIEWER)
+    else:
+        removal = erase_memory(gate.deployment, TENANT, damaged if removed == "memory" else sibling, REVIEWER)
+    left = {"subject": set(), "sibling": {damaged}}.get(removed, {sibling})
+    assert removal.complete and gate.indexed() == left
 
 
 def test_an_index_at_its_quota_still_answers_and_erases_and_never_answers_from_a_part(gate, monkeypatch):

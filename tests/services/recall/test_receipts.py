@@ -1,18 +1,19 @@
 """A recall waits for no writer, and its receipt still meets every removal."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
 
 from memvet.ledger import database
 from memvet.records import ReceiptRecord
+from memvet.schemas.recall import ActionRequest
 from memvet.services.recall import reader, receipts
 from memvet.services.removal.spooled_receipts import unspool_receipts
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes, eventually
-from tests.use_cases import erase_subject, list_entries, revoke, verify
+from tests.use_cases import erase_subject, list_entries, record_action, revoke, verify
 
 
 def spooled(gate):
@@ -59,17 +60,28 @@ def test_the_sweep_empties_a_log_that_overlapping_reads_let_grow(gate, monkeypat
     assert log.stat().st_size == 0
 
 
-def test_a_read_that_a_removal_overtakes_is_done_again(any_gate, monkeypatch):
+@pytest.mark.parametrize("is_busy", [False, True], ids=["free", "another writer"])
+def test_a_read_that_a_removal_overtakes_is_done_again(any_gate, monkeypatch, is_busy):
     any_gate.remember(ref="ticket:1")
     removals = [lambda: revoke(any_gate.deployment, TENANT, "source", "ticket:1", REVIEWER)]
 
     def overtaken(*given):
         if removals:
             removals.pop()()
-        return receipts.keep_receipt(*given)
+        with any_gate.deployment.write() if is_busy else nullcontext():
+            return receipts.keep_receipt(*given)
 
     monkeypatch.setattr(reader, "keep_receipt", overtaken)
     assert any_gate.recall().memories == [] and not removals
+    eventually(lambda: not any_gate.deployment.unspooling.locked())
+
+
+def test_an_action_finds_a_receipt_that_is_still_in_the_spool(gate, monkeypatch):
+    memory_id = gate.remember()
+    with unspooled_later(gate, monkeypatch):
+        answer = gate.recall()
+    request = ActionRequest(tenant_id=TENANT, receipt_id=answer.receipt_id, name="book")
+    assert record_action(gate.deployment, request).memory_ids == [memory_id]
 
 
 def test_a_spooled_receipt_is_stored_once_through_a_crash_and_beside_a_damaged_one(gate, monkeypatch):
@@ -84,7 +96,8 @@ def test_a_spooled_receipt_is_stored_once_through_a_crash_and_beside_a_damaged_o
     assert stored(gate, answer)
     path.write_bytes(sealed)
     unspool_receipts(gate.deployment)
-    assert len(list_entries(gate.deployment, TENANT, event="recalled").items) == 1 and not spooled(gate)
+    assert len(list_entries(gate.deployment, TENANT, event="recalled").items) == 1
+    assert not any(gate.settings.spool_folder.iterdir())  # No erasure would reach what is left there.
 
 
 def test_a_revocation_that_missed_a_spooled_receipt_still_taints_its_run(gate, monkeypatch):
