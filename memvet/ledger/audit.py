@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from memvet.ledger.sql import insert_rows, take_locks
+from memvet.ledger.sql import insert_rows, select_rows, take_locks
 from memvet.ledger.tables import audit
 
 _PAGE = 2000
@@ -62,8 +62,8 @@ def append(connection: Connection, key: bytes, drafts: Sequence[Entry]) -> None:
 
 
 def head(connection: Connection, tenant: str) -> tuple[int, str]:
-    last = connection.execute(_HEAD, {"tenant": tenant}).first()
-    return (last.number, last.hash) if last else (0, "")
+    last = select_rows(connection, _HEAD, tenant=tenant)
+    return (last[0][0], last[0][1]) if last else (0, "")
 
 
 def tenants(connection: Connection) -> list[str]:

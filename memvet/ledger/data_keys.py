@@ -4,14 +4,14 @@ SQLite overwrites what it deletes, so a key's bytes are in its row. PostgreSQL d
 of two tables of their own, which `key_purge` empties in turn.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, select, text, update
+from sqlalchemy import Connection, Select, bindparam, delete, func, insert, select, text, update
 
 from memvet.ledger.master_keys import WrappedKey
-from memvet.ledger.sql import among, insert_missing, is_sqlite, take_locks
+from memvet.ledger.sql import among, insert_missing, is_sqlite, select_rows, take_locks
 from memvet.ledger.tables import data_keys, destroyed_keys, wrapped_keys
 
 # In the ledger's `meta` table: which of the two tables takes new keys.
@@ -32,21 +32,28 @@ def current_table(meta: Mapping[str, str]) -> int:
     return int(meta.get(CURRENT_TABLE, 0))
 
 
+class KeyRow(NamedTuple):
+    id: str
+    holder: str
+    master_id: str
+    wrapped: bytes
+
+
 class DataKeys:
     def __init__(self, connection: Connection, meta: Callable[[], Mapping[str, str]]) -> None:
         self._connection, self._meta = connection, meta
         self._is_inline = is_sqlite(connection)
 
-    def find(self, column: str, values: list[str]) -> Sequence[Row[Any]]:
-        """Give the `id`, `holder`, `master_id` and `wrapped` of the keys with these ids or holders."""
+    def find(self, column: str, values: list[str]) -> list[KeyRow]:
+        """Give the keys with these ids or holders."""
         tables = () if self._is_inline else (current_table(self._meta()),)
-        rows = self._connection.execute(_matching(column, tables), {column: values}).all()
+        rows = select_rows(self._connection, _matching(column, tables), **{column: values})
         # The other table is asked only at need, since a vacuum can cut it down only while nobody uses it.
-        if not all(row.wrapped for row in rows):
-            rows = self._connection.execute(_matching(column, (0, 1)), {column: values}).all()
-        return rows
+        if not all(wrapped for *_, wrapped in rows):
+            rows = select_rows(self._connection, _matching(column, (0, 1)), **{column: values})
+        return [KeyRow(*row) for row in rows]
 
-    def under_other_masters(self, master_id: str, limit: int) -> Sequence[Row[Any]]:
+    def under_other_masters(self, master_id: str, limit: int) -> list[KeyRow]:
         behind = select(data_keys.c.id).where(data_keys.c.master_id != master_id).limit(limit)
         return self.find("id", list(self._connection.scalars(behind)))
 

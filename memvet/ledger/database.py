@@ -7,14 +7,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, select, text
 
 from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger import tables
 from memvet.ledger.postgres import BEGIN_READING, BEGIN_WRITING, connected, grant_use, postgres_engine
 from memvet.ledger.snapshots import drop_abandoned_drafts
-from memvet.ledger.sql import take_locks
+from memvet.ledger.sql import JSON_OPTIONS, run_on_sqlite, take_locks
 
 SCHEMA_VERSION = "0003"
 
@@ -27,12 +26,7 @@ _SQLITE_PRAGMAS = (
     "cache_size = -32000",
 )
 _LONG_LOG_BYTES = 64 << 20
-_ENGINE_OPTIONS: dict[str, Any] = {
-    "hide_parameters": True,
-    "json_serializer": lambda value: to_json(value).decode(),
-    "json_deserializer": from_json,
-    "max_overflow": 40,
-}
+_ENGINE_OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40, **JSON_OPTIONS}
 
 
 class LedgerBusy(Unavailable):
@@ -154,13 +148,13 @@ class Ledger:
 
 def _begin_if_free(connection: Connection) -> None:
     try:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        run_on_sqlite(connection, "BEGIN IMMEDIATE")
     except exc.OperationalError as error:
         if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
             raise LedgerBusy("The ledger is unavailable: database is locked") from error
         raise
     finally:
-        connection.exec_driver_sql(f"PRAGMA {_SQLITE_PRAGMAS[0]}")
+        run_on_sqlite(connection, f"PRAGMA {_SQLITE_PRAGMAS[0]}")
 
 
 def _schema_version(connection: Connection) -> str | None:

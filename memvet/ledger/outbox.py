@@ -12,11 +12,13 @@ from sqlalchemy import Connection, bindparam, delete, exists, func, insert, lite
 
 from memvet.ledger import index_state
 from memvet.ledger.database import Ledger
-from memvet.ledger.sql import among, take_locks, try_lock
+from memvet.ledger.sql import among, select_rows, take_locks, try_lock
 from memvet.ledger.tables import memories, outbox, removals
 from memvet.records import Channel
 
-_ITEMS = select(*outbox.c["id", "record_id", "event", "removal_id", "vector", "retry_at"]).limit(bindparam("limit"))
+_ITEMS = select(*outbox.c["id", "record_id", "event", "removal_id", "vector", "retry_at"]).limit(
+    bindparam("limit")
+)
 _DUE = _ITEMS.where(
     outbox.c.channel == bindparam("channel"),
     or_(outbox.c.retry_at.is_(None), outbox.c.retry_at <= bindparam("now")),
@@ -48,7 +50,7 @@ def has_work(ledger: Ledger, channel: Channel, *, removals: bool = False) -> boo
 
 def unindexed(connection: Connection, owners: Sequence[str], limit: int) -> list[Item]:
     """Give up to `limit` of these owners' changes that the index may lack, claimed or not."""
-    return [Item(*row) for row in connection.execute(_OF_OWNERS, {"owner": list(owners), "limit": limit})]
+    return [Item(*row) for row in select_rows(connection, _OF_OWNERS, owner=list(owners), limit=limit)]
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from typing import Any
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-from pydantic_core import to_json
-from sqlalchemy import ARRAY, JSON, Column, ColumnElement, Connection, Table, bindparam, text
+from pydantic_core import from_json, to_json
+from sqlalchemy import ARRAY, JSON, Column, ColumnElement, Connection, Select, Table, bindparam, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -15,6 +17,11 @@ _TAKE_LOCKS = text(
     "SELECT CASE WHEN shared THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END "
     "FROM unnest(CAST(:keys AS bigint[]), CAST(:shared AS boolean[])) AS wanted(key, shared)"
 )
+JSON_OPTIONS: dict[str, Any] = {
+    "json_serializer": lambda value: to_json(value).decode(),
+    "json_deserializer": from_json,
+}
+_SQLITE = sqlite.dialect(**JSON_OPTIONS)
 
 
 def is_sqlite(connection: Connection) -> bool:
@@ -42,6 +49,54 @@ def among(column: Column[Any], values: Iterable[Any] | None = None) -> ColumnEle
     if values is None:
         return _Among(column, bindparam(column.name, type_=kind))
     return _Among(column, bindparam(None, list(values), type_=kind))
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    parameters: list[tuple[str, Callable[[Any], Any] | None]]  # In order, each with its encoder.
+    constants: Mapping[str, Any]
+    decoders: list[tuple[int, Callable[[Any], Any]]]  # By column.
+
+
+def select_rows(connection: Connection, statement: Select[Any], /, **values: Any) -> Sequence[Sequence[Any]]:
+    """Run a query that is built only once, as it is cached for good. Its rows have positions, and no names.
+
+    On SQLite it goes straight to the driver, since SQLAlchemy's work on it costs more than the query.
+    """
+    if not is_sqlite(connection):
+        return connection.execute(statement, values).all()
+    sql, parameters, constants, decoders = _compiled(statement)
+    given = {**constants, **values}
+    bound = [encode(given[name]) if encode else given[name] for name, encode in parameters]
+    rows = run_on_sqlite(connection, sql, bound)
+    if decoders:
+        rows = [list(row) for row in rows]
+        for row in rows:
+            for position, decode in decoders:
+                row[position] = decode(row[position])
+    return rows
+
+
+def run_on_sqlite(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    """Run SQL on the driver's connection. It fails as SQLAlchemy would."""
+    try:
+        rows: list[Any] = connection.connection.cursor().execute(sql, parameters).fetchall()
+    except sqlite3.Error as error:
+        raise exc.DBAPIError.instance(sql, None, error, sqlite3.Error) from error
+    return rows
+
+
+@cache
+def _compiled(statement: Select[Any]) -> _Compiled:
+    compiled = statement.compile(dialect=_SQLITE)
+    binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
+    kinds = [column.type.dialect_impl(_SQLITE) for column in statement.selected_columns]
+    return _Compiled(
+        str(compiled),
+        [(name, bind.type.dialect_impl(_SQLITE).bind_processor(_SQLITE)) for name, bind in binds],
+        {name: bind.value for name, bind in binds if not bind.required},
+        [(at, decode) for at, kind in enumerate(kinds) if (decode := kind.result_processor(_SQLITE, None))],
+    )
 
 
 def insert_rows(

@@ -1,14 +1,14 @@
 """A unit of work over the record classes: load rows, change them, and `flush` writes the difference."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from sqlalchemy import JSON, Connection, Result, Select, bindparam, delete, select, update
+from sqlalchemy import JSON, Connection, Select, bindparam, delete, select, update
 
-from memvet.ledger.sql import among, insert_rows
+from memvet.ledger.sql import among, insert_rows, select_rows
 from memvet.ledger.tables import TABLE_OF
 
 
@@ -43,6 +43,7 @@ class UnitOfWork:
         self._known: dict[type[Any], dict[str, Any]] = defaultdict(dict)
         self._stored: dict[Any, tuple[Any, ...] | None] = {}
         self._deleted: list[Any] = []
+        self.tracks_changes = True  # A mere reader turns it off, to spare the copy of each row that it loads.
 
     def get(self, kind: type[R], row_id: str) -> R | None:
         known: dict[str, R | None] = self._known[kind]
@@ -53,7 +54,7 @@ class UnitOfWork:
         known, wanted = self._known[kind], list(ids)
         if missing := {row_id: None for row_id in wanted if row_id not in known}:
             known.update(missing)
-            self._adopt(kind, self.connection.execute(_matching(kind, ("id",)), {"id": list(missing)}))
+            self._adopt(kind, select_rows(self.connection, _matching(kind, ("id",)), id=list(missing)))
         return {row_id: known[row_id] for row_id in wanted if known[row_id] is not None}
 
     def find(self, kind: type[R], /, **wanted: str | Iterable[str]) -> list[R]:
@@ -62,12 +63,12 @@ class UnitOfWork:
         lists = {name: [value] if isinstance(value, str) else list(value) for name, value in wanted.items()}
         if not all(lists.values()):
             return []
-        return self._adopt(kind, self.connection.execute(_matching(kind, tuple(lists)), lists))
+        return self._adopt(kind, select_rows(self.connection, _matching(kind, tuple(lists)), **lists))
 
     def query(self, kind: type[R], statement: Select[Any]) -> list[R]:
         """Run one of the ledger's own queries, which selects every column of `kind`."""
         self.flush()
-        return self._adopt(kind, self.connection.execute(statement))
+        return self._adopt(kind, self.connection.execute(statement).all())
 
     def unflushed(self, kind: type[R]) -> list[R]:
         """Give the rows that were added since the last flush."""
@@ -122,13 +123,14 @@ class UnitOfWork:
             table = TABLE_OF[kind]
             self.connection.execute(update(table).where(table.c.id == bindparam("row_id")), rows)
 
-    def _adopt(self, kind: type[Any], results: Result[Any]) -> list[Any]:
+    def _adopt(self, kind: type[Any], results: Sequence[Sequence[Any]]) -> list[Any]:
         known, rows = self._known[kind], []
-        for values in results.all():
+        for values in results:
             row = known.get(values[0])
             if row is None:
                 row = known[values[0]] = kind(*values)
-                self._stored[row] = _snapshot(row)
+                if self.tracks_changes:
+                    self._stored[row] = _snapshot(row)
             rows.append(row)
         return rows
 

@@ -20,5 +20,5 @@ class Audience:
     besides: Sequence[str] = ()
     """Memories that a search has found already."""
 
-    def of_owner(self, owner: str) -> "Audience":
-        return replace(self, any_of=self.any_of | {"owner": [owner]})
+    def of_owners(self, *owners: str) -> "Audience":
+        return replace(self, any_of=self.any_of | {"owner": list(owners)})

@@ -98,13 +98,13 @@ class EdgeIndex:
             edge.QueryRequest(
                 limit,
                 query=edge.Query.Nearest(meaning, MEANING),
-                filter=_narrowed(audience.of_owner(owner)),
-                with_payload=PLACE,
+                filter=_narrowed(audience.of_owners(owner)),
+                with_payload=False,
             )
             for owner, meaning in meanings.items()
         ]
         with self._using() as shard:
-            answers = [shard.query(request) for request in requests]
+            answers = [_scored(shard, request) for request in requests]
         return best_hits(meanings, answers, limit)
 
     def vectors(self, ids: Sequence[PassageId]) -> dict[PassageId, list[float]]:
@@ -119,10 +119,10 @@ class EdgeIndex:
             query=edge.Query.Nearest(_sparse(words), WORDS),
             filter=_narrowed(audience),
             params=edge.SearchParams(idf=edge.IdfParams(corpus=_filter(audience))),
-            with_payload=PLACE,
+            with_payload=False,
         )
         with self._using() as shard:
-            return {PassageId.of(hit): hit.score for hit in shard.query(request)}
+            return dict(_scored(shard, request))
 
     def meanings(self, ids: Sequence[str]) -> list[Neighbour]:
         with self._using():
@@ -238,6 +238,16 @@ def shard_lock(folder: Path) -> BaseFileLock:
     return lock
 
 
+def _scored(shard: edge.EdgeShard, request: edge.QueryRequest) -> list[tuple[PassageId, float]]:
+    """Payloads cost as much as the search. Only a later passage's is needed, and its id is a UUID of version 5."""
+    scores = {str(hit.id): hit.score for hit in shard.query(request)}
+    later: list[Any] = [name for name in scores if name[14] == "5" and name[19] in "89ab"]
+    places = {
+        str(record.id): PassageId.of(record) for record in later and shard.retrieve(later, PLACE, False)
+    }
+    return [(places.get(name) or PassageId(name), score) for name, score in scores.items()]
+
+
 def _create(folder: Path, size: int) -> edge.EdgeShard:
     folder.mkdir()
     config = edge.EdgeConfig(
@@ -304,7 +314,12 @@ def _point(point: Point) -> edge.Point:
 
 
 def _conditions(facets: Facets) -> list[Any]:
-    return [edge.FieldCondition(name, match=edge.MatchAny(values)) for name, values in facets.items()]
+    return [
+        edge.FieldCondition(
+            name, match=edge.MatchValue(*values) if len(values) == 1 else edge.MatchAny(values)
+        )
+        for name, values in facets.items()
+    ]
 
 
 def _filter(audience: Audience) -> edge.Filter:

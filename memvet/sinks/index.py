@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 from memvet.errors import Unavailable
@@ -63,11 +64,13 @@ class Hit(NamedTuple):
     score: float
 
 
-def best_hits(owners: Iterable[str], answers: Iterable[Iterable[Any]], limit: int) -> list[Hit]:
+def best_hits(
+    owners: Iterable[str], answers: Iterable[Iterable[tuple[PassageId, float]]], limit: int
+) -> list[Hit]:
     """Merge Qdrant's answers to one query for each owner."""
-    scored = [(point, owner) for owner, points in zip(owners, answers, strict=True) for point in points]
-    scored.sort(key=lambda pair: -pair[0].score)
-    return [Hit(PassageId.of(point), owner, point.score) for point, owner in scored[:limit]]
+    pairs = zip(owners, answers, strict=True)
+    hits = [Hit(name, owner, score) for owner, scored in pairs for name, score in scored]
+    return sorted(hits, key=attrgetter("score"), reverse=True)[:limit]
 
 
 class Index(Protocol):

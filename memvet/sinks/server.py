@@ -127,15 +127,14 @@ class ServerIndex:
     def nearest(self, meanings: Mapping[str, list[float]], audience: Audience, limit: int) -> list[Hit]:
         # Qdrant chooses between a scan and a graph by the whole filter. No graph leads to a small owner's points.
         requests = [
-            _request(meaning, MEANING, audience.of_owner(owner), limit, _THOROUGH)
+            _request(meaning, MEANING, audience.of_owners(owner), limit, _THOROUGH)
             for owner, meaning in meanings.items()
         ]
         return best_hits(meanings, self._query(requests), limit)
 
     def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
         rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(audience)))
-        (hits,) = self._query([_request(_sparse(words), WORDS, audience, limit, rarity)])
-        return {PassageId.of(hit): hit.score for hit in hits}
+        return dict(*self._query([_request(_sparse(words), WORDS, audience, limit, rarity)]))
 
     def vectors(self, ids: Sequence[PassageId]) -> dict[PassageId, list[float]]:
         wanted = {passage.point_id: passage for passage in ids}
@@ -173,9 +172,10 @@ class ServerIndex:
             if offset is None:
                 return
 
-    def _query(self, requests: list[models.QueryRequest]) -> list[list[models.ScoredPoint]]:
+    def _query(self, requests: list[models.QueryRequest]) -> list[list[tuple[PassageId, float]]]:
         with _reported():
-            return [answer.points for answer in self._client.query_batch_points(self._collection, requests)]
+            answers = self._client.query_batch_points(self._collection, requests)
+        return [[(PassageId.of(hit), hit.score) for hit in answer.points] for answer in answers]
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from functools import cache
 from itertools import compress
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Select, and_, bindparam, delete, exists, func, or_, select, true
+from sqlalchemy import Select, and_, bindparam, delete, exists, func, or_, select, true
 
-from memvet.ledger.sql import among, insert_missing
+from memvet.ledger.sql import among, insert_missing, select_rows
 from memvet.ledger.tables import (
     TABLE_OF,
     history,
@@ -113,17 +113,17 @@ def _statements_by(column: str) -> tuple[Select[Any], Select[Any]]:
 
 
 def pinned_ids_of(tx: Transaction, owners: Sequence[str]) -> list[str]:
-    return list(tx.connection.scalars(_PINNED, {"owner": list(owners)}))
+    return [memory_id for (memory_id,) in select_rows(tx.connection, _PINNED, owner=list(owners))]
 
 
 def owners_in_use(tx: Transaction, owners: Sequence[str]) -> list[str]:
     """Give those of these owners that have an active memory."""
     values = {f"owner_{number}": owner for number, owner in enumerate(owners)}
-    return list(compress(owners, tx.connection.execute(_have_memories(len(owners)), values).one()))
+    return list(compress(owners, select_rows(tx.connection, _have_memories(len(owners)), **values)[0]))
 
 
 @cache
-def _have_memories(count: int) -> Executable:
+def _have_memories(count: int) -> Select[Any]:
     active = exists().where(memories.c.status == "active")
     return select(
         *(active.where(memories.c.owner == bindparam(f"owner_{number}")) for number in range(count))
@@ -131,12 +131,12 @@ def _have_memories(count: int) -> Executable:
 
 
 def statuses_of(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, str]:
-    return dict(tx.connection.execute(_STATUSES, {"id": list(memory_ids)}).all())
+    return {row[0]: row[1] for row in select_rows(tx.connection, _STATUSES, id=list(memory_ids))}
 
 
 def observation_times(tx: Transaction, memory_ids: Sequence[str]) -> dict[str, float | None]:
     """Give when each of these memories that exists was observed: None unless its writer said so."""
-    return {row[0]: row[1] for row in tx.connection.execute(_OCCASIONS, {"id": list(memory_ids)}).all()}
+    return {row[0]: row[1] for row in select_rows(tx.connection, _OCCASIONS, id=list(memory_ids))}
 
 
 def past_states(tx: Transaction, memory_ids: Iterable[str]) -> dict[str, list[dict[str, Any]]]:

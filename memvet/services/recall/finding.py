@@ -1,6 +1,6 @@
 """The memories that match a query, from the index. What a reader may see is checked again in `search.py`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -65,10 +65,10 @@ class Finder:
         if self._request.newest:
             least = found[0].score - _BELOW_THE_BEST * abs(found[0].score)
             close = [match for match in found if match.score >= least]
-            return self._related(close, passage_texts(tx, reading, close), len(cosines))
+            return list(self._related(close, passage_texts(tx, reading, close), len(cosines)))
         for best in batches(found, _JUDGED):
             if texts := passage_texts(tx, reading, best):  # Otherwise the index is behind the ledger.
-                return found if self._related(best, texts, len(cosines)) else []
+                return found if any(self._related(best, texts, len(cosines))) else []
         return []
 
     def with_occasions(self, found: Sequence[Match]) -> list[Match]:
@@ -83,15 +83,17 @@ class Finder:
         for audience in audiences:
             seen: set[str] = set()
             while True:
-                hits = search(replace(audience, besides=list(seen)), self._pool)
+                hits = search(replace(audience, besides=list(seen)) if seen else audience, self._pool)
                 pooled.update(hits)
                 seen.update(hit.memory_id for hit in hits)
                 if len(hits) < self._pool or len(seen) >= self._request.limit:
                     break
         return pooled
 
-    def _related(self, found: Sequence[Match], texts: Mapping[PassageId, str], rivals: int) -> list[Match]:
-        return [
+    def _related(
+        self, found: Sequence[Match], texts: Mapping[PassageId, str], rivals: int
+    ) -> Iterator[Match]:
+        return (
             match
             for match in found
             if match.passage in texts
@@ -99,7 +101,7 @@ class Finder:
                 not self._may_cut
                 or is_related(self._text, texts[match.passage], match.likeness, rivals, self._query.fluency)
             )
-        ]
+        )
 
 
 def passage_texts(tx: Transaction, reading: Reading, found: Sequence[Match]) -> dict[PassageId, str]:

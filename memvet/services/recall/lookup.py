@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -91,7 +92,7 @@ class Lookup:
 
     def matching(self, words: dict[int, float], audience: Audience, limit: int) -> dict[PassageId, float]:
         """Give BM25 scores. For a waiting passage, a word's rarity is estimated from the other waiting ones."""
-        scores = self._index.matching(words, self._settled(audience), limit)
+        scores = self._index.matching(words, self._settled(audience).of_owners(*self._meanings), limit)
         holding = Counter(word for _, own in self._waiting.values() for word in words.keys() & own.keys())
         total = len(self._waiting) + len(self._hits)
         rarity = {word: math.log((total + 1) / (count + 0.5)) for word, count in holding.items()}
@@ -187,4 +188,4 @@ def _each(records: list[V], work: Callable[[list[V]], list[R]]) -> list[R]:
 
 
 def _best(scores: Mapping[PassageId, float], limit: int) -> dict[PassageId, float]:
-    return dict(sorted(scores.items(), key=lambda pair: -pair[1])[:limit])
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True)[:limit])

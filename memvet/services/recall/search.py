@@ -143,7 +143,7 @@ def _chosen(
     for record in (*pinned, *best):
         group = [record]
         for member in group:  # It grows as we go, to take in a rival's rivals.
-            rivals = visible(member.conflicts[-_LARGEST_GROUP:][::-1])
+            rivals = visible(member.conflicts[-_LARGEST_GROUP:][::-1]) if member.conflicts else []
             group += [rival for rival in rivals if rival not in group][: _LARGEST_GROUP - len(group)]
         chosen.update(dict.fromkeys(_newest_first(group)))
     return list(chosen)
