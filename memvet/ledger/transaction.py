@@ -14,7 +14,7 @@ from memvet.ledger.data_keys import DataKeys
 from memvet.ledger.holds import SEALED, Holds, columns_of
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.pseudonyms import Pseudonyms
-from memvet.ledger.sql import insert_missing, insert_rows, take_locks
+from memvet.ledger.sql import insert_missing, insert_rows, select_rows, take_locks
 from memvet.ledger.unit_of_work import Row, RowChange, UnitOfWork
 from memvet.ledger.vault import Vault
 from memvet.records import MemoryRecord, ReceiptRecord, StateChange, StateKind, Submission, Tombstone
@@ -25,7 +25,7 @@ from memvet.schemas.vocabulary import NO_TENANT
 # What `--as-of` can look back at.
 _HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
 _INDEXED = ("status", "tier", "purposes", "expires_at", "sensitivity", "content")
-_ALL_META = select(tables.meta)
+_ALL_META = select(tables.meta.c.name, tables.meta.c.value)
 _QUEUED = list(tables.outbox.c["channel", "record_id", "event", "removal_id", "vector", "owner"])
 
 STREAMING = "streaming"
@@ -63,7 +63,7 @@ class Transaction(UnitOfWork):
 
     @cached_property
     def meta(self) -> dict[str, str]:
-        return {row.name: row.value for row in self.connection.execute(_ALL_META)}
+        return {row[0]: row[1] for row in select_rows(self.connection, _ALL_META)}
 
     def set_meta(self, name: str, value: str) -> None:
         take_locks(self.connection, ["meta"])

@@ -53,6 +53,7 @@ def read_governed(
     """
     while True:
         with deployment.read() as tx:
+            tx.tracks_changes = False
             _screen_labels(deployment, tx.policy, reader)
             reading = Reading(tx, reader, principal.name)
             answer = read(tx, reading)
@@ -110,7 +111,7 @@ class Reading:
         ]
 
     def leave_receipt(self, memories: Sequence[Memory], event: str, **details: object) -> str:
-        reader = self._reader
+        reader, records = self._reader, self._tx.load(MemoryRecord, [memory.memory_id for memory in memories])
         self.receipt = Draft(
             id=str(uuid.uuid4()),
             tenant=reader.tenant_id,
@@ -125,6 +126,7 @@ class Reading:
                 _receipt_item(memory, is_history=details.get("call") == "history") for memory in memories
             ],
             statuses={memory.memory_id: memory.status for memory in memories},
+            origins=list({record.tenant for record in records.values()} - {reader.tenant_id}),
             accounts=self._accounts,
             cost=self._rules.budgets.costs.read,
             event=event,

@@ -42,6 +42,7 @@ class Draft:
     request: dict[str, Any]
     memories: list[dict[str, Any]]
     statuses: dict[str, str]  # Of its memories, as they were read.
+    origins: list[str]  # The other tenants whose global memories it has.
     accounts: list[str]
     cost: int
     event: str
@@ -54,11 +55,15 @@ def keep_receipt(deployment: Deployment, draft: Draft) -> bool:
     try:
         with deployment.write(patience=_PATIENCE_SECONDS) as tx:
             # Wait for a removal under way, so that it either hides these memories or finds this receipt.
-            tx.lock([(draft.tenant, draft.subject)], draft.accounts, reading=True)
+            holders = [(draft.tenant, draft.subject), *((tenant, None) for tenant in draft.origins)]
+            tx.lock(holders, draft.accounts, reading=True)
             if removed_since(tx, draft):
                 return False
             store_receipt(tx, draft)
     except LedgerBusy:
+        with deployment.read() as tx:
+            if removed_since(tx, draft):
+                return False
         _spool(deployment, draft)
     return True
 

@@ -140,7 +140,7 @@ def execute_removal(
 
     Without `targets` they are found from the order, so that it can be applied again to an older ledger.
     """
-    tx.removal_id = order.id
+    tx.removal_id, tx.vault.skips_damaged = order.id, True
     reached = RemovalResult()
     targets = find_targets(tx, order) if targets is None else targets
     if order.kind == "rollback":  # What the gate had refused stays refused, and its id is barred too.

@@ -106,6 +106,7 @@ def _erase_candidate(
 ) -> Erasure:
     signoff = without_personal_data(deployment, signoff)
     with locked(deployment, Submission, tenant, decision_id, keep=not dry_run) as (tx, write):
+        tx.vault.skips_damaged = True
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=write.subject)
         receipt = _erase(tx, order, [write], with_its_subject_unnamed(tx, write, signoff), dry_run)
     return receipt if dry_run else await_completion(deployment, receipt)
@@ -121,6 +122,7 @@ def erase_with_history(
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
     with deployment.write(keep=not dry_run) as tx:
         tx.lock([(tenant, subject)])
+        tx.vault.skips_damaged = True
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         signoff = with_its_subject_unnamed(tx, owned(tx, Submission, tenant, memory.lead), signoff)
         versions = _versions_and_copies(tx, memory)
@@ -165,9 +167,9 @@ def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
 def _quoting(tx: Transaction, memory: MemoryRecord, versions: set[str]) -> list[Submission]:
     """Find the held and rolled-back candidates, and the excerpts, that have the words of one of these versions."""
     wanted = [
-        tx.vault.unseal(version.content)
+        content
         for version in tx.load(MemoryRecord, versions).values()
-        if version.content
+        if (content := tx.vault.unseal(version.content))
     ]
     found = rolled_back_copies(tx, memory, wanted)
     for submission in holding_content(tx, memory.tenant, memory.subject):

@@ -5,15 +5,17 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
+from sqlalchemy import text
 
 from memvet.ledger import database
 from memvet.records import ReceiptRecord
 from memvet.schemas.recall import ActionRequest
 from memvet.services.recall import reader, receipts
+from memvet.services.removal.cascade import RemovalOrder, execute_removal
 from memvet.services.removal.spooled_receipts import unspool_receipts
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes, eventually
-from tests.use_cases import erase_subject, list_entries, record_action, revoke, verify
+from tests.use_cases import erase_subject, list_entries, record_action, release, revoke, verify
 
 
 def spooled(gate):
@@ -74,6 +76,25 @@ def test_a_read_that_a_removal_overtakes_is_done_again(any_gate, monkeypatch, is
     monkeypatch.setattr(reader, "keep_receipt", overtaken)
     assert any_gate.recall().memories == [] and not removals
     eventually(lambda: not any_gate.deployment.unspooling.locked())
+
+
+@pytest.mark.parametrize("any_gate", ["postgres"], indirect=True)
+def test_a_receipt_waits_for_another_tenant_s_removal_of_a_global_memory(any_gate):
+    gate = any_gate
+    held = gate.admit("Bags are weighed at the gate", "document", "page:1", scope="global")
+    release(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    blocked = text(
+        "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database "
+        "WHERE NOT granted AND datname = current_database()"
+    )
+    with ThreadPoolExecutor(1) as pool:
+        with gate.deployment.write() as tx:
+            tx.lock([(TENANT, None)])
+            order = RemovalOrder(TENANT, "source", tx.now, tx.pseudonyms.source(TENANT, "page:1"))
+            assert execute_removal(tx, order, "dpo").memories
+            recalling = pool.submit(gate.recall, tenant_id="other")
+            eventually(lambda: recalling.done() or tx.connection.scalar(blocked))
+        assert recalling.result().memories == []
 
 
 def test_an_action_finds_a_receipt_that_is_still_in_the_spool(gate, monkeypatch):
