@@ -20,8 +20,8 @@ def planned(op, *memories, **fields):
 @pytest.mark.parametrize(
     ("op", "statuses"),
     [
-        ("update", ["active", "suspended"]),
-        ("delete", ["active", "archived", "stale", "suspended"]),
+        ("update", ["active", "suspended", "frozen"]),
+        ("delete", ["active", "archived", "stale", "suspended", "frozen"]),
         ("pin", ["active"]),
         ("unpin", ["active", "archived"]),
         ("archive", ["active"]),
