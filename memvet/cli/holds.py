@@ -249,6 +249,12 @@ def _named(
     wanted = kind, target, normalize("NFC", name)
     named = [hold for hold in found if (hold.kind, hold.target, normalize("NFC", hold.name or "")) == wanted]
     ids = [hold.hold_id for hold in named if tenant in (None, hold.tenant_id)]
+    unnamed = [hold.hold_id for hold in found if (hold.kind, hold.target, hold.name) == (kind, target, None)]
+    if unnamed and not named:
+        raise NotFound(
+            "None is in force under this id, but an erased subject's has no name. "
+            f"`memvet legal-hold lift ID` lifts any of these: {', '.join(unnamed)}."
+        )
     if not named:
         raise NotFound(f"Nothing of this kind is in force on this {target}. `memvet holds` lists what is.")
     if not ids:

@@ -12,9 +12,9 @@ from memvet.schemas.writer import UNSIGNED
 _APPLIES_TO: dict[Op, tuple[Status, ...]] = {
     "update": ("active", "suspended", "frozen"),
     "delete": LIVING,
-    "pin": ("active",),
-    "unpin": ("active", "archived"),
-    "archive": ("active",),
+    "pin": ("active", "frozen"),
+    "unpin": ("active", "frozen", "archived"),
+    "archive": ("active", "frozen"),
     "restore": ("archived",),
 }
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from memvet.client import AsyncClient, Client
 from memvet.client.conversations.extraction import Extract
 from memvet.client.fields import checked
-from memvet.errors import NotFound
+from memvet.errors import Denied, NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision
@@ -37,11 +37,13 @@ from memvet.schemas.recall import (
 from memvet.schemas.settings import Settings
 from memvet.schemas.stores import DEFAULT_DATA
 from memvet.schemas.token import READERS, Identity
+from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.admission.conversations import prepare_conversation
 from memvet.services.bootstrap import open_deployment
+from memvet.services.lifecycle.holds import paused_tenants
 from memvet.services.recall.actions import get_receipt, record_action
 from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
@@ -204,10 +206,16 @@ class LocalTransport:
 
     @contextmanager
     def acting(self, tenant: str, *, reading: bool = False) -> Iterator[tuple[Deployment, Principal]]:
-        """Look the writer up for each call, so that its revocation holds at once."""
+        """Look the writer up for each call, so that its revocation or pause holds at once."""
         with self.stores.in_use(reading=reading) as deployment:
             principal = self._principal(deployment)
             principal.require(READERS, tenant)
+            if reading:  # Its writes wait under the pause, as those on the topic do.
+                with deployment.read() as tx:
+                    if paused_tenants(tx, principal.name) & {tenant, NO_TENANT}:
+                        raise Denied(
+                            "This writer or tenant is paused. It reads again on resume.", code="paused"
+                        )
             yield deployment, principal
 
     def _principal(self, deployment: Deployment) -> Principal:

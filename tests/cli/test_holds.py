@@ -69,3 +69,11 @@ def test_revoking_a_writer_asks_first_and_its_fleet_still_registers(typed, tmp_p
     assert register("claim") == [("claim", False)] * 2
     typed("writers", "revoke", "bot", input="y\n")
     assert register("stated") == [("claim", True), ("stated", False)]
+
+
+def test_an_erased_subjects_freeze_is_not_said_to_be_gone(typed):
+    person = ("--tenant", TENANT, "--subject", SUBJECT)
+    (freeze,) = json_lines(typed("freeze", *person, "--json").stdout)
+    typed("erase", *person)
+    with pytest.raises(NotFound, match=freeze["hold_id"]):
+        typed("unfreeze", *person)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from memvet.ledger.queries.holds import held_removals, with_kept
+from memvet.ledger.queries.holds import held_removals, standing_pauses, with_kept
 from memvet.ledger.transaction import Transaction
 from memvet.records import KeptRecord, Submission
 from memvet.schemas.vocabulary import NO_TENANT
@@ -24,6 +24,16 @@ def is_paused(tx: Transaction, marks: Iterable[str], *, has_waited: bool) -> boo
     """Whether a record must wait. While a pause is being lifted, a new one queues behind those that have waited."""
     stages = ("standing",) if has_waited else ("standing", "lifting")
     return any(hold.kind != "legal" and hold.stage in stages for hold in tx.holds.on(marks))
+
+
+def paused_tenants(tx: Transaction, agent: str) -> set[str]:
+    """Give the tenants that are paused, or in which the agent of this name is. No tenant stands for all."""
+    names = tx.pseudonyms
+    return {
+        pause.tenant
+        for pause in standing_pauses(tx)
+        if pause.mark in (names.tenant(pause.tenant), names.writer(pause.tenant, agent))
+    }
 
 
 def hidden_writes(tx: Transaction, writes: Iterable[Submission]) -> set[Submission]:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from memvet.classifiers.redaction import without_values
-from memvet.errors import InvalidInput, NotFound, Refused
+from memvet.errors import InvalidInput, NotFound, Refused, Unavailable
 from memvet.ledger.queries.holds import count_named, kept_marks, subject_id_of, tenants_of
 from memvet.ledger.queries.records import has_writes
 from memvet.ledger.transaction import Transaction
@@ -95,7 +95,9 @@ def lift_hold(
         finish_resuming(deployment)
     with deployment.read() as tx:
         outcomes = Counter(write.outcome for write in tx.load(Submission, entering).values())
-        (after,) = _views(tx, [_hold(tx, tenant, hold_id)])
+        (after,) = _views(tx, [hold := _hold(tx, tenant, hold_id)])
+    if hold.stage != "lifted":
+        raise Unavailable("A detector failed on some records, which still wait. Resume again.")
     return Lifted(**dict(after), dropped=dropped, **{outcome: outcomes[outcome] for outcome in OUTCOMES})
 
 

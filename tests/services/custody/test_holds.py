@@ -1,5 +1,6 @@
 """Holds and what they keep move with an export, and no import brings back what a lift has dropped."""
 
+from memvet.records import KeptRecord
 from memvet.services.removal import holds
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes
 from tests.services.custody.story import as_bytes, exported, load
@@ -60,3 +61,13 @@ def test_an_undone_rollback_stays_undone(gate, make_gate):
     load(gate, during)
     load(other := make_gate("other"), exported(gate))
     assert gate.recalled(WORDS) == other.recalled(WORDS) == {WORDS}
+
+
+def test_kept_records_stay_their_subjects_through_a_second_move(gate, make_gate):
+    gate.remember(WORDS)
+    place(gate, "legal", "subject", SUBJECT)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    load(second := make_gate("second"), exported(gate))
+    load(third := make_gate("third", master_key=second.settings.key_file), exported(second))
+    with third.deployment.read() as tx:
+        assert {row.subject for row in tx.find(KeptRecord)} == {tx.pseudonyms.subject(TENANT, SUBJECT)}

@@ -4,7 +4,9 @@ from contextlib import suppress
 
 import pytest
 
+import memvet
 from memvet.errors import Denied, Refused, Unavailable
+from memvet.integrations.local import LocalStores
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import register_writers, revoke_writer
@@ -12,7 +14,7 @@ from memvet.services.admission import resume
 from memvet.services.admission.rescan import rescan
 from memvet.services.removal import holds
 from memvet.services.upkeep import sweep
-from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.services.removal.holding import BOT, DPO, backed_up, lift, place, replay, roll_back_bot, undo
 from tests.use_cases import get_case, release
 
@@ -90,7 +92,7 @@ def test_a_freeze_and_a_pause_overlap_and_the_last_lets_in(gate):
 
 def test_what_waits_pays_once_asks_the_subject_and_falls_with_a_revoked_writer(make_gate):
     gate = make_gate(policy={"budgets": {"hourly": 10}})
-    register_writers(gate.deployment, [FleetWriter(name="stolen", tenants=[TENANT])], "dpo")
+    register_writers(gate.deployment, [FleetWriter(name="stolen", tenants=[TENANT], ceiling="stated")], "dpo")
     gate.remember(WORDS)
     pause = place(gate, "pause", "tenant", TENANT)
     writers = [
@@ -181,3 +183,68 @@ def test_a_paused_agents_token_stops_there_alone_and_a_persons_does_not(gate):
     assert len(working()) == 4
     place(gate, "pause", "writer", "bot", every_tenant=True)
     assert not working("southstar")
+
+
+def test_a_process_with_the_stores_open_cannot_read_while_paused_and_its_writes_wait(gate):
+    register_writers(gate.deployment, [FleetWriter(name="bot", tenants=["*"])], "dpo")
+    memory_id, stores = gate.remember(WORDS), LocalStores(gate.deployment)
+    bot, unnamed = (memvet.Client.over(stores.client(name, TENANT, PURPOSE)) for name in ("bot", None))
+
+    def can_read(client):
+        with suppress(Denied):
+            return bool(client.recall(WORDS, subject_id=SUBJECT).memories)
+        with suppress(Denied):
+            return bool(client.get(memory_id, subject_id=SUBJECT))
+        return False
+
+    pause = place(gate, "pause", "writer", "bot", every_tenant=True)
+    assert (can_read(bot), can_read(unnamed)) == (False, True)
+    said = bot.remember("Plays the cello", subject_id=SUBJECT, source={"type": "user", "ref": REF})
+    assert codes(said) == ["gate.paused"]
+    assert lift(gate, pause).admitted == 1 and can_read(bot)
+    place(gate, "pause", "tenant", TENANT)
+    assert (can_read(bot), can_read(unnamed)) == (False, False) and gate.recalled(WORDS)
+    stores.close()
+
+
+def test_what_waited_is_held_to_the_bounds_that_its_writer_has_on_resume(gate):
+    def register(**bounds):
+        register_writers(gate.deployment, [FleetWriter(name="bot", **bounds)], "dpo")
+
+    register(tenants=["*"], ceiling="stated")
+    pause = place(gate, "pause", "writer", "bot", every_tenant=True)
+    waiting = [gate.admit(WORDS, tenant_id=tenant, writer=BOT) for tenant in (TENANT, "southstar")]
+    register(tenants=[TENANT], ceiling="claim")
+    lifted = lift(gate, pause)
+    assert (lifted.admitted, lifted.rejected, decided(gate, waiting[0]).tier) == (1, 1, "claim")
+
+
+def test_a_record_that_cannot_be_scanned_waits_on_and_stops_neither_the_others_nor_the_sweep(
+    gate, monkeypatch
+):
+    gate.remember(WORDS, writer=BOT)
+    pause = place(gate, "pause", "writer", "bot")
+    gate.admit_all([candidate("Plays the cello"), candidate("Keeps bees")], BOT)
+    detectors = type(gate.deployment.detectors(gate.deployment.policy()))
+    scan = detectors.scan
+
+    def fail_on_one(self, fields):
+        found = zip(fields, scan(self, fields), strict=True)
+        return [None if "cello" in str(field) else findings for field, findings in found]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(detectors, "scan", fail_on_one)
+        with pytest.raises(Unavailable, match="still wait"):
+            lift(gate, pause)
+        sweep(gate.deployment)
+        gate.remember("Owns a red bicycle", writer=BOT)
+        assert len(gate.memories()) == 3
+    sweep(gate.deployment)
+    assert len(gate.memories()) == 4 and not holds.list_holds(gate.deployment, DPO, TENANT)
+
+
+def test_another_writer_can_still_act_on_a_hidden_memory(gate):
+    memory_id = gate.remember(WORDS, writer=BOT)
+    place(gate, "pause", "writer", "bot", hide=True)
+    assert gate.admit(None, op="pin", target=memory_id).outcome == "quarantined"
+    assert gate.admit(None, op="archive", target=memory_id).outcome == "admitted"

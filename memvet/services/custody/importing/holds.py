@@ -40,6 +40,7 @@ def import_kept(rows: Restorer, tx: Transaction, lines: Sequence[export.KeptLine
             rows.counts["unchanged"][line.type] += 1
         elif rows.takes(line, here.get(line.id)):
             subject = line.record["subject"] and rows.translation.of(line.record["subject"])
-            sealed = tx.vault.seal(rows.tenant, key_holder(rows.tenant, subject), line.record)
+            record = line.record | {"subject": subject}
+            sealed = tx.vault.seal(rows.tenant, key_holder(rows.tenant, subject), record)
             at = line.at.timestamp()
             tx.add(KeptRecord(line.id, rows.tenant, subject, line.kind, line.record["id"], marks, at, sealed))
