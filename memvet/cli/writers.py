@@ -1,5 +1,6 @@
 """`memvet writers`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -123,7 +124,7 @@ def revoke(
     stores: Stores,
     account: Account,
     reason: Annotated[str, typer.Option(help="Why, for the audit log.")] = "no reason given",
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -131,8 +132,8 @@ def revoke(
     from memvet.schemas.review import Reasoned
     from memvet.services.access.management import end_writer
 
-    if not yes:
-        notice(f"This is for good. `memvet pause --writer {name}` stops it for now. In a script, add --yes.")
+    if sys.stdin.isatty() and not yes:
+        notice(f"This is for good. `memvet pause --writer {name}` stops it for now.")
         typer.confirm(f"Revoke {name}?", abort=True, err=True)
     with account.open(stores, actor) as call:
         _show([call(end_writer, name, Reasoned(reason=reason))], json)

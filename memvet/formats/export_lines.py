@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from memvet.errors import InvalidInput
 from memvet.formats.faults import describe_faults
 from memvet.formats.files import MIB
-from memvet.schemas.export import FORMAT, EndLine, HeaderLine, RecordLine
+from memvet.schemas.export import FORMAT, READABLE, EndLine, HeaderLine, RecordLine
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -52,8 +52,8 @@ class ExportReader:
             raise InvalidInput(
                 f"{name} is not a memvet export. For a file of candidates, use `memvet admit`."
             )
-        if self._first.get("format") != FORMAT:
-            raise InvalidInput(f"{name} is not in export format {FORMAT}. Upgrade memvet.")
+        if self._first.get("format") not in READABLE:
+            raise InvalidInput(f"{name} is not in export format {FORMAT} or an earlier one. Upgrade memvet.")
         self.header = self._validated(HeaderLine, self._first, 1)
         self.sha256 = ""
         self._start = stream.tell()

@@ -1,4 +1,4 @@
-"""The lines of an export, format 1, in the order in which they stand. docs/custody.md describes them."""
+"""The lines of an export, in the order in which they stand. docs/custody.md describes them."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -25,7 +25,8 @@ from memvet.schemas.vocabulary import (
     Tier,
 )
 
-FORMAT = 1
+FORMAT = 2
+READABLE = (1, FORMAT)  # Format 1 lacks some lines and fields, and differs in nothing else.
 
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 # A keyed pseudonym. It means something only under the key file that the header names.

@@ -81,6 +81,8 @@ def authenticated(request: Request) -> Principal:
     try:
         principal = identify_request(request)
     except Denied as error:
+        if error.code == "paused":  # The token is good, and its client must not take it for revoked.
+            raise
         raise HTTPException(401, str(error), {"WWW-Authenticate": "Bearer"}) from None
     request.state.principal = principal
     if not getattr(request.state, "is_counted", False):  # An MCP tool's calls are part of its request.

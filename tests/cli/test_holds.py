@@ -1,8 +1,11 @@
 """Pauses, holds and undos as they are typed."""
 
+from unittest.mock import Mock
+
 import pytest
 import yaml
 
+from memvet.cli import writers as writers_command
 from memvet.errors import NotFound, Refused
 from tests.harness import SUBJECT, TENANT, json_lines
 from tests.services.custody.story import run
@@ -56,7 +59,7 @@ def test_an_erasure_says_what_a_hold_keeps_and_overlapping_holds_are_lifted_by_i
     assert "(erased)" in typed("holds", "--all", signed=False).stdout
 
 
-def test_revoking_a_writer_asks_first_and_its_fleet_still_registers(typed, tmp_path):
+def test_revoking_a_writer_asks_first_and_its_fleet_still_registers(typed, tmp_path, monkeypatch):
     def register(ceiling):
         file = tmp_path / "fleet.yaml"
         writers = [{"name": name, "tenants": [TENANT], "ceiling": ceiling} for name in ("bot", "helpdesk")]
@@ -65,10 +68,14 @@ def test_revoking_a_writer_asks_first_and_its_fleet_still_registers(typed, tmp_p
         return [(writer["ceiling"], bool(writer["revoked_at"])) for writer in listed]
 
     register("claim")
-    assert [typed("writers", "revoke", "bot", input=answer).exit_code for answer in ("n\n", "")] == [1, 1]
-    assert register("claim") == [("claim", False)] * 2
-    typed("writers", "revoke", "bot", input="y\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(writers_command, "sys", Mock(**{"stdin.isatty.return_value": True}))
+        assert [typed("writers", "revoke", "bot", input=answer).exit_code for answer in ("n\n", "")] == [1, 1]
+        assert register("claim") == [("claim", False)] * 2
+        typed("writers", "revoke", "bot", input="y\n")
     assert register("stated") == [("claim", True), ("stated", False)]
+    typed("writers", "revoke", "helpdesk")  # A script has nobody to ask.
+    assert register("stated") == [("claim", True), ("stated", True)]
 
 
 def test_an_erased_subjects_freeze_is_not_said_to_be_gone(typed):

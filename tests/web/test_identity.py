@@ -4,6 +4,7 @@ import pytest
 
 from memvet.web.auth import PROXY_SECRET_HEADER
 from tests.harness import SUBJECT
+from tests.services.removal.holding import place
 from tests.use_cases import revoke_token
 from tests.web.scene import REASON, SECRET, Site, ok, refusal
 
@@ -135,3 +136,11 @@ def test_another_site_cannot_act_through_the_proxy(proxied, site):
     parts = {"path": "subjects/erase", "json": REASON | {"subject_id": SUBJECT}}
     assert "Another site" in refusal(by_proxy(proxied, "ops", more=[("Sec-Fetch-Site", site)], **parts), 401)
     ok(by_proxy(proxied, "ops", more=[("Sec-Fetch-Site", "same-origin")], **parts))
+
+
+def test_a_paused_token_can_be_told_from_a_revoked_one(tenant):
+    assert tenant.memory_id
+    writer = tenant.bearer("writer")
+    place(tenant.gate, "pause", "writer", writer.name, tenant.name)
+    answer = writer.get("decisions/c-1")
+    assert (answer.status_code, answer.json()["error"]["code"]) == (403, "paused")

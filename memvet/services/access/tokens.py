@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
-from memvet.ledger.queries.holds import standing_pauses
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
 from memvet.schemas.token import (
@@ -23,6 +22,7 @@ from memvet.schemas.token import (
 from memvet.schemas.vocabulary import ANY, DAY, HOUR, NO_TENANT, moment, optional_moment
 from memvet.schemas.writer import OPERATOR, RESERVED_NAMES, SUBJECT
 from memvet.services.access.writers import get_writer
+from memvet.services.lifecycle.holds import paused_tenants
 from memvet.services.lifecycle.role_limits import kept_for_roles
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -250,21 +250,11 @@ def _principal(tx: Transaction, record: TokenRecord) -> Principal:
         fields |= {name: _shared(fields[name], writer.bounds[name]) for name in ("tenants", "purposes")}
         if not (fields["tenants"] and fields["purposes"]):
             raise Denied("The token and its writer have no tenant, or no purpose, in common.")
-    paused_in = _paused_in(tx, record.name) if record.role in ("writer", "reader") else set()
+    paused_in = paused_tenants(tx, record.name) if record.role in ("writer", "reader") else set()
     if NO_TENANT in paused_in or set(fields["tenants"]) <= paused_in:
         raise Denied("The token's writer or tenant is paused. It works again on resume.", code="paused")
     origin, expires_at = Origin.model_validate(record.origin or {}), optional_moment(record.expires_at)
     return Principal(**fields, paused_in=tuple(paused_in), origin=origin, expires_at=expires_at)
-
-
-def _paused_in(tx: Transaction, name: str) -> set[str]:
-    """Give the tenants that are paused, or in which the agent of this name is. No tenant stands for all."""
-    names = tx.pseudonyms
-    return {
-        pause.tenant
-        for pause in standing_pauses(tx)
-        if pause.mark in (names.tenant(pause.tenant), names.writer(pause.tenant, name))
-    }
 
 
 def _shared(ours: list[str], theirs: list[str]) -> list[str]:

@@ -64,6 +64,7 @@ def record_decision(
 def close_hold(tx: Transaction, submission: Submission) -> None:
     if item := tx.get(ReviewRecord, submission.id):
         tx.delete(item)
+    if item or submission.is_paused:
         tx.announce(submission.id, SETTLED)
     submission.content = submission.due_at = None
 

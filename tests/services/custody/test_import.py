@@ -259,7 +259,7 @@ def test_a_damaged_file_is_refused_and_changes_nothing(gate, make_gate):
         (data.replace(b'"tenant_id": "northstar"', b'"tenant_id": "other"', 1), "checksum"),
         (as_bytes(lines[:2] + lines[3:]), "checksum"),
         (data + data, "follows its end"),
-        (data.replace(b'"format": 1', b'"format": 2'), "Upgrade"),
+        (data.replace(b'"format": 2', b'"format": 3'), "Upgrade"),
         (data.replace(b'"tier": "stated"', b'"tier": "royal"'), "tier"),
         (as_bytes([lines[0], lines[-2], *lines[1:]]), "out of order"),
         (as_bytes(lines[:1]) + b"[" * 100_000 + b"\n", "line 2"),

@@ -3,10 +3,13 @@
 from contextlib import suppress
 
 import pytest
+from sqlalchemy import select
 
 import memvet
 from memvet.errors import Denied, Refused, Unavailable
 from memvet.integrations.local import LocalStores
+from memvet.ledger.tables import outbox
+from memvet.ledger.transaction import STREAMING
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import register_writers, revoke_writer
@@ -248,3 +251,15 @@ def test_another_writer_can_still_act_on_a_hidden_memory(gate):
     place(gate, "pause", "writer", "bot", hide=True)
     assert gate.admit(None, op="pin", target=memory_id).outcome == "quarantined"
     assert gate.admit(None, op="archive", target=memory_id).outcome == "admitted"
+
+
+def test_the_quarantined_topic_is_told_when_a_record_has_stopped_waiting(gate):
+    gate.remember(WORDS, writer=BOT)
+    with gate.deployment.write() as tx:
+        tx.set_meta(STREAMING, "1")
+    pause = place(gate, "pause", "writer", "bot")
+    gate.admit("Plays the cello", writer=BOT)
+    lift(gate, pause)
+    with gate.deployment.read() as tx:
+        events = tx.connection.scalars(select(outbox.c.event).where(outbox.c.channel == "topics"))
+        assert sorted(events) == ["decided", "released", "settled"]
