@@ -10,9 +10,17 @@ from sqlalchemy import select, update
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.sql import among
 from memvet.ledger.tables import data_keys, holds, submissions
-from memvet.ledger.unit_of_work import UnitOfWork
+from memvet.ledger.unit_of_work import RowChange, UnitOfWork
 from memvet.ledger.vault import Vault
-from memvet.records import ActionRecord, HoldRecord, KeptRecord, MemoryRecord, ReceiptRecord, Submission
+from memvet.records import (
+    ActionRecord,
+    HoldRecord,
+    KeptRecord,
+    MemoryRecord,
+    ReceiptRecord,
+    ReviewRecord,
+    Submission,
+)
 from memvet.schemas.holds import KeptKind
 from memvet.schemas.reasons import PASSAGE_DROPPED
 
@@ -23,12 +31,16 @@ SEALED: dict[type[Any], tuple[str, ...]] = {
     Submission: ("content", "provenance"),
     ReceiptRecord: ("request",),
     ActionRecord: ("content",),
+    ReviewRecord: ("note",),
 }
+# What a row must not lose under a hold. An erasure takes its memories out of the receipts that stay.
+_GUARDED = SEALED | {ReceiptRecord: ("request", "memories")}
 _KINDS: dict[type[Any], KeptKind] = {
     MemoryRecord: "memory",
     Submission: "decision",
     ReceiptRecord: "receipt",
     ActionRecord: "action",
+    ReviewRecord: "contest",
 }
 _IN_FORCE = select(holds).where(among(holds.c.mark), holds.c.stage != "lifted")
 _ANY_LEGAL = select(holds.c.id).where(
@@ -39,6 +51,11 @@ _WRITES = select(submissions).where(among(submissions.c.memory_id), submissions.
 
 def columns_of(row: Any) -> Columns:
     return {column.name: getattr(row, column.name) for column in fields(row)}
+
+
+def kept_as(kind: KeptKind, record: Columns) -> str:
+    """Give the id that a kept record is found by. A contest goes by its memory's."""
+    return str(record.get("memory_id") if kind == "contest" else record["id"])
 
 
 def key_holder(tenant: str, subject: str | None) -> str:
@@ -54,6 +71,7 @@ class Holds:
         self._by_mark: dict[str, list[HoldRecord]] = {}
         self._has_legal: dict[str, bool] = {}
         self._losing: dict[tuple[type[Any], str], tuple[Columns, list[str]]] = {}
+        self._at_first: dict[tuple[type[Any], str], Columns] = {}
         self.placed_by: float | None = None  # Set while an import repeats a removal of that time.
 
     def on(self, marks: Iterable[str]) -> list[HoldRecord]:
@@ -79,16 +97,38 @@ class Holds:
         self._by_mark.clear()
         self._has_legal.clear()
 
-    def notice(self, losses: Sequence[tuple[type[Any], Columns]]) -> None:
-        """Read rows that are about to lose a sealed value, while their keys exist. The transaction calls this."""
+    def notice_changes(self, changes: Iterable[RowChange]) -> None:
+        """Look for losses among the changes that are about to be written."""
+        losses = []
+        for row, before in changes:
+            if before and (kind := type(row)) in SEALED:
+                self._at_first.setdefault((kind, row.id), before)
+                if any(before[name] and before[name] != getattr(row, name) for name in _GUARDED[kind]):
+                    losses.append((kind, before))
+        self._notice(losses)
+
+    def notice_deletion(self, row: Any) -> None:
+        if any(getattr(row, name) for name in _GUARDED.get(type(row), ())):
+            self._notice([(type(row), columns_of(row))])
+
+    def _notice(self, losses: Sequence[tuple[type[Any], Columns]]) -> None:
+        """Read rows that are about to lose something, while their keys exist."""
         at_stake = [
-            (kind, before)
+            (kind, self._as_it_was(kind, before))
             for kind, before in losses
             if (kind, before["id"]) not in self._losing and self.any_legal(before["tenant"])
         ]
         for (kind, before), marks in zip(at_stake, self.marks_of(at_stake), strict=True):
             if any(self.placed_by is None or hold.at <= self.placed_by for hold in self.legal(marks)):
                 self._losing[kind, before["id"]] = self.unsealed(kind, before), marks
+
+    def _as_it_was(self, kind: type[Any], before: Columns) -> Columns:
+        """Leave out what this transaction has changed already, such as the outcome that a removal gives."""
+        first = self._at_first.get((kind, before["id"]), before)
+        row = first | {name: before[name] for name in _GUARDED[kind]}
+        if kind is ReviewRecord and (memory := self._rows.get(MemoryRecord, row["memory_id"])):
+            row |= {"subject": memory.subject, "purposes": memory.purposes}
+        return row
 
     def keep_losses(self, now: float) -> None:
         """Keep what was noticed, unless it has only moved or been sealed again."""
@@ -99,7 +139,7 @@ class Holds:
             after = self.unsealed(kind, columns_of(row)) if row else {}
             if isinstance(row, Submission) and _became_a_memory(row, before):
                 after["content"] = before["content"]
-            if any(before[name] and before[name] != after.get(name) for name in SEALED[kind]):
+            if any(before[name] and before[name] != after.get(name) for name in _GUARDED[kind]):
                 self.keep(kind, before, marks, now)
 
     def keep(
@@ -107,12 +147,22 @@ class Holds:
     ) -> KeptRecord:
         """Store an unsealed row. The same content is stored once, however often an import brings it."""
         self._losing.pop((kind, record["id"]), None)
-        digest = self._pseudonyms.digest([record[name] for name in SEALED[kind]])
+        digest = self._pseudonyms.digest([record[name] for name in _GUARDED[kind]])
         kept_id = self._pseudonyms.record_id("kept", _KINDS[kind], record["id"], digest, rollback_id or "")
         tenant, subject = record["tenant"], record["subject"]
         sealed = self._vault.seal(tenant, key_holder(tenant, subject), record)
         return self._rows.get(KeptRecord, kept_id) or self._rows.add(
-            KeptRecord(kept_id, tenant, subject, _KINDS[kind], record["id"], marks, now, sealed, rollback_id)
+            KeptRecord(
+                kept_id,
+                tenant,
+                subject,
+                _KINDS[kind],
+                kept_as(_KINDS[kind], record),
+                marks,
+                now,
+                sealed,
+                rollback_id,
+            )
         )
 
     def unsealed(self, kind: type[Any], row: Columns) -> Columns:
@@ -121,13 +171,16 @@ class Holds:
     def marks_of(self, rows: Sequence[tuple[type[Any], Columns]]) -> list[list[str]]:
         """List for each row what a legal hold could name it by. A memory has the names of all its writes."""
         writes: dict[str, list[Any]] = defaultdict(list)
-        if ids := [row["id"] for kind, row in rows if kind is MemoryRecord]:
+        memories = [
+            kept_as(_KINDS[kind], row) if kind in (MemoryRecord, ReviewRecord) else "" for kind, row in rows
+        ]
+        if ids := list(filter(None, memories)):
             for write in self._rows.connection.execute(_WRITES, {"memory_id": ids}).all():
                 writes[write.memory_id].append(write._mapping)
         found = []
-        for kind, row in rows:
+        for (_, row), memory_id in zip(rows, memories, strict=True):
             marks = {row["subject"]}
-            for part in (row, *(writes[row["id"]] if kind is MemoryRecord else ())):
+            for part in (row, *writes[memory_id]):
                 # A purpose that was withdrawn since is still in the provenance.
                 sent = (self._vault.unseal(part.get("provenance")) or {}).get("purposes", ())
                 purposes = filter(None, {*part.get("purposes", ()), *sent, part.get("purpose")})

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from memvet.ledger import audit, states, tables
 from memvet.ledger.data_keys import DataKeys
-from memvet.ledger.holds import SEALED, Holds, columns_of
+from memvet.ledger.holds import Holds
 from memvet.ledger.keyring import Keyring
 from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.sql import insert_missing, insert_rows, select_rows, take_locks
@@ -82,12 +82,14 @@ class Transaction(UnitOfWork):
         holders: Iterable[tuple[str, str | None]],
         accounts: Iterable[str] = (),
         *,
+        writers: Iterable[str] = (),
         reading: bool = False,
         admitting: bool = False,
     ) -> None:
         """Wait for other work on these (tenant, subject) pairs. No subject means the whole tenant.
 
         A receipt is written with `reading`, which waits for all other work but that which is `admitting`.
+        Batches share their `writers`. A pause of a writer in every tenant has it alone.
         Call it once, before reading anything that will be changed.
         """
         pairs = set(holders)
@@ -98,6 +100,7 @@ class Transaction(UnitOfWork):
             shared = {f"receipts of {name}" for name in shared}
         else:
             exclusive |= narrowest | {f"receipts of {name}" for name in narrowest if not admitting}
+        (shared if admitting else exclusive).update(f"writer {name}" for name in writers)
         take_locks(self.connection, exclusive, shared)
         self.now = self._clock()  # Later than whatever it waited for.
 
@@ -144,8 +147,7 @@ class Transaction(UnitOfWork):
         self._projected[memory_id], self.has_index_work = self.removal_id, True
 
     def delete(self, row: Row) -> None:
-        if type(row) in SEALED:
-            self.holds.notice([(type(row), columns_of(row))])
+        self.holds.notice_deletion(row)
         super().delete(row)
 
     def finish(self) -> None:
@@ -186,14 +188,7 @@ class Transaction(UnitOfWork):
 
     def _observe(self, changes: list[RowChange]) -> None:
         # Every change and deletion of a row passes here or through `delete`, so none can forget a legal hold.
-        self.holds.notice(
-            [
-                (type(row), before)
-                for row, before in changes
-                if before
-                and any(before[name] not in (None, getattr(row, name)) for name in SEALED.get(type(row), ()))
-            ]
-        )
+        self.holds.notice_changes(changes)
         past: list[dict[str, Any]] = []
         edges: list[dict[str, Any]] = []
         seen: list[tuple[str, str]] = []

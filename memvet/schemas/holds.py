@@ -67,10 +67,10 @@ class Retention(Model):
     target: HoldTarget
     reason: str | None = Field(description="Not shown to the subject.")
     memories: int
-    records: int = Field(description="Those memories, with decisions, receipts and actions.")
+    records: int = Field(description="Those memories, with decisions, contests, receipts and actions.")
 
 
-KeptKind = Literal["memory", "decision", "receipt", "action"]
+KeptKind = Literal["memory", "decision", "receipt", "action", "contest"]
 
 
 class KeptItem(Model):

@@ -43,6 +43,7 @@ class Batch:
         tx.lock(
             holders,
             [*(account for payer in self.payers.values() for account in payer.accounts), *handles],
+            writers={entry.arrival.writer.name for entry in self.keys},
             admitting=True,
         )
         tx.vault.expect_holders(holders)

@@ -20,6 +20,7 @@ from memvet.services.admission.authenticate import stored_entries
 from memvet.services.admission.context import Batch
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.pipeline import run_pipeline
+from memvet.services.lifecycle.hold_changes import note_of
 from memvet.services.lifecycle.holds import is_paused, marks_of_write, pause_marks
 from memvet.services.lifecycle.views import stored_objections
 from memvet.services.runtime import metrics
@@ -82,7 +83,8 @@ def free_to_enter(tx: Transaction, tenant: str | None) -> list[str]:
 
 def _advance(deployment: Deployment, pause: HoldRecord, stage: HoldStage) -> None:
     with deployment.write() as tx:
-        tx.lock([(pause.tenant, None)])  # Waits for the batches that still saw the earlier stage.
+        # Waits for the batches that still saw the earlier stage.
+        tx.lock([(pause.tenant, None)], writers=[] if pause.tenant else [note_of(tx, pause)["name"]])
         for hold in tx.load(HoldRecord, [pause.id]).values():
             hold.stage = hold.stage if hold.stage == "lifted" else stage
 

@@ -192,6 +192,7 @@ def _held(tx: Transaction, order: RemovalOrder, reached: RemovalResult, others: 
     if not tx.holds.any_legal(order.tenant):
         return []
     rows: list[Any] = [*reached.submissions, *reached.memories, *reached.actions]
+    rows += reached.receipts if order.erases else []
     found = tx.find(KeptRecord, record_id=[*others, *(row.id for row in rows)])
     if order.kind == "tenant":
         found += tx.find(KeptRecord, tenant=order.tenant)

@@ -160,7 +160,7 @@ def _kept_view(tx: Transaction, row: KeptRecord) -> KeptItem:
         undo_until=optional_moment(row.due_at) if is_undoable else None,
         subject_id=provenance.get("subject_id") or (row.subject and subject_id_of(tx, row.subject)),
         source=provenance.get("source"),
-        text=(record.get("content") or {}).get("text"),
+        text=(record.get("content") or {}).get("text") or record.get("note"),
         record=record,
     )
 
@@ -175,7 +175,7 @@ def _unnamed(deployment: Deployment, signoff: Signoff, subject_id: str | None) -
 def _lock(tx: Transaction, tenant: str, writer: str) -> list[str]:
     """Lock the hold's tenant or else all of its writer's, and list them."""
     tenants = [tenant] if tenant else [NO_TENANT, *tenants_of(tx, writer)]
-    tx.lock([(name, None) for name in tenants])
+    tx.lock([(name, None) for name in tenants], writers=[] if tenant else [writer])
     return tenants
 
 

@@ -28,6 +28,7 @@ from tests.services.removal.holding import (
     roll_back_bot,
 )
 from tests.use_cases import (
+    contest,
     delete,
     erase_memory,
     erase_subject,
@@ -208,3 +209,20 @@ def test_a_lift_that_destroys_content_waits_for_a_second_person_if_an_erasure_do
     assert all_kept(gate) == {WORDS}
     approve(gate.deployment, bo, waiting.value.approval_id, Reasoned(reason=WHY))
     assert not all_kept(gate)
+
+
+@pytest.mark.parametrize("way", ["erasure", "erasure of a memory"])
+def test_a_copy_is_the_record_as_it_was_with_its_recalls_and_the_subjects_objection(gate, way):
+    memory_id = gate.remember(WORDS)
+    gate.recall(WORDS)
+    contest(gate.deployment, TENANT, SUBJECT, memory_id, "I never said so")
+    place(gate, "legal", "subject", SUBJECT)
+    erasure = WAYS[way](gate, memory_id)
+    kept = {
+        item.kind: item for item in holds.list_kept(gate.deployment, DPO, TENANT, erasure.removal_id).items
+    }
+    assert {
+        "decision": kept["decision"].record["outcome"],
+        "receipt": "receipt" in kept and [item["memory_id"] for item in kept["receipt"].record["memories"]],
+        "contest": "contest" in kept and kept["contest"].text,
+    } == {"decision": "admitted", "receipt": [memory_id], "contest": "I never said so"}

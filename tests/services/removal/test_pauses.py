@@ -1,23 +1,26 @@
 """A pause or a freeze makes records wait, and may take memories out of recall. It destroys nothing."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 import memvet
 from memvet.errors import Denied, Refused, Unavailable
 from memvet.integrations.local import LocalStores
 from memvet.ledger.tables import outbox
 from memvet.ledger.transaction import STREAMING
+from memvet.records import HoldRecord
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import register_writers, revoke_writer
-from memvet.services.admission import resume
+from memvet.services.admission import admit, resume
 from memvet.services.admission.rescan import rescan
 from memvet.services.removal import holds
 from memvet.services.upkeep import sweep
-from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes, eventually
 from tests.services.removal.holding import BOT, DPO, backed_up, lift, place, replay, roll_back_bot, undo
 from tests.use_cases import get_case, release
 
@@ -263,3 +266,39 @@ def test_the_quarantined_topic_is_told_when_a_record_has_stopped_waiting(gate):
     with gate.deployment.read() as tx:
         events = tx.connection.scalars(select(outbox.c.event).where(outbox.c.channel == "topics"))
         assert sorted(events) == ["decided", "released", "settled"]
+
+
+@pytest.mark.parametrize("any_gate", [pytest.param("postgres", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.parametrize("is_half_lifted", [False, True])
+def test_a_resume_in_every_tenant_waits_for_the_batch_that_still_saw_the_pause(
+    any_gate, monkeypatch, is_half_lifted
+):
+    gate = any_gate
+    gate.remember(WORDS, writer=BOT)
+    pause = place(gate, "pause", "writer", "bot", every_tenant=True)
+    if is_half_lifted:
+        with gate.deployment.write() as tx:
+            tx.get(HoldRecord, pause.hold_id).stage = "lifting"
+    has_judged, may_commit, store = threading.Event(), threading.Event(), admit.store
+
+    def store_and_wait(*arguments):
+        store(*arguments)
+        has_judged.set()
+        may_commit.wait()
+
+    def is_blocked():
+        with gate.deployment.ledger.reading() as connection:
+            own = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+            return connection.scalar(text(f"SELECT count(*) FROM pg_locks WHERE NOT granted AND {own}"))
+
+    monkeypatch.setattr(admit, "store", store_and_wait)
+    with ThreadPoolExecutor() as threads:
+        try:
+            sending = threads.submit(gate.admit, WORDS, tenant_id="southstar", writer=BOT)
+            eventually(has_judged.is_set)
+            resuming = threads.submit(*(sweep, gate.deployment) if is_half_lifted else (lift, gate, pause))
+            eventually(lambda: resuming.done() or is_blocked())
+        finally:
+            may_commit.set()
+    resuming.result()
+    assert codes(sending.result()) == ["gate.paused"] and gate.memories(tenant_id="southstar")

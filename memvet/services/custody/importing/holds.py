@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from memvet.ledger.holds import key_holder
+from memvet.ledger.holds import kept_as, key_holder
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, KeptRecord
 from memvet.schemas import export
@@ -43,4 +43,8 @@ def import_kept(rows: Restorer, tx: Transaction, lines: Sequence[export.KeptLine
             record = line.record | {"subject": subject}
             sealed = tx.vault.seal(rows.tenant, key_holder(rows.tenant, subject), record)
             at = line.at.timestamp()
-            tx.add(KeptRecord(line.id, rows.tenant, subject, line.kind, line.record["id"], marks, at, sealed))
+            tx.add(
+                KeptRecord(
+                    line.id, rows.tenant, subject, line.kind, kept_as(line.kind, record), marks, at, sealed
+                )
+            )
