@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
@@ -50,7 +50,8 @@ class Worker:
         self._key_uses = KeyUses(deployment)
         self._stopping = asyncio.Event()
         self._failure: BaseException | None = None
-        self._started = self._paused = self._busy = False
+        self._started = self._busy = False
+        self._paused: set[str] = set()  # The steps that wait for a store.
 
     def is_ready(self) -> bool:
         return self._started and not self._paused and not self._stopping.is_set()
@@ -135,13 +136,13 @@ class Worker:
             try_drain_index(self._deployment)
 
     async def _persist(self, step: str, work: Callable[[], object]) -> bool:
-        """Pause the stream while a store is down or a setting is wrong. False when the worker must end."""
+        """Repeat a step while a store is down or a setting is wrong. False when the worker must end."""
         pause = _IDLE_SECONDS
         while self._failure is None:
             try:
                 await asyncio.get_running_loop().run_in_executor(self._thread, work)
             except MemvetError as error:
-                self._paused = True
+                self._paused.add(step)
                 metrics.RETRIES.labels(step).inc()
                 logger.warning("paused", extra={"step": step, "cause": str(error)})
                 if self._stopping.is_set():
@@ -152,21 +153,36 @@ class Worker:
             except Exception as error:
                 self._failure = error
             else:
-                self._paused = False
+                self._paused.discard(step)
                 return True
         self._stopping.set()
         return False
 
     async def _keep_house(self, app: Any) -> None:
-        """Project what other processes have changed, sweep, and watch Faust, until the worker ends."""
+        """Project what other processes have changed, sweep, and watch Faust, until the worker ends.
+
+        Each goes on while another is paused: a full index needs the sweep to make room.
+        """
         upkeep = Upkeep(self._deployment)
-        while not self._stopping.is_set():
-            if app.crashed:
-                self._failure = Unavailable(f"The Kafka consumer failed ({type(app.crash_reason).__name__}).")
-                return
+
+        async def project() -> None:
             if not self._busy:
                 await self._persist("project", self._project)
+
+        async def sweep() -> None:
             await self._persist("sweep", upkeep.sweep_if_due)
-            measure_lag(app)
+
+        async def watch() -> None:
+            if app.crashed:
+                self._failure = Unavailable(f"The Kafka consumer failed ({type(app.crash_reason).__name__}).")
+                self._stopping.set()
+            else:
+                measure_lag(app)
+
+        await asyncio.gather(*map(self._repeat, (project, sweep, watch)))
+
+    async def _repeat(self, chore: Callable[[], Awaitable[None]]) -> None:
+        while not self._stopping.is_set():
+            await chore()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _IDLE_SECONDS)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from memvet.errors import Unavailable
@@ -31,13 +31,18 @@ def keeping_house(deployment: Deployment) -> Iterator[None]:
 def _keep_house(deployment: Deployment, stopping: threading.Event) -> None:
     pause, upkeep = 0.0, Upkeep(deployment)
     while not stopping.wait(pause):
-        pause = _PAUSE_SECONDS
-        try:
-            try_drain_index(deployment)
-            upkeep.sweep_if_due()
-        except Unavailable as error:
-            logger.warning("paused", extra={"step": "upkeep", "cause": str(error)})
-        except Exception:
-            logger.exception("failed", extra={"step": "upkeep"})
-        else:
-            pause = _IDLE_SECONDS
+        # Each goes on while the other fails: a full index needs the sweep to make room.
+        done = [_attempt(lambda: try_drain_index(deployment)), _attempt(upkeep.sweep_if_due)]
+        pause = _IDLE_SECONDS if all(done) else _PAUSE_SECONDS
+
+
+def _attempt(chore: Callable[[], object]) -> bool:
+    try:
+        chore()
+    except Unavailable as error:
+        logger.warning("paused", extra={"step": "upkeep", "cause": str(error)})
+    except Exception:
+        logger.exception("failed", extra={"step": "upkeep"})
+    else:
+        return True
+    return False
