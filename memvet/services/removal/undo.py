@@ -52,7 +52,8 @@ def undo_rollback(
         barred = _barred_by_others(tx, rollback)
         # The journal has this before the states that follow from it.
         freed = [handle for handle in rollback.entry["handles"] if handle not in barred]
-        tx.journal_state(tenant, "undo", removal_id, {"handles": freed})
+        # A restore goes by the dates, and a rollback has the broker's if that ran ahead.
+        tx.journal_state(tenant, "undo", removal_id, {"handles": freed}, at=max(tx.now, rollback.at))
         writes, memories = put_back(tx, rollback, freed, signoff)
         receipt = Undo(
             removal_id=removal_id,

@@ -154,3 +154,12 @@ def test_an_incident_stays_within_the_callers_tenants_and_says_so(gate):
     request = IncidentRequest(remedy="revoke", writer="bot", reason="x")
     incident = remove_everywhere(gate.deployment, DPO.model_copy(update={"tenants": (TENANT,)}), request)
     assert incident.out_of_reach == 1 and gate.indexed() == {beyond}
+
+
+@pytest.mark.usefixtures("real_model")
+def test_a_restore_repeats_an_undo_after_its_rollback_though_the_brokers_clock_ran_ahead(gate):
+    replay(gate.deployment, candidate(WORDS), gate.deployment.now() + 60)
+    restore = backed_up(gate)
+    undo(gate, roll_back_bot(gate))
+    restore()
+    assert [memory.text for memory in gate.memories()] == [WORDS]
