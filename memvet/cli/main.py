@@ -74,8 +74,6 @@ def tune_process() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # A batch is tens of thousands of objects without cycles. By default the collector walks them again and again.
     gc.set_threshold(100_000)
-    # A recall gives up the interpreter some fifty times, and beside a batch waits this long to get it back.
-    sys.setswitchinterval(0.0002)
 
 
 def main() -> None:

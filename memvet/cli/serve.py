@@ -146,6 +146,8 @@ def run_server(
     from memvet.web.upkeep import keeping_house
 
     log_as_json()
+    # A recall gives up the interpreter some fifty times, and beside a batch waits this long to get it back.
+    sys.setswitchinterval(0.0002)
     stopping = threading.Event()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(listening.host, listening.port))

@@ -34,7 +34,8 @@ class MemoryHook:
 
     async def before(self, prompt: str) -> str:
         """Recall what bears on the user's prompt, as a block for the model's instructions."""
-        query = prompt.strip()[:LONGEST_QUERY] or None
+        # Whatever the user pasted, the turn goes on.
+        query = prompt.replace("\0", " ").encode(errors="replace").decode().strip()[:LONGEST_QUERY] or None
         recall = await self._client.recall(query, subject_id=self._subject_id, run_id=self._run_id)
         self.receipt_id = recall.receipt_id
         return render_prompt(recall.memories, budget=self._budget, ids=True)

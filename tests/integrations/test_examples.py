@@ -137,3 +137,4 @@ def test_the_hook_allows_only_the_very_value_and_survives_any_citation(gate, cli
     assert not any(allows(approval, value) for value in ({"euros": 40, "partial": 1}, {"euros": 40}, None))
     assert not any(allows(cited, None) for cited in ("", "a\nb", "x" * 300))
     assert "refund" not in asyncio.run(MemoryHook(client, subject_id="user-5").before("refund " * 2000))
+    assert approval in asyncio.run(hook.before("refund \0 \ud83d"))

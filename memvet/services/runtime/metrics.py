@@ -40,13 +40,9 @@ def timed(stage: str) -> AbstractContextManager[Any]:
 def count_decisions(submissions: Sequence[Submission]) -> None:
     for labels, count in Tally((submission.outcome, submission.writer) for submission in submissions).items():
         DECISIONS.labels(*labels).inc(count)
-    for labels, count in Tally(
-        (submission.outcome, code, submission.writer)
-        for submission in submissions
-        for code, _ in submission.reasons
-    ).items():
-        REASONS.labels(*labels).inc(count)
     for submission in submissions:
         DELAY.observe(max(0, submission.decided_at - submission.received_at))
+        for code, _ in submission.reasons:
+            REASONS.labels(submission.outcome, code, submission.writer).inc()
         if replaced := sum(effect["did"] == "supersede" for effect in submission.effects):
             SUPERSESSIONS.labels(submission.writer).inc(replaced)
