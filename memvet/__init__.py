@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memvet.client import AsyncClient, Client, Extraction, Extractor, Kafka, render_prompt
+    from memvet.client import AsyncClient, Client, Extraction, Extractor, Kafka, render_prompt, trace
     from memvet.integrations.local import open
 
-__all__ = ["AsyncClient", "Client", "Extraction", "Extractor", "Kafka", "open", "render_prompt"]
+__all__ = ["AsyncClient", "Client", "Extraction", "Extractor", "Kafka", "open", "render_prompt", "trace"]
 
 if not TYPE_CHECKING:  # A type checker would take this to mean that every name exists.
 

@@ -28,6 +28,7 @@ CALLS = [
     "remember_many",
     "reserve",
     "tenant_id",
+    "withdraw",
 ]
 
 
@@ -46,6 +47,7 @@ def test_the_exports_are_these_and_no_more():
         "Kafka",
         "open",
         "render_prompt",
+        "trace",
     ]
     assert memvet.client.__all__ == [
         "AsyncClient",
@@ -54,6 +56,7 @@ def test_the_exports_are_these_and_no_more():
         "Extractor",
         "Kafka",
         "render_prompt",
+        "trace",
     ]
     assert all(callable(getattr(memvet, name)) for name in memvet.__all__)
     with pytest.raises(AttributeError):

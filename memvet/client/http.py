@@ -11,6 +11,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
+from memvet.client.tracing import trace_headers
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.formats.records import candidate_json
 from memvet.schemas.budget import BudgetRequest, Reservation
@@ -147,7 +148,9 @@ class HttpTransport:
             try:
                 # httpx would time each step apart, and so let a slow answer outlast the deadline.
                 async with asyncio.timeout(deadline - time.monotonic()):
-                    response = await self._http.request(method, path, timeout=None, **parts)
+                    response = await self._http.request(
+                        method, path, headers=trace_headers(), timeout=None, **parts
+                    )
             except (httpx.RequestError, TimeoutError) as error:
                 untouched = isinstance(error, httpx.ConnectError)
                 problem = f"memvet at {self._http.base_url} did not answer ({type(error).__name__})."

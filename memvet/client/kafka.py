@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from memvet.client.fields import checked
 from memvet.client.http import HttpTransport
+from memvet.client.tracing import trace_headers
 from memvet.errors import NotFound, Refused, Unavailable
 from memvet.formats.producer import Producer
 from memvet.schemas.decision import Decision
@@ -81,7 +82,10 @@ class KafkaTransport(HttpTransport):
     async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
         deadline = time.monotonic() + self._timeout
         sealer = await self._current_sealer(candidates[0]["tenant_id"])  # A client has one tenant.
-        await self._producer.send(("candidates", *sealer.record(candidate)) for candidate in candidates)
+        await self._producer.send(
+            ("candidates", key, value, [*headers, *trace_headers()])
+            for key, value, headers in map(sealer.record, candidates)
+        )
         return [await self._awaited(candidate, deadline) for candidate in candidates]
 
     async def _awaited(self, candidate: dict[str, Any], deadline: float) -> Decision:

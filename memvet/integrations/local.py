@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from memvet.client import AsyncClient, Client
 from memvet.client.conversations.extraction import Extract
 from memvet.client.fields import checked
+from memvet.client.tracing import current_traceparent
 from memvet.errors import Denied, NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
@@ -129,9 +130,12 @@ class LocalTransport:
         return (await self.submit_many([candidate]))[0]
 
     async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
+        traceparent = current_traceparent()
+
         def admit(deployment: Deployment, principal: Principal) -> list[Decision]:
             records = [RawRecord("call", candidate) for candidate in candidates]
-            (decisions,) = admit_records(deployment, records, writer_of(deployment, principal))
+            writer = writer_of(deployment, principal)
+            (decisions,) = admit_records(deployment, records, writer, traceparent=traceparent)
             return decisions
 
         return await self._run(admit, candidates[0]["tenant_id"])

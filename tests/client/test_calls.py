@@ -39,6 +39,20 @@ def test_the_keywords_are_the_contracts_fields():
     }
 
 
+def test_a_trace_reaches_the_decisions_of_its_block_alone(client):
+    header = f"00-{'ab' * 16}-{'cd' * 8}-01"
+    with memvet.trace(header):
+        traced = [
+            client.remember("Likes tea", **SAID),
+            *client.remember_many([{"text": "Owns a bicycle", **SAID}]),
+            asyncio.run(client.asynchronous.remember("Plays chess", **SAID)),
+        ]
+        with memvet.trace("not\nvalid"):
+            untraced = [client.remember("Lives by the sea", **SAID)]
+    untraced.append(client.remember("Collects stamps", **SAID))
+    assert [made.traceparent for made in (*traced, *untraced)] == [header] * 3 + [None] * 2
+
+
 def test_a_recall_filters_and_lists(client):
     client.remember("Flew to Oslo", kind="episodic", observed_at=datetime(2026, 3, 1, 18, tzinfo=UTC), **SAID)
     client.remember("Prefers aisle seats", key="seat", **SAID)

@@ -7,6 +7,7 @@ from memvet.errors import Unavailable
 from memvet.formats.signing import Signer
 from tests.client.serving import serving, writer_token
 from tests.harness import PURPOSE, SUBJECT, TENANT, codes
+from tests.services.access.test_sealing import TRACE
 from tests.streams.fleet import Fleet
 from tests.streams.test_outgoing import raw_records
 
@@ -20,6 +21,7 @@ def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path
         access["kafka"] = memvet.Kafka(kafka.address, key_file=fleet.key_file, prefix=fleet.broker.prefix)
         with (
             memvet.Client(server.url, timeout=2, **access) as hasty,
+            memvet.trace(TRACE),
             pytest.raises(Unavailable, match="worker"),
         ):
             hasty.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
@@ -31,7 +33,7 @@ def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path
         with memvet.Client(server.url, timeout=60, **access) as client:
             decision = client.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
             assert (decision.outcome, decision.writer, decision.repeat) == ("admitted", "booking", False)
-            assert decision.position == "partition 0 offset 0"
+            assert (decision.position, decision.traceparent) == ("partition 0 offset 0", TRACE)
             assert codes(client.remember("My password is hunter2-Xq9!", **SAID)) == ["secret.credential"]
             assert [one.text for one in client.recall("seat", subject_id=SUBJECT).memories] == [
                 "Prefers aisle seats"
