@@ -123,7 +123,7 @@ def hide_nothing(patch):
 
 
 def keep_nothing(patch):
-    patch.setattr(Holds, "notice", lambda *_: None)
+    patch.setattr(Holds, "_notice", lambda *_: None)
     patch.setattr(cascade, "keep_for_undo", lambda *_: None)
 
 
