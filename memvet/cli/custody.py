@@ -228,6 +228,9 @@ def move(
     ] = "memvet",
     transit_mount: Annotated[str, typer.Option(help="The path of the transit engine.")] = "transit",
     vault_namespace: Annotated[str | None, typer.Option(help="The namespace, if it has them.")] = None,
+    existing_key: Annotated[
+        bool, typer.Option("--existing-key", help="Take a key that was made for this deployment alone.")
+    ] = False,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -237,7 +240,7 @@ def move(
 
     key = TransitKey(address=vault, name=transit_key, mount=transit_mount, namespace=vault_namespace)
     with stores.open() as deployment:
-        result = move_to_vault(deployment, key, actor)
+        result = move_to_vault(deployment, key, actor, existing=existing_key)
     if json:
         emit(result)
     else:

@@ -21,6 +21,10 @@ _TIMEOUT_SECONDS = 10
 _MOST_CONNECTIONS = 64
 
 
+class _Missing(Unavailable):
+    """Vault has no such key or engine: it may be the wrong one, or be half restored."""
+
+
 class TransitKeys:
     """`MasterKeys` in Vault. It keeps no data key, and raises `Unavailable` when Vault does not answer."""
 
@@ -53,6 +57,13 @@ class TransitKeys:
             answer = self._call(self._transit.generate_hmac, hash_input=message, key_version=version)
             self._seeds[version] = b64decode(answer["data"]["hmac"].rpartition(":")[2])
         return [self._seeds[version] for version in versions]
+
+    def exists(self) -> bool:
+        try:
+            self._versions()
+        except _Missing:
+            return False
+        return True
 
     def create(self) -> None:
         """Make the two keys in Vault, unless they are there."""
@@ -100,7 +111,9 @@ class TransitKeys:
                 f"{vault} refuses this for {self.key.mount}/{name}. Check VAULT_TOKEN, its expiry and its policy."
             ) from None
         except (InvalidPath, InvalidRequest) as error:
-            raise InvalidInput(f"{vault} cannot use {self.key.mount}/{name}: {_cause(error)}.") from None
+            # Only a refused ciphertext is no outage. Any other 4xx would tell a client not to send its write again.
+            fault = InvalidInput if _batch_errors(error) else _Missing
+            raise fault(f"{vault} cannot use {self.key.mount}/{name}: {_cause(error)}.") from None
         except VaultError as error:
             raise Unavailable(f"{vault} is unavailable: {_cause(error)}.") from None
         except RequestException as error:
@@ -109,7 +122,12 @@ class TransitKeys:
 
 def _cause(error: VaultError) -> str:
     """Give Vault's own reasons alone: the rest of a batch's answer has data keys in it."""
+    reasons = {*(error.errors or ()), *_batch_errors(error)}
+    said = "; ".join(" ".join(reason.split()).rstrip(".") for reason in sorted(reasons))
+    return said or type(error).__name__
+
+
+def _batch_errors(error: VaultError) -> list[str]:
     answer: Any = error.json or {}
     results = (answer.get("data") or {}).get("batch_results", ())
-    reasons = {*(error.errors or ()), *(result["error"] for result in results if "error" in result)}
-    return "; ".join(" ".join(reason.split()) for reason in sorted(reasons)) or type(error).__name__
+    return [result["error"] for result in results if "error" in result]

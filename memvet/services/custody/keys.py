@@ -22,6 +22,7 @@ from memvet.services.runtime.deployment import Deployment
 
 # In the ledger's `meta` table: the master keys that the last `memvet backup` needs, between spaces.
 BACKUP_MASTERS = "backup_masters"
+_TRANSIT_KEY = "transit_key"  # There too: the key in Vault that a move last set out to make.
 
 _ROUND = 5000
 
@@ -39,8 +40,11 @@ def rotate_master_key(deployment: Deployment, actor: str) -> Keys:
         return _finish_rotation(deployment, actor)
 
 
-def move_to_vault(deployment: Deployment, key: TransitKey, actor: str) -> Keys:
-    """Rotate to a master key in Vault. The key file then names Vault, and holds nothing that opens without it."""
+def move_to_vault(deployment: Deployment, key: TransitKey, actor: str, *, existing: bool = False) -> Keys:
+    """Rotate to a master key in Vault. The key file then names Vault, and holds nothing that opens without it.
+
+    A key that Vault already has is taken only with `existing`, or if an earlier try of this move made it.
+    """
     from memvet.ledger.transit import TransitKeys
 
     with _turn(deployment) as (path, key_file):
@@ -50,6 +54,15 @@ def move_to_vault(deployment: Deployment, key: TransitKey, actor: str) -> Keys:
                 "To finish a move that was cut short, run `memvet keys rotate`."
             )
         transit = TransitKeys(key)
+        is_taken = transit.exists() and not existing
+        with deployment.write() as tx:
+            if is_taken and tx.meta.get(_TRANSIT_KEY) != key.model_dump_json():
+                raise Refused(
+                    f"Vault already has the key {key.mount}/{key.name}. If two deployments share a key, "
+                    "`keys retire` in one destroys the other's data. Choose another --transit-key or, "
+                    "if it was made for this deployment alone, add --existing-key."
+                )
+            tx.set_meta(_TRANSIT_KEY, key.model_dump_json())
         transit.create()
         # Each request that a process will make, while the file can still stay as it is.
         transit.unwrap(transit.wrap([secrets.token_bytes(32)]))

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import shutil
+from functools import partial
 
 import pytest
 from pydantic import ValidationError
@@ -18,6 +19,7 @@ from memvet.services.custody.keys import move_to_vault, retire_master_keys, rota
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, codes, eventually
 from tests.infrastructure.host import LOOPBACK, free_port
 from tests.services.custody.story import run
+from tests.services.removal.holding import backed_up
 from tests.use_cases import erase_subject
 
 RUNNING, CUSTODIAN = re.findall(r"```hcl\n(.*?)```", (ROOT / "docs/custody.md").read_text(), re.DOTALL)
@@ -146,10 +148,12 @@ def test_a_move_that_cannot_work_changes_nothing(gate, access):
         TransitKey(address="http://vault.example:8200")
     with pytest.raises(Unavailable, match="ConnectionError"):
         move_to_vault(gate.deployment, TransitKey(address=f"http://{LOOPBACK}:{free_port()}"), "operator")
-    access.act_as(CUSTODIAN + 'path "transit/encrypt/memvet*" { capabilities = ["update"] }')
+    access.act_as(RUNNING.replace("decrypt", "other") + CUSTODIAN.replace('["update"]', '["read", "update"]'))
     with pytest.raises(Unavailable, match="policy"):  # It could wrap, and never unwrap.
         move_to_vault(gate.deployment, access.key, "operator")
     assert gate.settings.key_file.read_bytes() == file and gate.recalled() == {"Prefers aisle seats"}
+    access.act_as(RUNNING + CUSTODIAN)  # The keys that the failed move made are this deployment's own.
+    assert move_to_vault(gate.deployment, access.key, "operator").master_id == "vault:v1"
 
 
 def test_more_keys_than_one_request_takes_come_back_in_order(access):
@@ -157,3 +161,41 @@ def test_more_keys_than_one_request_takes_come_back_in_order(access):
     transit.create()
     keys = [secrets.token_bytes(32) for _ in range(1100)]
     assert transit.unwrap(WrappedKey(*key) for key in transit.wrap(keys)) == keys
+
+
+def test_a_second_deployment_does_not_take_a_key_that_retiring_would_share(moved, access, make_gate):
+    other = make_gate("staging")
+    access.act_as(RUNNING + CUSTODIAN)
+    with pytest.raises(Refused, match="already has"):
+        move_to_vault(other.deployment, access.key, "operator")
+    assert "vault" not in json.loads(other.settings.key_file.read_text())
+    assert move_to_vault(other.deployment, access.key, "operator", existing=True).master_id == "vault:v1"
+
+
+def test_a_vault_that_lacks_the_key_is_down_and_no_request_is_at_fault(moved, vault):
+    masters = moved.deployment.keyring.masters
+    wrapped, mount = masters.wrap([b"a data key"]), f"m{secrets.token_hex(4)}"
+    vault.client.sys.enable_secrets_engine("transit", path=mount)
+    for lacking in ({"mount": "unmounted"}, {"mount": mount}):
+        transit = TransitKeys(masters.transit.key.model_copy(update=lacking))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("VAULT_TOKEN", vault.root_token)
+            for attempt in (transit.ids, partial(transit.unwrap, wrapped)):
+                with pytest.raises(Unavailable, match="cannot use"):
+                    attempt()
+
+
+def test_a_backup_from_before_the_move_is_restored_until_its_key_is_retired(gate, access):
+    gate.admit_all([candidate(), candidate(subject_id="erased")])
+    restore = backed_up(gate)
+    move_to_vault(gate.deployment, access.key, "operator")
+    erase_subject(gate.deployment, TENANT, "erased", REVIEWER)
+    with pytest.raises(Refused, match="No backup"):
+        retire_master_keys(gate.deployment, "operator")
+    restore()
+    assert masters_in_use(gate) == {"vault:v1"} and gate.recalled() and not gate.recalled(subject_id="erased")
+    retire_master_keys(gate.deployment, "operator", strand_backups=True)
+    with pytest.raises(InvalidInput, match="lacks master key"):
+        restore()
+    gate.reopen()
+    assert gate.recalled()
