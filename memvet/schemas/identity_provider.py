@@ -53,6 +53,6 @@ class ProviderSettings(Model):
     scopes: tuple[Label, ...] = ("email", "profile")
     name_claim: Label = "email"
     groups_claim: Label = "groups"
-    groups: tuple[GroupRule, ...] = Field(min_length=1, description="The first that matches gives the role.")
+    groups: tuple[GroupRule, ...] = Field(min_length=1, description="Each that matches gives its role.")
     session_hours: float = Field(default=8, gt=0, le=168)
     ca_file: Path | None = None

@@ -174,10 +174,13 @@ class Policy(Rules):
         return {kind for rules in every if rules.approvals for kind in rules.approvals.required}
 
     def needs_approval_for(self, successor: "Policy") -> bool:
-        """Say whether a second person must approve this change. Dropping a requirement always needs one."""
+        """Say whether a second person must approve this change. Dropping a requirement always needs one.
+
+        So does any change where an erasure does: shorter lives, or stricter rules and a rescan, destroy content too.
+        """
         tenants = {NO_TENANT, *self.tenants, *successor.tenants}
         return successor.version != self.version and (
-            "policy" in self.second_person(ANY)
+            not self.second_person(ANY).isdisjoint({"policy", "erasure"})
             or any(self.second_person(tenant) - successor.second_person(tenant) for tenant in tenants)
         )
 

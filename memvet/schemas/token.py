@@ -14,7 +14,8 @@ WRITERS: tuple[Role, ...] = ("writer", "operator")
 READERS: tuple[Role, ...] = ("reader", *WRITERS)
 REVIEWERS: tuple[Role, ...] = ("reviewer", "operator")  # Settle the queue, and promote.
 OFFICERS: tuple[Role, ...] = ("officer", "operator")  # Answer a person's request, and erase.
-AUDITORS: tuple[Role, ...] = ("auditor", "reviewer", *OFFICERS)  # Look, and change nothing.
+ACTING: tuple[Role, ...] = ("reviewer", *OFFICERS)  # Change things in a person's name.
+AUDITORS: tuple[Role, ...] = ("auditor", *ACTING)  # Look, and change nothing.
 
 # The bearer of the link that `memvet serve` prints. No writer approves its own write, so under the name
 # `operator` they could release nothing that the command line had admitted.
@@ -23,12 +24,20 @@ CONSOLE = "operator:console"
 SIGNED_IN = "oidc:"
 
 
+class Rights(Model):
+    role: Role
+    tenants: tuple[str, ...]
+    purposes: tuple[str, ...]
+
+
 class Origin(Model):
-    """Who else has had a credential in their hands, and so is no second person to its bearer."""
+    """Where a credential came from. Whoever else has had it in their hands is no second person to its bearer."""
 
     people: tuple[str, ...] = ()  # Its issuer, theirs, and so on.
     actors: tuple[str, ...] = ()  # The names that were typed, where the first of them had the stores.
     is_session: bool = False  # Its end says nothing against its bearer.
+    token_ids: tuple[str, ...] = ()  # The token that issued it, that one's, and so on.
+    rights: tuple[Rights, ...] = ()  # All that a signed-in person's groups give, if it is more than one role.
 
 
 class Identity(Model):

@@ -26,6 +26,7 @@ from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
 from memvet.services.removal.tenants import offboard_tenant
 from memvet.services.removal.undo import undo_rollback
 from memvet.services.review.promote import promote
+from memvet.services.review.settle import reject
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -40,6 +41,7 @@ _USE_CASES: tuple[Callable[..., Any], ...] = (
     erase_memory,
     offboard_tenant,
     lift_hold,
+    reject,
     promote,
     activate_policy,
 )
@@ -59,7 +61,7 @@ def list_approvals(
         page = cut_page(
             lambda after, size: approval_page(tx, after, size, waiting=not everything),
             "at",
-            lambda rows: {row.id: _view(tx, row) for row in rows if _reaches(principal, row)},
+            lambda rows: {row.id: _view(tx, row) for row in rows if _reaching(principal, row)},
             cursor,
             limit,
         )
@@ -75,7 +77,6 @@ def approve(deployment: Deployment, principal: Principal, approval_id: str, requ
     with _settling(deployment, principal, approval_id, request, "approval_given") as (tx, record, kept):
         asker = Principal(**kept["asker"] | {"approval_id": record.id})
         _require_another_person(principal, asker)
-        principal.require(ACTIONS[record.action].approvers)
         token = None if asker.origin.is_session else tx.get(TokenRecord, asker.token_id)
         if token and token.revoked_at is not None:
             raise Refused("The token that asked has been revoked. Decline the request.", code="asker_revoked")
@@ -97,9 +98,8 @@ def approve(deployment: Deployment, principal: Principal, approval_id: str, requ
 
 
 def decline(deployment: Deployment, principal: Principal, approval_id: str, request: Reasoned) -> Approval:
-    """End a request without running it. Its asker may, and so may whoever could approve it."""
+    """End a request without running it. It takes a role that could approve it, and may be its asker's."""
     with _settling(deployment, principal, approval_id, request, "approval_declined") as (tx, record, _):
-        principal.require(ACTIONS[record.action].approvers)
         record.status = "declined"
         return _view(tx, record)
 
@@ -116,6 +116,8 @@ def _settling(
     with deployment.write() as tx:
         tx.lock([(record.tenant, record.subject)] if record.subject else [], [f"approval {record.digest}"])
         record = _reachable(tx, principal, approval_id)
+        approvers = ACTIONS[record.action].approvers
+        max(_reaching(principal, record), key=lambda role: role.role in approvers).require(approvers)
         kept = tx.vault.unseal(record.content)
         status = "expired" if record.content and kept is None else status_of(tx, record)  # Its key has gone.
         if status != "pending" and (status, event) != ("granted", "approval_declined"):
@@ -155,13 +157,18 @@ def _finish(
 
 def _reachable(tx: Transaction, principal: Principal, approval_id: str) -> ApprovalRecord:
     record = tx.get(ApprovalRecord, approval_id) if approval_id.isprintable() else None
-    if record is None or not _reaches(principal, record):
+    if record is None or not _reaching(principal, record):
         raise NotFound("No request within your tenants and purposes has this id.", code="no_approval")
     return record
 
 
-def _reaches(principal: Principal, record: ApprovalRecord) -> bool:
-    return all(map(principal.has_tenant, record.tenants)) and principal.reaches(record.purposes)
+def _reaching(principal: Principal, record: ApprovalRecord) -> list[Principal]:
+    """Give the principal in each of their roles whose bounds take in the request."""
+    return [
+        role
+        for role in principal.in_each_role()
+        if all(map(role.has_tenant, record.tenants)) and role.reaches(record.purposes)
+    ]
 
 
 def _view(tx: Transaction, record: ApprovalRecord) -> Approval:

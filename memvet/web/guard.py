@@ -111,6 +111,7 @@ class _GuardedRoute(APIRoute):
             try:
                 principal = await run_in_threadpool(authenticated, request)
                 tenant = ANY if rules["x-needs-every-tenant"] else request.path_params.get("tenant")
+                principal = request.state.principal = principal.acting_as(roles, tenant)
                 principal.require(roles, tenant, every_purpose=rules["x-needs-every-purpose"])
                 if request.scope["query_string"] and not self.dependant.query_params:
                     # Or `?dry_run=true` would be passed over, and the removal be real.

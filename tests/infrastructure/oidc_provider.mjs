@@ -9,7 +9,8 @@ const claimsOf = (login) => {
   return { email: `${name}@bank.example`, email_verified: name !== "unverified", groups };
 };
 // A native client may be sent back to any port of loopback.
-const client = { application_type: "native", redirect_uris: ["http://127.0.0.1/sign-in/callback"] };
+const redirect_uris = ["127.0.0.1", "localhost"].map((host) => `http://${host}/sign-in/callback`);
+const client = { application_type: "native", redirect_uris };
 
 new Provider(`http://127.0.0.1:${port}`, {
   clients: [

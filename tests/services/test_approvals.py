@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from pydantic_core import to_json
 
-from memvet.errors import ApprovalNeeded, Denied, NotFound, Refused
+from memvet.errors import ApprovalNeeded, Denied, InvalidInput, NotFound, Refused
 from memvet.records import ApprovalRecord
 from memvet.schemas.activation import ActivationRequest
 from memvet.schemas.policy import Policy
@@ -31,6 +31,7 @@ from memvet.services.custody.importing.run import import_export
 from memvet.services.removal.erase import erase_memory, erase_subject
 from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
 from memvet.services.review.promote import promote
+from memvet.services.review.settle import reject
 from memvet.services.runtime.principal import operator
 from memvet.services.upkeep import sweep
 from tests import use_cases
@@ -124,7 +125,8 @@ def test_it_waits_for_another_person_and_then_runs_once(gate, name):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_what_the_policy_does_not_list_runs_at_once(gate, name):
-    use_case, *arguments = staged(gate, name, set(KINDS) - {CALLS[name][0]})
+    unlisted = {"policy", "erasure"} if name == "policy" else {CALLS[name][0]}
+    use_case, *arguments = staged(gate, name, set(KINDS) - unlisted)
     before = state(gate)
     use_case(gate.deployment, operator(), *arguments)
     assert state(gate) != before and statuses(gate) == []
@@ -252,7 +254,20 @@ def test_no_other_policy_drops_a_requirement_by_itself(make_gate, weaker, activa
     gate.admit("Likes night trains")
     asked(erase_subject, gate, operator(), TENANT, ERASE)
     asked(activate_policy, gate, operator(), ActivationRequest(policy=weaker, **WHY))
-    assert make_gate(policy=requiring("erasure", secrets="mask")).deployment.policy().secrets == "mask"
+
+
+@pytest.mark.parametrize("guard", [requiring("erasure"), {"tenants": {TENANT: requiring("erasure")}}])
+def test_nobody_erases_alone_by_shortening_lives(gate, make_gate, guard):
+    gate.remember()
+    gate.activate(guard)
+    shorter = guard | {"lifetimes": {"stated_days": 1, "history_days": 1}}
+    asked(activate_policy, gate, person(gate, "ana"), ActivationRequest(policy=shorter, **WHY))
+    assert make_gate(policy=shorter).deployment.policy().lifetimes.stated_days != 1
+
+
+def test_a_file_changes_a_policy_that_guards_neither_itself_nor_erasure(gate, make_gate):
+    gate.activate(requiring("rollback"))
+    assert make_gate(policy=requiring("rollback", secrets="mask")).deployment.policy().secrets == "mask"
 
 
 def test_a_policy_that_guards_itself_is_not_replaced_by_a_file(guarded, make_gate):
@@ -265,7 +280,12 @@ def test_a_policy_without_approvals_is_hashed_as_before():
 
 def test_a_subjects_link_erases_nothing_that_its_issuer_could_not(guarded):
     assert use_cases.delete(guarded.deployment, TENANT, SUBJECT, guarded.memories()[0].memory_id) is None
-    assert not guarded.recalled() and guarded.queue()[0].kind == "contested"
+    (item,) = guarded.queue()
+    assert not guarded.recalled() and item.kind == "contested"
+    approval_id = asked(reject, guarded, person(guarded, "ana"), TENANT, item.item_id, Reasoned(**WHY))
+    assert guarded.memories(everything=True)[0].text and guarded.queue()
+    approve(guarded.deployment, person(guarded, "ben", "officer"), approval_id, AGREED)
+    assert not guarded.memories(everything=True)[0].text and not guarded.queue()
 
 
 def test_an_import_is_approved_for_one_file_and_one_run(guarded, make_gate):
@@ -339,3 +359,18 @@ def test_the_report_counts_what_no_longer_waits(guarded):
     figures = {figure.name: figure for figure in use_cases.build_report(guarded.deployment, TENANT).figures}
     assert (figures["approval_rate"].value, figures["approval_rate"].sample) == (0.5, 2)
     assert round(figures["time_to_approve"].value / 3600) == 2
+
+
+def test_revoking_a_token_ends_those_that_it_issued_to_act_in_a_name(gate):
+    ana, ben = person(gate, "ana"), person(gate, "ben")
+    first = person(gate, "first", by=ana)
+    person(gate, "second", "officer", by=first), person(gate, "siem", "auditor", by=ana)
+    person(gate, "other", by=ben)
+    tokens.revoke_token(gate.deployment, ben, ana.token_id)
+    assert [token.name for token in tokens.list_tokens(gate.deployment)] == ["ben", "siem", "other"]
+
+
+def test_an_operator_of_one_tenant_gets_no_token_of_a_global_writer(gate):
+    register_writers(gate.deployment, [BOOKING.model_copy(update={"scopes": ("global",)})], "operator")
+    with pytest.raises(InvalidInput, match="beyond your tenants"):
+        person(gate, "booking", "writer", [TENANT], by=person(gate, "ana", tenants=[TENANT]))

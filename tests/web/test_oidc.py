@@ -12,7 +12,7 @@ from joserfc import jws, jwt
 from joserfc.jwk import RSAKey
 from pydantic import ValidationError
 
-from memvet.errors import InvalidInput
+from memvet.errors import ApprovalNeeded, InvalidInput
 from memvet.schemas.identity_provider import ProviderSettings
 from memvet.schemas.vocabulary import NO_TENANT
 from memvet.services.access.tokens import issue_token
@@ -21,8 +21,8 @@ from memvet.web import oidc
 from memvet.web.app import create_app
 from memvet.web.options import Options
 from memvet.web.server import listen, serving
-from tests.harness import SUBJECT, TENANT, json_lines, memvet
-from tests.use_cases import list_entries
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, json_lines, memvet
+from tests.use_cases import erase_subject, list_entries
 from tests.web.scene import REASON, ok, refusal
 
 GROUPS = {
@@ -137,7 +137,58 @@ def test_groups_add_tenants_only_under_the_same_role(gate, make_app, identity_pr
     identity = ok(http.get("/v1/identity", headers=bearer(token)))
     assert (identity["name"], identity["role"]) == ("oidc:ana@bank.example", "operator")
     assert identity["tenants"] == [TENANT, "southwind"]
-    refusal(http.get("/v1/tenants/third/audit", headers=bearer(token)), 403)
+    ok(http.get("/v1/tenants/third/audit", headers=bearer(token)))
+    writer = {"writers": [{"name": "booking", "tenants": ["third"]}]}
+    refusal(http.post("/v1/writers", json=writer, headers=bearer(token)), 403)
+
+
+def test_each_group_gives_its_role_in_its_own_tenants_alone(gate, make_app, identity_provider):
+    groups = identity_provider.settings(audit=("auditor", "*"), privacy=("officer", TENANT))["groups"]
+    for purpose in (PURPOSE, "billing"):
+        groups.append({"group": purpose, "role": "reviewer", "tenants": ["southwind"], "purposes": [purpose]})
+    north, south = (
+        gate.remember(tenant_id=name, purposes=[PURPOSE, "billing"]) for name in (TENANT, "southwind")
+    )
+    app, login = make_app(groups=groups), f"ana+audit+privacy+{PURPOSE}+billing"
+    http, headers = browser_on(app), bearer(identity_provider.tokens(login)["access_token"])
+
+    def call(tenant, memory_id, action):
+        return http.post(f"/v1/tenants/{tenant}/memories/{memory_id}/{action}", json=REASON, headers=headers)
+
+    refusal(call(TENANT, north, "promote"), 403)
+    refusal(call("southwind", south, "erase"), 403)
+    assert ok(call("southwind", south, "promote"))["tier"] == "verified"
+    ok(http.get("/v1/policy", headers=headers))
+    browser, _ = signed_in(app, identity_provider, login)
+    pages = ["/subjects?tenant=southwind", f"/subjects?tenant={TENANT}", "/audit?tenant=southwind", "/policy"]
+    assert [browser.get(path).status_code for path in pages] == [403, 200, 200, 200]
+    assert post(browser, f"/memories/{south}/erase?tenant=southwind", **REASON).status_code == 403
+
+    gate.activate({"approvals": {"required": ["erasure"]}})
+    for tenant, status in (("southwind", 403), (TENANT, 200)):
+        with pytest.raises(ApprovalNeeded) as asked:
+            erase_subject(gate.deployment, tenant, SUBJECT, REVIEWER)
+        answer = post(browser, f"/approvals/{asked.value.approval_id}", verdict="approve", **REASON)
+        assert answer.status_code == status
+    assert not gate.recalled() and gate.recalled(tenant_id="southwind")
+
+
+def test_chromium_follows_the_redirects_and_keeps_the_session(make_app, identity_provider, browser):
+    """The provider is another site than `localhost`, so the browser's rules for cookies apply."""
+    with listen("127.0.0.1", 0) as listener, serving(make_app(), listener), browser.new_context() as context:
+        # The provider's own pages name a web font.
+        context.route(re.compile(r"^(?!http://(127\.0\.0\.1|localhost):)"), lambda route: route.abort())
+        page = context.new_page()
+        page.goto(f"http://localhost:{listener.getsockname()[1]}/queue")
+        page.click("a[href='/sign-in/provider']")
+        page.fill("[name=login]", "ana+privacy")
+        page.fill("[name=password]", "x")
+        page.click("button[type=submit]")
+        page.get_by_role("button", name="Continue").click()
+        page.get_by_text("oidc:ana@bank.example").first.wait_for()
+        assert [cookie["name"] for cookie in context.cookies(page.url)] == ["memvet_session"]
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url("**/sign-in*")
 
 
 def test_the_api_takes_only_a_current_access_token_that_the_provider_signed_for_it(

@@ -6,16 +6,13 @@ from memvet.classifiers.redaction import redact_by_rules
 from memvet.errors import Denied, InvalidInput, NotFound
 from memvet.records import TokenRecord, WriterRecord
 from memvet.schemas.review import Reasoned
-from memvet.schemas.token import AUDITORS, OPERATORS, IssuedToken, Origin, Token, TokenRequest
+from memvet.schemas.token import ACTING, AUDITORS, OPERATORS, IssuedToken, Origin, Token, TokenRequest
 from memvet.schemas.vocabulary import ANY, DAY, NO_TENANT
 from memvet.schemas.writer import OPERATOR, RegisteredWriter, Registration, Writer
 from memvet.services.access import tokens, writers
 from memvet.services.lifecycle.second_person import Asked, ask, must_wait
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
-
-# A token in one of these roles changes things in a person's name.
-_ACTING_ROLES = ("reviewer", "officer", "operator")
 
 
 def add_token(deployment: Deployment, principal: Principal, request: TokenRequest) -> IssuedToken:
@@ -25,11 +22,11 @@ def add_token(deployment: Deployment, principal: Principal, request: TokenReques
     life = None if request.days is None else request.days * DAY
     if principal.token_id:
         _require_free_name(deployment, principal, request.name)
-    if principal.expires_at and request.role in _ACTING_ROLES:
+    if principal.expires_at and request.role in ACTING:
         left = principal.expires_at.timestamp() - deployment.now()
         if life is not None and life > left:
             raise Denied("A token in this role cannot outlast your own sign-in or token.", code="outlasts")
-        life = life or left
+        life = left if life is None else life
     return tokens.issue_token(
         deployment,
         **request.model_dump(exclude={"days"}),
@@ -87,7 +84,8 @@ def end_writer(
 
 def _origin(deployment: Deployment, issuer: Principal) -> Origin:
     if issuer.token_id:
-        return Origin(people=tuple(sorted(issuer.people)), actors=issuer.origin.actors)
+        token_ids = (issuer.token_id, *issuer.origin.token_ids)
+        return Origin(people=tuple(sorted(issuer.people)), actors=issuer.origin.actors, token_ids=token_ids)
     # Before any approval is required, the default actor names nobody, and the first people need tokens.
     unnamed = set() if deployment.policy().second_person(ANY) else {OPERATOR.name}
     return Origin(actors=tuple(sorted(issuer.people - unnamed)))
@@ -97,7 +95,7 @@ def _require_free_name(deployment: Deployment, principal: Principal, name: str) 
     """Refuse a name that is in use in other tenants: a sign-in proxy's person gets their name's newest token."""
     with deployment.read() as tx:
         others = [token.tenants for token in tx.find(TokenRecord, name=name) if token.revoked_at is None]
-        others += [writer.bounds["tenants"] for writer in tx.find(WriterRecord, id=name)]
+        others += [list(_reach(Writer.model_validate(row.bounds))) for row in tx.find(WriterRecord, id=name)]
     if not all(_has_all(principal, tenants) for tenants in others):
         raise InvalidInput("This name is in use beyond your tenants. Choose another.", code="name_taken")
 

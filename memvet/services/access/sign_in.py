@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from memvet.errors import Denied
 from memvet.schemas.identity_provider import ProviderSettings
-from memvet.schemas.token import SIGNED_IN, IssuedToken, Origin
+from memvet.schemas.token import SIGNED_IN, IssuedToken, Origin, Rights, Role
 from memvet.schemas.vocabulary import HOUR, moment
 from memvet.services.access.tokens import issue_token
 from memvet.services.runtime.deployment import Deployment
@@ -23,9 +23,10 @@ class NoRole(Denied):
 
 
 def principal_of(deployment: Deployment, settings: ProviderSettings, claims: Mapping[str, Any]) -> Principal:
-    """Give the role of the first rule that matches, in the tenants of every rule that matches with the same rights.
+    """Give a person in the role of the first rule that matches. `Principal.acting_as` chooses among all of them.
 
-    Rules with other rights add nothing, or an auditor of one tenant and operator of another would operate both.
+    Only rules with the same role and purposes pool their tenants, or an auditor of one tenant and operator of
+    another would operate both.
     """
     given = claims.get(settings.name_claim)
     if not (isinstance(given, str) and given.strip()):
@@ -39,17 +40,21 @@ def principal_of(deployment: Deployment, settings: ProviderSettings, claims: Map
     ]
     if not rules:
         raise NoRole(name[:256])
-    alike = [rule for rule in rules if (rule.role, rule.purposes) == (rules[0].role, rules[0].purposes)]
+    tenants: dict[tuple[Role, tuple[str, ...]], list[str]] = {}
+    for rule in rules:
+        tenants.setdefault((rule.role, rule.purposes), []).extend(rule.tenants)
+    rights = tuple(
+        Rights(role=role, tenants=tuple(dict.fromkeys(names)), purposes=purposes)
+        for (role, purposes), names in tenants.items()
+    )
     # By the provider's own id, which stays when the person's name changes.
     person = "oidc-" + deployment.keyring.pseudonym("person", settings.issuer, claims["sub"]).casefold()
     try:
         return Principal(
             token_id=person,
             name=name,
-            role=rules[0].role,
-            tenants=tuple(dict.fromkeys(tenant for rule in alike for tenant in rule.tenants)),
-            purposes=rules[0].purposes,
-            origin=Origin(people=(person,), is_session=True),
+            **dict(rights[0]),
+            origin=Origin(people=(person,), is_session=True, rights=rights if len(rights) > 1 else ()),
             expires_at=moment(claims["exp"]),
         )
     except ValidationError:

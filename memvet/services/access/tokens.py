@@ -9,6 +9,7 @@ from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission, TokenRecord, WriterRecord
 from memvet.schemas.token import (
+    ACTING,
     AUDITORS,
     CONSOLE,
     OPERATORS,
@@ -175,7 +176,10 @@ def list_tokens(deployment: Deployment, *, everything: bool = False) -> list[Tok
 def revoke_token(
     deployment: Deployment, principal: Principal, token_id: str, *, link_in: str | None = None
 ) -> Token:
-    """Revoke a token whose tenants are all the principal's. With `link_in`, only a subject's link there is found."""
+    """Revoke a token whose tenants are all the principal's. With `link_in`, only a subject's link there is found.
+
+    The tokens that it issued to act in a person's name end with it, except the principal's own.
+    """
     principal.require(OPERATORS, link_in, every_purpose=True)
     with deployment.write() as tx:
         record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
@@ -183,13 +187,18 @@ def revoke_token(
             raise NotFound("This tenant has no such link.")
         if record is None or not all(map(principal.has_tenant, record.tenants)):
             raise NotFound("No token has this id. `memvet tokens list` shows them.")
-        record.revoked_at = record.revoked_at or tx.now
-        tx.audit(
-            record.tenants[0] if record.subject else NO_TENANT,
-            "token_revoked",
-            principal.name,
-            token_id=token_id,
-        )
+        issued = [
+            token
+            for token in tx.find(TokenRecord, role=ACTING)
+            if token_id in Origin.model_validate(token.origin or {}).token_ids
+            and token.revoked_at is None
+            and token.id != principal.token_id
+            and all(map(principal.has_tenant, token.tenants))
+        ]
+        for token in (record, *issued):
+            token.revoked_at = token.revoked_at or tx.now
+            chain = token.tenants[0] if token.subject else NO_TENANT
+            tx.audit(chain, "token_revoked", principal.name, token_id=token.id)
         return Token(**_fields(tx, record))
 
 

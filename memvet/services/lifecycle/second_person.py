@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from memvet.errors import ApprovalNeeded, Refused
 from memvet.ledger.transaction import Transaction
-from memvet.records import ApprovalRecord
+from memvet.records import ApprovalRecord, ReviewRecord
 from memvet.schemas.approval import ApprovalStatus
 from memvet.schemas.listing import Period
 from memvet.schemas.policy import ApprovalKind, Approvals, Policy
@@ -37,6 +37,7 @@ ACTIONS = {
     "erase_subject": Action(("erasure",), OFFICERS),
     "erase_memory": Action(("erasure",), OFFICERS),
     "lift_hold": Action(("erasure",), OFFICERS),
+    "reject": Action(("erasure",), OFFICERS),  # Of a contested memory.
     "offboard_tenant": Action(("erasure",), OPERATORS),
     "promote": Action(("promotion",), REVIEWERS),
     "activate_policy": Action(("policy",), OPERATORS),
@@ -158,7 +159,8 @@ def key_holder(tx: Transaction, subject: str | None) -> str | None:
 
 def _concerns(tx: Transaction, asked: Asked) -> tuple[str | None, list[str]]:
     """Find the subject whose erasure ends a request, and the purposes that its approver must have."""
-    if memory_id := asked.ids.get("memory_id"):
+    item = tx.get(ReviewRecord, asked.ids["item_id"]) if "item_id" in asked.ids else None
+    if memory_id := item.memory_id if item else asked.ids.get("memory_id"):
         memory = erasable(tx, asked.tenant, memory_id)
         return memory.subject, memory.purposes if asked.action == "promote" else [ANY]
     subject_id = getattr(asked.request, "subject_id", None)

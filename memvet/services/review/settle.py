@@ -12,6 +12,7 @@ from memvet.services.lifecycle.decisions import record_decision, refuse_own_writ
 from memvet.services.lifecycle.derivation import return_to_use, supports_of
 from memvet.services.lifecycle.lookup import locked, lookup, owned
 from memvet.services.lifecycle.review_items import close_item
+from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.undo import prefer, turn_down
 from memvet.services.lifecycle.views import decision_view, stored_objections
@@ -87,11 +88,15 @@ def reject(
     if by_any_id:
         side = find_memory_id(deployment, tenant, item_id)
         item_id = find_item_id(deployment, tenant, item_id, side=side)
+    submission_id = _submission_id(deployment, tenant, item_id)
+    with deployment.read() as tx:
+        is_contested = _open_item(tx, principal, item_id).kind == "contested"
+    if is_contested:  # One operator can contest any memory through a link, and this would destroy it.
+        require_second_person(
+            reject, deployment, principal, tenant, request, rehearse=lambda: None, item_id=item_id
+        )
     signoff = without_secrets_in(deployment, principal.signoff(request.reason))
-    with locked(deployment, Submission, tenant, _submission_id(deployment, tenant, item_id)) as (
-        tx,
-        submission,
-    ):
+    with locked(deployment, Submission, tenant, submission_id) as (tx, submission):
         item = _open_item(tx, principal, item_id)
         excerpt = excerpt_to_learn_from(tx, submission) if item.kind in ("held", "withheld") else None
         if item.kind == "withheld":

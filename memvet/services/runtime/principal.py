@@ -1,6 +1,6 @@
 """Who acts, what they may reach, and the record of what they are shown. Every use case asks here first."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from memvet.ledger.pseudonyms import spellings
 from memvet.ledger.transaction import Transaction
 from memvet.schemas.recall import Reader
 from memvet.schemas.review import Signoff
-from memvet.schemas.token import READERS, SIGNED_IN, Identity, Origin, Role
+from memvet.schemas.token import AUDITORS, READERS, SIGNED_IN, Identity, Origin, Role
 from memvet.schemas.vocabulary import ANY
 from memvet.schemas.writer import OPERATOR
 from memvet.services.runtime.deployment import Deployment
@@ -40,6 +40,38 @@ class Principal(Identity):
         return bool(
             self.people & {*other.people, *other.origin.actors} or other.people & {*self.origin.actors}
         )
+
+    def in_each_role(self) -> list["Principal"]:
+        """Give a person once for each role that their groups give. Anybody else has one."""
+        return [self.model_copy(update=dict(rights)) for rights in self.origin.rights] or [self]
+
+    def acting_as(self, roles: Collection[Role], tenant: str | None = None) -> "Principal":
+        """Choose the widest of these roles that the person has in the tenant. One call never combines two roles.
+
+        Several rules of that role for the tenant add up their purposes. With none, the principal stays as it is.
+        """
+        fitting = [
+            role
+            for role in self.in_each_role()
+            if role.role in roles and (tenant is None or role.has_tenant(tenant))
+        ]
+        if len(fitting) < 2:
+            return fitting[0] if fitting else self
+        lists_tenants = tenant is None and set(roles) == set(AUDITORS)
+        best = max(
+            fitting,
+            key=lambda role: (
+                role.has_every_purpose,
+                lists_tenants and role.has_every_tenant,
+                role.role == "operator",
+                role.role != "auditor",
+                role.has_every_tenant,
+            ),
+        )
+        purposes = dict.fromkeys(name for role in fitting if role.role == best.role for name in role.purposes)
+        if tenant is None or best.reaches(purposes):
+            return best
+        return best.model_copy(update={"tenants": (tenant,), "purposes": tuple(purposes)})
 
     def reaches(self, purposes: Iterable[str]) -> bool:
         """Say whether all these purposes are the principal's. A record that names none could be of any."""

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from memvet.errors import Denied, InvalidInput
 from memvet.schemas.review import Reasoned
-from memvet.schemas.token import AUDITORS, OFFICERS, OPERATORS, REVIEWERS
+from memvet.schemas.token import ACTING, AUDITORS, OFFICERS, OPERATORS, REVIEWERS
+from memvet.schemas.vocabulary import ANY
 from memvet.services.access.sealed_links import open_link_value, seal_link_value
 from memvet.services.reports.overview import count_waiting
 from memvet.services.review.queue import list_tenants
@@ -37,7 +38,7 @@ _ROLES = {
     "incident": OPERATORS,
     "link": OPERATORS,
     "offboard": OPERATORS,
-    "approve": (*REVIEWERS, *OFFICERS),
+    "approve": ACTING,
     "manage": OPERATORS,
     "activate": OPERATORS,
 }
@@ -47,19 +48,33 @@ _MOST_COUNTED = 1000
 class Desk(Visit):
     def __init__(self, visit: Visit, principal: Principal, section: str) -> None:
         super().__init__(visit.request, visit.form)
-        self.principal, self.name, self.section = principal, principal.name, section
-        self.caller = Caller(self.deployment, principal)
+        self.name, self.section = principal.name, section
         self.has_cookie = SESSION_COOKIE in self.request.cookies
-        self.tenants = list_tenants(*self.caller)
+        roles = principal.in_each_role()
+        self.tenants = list(
+            dict.fromkeys(name for role in roles for name in list_tenants(self.deployment, role))
+        )
         wanted = self.query.get("tenant", self.tenants[0])
-        self.tenant = wanted if principal.has_tenant(wanted) else self.tenants[0]
+        self.tenant = wanted if any(role.has_tenant(wanted) for role in roles) else self.tenants[0]
+        self.principal = self._acting(principal, section)
+        self.caller = Caller(self.deployment, self.principal)
         self.begin_session(principal.token_id)
-        principal.require(AUDITORS, wanted)
+        principal.acting_as(AUDITORS, wanted).require(AUDITORS, wanted)
 
     def may(self, section: str) -> bool:
-        by_role = self.principal.role in _ROLES.get(section, AUDITORS)
-        by_tenant = self.principal.has_every_tenant or section not in _ACROSS_TENANTS
-        return by_role and by_tenant and (self.principal.has_every_purpose or section in _WITHIN_PURPOSES)
+        acting, tenant = self._acting(self.principal, section), self._tenant_of(section)
+        by_role = acting.role in _ROLES.get(section, AUDITORS)
+        by_tenant = tenant is None or acting.has_tenant(tenant)
+        return by_role and by_tenant and (acting.has_every_purpose or section in _WITHIN_PURPOSES)
+
+    def _acting(self, principal: Principal, section: str) -> Principal:
+        """Choose the role for a section. Without one, any role in this tenant serves to draw the refusal."""
+        here = principal.acting_as(AUDITORS, self.tenant)
+        return here.acting_as(_ROLES.get(section, AUDITORS), self._tenant_of(section))
+
+    def _tenant_of(self, section: str) -> str | None:
+        """Give the tenant that a section needs. A request for approval has its own."""
+        return ANY if section in _ACROSS_TENANTS else None if section == "approve" else self.tenant
 
     def reason(self) -> str:
         """Read the form's reason."""
@@ -79,8 +94,9 @@ class Desk(Visit):
         return super().url(path, **{"tenant": self.tenant} | query)
 
     def frame(self) -> dict[str, Any]:
+        here = self._acting(self.principal, "queue")
         waiting = (
-            count_waiting(*self.caller, self.tenant, _MOST_COUNTED) if self.principal.has_every_purpose else 0
+            count_waiting(self.deployment, here, self.tenant, _MOST_COUNTED) if here.has_every_purpose else 0
         )
         groups = [[entry for entry in group.items() if self.may(entry[0])] for group in _MENU]
         return {

@@ -27,5 +27,6 @@ def readiness(request: Request) -> Response:
 def metrics(request: Request) -> Response:
     # The metrics token needs no ledger, so it still works while that is down.
     if not is_secret(bearer_token(request), request.app.state.options.metrics_token):
-        authenticated(request).require(OPERATORS, ANY)  # The metrics span every tenant.
+        # The metrics span every tenant.
+        authenticated(request).acting_as(OPERATORS, ANY).require(OPERATORS, ANY)
     return Response(exposition(request.app.state.deployment), media_type=CONTENT_TYPE_LATEST)
