@@ -82,8 +82,9 @@ class KafkaTransport(HttpTransport):
     async def submit_many(self, candidates: list[dict[str, Any]]) -> list[Decision]:
         deadline = time.monotonic() + self._timeout
         sealer = await self._current_sealer(candidates[0]["tenant_id"])  # A client has one tenant.
+        trace = [(name, header.encode()) for name, header in trace_headers().items()]
         await self._producer.send(
-            ("candidates", key, value, [*headers, *trace_headers()])
+            ("candidates", key, value, [*headers, *trace])
             for key, value, headers in map(sealer.record, candidates)
         )
         return [await self._awaited(candidate, deadline) for candidate in candidates]

@@ -23,5 +23,5 @@ def current_traceparent() -> str | None:
     return _current.get()
 
 
-def trace_headers() -> list[tuple[str, bytes]]:
-    return [(TRACEPARENT, header.encode())] if (header := _current.get()) else []
+def trace_headers() -> dict[str, str]:
+    return {TRACEPARENT: header} if (header := _current.get()) else {}
