@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, Unavailable
 from memvet.ledger import outbox, tables
 from memvet.records import Grant, Tombstone, WriterRecord
 from tests.harness import Gate
@@ -33,6 +33,16 @@ def test_a_list_of_ids_may_be_of_any_length(any_gate):
     with any_gate.deployment.read() as tx:
         assert list(tx.load(Tombstone, map(str, range(70_000)))) == ["69999"]
         assert tx.find(Tombstone, code=[]) == []
+
+
+def test_a_failure_of_sqlite_s_driver_is_an_outage(gate):
+    with pytest.raises(Unavailable, match="interrupted"), gate.deployment.read() as tx:
+        driver = tx.connection.connection.driver_connection
+        driver.set_progress_handler(lambda: True, 1)
+        try:
+            tx.get(Tombstone, "any")
+        finally:
+            driver.set_progress_handler(None, 1)
 
 
 def test_a_failed_or_dry_transaction_leaves_nothing(any_gate):

@@ -224,7 +224,8 @@ def test_an_export_whose_blocks_cannot_be_carried_over_is_refused(make_gate, mon
     gate = make_gate()
     gate.remember()
     erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER, block=True)
-    monkeypatch.setattr("memvet.services.custody.export._bars", lambda *_: {"period": None, "portable": None})
+    no_bars = dict.fromkeys(["period", "portable", "particulars"])
+    monkeypatch.setattr("memvet.services.custody.export._bars", lambda *_: no_bars)
     with pytest.raises(Refused, match="--master-key"):
         take_in(make_gate("second"), exported(gate))
     assert take_in(make_gate("third"), exported(gate), lose_blocks=True).bars_lost == 1
