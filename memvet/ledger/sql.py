@@ -58,7 +58,9 @@ class _Compiled(NamedTuple):
     decoders: list[tuple[int, Callable[[Any], Any]]]  # By column.
 
 
-def select_rows(connection: Connection, statement: Select[Any], /, **values: Any) -> Sequence[Sequence[Any]]:
+def select_rows(
+    connection: Connection, statement: Select[*tuple[Any, ...]], /, **values: Any
+) -> Sequence[Sequence[Any]]:
     """Run a query that is built only once, as it is cached for good. Its rows have positions, and no names.
 
     On SQLite it goes straight to the driver, since SQLAlchemy's work on it costs more than the query.
@@ -87,7 +89,7 @@ def run_on_sqlite(connection: Connection, sql: str, parameters: Sequence[Any] = 
 
 
 @cache
-def _compiled(statement: Select[Any]) -> _Compiled:
+def _compiled(statement: Select[*tuple[Any, ...]]) -> _Compiled:
     compiled = statement.compile(dialect=_SQLITE)
     binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
     kinds = [column.type.dialect_impl(_SQLITE) for column in statement.selected_columns]

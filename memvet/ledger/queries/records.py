@@ -123,7 +123,7 @@ def owners_in_use(tx: Transaction, owners: Sequence[str]) -> list[str]:
 
 
 @cache
-def _have_memories(count: int) -> Select[Any]:
+def _have_memories(count: int) -> Select[*tuple[Any, ...]]:
     active = exists().where(memories.c.status == "active")
     return select(
         *(active.where(memories.c.owner == bindparam(f"owner_{number}")) for number in range(count))
