@@ -22,6 +22,7 @@ from memvet.schemas.policy import Policy
 from memvet.schemas.settings import Settings
 from memvet.services.projection.after_commit import follow_commit
 from memvet.services.removal.journal import apply_journal
+from memvet.services.removal.signed import ensure_receipt_key
 from memvet.services.removal.spooled_receipts import unspool_receipts
 from memvet.services.runtime.deployment import Clock, Deployment
 from memvet.services.runtime.index_handle import IndexHandle
@@ -86,6 +87,7 @@ def open_deployment(
         on_failure.enter_context(deployment)
         apply_journal(deployment, accept_loss=journal_lost)
         upgrade(deployment)
+        ensure_receipt_key(deployment)
         on_failure.pop_all()
     deployment.before_write = unspool_receipts if deployment.ledger.file else None
     deployment.after_commit = follow_commit

@@ -21,6 +21,7 @@ from memvet.services.custody.keys import BACKUP_MASTERS, rewrap_all
 from memvet.services.projection.index import confirm_removals
 from memvet.services.projection.reindex import reindex, require_reach
 from memvet.services.removal.journal import apply_journal, unjournalled
+from memvet.services.removal.signed import ensure_receipt_key, receipt_seed
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.upgrade import upgrade
 from memvet.services.upkeep import sweep
@@ -109,6 +110,8 @@ def _swap(
             applied = apply_journal(deployment, accept_loss=journal_lost)
         is_readable = _journal_what_the_ledger_knows(settings)
         applied = _bring_up_to_date(staged, label, actor, applied)
+        if is_readable:
+            _carry_receipt_key(settings, staged)
         if not leave_old_index:  # The ledger in place knows where the index is now.
             with wire(settings if is_readable else staged) as deployment:
                 require_reach(deployment, ())
@@ -129,6 +132,12 @@ def _journal_what_the_ledger_knows(settings: Settings) -> bool:
         upgrade(deployment)
         return True
     return False
+
+
+def _carry_receipt_key(settings: Settings, staged: Settings) -> None:
+    """Give a backup from before receipts were signed the present key, which third parties already have."""
+    with suppress(InvalidInput), wire(settings) as present, present.read() as tx, wire(staged) as restored:
+        ensure_receipt_key(restored, receipt_seed(tx))
 
 
 def _require_journal(journal: Journal, label: snapshots.BackupLabel) -> None:

@@ -111,6 +111,16 @@ def test_the_receipt_and_its_key_outlive_a_rotation_and_a_restore(gate, real_mod
     assert check_receipt(sign(gate, made), pem)["counts"]["memories"] == 2 and verify(gate).erased
 
 
+def test_a_backup_that_has_no_signing_key_gets_the_present_one(gate, real_model):
+    with gate.deployment.write() as tx:
+        tx.connection.exec_driver_sql("DELETE FROM meta WHERE name = 'receipt_key'")
+    restore = backed_up(gate)
+    gate.reopen()
+    pem = key(gate)
+    restore()
+    assert key(gate) == pem
+
+
 def test_under_a_hold_a_receipt_promises_nothing_until_the_lift(any_gate):
     gate = any_gate
     gate.remember()

@@ -120,7 +120,7 @@ def test_no_restore_import_or_replay_brings_it_back(gate, make_gate, real_model)
     assert elsewhere.indexed()
     load(elsewhere, exported(gate))
     assert not elsewhere.indexed() and codes(elsewhere.admit()) == ["erased.tenant"]
-    assert key_holders(elsewhere) == {"candidates"}
+    assert key_holders(elsewhere) == {"receipts"}
 
 
 @pytest.mark.parametrize("named", [("subject", SUBJECT), ("source", "m:1")])
