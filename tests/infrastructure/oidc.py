@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from tests.infrastructure.host import LOOPBACK, MissingPart, free_port, launch, run
 
-VERSION = "9.16.1"
+VERSION = "8.8.1"  # 9 does not start on the Node.js of Debian 12.
 AUDIENCE = "urn:memvet"
 
 _SCRIPT = Path(__file__).with_name("oidc_provider.mjs")
@@ -93,7 +93,7 @@ def identity_provider() -> Iterator[IdentityProvider]:
 
 def _installed() -> Path:
     if not (shutil.which("node") and shutil.which("npm")):
-        raise MissingPart("Node.js 20 or later with npm, for an OpenID Connect provider.")
+        raise MissingPart("Node.js 18 or later with npm, for an OpenID Connect provider.")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memvet-tests"
     folder = cache / f"oidc-provider-{VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
