@@ -13,7 +13,7 @@ from memvet.client import AsyncClient, Client
 from memvet.client.conversations.extraction import Extract
 from memvet.client.fields import checked
 from memvet.client.tracing import current_traceparent
-from memvet.errors import Denied, NotFound
+from memvet.errors import NotFound
 from memvet.schemas.budget import BudgetRequest, Reservation
 from memvet.schemas.conversation import ConversationRequest, PreparedConversation
 from memvet.schemas.decision import Decision
@@ -38,13 +38,12 @@ from memvet.schemas.recall import (
 from memvet.schemas.settings import Settings
 from memvet.schemas.stores import DEFAULT_DATA
 from memvet.schemas.token import READERS, Identity
-from memvet.schemas.vocabulary import NO_TENANT
+from memvet.services.access.tokens import require_unpaused
 from memvet.services.access.writers import local_principal, writer_of
 from memvet.services.admission.admit import admit_records
 from memvet.services.admission.budgets import release_reservation, reserve
 from memvet.services.admission.conversations import prepare_conversation
 from memvet.services.bootstrap import open_deployment
-from memvet.services.lifecycle.holds import paused_tenants
 from memvet.services.recall.actions import get_receipt, record_action
 from memvet.services.recall.listing import get_current, history, list_current
 from memvet.services.recall.search import may_authorize, recall
@@ -215,11 +214,7 @@ class LocalTransport:
             principal = self._principal(deployment)
             principal.require(READERS, tenant)
             if reading:  # Its writes wait under the pause, as those on the topic do.
-                with deployment.read() as tx:
-                    if paused_tenants(tx, principal.name) & {tenant, NO_TENANT}:
-                        raise Denied(
-                            "This writer or tenant is paused. It reads again on resume.", code="paused"
-                        )
+                require_unpaused(deployment, principal, tenant)
             yield deployment, principal
 
     def _principal(self, deployment: Deployment) -> Principal:

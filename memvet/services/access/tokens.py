@@ -149,6 +149,13 @@ def identify(deployment: Deployment, token: str) -> Principal:
         return _principal(tx, found[0])
 
 
+def require_unpaused(deployment: Deployment, principal: Principal, tenant: str) -> None:
+    """Stop an agent that has no token, as a pause would stop its token."""
+    with deployment.read() as tx:
+        if paused_tenants(tx, principal.name) & {tenant, NO_TENANT}:
+            raise Denied("This writer or tenant is paused. It reads again on resume.", code="paused")
+
+
 def find_token_id(deployment: Deployment, token: str) -> str | None:
     """Give the id of a token that was issued here, whether or not it is still good."""
     with deployment.read() as tx:
