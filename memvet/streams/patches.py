@@ -81,14 +81,16 @@ def deliver_without_tasks(consumer: Any, flow: Any) -> None:
     """
     race = consumer.wait_first
 
-    async def deliver(delivery: Any, suspension: Any) -> None:
-        if flow.is_active() and not any(queue.full() for queue in flow._queues):
-            suspension.close()
-            await delivery
-        else:
-            await race(delivery, suspension)
+    async def wait_first(*waits: Any, **options: Any) -> Any:
+        # Every other wait of the consumer comes through here too.
+        is_delivery = getattr(waits[0], "cr_code", None) is consumer.callback.__code__
+        if not (is_delivery and flow.is_active()) or any(queue.full() for queue in flow._queues):
+            return await race(*waits, **options)
+        delivery, suspension = waits
+        suspension.close()
+        return await delivery
 
-    consumer.wait_first = deliver
+    consumer.wait_first = wait_first
 
 
 @cache

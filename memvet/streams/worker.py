@@ -28,7 +28,7 @@ from memvet.streams.topics import DEFAULT_PARTITIONS, ensure_topics
 
 logger = logging.getLogger(__name__)
 
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.05  # Long enough for Faust to hand over a full batch of a backlog.
 _IDLE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 5
 

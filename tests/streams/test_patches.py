@@ -35,8 +35,10 @@ def test_a_delivery_that_must_wait_still_gives_way_to_a_rebalance(obstacle):
     async def scenario():
         app = faust.App("patched", env={}, loop=asyncio.get_running_loop())
         consumer, flow, queue = app.consumer, app.flow_control, app.channel(maxsize=2).queue
+        consumer.callback = queue.put
         deliver_without_tasks(consumer, flow)
         flow.resume()
+        assert (await consumer.wait(asyncio.sleep(0, "any other wait"))).result == "any other wait"
         await consumer.wait_first(queue.put("first"), consumer.suspend_flow.wait())
         queue.put_nowait("second") if obstacle == "a full queue" else flow.suspend()
         asyncio.get_running_loop().call_soon(consumer.suspend_flow.set)
