@@ -1,9 +1,11 @@
 """What each released format stored still opens. Never change a folder here: add one for a new format.
 
 Each holds `examples/candidates.jsonl`, after a recall, the revocation of `ticket:4411` and the erasure of `user-9`.
-Its weights were trained on a small part of the corpus.
+Its weights were trained on a small part of the corpus. In 0003, `user-7` was also erased under a legal hold.
+The keys were made for these samples, and guard nothing else.
 """
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,11 +15,18 @@ from pathlib import Path
 import pytest
 
 from memvet.classifiers.weights import KINDS, Weights
+from memvet.formats.signed_receipts import check_receipt
+from memvet.ledger.key_file import KeyFile
+from memvet.records import ReceiptRecord
+from memvet.services.access.sealing import opener_of
 from memvet.services.custody.importing.run import import_export
-from tests.harness import codes
+from memvet.services.removal.signed import get_receipt_key
+from tests.harness import TENANT, codes
+from tests.services.removal.holding import DPO, kept_texts
 from tests.use_cases import verify
 
 FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/ledger.sql"))
+THIRD = Path(__file__).parent / "0003"
 A_DAY_LATER = datetime(2026, 12, 26, tzinfo=UTC)
 
 
@@ -113,3 +122,29 @@ def test_a_memory_from_before_readings_is_replaced_with_no_key(by, tmp_path, ope
         with (stored / "export.jsonl").open("rb") as stream:
             import_export(gate.deployment, stream, "export.jsonl", actor="test")
     assert gate.admit("No longer prefers aisle seats", purposes=["flight_search"]).supersedes
+
+
+def test_the_third_stores_hold_receipts_and_sealed_candidate_open(tmp_path, open_then):
+    samples = json.loads((THIRD / "samples.json").read_text())
+    lay_out(THIRD, tmp_path / "data")
+    gate = open_then()
+    assert kept_texts(gate, samples["hold_id"]) == {"Owns a boat"}
+    assert check_receipt(samples["signed_receipt"], get_receipt_key(gate.deployment, DPO, TENANT).pem)["kept"]
+    sealed = bytes.fromhex(samples["sealed_candidate"])
+    assert (
+        opener_of(gate.deployment.keyring).open(sealed, samples["writer_key"], "").fields["text"]
+        == "Keeps bees"
+    )
+    gate.remember()  # The next write takes in the spool.
+    with gate.deployment.read() as tx:
+        assert len(tx.get(ReceiptRecord, samples["spooled_receipt_id"]).memories) == 3
+
+
+def test_the_key_file_that_names_vault_opens(tmp_path, vault, monkeypatch):
+    for backup in (THIRD / "vault-backups.txt").read_text().split():
+        vault.client.secrets.transit.restore_key(backup)
+    monkeypatch.setenv("VAULT_TOKEN", vault.root_token)
+    moved = tmp_path / "vault.key"
+    moved.write_text((THIRD / "vault.key").read_text().replace("http://127.0.0.1:8200", vault.address))
+    before, after = KeyFile(THIRD / "master.key"), KeyFile(moved)
+    assert (after.naming_key, after.ids()) == (before.naming_key, ["vault:v1", *before.ids()])
