@@ -211,7 +211,7 @@ CREATE TABLE meta (
 );
 INSERT INTO "meta" VALUES('key','5e0a4158211a2fe93bb45b43d72fe095');
 INSERT INTO "meta" VALUES('journal','["c7c071b2d18b70a3", 0, "b3862ea8dffc7635ffa4f466eac7c9b9", 0]');
-INSERT INTO "meta" VALUES('journal_place','/tmp/tmpwaodvtph/data/removals.jsonl');
+INSERT INTO "meta" VALUES('journal_place','/var/lib/memvet/removals.jsonl');
 INSERT INTO "meta" VALUES('stamp','38343466313932346566333237623766 1798619212482375729');
 INSERT INTO "meta" VALUES('receipt_key','019877e41833d3e2002f399984333ee0d148225a13a766c071e955fb2c52bcdeb1e7d9b498b7370c77e47dc889014d6dbbf90a9b44cf995203304d152651e57857d80d2071e1929ead2653779c');
 INSERT INTO "meta" VALUES('index','embedded');
