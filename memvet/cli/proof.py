@@ -1,5 +1,6 @@
 """`memvet proof`, `mentions` and `tenants`, and what `erase --verify` does."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from memvet.cli.account import Account
 from memvet.cli.options import Actor, DryRun, Json, Signing, Stores, Tenant, command, label_option
-from memvet.cli.output import counted, day, emit, labelled, say, table
+from memvet.cli.output import counted, day, emit, labelled, notice, say, table
 from memvet.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -152,6 +153,7 @@ def offboard(
     stores: Stores,
     account: Account,
     dry_run: DryRun = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
     json: Json = False,
 ) -> None:
     """Erase a whole tenant for good: its records, keys and index points, and all access to it."""
@@ -159,6 +161,9 @@ def offboard(
     from memvet.services.removal.tenants import offboard_tenant
 
     signoff = account.signing(signing).signoff(dry_run=dry_run)
+    if sys.stdin.isatty() and not (yes or dry_run):
+        notice("This is for good, and no backup brings it back. --dry-run shows what it would reach.")
+        typer.confirm(f"Offboard {tenant}?", abort=True, err=True)
     with account.open(stores, signoff.actor) as call:
         receipt = call(offboard_tenant, tenant, RemovalRequest(reason=signoff.reason, dry_run=dry_run))
     if json:

@@ -133,8 +133,14 @@ class Transaction(UnitOfWork):
         self, tenant: str, subject: str | None, event: str, signoff: Signoff, **details: Any
     ) -> None:
         """Log a person's act. Their reason is free text, so it is sealed, and goes with the subject's key."""
-        holder = (NO_TENANT, None) if self.is_offboarded(tenant) else (tenant, subject)  # It gets no new key.
-        self.audit(tenant, event, signoff.actor, note=self.vault.seal(*holder, signoff.reason), **details)
+        self.audit(
+            tenant, event, signoff.actor, note=self.seal_note(tenant, subject, signoff.reason), **details
+        )
+
+    def seal_note(self, tenant: str, subject: str | None, note: Any) -> bytes:
+        """Seal what staff wrote. They still act in an offboarded tenant, which must get no new key."""
+        holder = (NO_TENANT, None) if self.is_offboarded(tenant) else (tenant, subject)
+        return self.vault.seal(*holder, note)
 
     def is_offboarded(self, tenant: str) -> bool:
         return self.get(Tombstone, self.pseudonyms.tenant(tenant)) is not None

@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import pytest
 import yaml
 
+from memvet.cli import proof as proof_command
 from memvet.cli import writers as writers_command
 from memvet.errors import NotFound, Refused
 from tests.harness import SUBJECT, TENANT, json_lines
@@ -84,3 +85,11 @@ def test_an_erased_subjects_freeze_is_not_said_to_be_gone(typed):
     typed("erase", *person)
     with pytest.raises(NotFound, match=freeze["hold_id"]):
         typed("unfreeze", *person)
+
+
+def test_offboarding_asks_first_at_a_terminal(typed, monkeypatch):
+    monkeypatch.setattr(proof_command, "sys", Mock(**{"stdin.isatty.return_value": True}))
+    offboard = ("tenants", "offboard", "--tenant", TENANT)
+    assert typed(*offboard, input="n\n").exit_code == 1
+    assert "memories 1" in typed(*offboard, "--dry-run").stdout
+    assert "Signed" in typed(*offboard, input="y\n").stdout

@@ -70,6 +70,11 @@ def register_writers(
         tx.lock([(NO_TENANT, None)])
         for writer in writers:
             bounds = writer.model_dump(mode="json", exclude={"public_keys", "seals"})
+            bounds["tenants"] = [name for name in writer.tenants if not tx.is_offboarded(name)]
+            if writer.tenants and not bounds["tenants"]:
+                if len(writers) > 1:  # A fleet's file may still name it.
+                    continue
+                raise Refused("This tenant has been offboarded.", code="offboarded")
             record = tx.get(WriterRecord, writer.name) or tx.add(WriterRecord(writer.name, bounds, tx.now))
             check(Writer.model_validate(record.bounds))
             if record.revoked_at is not None:

@@ -124,7 +124,7 @@ def ask(
             asked_by=tx.clean_actor(signoff.actor),
             at=tx.now,
             expires_at=expires_at,
-            content=tx.vault.seal(tenant, key_holder(tx, subject), kept),
+            content=tx.seal_note(tenant, key_holder(tx, subject), kept),
             due_at=expires_at + rules.lifetimes.history_days * DAY,
         )
         tx.add(record)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from memvet.errors import Refused
 from memvet.gate.removals import RolledBack, is_imported, refs_of
 from memvet.ledger.holds import Columns, columns_of
 from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
@@ -214,22 +215,35 @@ def commit_removal(
 
     `target` names what was revoked, and is sealed. In a dry run's transaction, none of this is kept.
     """
+    if tx.is_offboarded(order.tenant):
+        raise Refused("This tenant has been offboarded already.", code="offboarded")
+    holder = order.reason_holder
+    is_of_the_erased = holder is not None and tx.is_erased(
+        holder
+    )  # Sealing anything would make them a key again.
     reached = execute_removal(tx, order, signoff.actor, submissions)
-    sealed = tx.vault.seal(order.tenant, order.subject, target) if target else None
-    particulars = _particulars(tx, order, reached, signoff)
-    order.particulars = seal_particulars(tx, order.tenant, order.reason_holder, particulars)
+    sealed = tx.vault.seal(order.tenant, order.subject, target) if target and not is_of_the_erased else None
+    particulars = _particulars(
+        tx, order, reached, signoff.actor, None if is_of_the_erased else signoff.reason
+    )
+    order.particulars = seal_particulars(tx, order.tenant, holder, particulars)
     record = register_removal(tx, order, reached, signoff.actor, sealed)
-    details = {"removal_id": order.id, "kind": order.kind, "memories": len(reached.memories)}
-    if order.erases:
-        tx.audit_signed(order.tenant, order.reason_holder, "erasure", signoff, **details, block=order.block)
-    else:
-        tx.audit_signed(order.tenant, order.subject, "revocation", signoff, **details)
+    tx.audit(
+        order.tenant,
+        "erasure" if order.erases else "revocation",
+        signoff.actor,
+        note=None if is_of_the_erased else tx.seal_note(order.tenant, holder, signoff.reason),
+        removal_id=order.id,
+        kind=order.kind,
+        memories=len(reached.memories),
+        **({"block": order.block} if order.erases else {}),
+    )
     tx.journal_lines.append(asdict(order))
     return record, reached
 
 
 def _particulars(
-    tx: Transaction, order: RemovalOrder, reached: RemovalResult, signoff: Signoff
+    tx: Transaction, order: RemovalOrder, reached: RemovalResult, actor: str, reason: str | None
 ) -> Particulars:
     # A global memory is recalled by other tenants too, and their doings are theirs.
     recalls = [receipt for receipt in reached.receipts if receipt.tenant == order.tenant]
@@ -248,8 +262,8 @@ def _particulars(
     copies: list[KeyCopy] = [] if is_sqlite(tx.connection) else ["database_files", "database_log"]
     retention = tx.policy.retention
     return Particulars(
-        actor=tx.clean_actor(signoff.actor),
-        reason=signoff.reason,
+        actor=tx.clean_actor(actor),
+        reason=reason,
         counts=counts | reached.of_tenant,
         key="spared" if reached.key_spared else "destroyed" if reached.key_destroyed else None,
         key_copies=[*copies, "backups"],

@@ -8,7 +8,7 @@ from memvet.ledger.key_purge import PURGE_SECONDS
 from memvet.ledger.queries.holds import undo_deadline
 from memvet.ledger.queries.tenants import has_spared_key
 from memvet.ledger.transaction import Transaction
-from memvet.records import HoldRecord, RemovalRecord
+from memvet.records import HoldRecord, RemovalRecord, Submission
 from memvet.schemas.proof import Particulars, RemovalReceipt
 from memvet.schemas.removal import Removal
 from memvet.schemas.token import AUDITORS
@@ -115,6 +115,15 @@ def removal_of(tx: Transaction, tenant: str, removal_id: str) -> RemovalRecord:
     if record is None or record.tenant != tenant:
         raise NotFound("This tenant has no such removal.", code="no_removal")
     return record
+
+
+def erasures_of(tx: Transaction, tenant: str, subjects: list[str]) -> list[RemovalRecord]:
+    """List a person's erasures, and their tenant's offboarding if they had written since the last of those."""
+    erasures = tx.find(RemovalRecord, tenant=tenant, kind="subject", subject=subjects)
+    erased_at = max((erasure.at for erasure in erasures), default=0)
+    if any(write.received_at > erased_at for write in tx.find(Submission, subject=subjects)):
+        erasures += tx.find(RemovalRecord, tenant=tenant, kind="tenant")
+    return erasures
 
 
 def list_removals(deployment: Deployment, principal: Principal, tenant: str) -> list[Removal]:

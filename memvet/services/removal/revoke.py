@@ -97,7 +97,7 @@ def remove_everywhere(deployment: Deployment, principal: Principal, request: Inc
     if bool(request.since) != (request.remedy == "rollback") or (request.until and not request.since):
         raise InvalidInput("A rollback needs `since`, and a revocation takes no period.")
     with deployment.read() as tx:
-        everywhere = tenants_of(tx, request.writer)
+        everywhere = [name for name in tenants_of(tx, request.writer) if not tx.is_offboarded(name)]
     if not (tenants := list(filter(principal.has_tenant, everywhere))):
         raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
     require_second_person(remove_everywhere, deployment, principal, tenants, request)

@@ -14,7 +14,7 @@ from memvet.schemas.proof import Attestation, Offboarding, ReceiptKey, SignedRec
 from memvet.schemas.removal import Erasure
 from memvet.schemas.token import AUDITORS, OFFICERS
 from memvet.schemas.vocabulary import NO_TENANT, moment
-from memvet.services.removal.receipts import lasting_receipt, removal_of
+from memvet.services.removal.receipts import erasures_of, lasting_receipt, removal_of
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -41,9 +41,7 @@ def sign_receipt(
     subject_id = request.subject_id
     with deployment.write() as tx:
         record = removal_of(tx, tenant, removal_id)
-        if subject_id and not (
-            record.kind == "subject" and record.subject in tx.pseudonyms.subjects(tenant, subject_id)
-        ):
+        if subject_id and record not in erasures_of(tx, tenant, tx.pseudonyms.subjects(tenant, subject_id)):
             raise InvalidInput("This removal is not the erasure of this person.", code="other_subject")
         tx.audit(tenant, "receipt_signed", principal.name, removal_id=record.id, named=bool(subject_id))
         return SignedReceipt(signed=_sign(tx, record, subject_id))

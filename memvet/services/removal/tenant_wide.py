@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from memvet.ledger.queries.records import drop_influence
+from memvet.ledger.queries.tenants import has_spared_key
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
@@ -11,6 +12,7 @@ from memvet.records import (
     Grant,
     KeptRecord,
     ReceiptRecord,
+    RemovalRecord,
     ReservationRecord,
     ReviewRecord,
     Submission,
@@ -33,7 +35,12 @@ def forget_tenant(
     drop_influence(tx, receipts)
     bound = [token for token in tokens if token.subject]
     personal: list[Any] = [*receipts, *actions, *tx.find(Grant, tenant=tenant), *bound]
-    named: list[Any] = [*personal, *kept, *tx.find(Submission, tenant=tenant)]
+    named: list[Any] = [
+        *personal,
+        *kept,
+        *tx.find(Submission, tenant=tenant),
+        *tx.find(RemovalRecord, tenant=tenant),
+    ]
     for row in (*personal, *tx.find(ReviewRecord, tenant=tenant), *tx.find(ReservationRecord, tenant=tenant)):
         tx.delete(row)
     tx.flush()  # Before the keys go, since a legal hold may keep any of these.
@@ -41,9 +48,11 @@ def forget_tenant(
     tx.holds.on(subjects)
     tx.vault.expect_holders((tenant, subject) for subject in (*subjects, None))
     for holder in [holder for holder in (*subjects, f"tenant:{tenant}") if tx.vault.has_key(holder)]:
-        counts["keys_spared" if holder in subjects and tx.holds.spare_key(tenant, holder) else "keys"] += 1
+        counts["keys"] += not (holder in subjects and tx.holds.spare_key(tenant, holder))
         tx.vault.destroy(holder)
-    return counts
+    held = {hold.mark for hold in tx.holds.legal(subjects)}  # An earlier erasure may have spared the key.
+    counts["keys_spared"] = sum(has_spared_key(tx, tenant, subject) for subject in held)
+    return +counts
 
 
 def _end_access(tx: Transaction, tenant: str, tokens: list[TokenRecord]) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from memvet.errors import NotFound, Refused
+from memvet.errors import NotFound
 from memvet.ledger import audit
 from memvet.ledger.queries.listings import queue_size
 from memvet.ledger.queries.tenants import in_use
@@ -58,8 +58,6 @@ def offboard_tenant(
         tx.lock([(tenant, None), (NO_TENANT, None)])
         if tenant not in _known(tx):
             raise NotFound("This ledger has no records of this tenant.", code="no_records")
-        if tx.is_offboarded(tenant):
-            raise Refused("This tenant has been offboarded already.", code="offboarded")
         order = RemovalOrder(tenant, "tenant", deployment.now(), tx.pseudonyms.tenant(tenant), block=True)
         record, _ = commit_removal(tx, order, tx.find(Submission, tenant=tenant), signoff)
         receipt = Offboarding(**dict(lasting_receipt(tx, record)), dry_run=request.dry_run)

@@ -14,7 +14,6 @@ from memvet.records import (
     KeptRecord,
     MemoryRecord,
     ReceiptRecord,
-    RemovalRecord,
     Submission,
     TokenRecord,
 )
@@ -25,6 +24,7 @@ from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import moment
 from memvet.services.lifecycle.holds import held_of
 from memvet.services.lifecycle.signoffs import with_subject_unnamed
+from memvet.services.removal.receipts import erasures_of
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
 
@@ -41,9 +41,7 @@ def verify_erasure(
         if not audit.head(tx.connection, tenant)[0]:
             raise NotFound("This ledger has no records of this tenant.", code="no_records")
         subjects = tx.pseudonyms.subjects(tenant, request.subject_id)
-        erasures = tx.find(RemovalRecord, tenant=tenant, kind="subject", subject=subjects)
-        if tx.find(Submission, subject=subjects):
-            erasures += tx.find(RemovalRecord, tenant=tenant, kind="tenant")
+        erasures = erasures_of(tx, tenant, subjects)
         last = max(erasures, key=lambda erasure: erasure.at, default=None)
         taken = tx.find(
             Submission, handle=[name for erasure in erasures for name in erasure.entry["handles"]]
@@ -57,7 +55,8 @@ def verify_erasure(
             (left if at <= end else since)[kind] += 1
         if keys := sum(map(tx.vault.has_key, subjects)):
             (since if since else left)["keys"] = keys
-        kept_ids = [name for erasure in erasures for name in erasure.kept]
+        # What an offboarding keeps is of other people too.
+        kept_ids = [name for erasure in erasures if erasure.kind == "subject" for name in erasure.kept]
         copies = {
             *tx.find(KeptRecord, tenant=tenant, subject=subjects),
             *tx.load(KeptRecord, kept_ids).values(),

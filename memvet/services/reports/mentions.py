@@ -71,7 +71,9 @@ def _rows(tx: Transaction, tenant: str, cursor: str) -> Iterator[tuple[Transacti
 
 def _mention(tx: Transaction, row: MemoryRecord | Submission, name: list[str]) -> Mention | None:
     content = tx.vault.unseal(row.content) or {}
-    text = " ".join(_strings([content.get(field) for field in (*CONTENT_FIELDS, "key")]))
+    if isinstance(row, Submission):  # Its key and restrictions are not yet with its content.
+        content = (tx.vault.unseal(row.provenance) or {}) | content
+    text = " ".join(_strings([content.get(field) for field in (*CONTENT_FIELDS, "key", "restrictions")]))
     if not has_name(text, name):
         return None
     write = row if isinstance(row, Submission) else tx.load(Submission, [row.lead])[row.lead]

@@ -16,7 +16,7 @@ from memvet.services.custody import keys
 from memvet.services.projection.index import drain_index
 from memvet.services.removal.signed import get_receipt_key, sign_receipt
 from memvet.services.removal.verify import verify_erasure
-from tests.harness import REVIEWER, SUBJECT, TENANT
+from tests.harness import REVIEWER, SUBJECT, TENANT, codes
 from tests.services.custody.story import exported, load
 from tests.services.removal.holding import DPO, WHY, backed_up, lift, place
 from tests.use_cases import erase_memory, erase_subject, get_removal, list_entries, revoke
@@ -172,3 +172,11 @@ def test_the_check_finds_what_is_left_and_repairs_nothing(gate, monkeypatch):
     with gate.deployment.write() as tx:
         tx.get(MemoryRecord, memory_id).content = tx.vault.seal(TENANT, None, {"text": "x"})
     assert (verify(gate).finding, verify(gate).left) == ("left", {"memories": 1})
+
+
+def test_a_later_removal_does_not_bring_an_erased_person_back(gate):
+    gate.remember()
+    erase(gate)
+    revoked = revoke(gate.deployment, TENANT, "purpose", "travel", REVIEWER, subject_id=SUBJECT)
+    assert verify(gate).erased and read(gate, revoked).reason is None
+    assert codes(gate.admit("Is back")) == ["revoked.purpose"]

@@ -5,16 +5,19 @@ import json
 import pytest
 from sqlalchemy import select
 
-from memvet.errors import Denied, NotFound, Refused
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.formats.records import parse_record
 from memvet.ledger.tables import data_keys
-from memvet.schemas.removal import RemovalRequest
+from memvet.schemas.proof import SigningRequest
+from memvet.schemas.removal import IncidentRequest, RemovalRequest
 from memvet.schemas.review import AboutSubject
 from memvet.schemas.writer import OPERATOR, FleetWriter
 from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import list_writers, register_writers
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.replay import replay_batch
+from memvet.services.removal.revoke import remove_everywhere
+from memvet.services.removal.signed import sign_receipt
 from memvet.services.removal.tenants import offboard_tenant, summarise_tenants
 from memvet.services.removal.verify import verify_erasure
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
@@ -28,7 +31,7 @@ from tests.services.removal.holding import (
     place,
     roll_back_bot,
 )
-from tests.use_cases import get_removal, release, verify
+from tests.use_cases import erase_subject, get_removal, release, revoke, verify
 
 OTHER = "southwind"
 BOUNDS = {"own": [TENANT], "both": [TENANT, OTHER], "every": ["*"]}
@@ -135,3 +138,73 @@ def test_a_legal_hold_keeps_its_part_until_it_is_lifted(gate, named):
     lift(gate, hold)
     after = get_removal(gate.deployment, TENANT, done.removal_id)
     assert after.complete and after.key_destroyed and key_holders(gate) == others
+
+
+def check(gate, subject_id):
+    return verify_erasure(gate.deployment, DPO, TENANT, AboutSubject(subject_id=subject_id))
+
+
+def test_the_key_of_a_person_whom_only_a_removal_names_goes_too(gate):
+    others = key_holders(gate)
+    gate.remember()
+    with pytest.raises(NotFound):
+        revoke(gate.deployment, TENANT, "purpose", "travel", REVIEWER, subject_id="never-wrote")
+    offboard(gate)
+    assert key_holders(gate) == others
+
+
+def test_nothing_later_makes_it_a_key_or_a_writer_again(gate):
+    gate.remember(tenant_id=OTHER, writer=BOT)
+    others = key_holders(gate)
+    gate.remember(ref="m:1", writer=BOT)
+    hold = place(gate, "legal", "source", "m:1")
+    offboard(gate)
+    for remove in (
+        lambda: revoke(gate.deployment, TENANT, "source", "m:1", REVIEWER),
+        lambda: erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER),
+        lambda: register_writers(gate.deployment, [FleetWriter(name="late", tenants=[TENANT])], "ops"),
+    ):
+        with pytest.raises(Refused, match="offboarded"):
+            remove()
+    fleet = register_writers(
+        gate.deployment, [FleetWriter(name=n, tenants=t) for n, t in BOUNDS.items()], "ops"
+    )
+    assert {writer.name: writer.tenants for writer in fleet if not writer.revoked_at} == {
+        "both": (OTHER,),
+        "every": ("*",),
+    }
+    request = IncidentRequest(writer="bot", remedy="revoke", reason="It ran away")
+    assert [removal.tenant_id for removal in remove_everywhere(gate.deployment, DPO, request).removals] == [
+        OTHER
+    ]
+    gate.activate({"approvals": {"required": ["erasure"]}})
+    with pytest.raises(Refused, match="second person"):
+        lift(gate, hold)
+    assert {holder for holder in key_holders(gate) - others if not holder.startswith("kept ")} <= {
+        f"tenant:{OTHER}"
+    }
+
+
+def test_its_receipt_counts_a_key_that_an_earlier_erasure_spared(gate):
+    gate.remember()
+    hold = place(gate, "legal", "subject", SUBJECT)
+    erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    done = offboard(gate)
+    assert (done.key_destroyed, done.key_forgotten_by, done.counts["keys_spared"]) == (False, None, 1)
+    lift(gate, hold)
+    assert get_removal(gate.deployment, TENANT, done.removal_id).key_destroyed
+
+
+def test_each_person_gets_their_own_answer_and_receipt(gate):
+    for subject_id in ("left-early", "held", "free"):
+        gate.remember(subject_id=subject_id)
+    early = erase_subject(gate.deployment, TENANT, "left-early", REVIEWER)
+    place(gate, "legal", "subject", "held")
+    gate.advance(days=30)
+    done = offboard(gate)
+    assert [check(gate, name).finding for name in ("held", "free")] == ["held", "erased"]
+    assert [check(gate, name).erased_at for name in ("left-early", "free")] == [early.at, done.at]
+    assert sign_receipt(gate.deployment, DPO, TENANT, done.removal_id, SigningRequest(subject_id="free"))
+    for subject_id in ("left-early", "nobody"):
+        with pytest.raises(InvalidInput, match="not the erasure of this person"):
+            sign_receipt(gate.deployment, DPO, TENANT, done.removal_id, SigningRequest(subject_id=subject_id))

@@ -22,6 +22,13 @@ from tests.use_cases import erase_memory, list_entries
         ("محمد علي", "أرسل الهدية لمُحَمَّد علي", True),
         ("王伟", "她和王伟一起旅行", True),
         ("Ọlá Adébáyọ̀", "ola_adebayo", True),
+        ("Zoé Anna Müller", "Dinner with Zoé Müller", True),
+        ("Zoé Anna Müller", "Dinner with Zoé Anna Smith", False),
+        ("Zoé Müller", "Writes to zoe.muller84@example.org", True),
+        ("Zoé Müller", "Follows @ZoeMuller", True),
+        ("Sean O'Brien", "Met Seán OBrien", True),
+        ("Sean OBrien", "Met Seán O’Brien", True),
+        ("王小伟", "王伟来了", False),
         ("Li Li", "Li is here", False),
     ],
 )
@@ -64,3 +71,9 @@ def test_every_kind_of_record_is_found_once_and_can_be_erased(any_gate, monkeypa
     assert not search(gate) and not gate.queue() and gate.recalled(**other) == {"Likes soup"}
     with pytest.raises(InvalidInput, match="two letters"):
         search(gate, "?!")
+
+
+def test_a_name_is_found_in_a_held_candidates_key_and_in_restrictions(gate):
+    gate.admit("I have type 2 diabetes", key="zoe_muller", subject_id="user-5")
+    gate.remember("Likes soup", restrictions=["Do not tell Zoé Müller"], subject_id="user-5")
+    assert [hit.kind for hit in search(gate)] == ["memory", "held"]
