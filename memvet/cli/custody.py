@@ -77,16 +77,12 @@ def export(
         with private_file(output, replace=False) as stream:
             stream.write(page.html)
         if json:
-            emit({"file": output, "language": page.language, "left_out": page.left_out})
+            emit({"file": output, **page.model_dump(exclude={"html"})})
         else:
-            say(f"Wrote {output}.")
+            say(f"Wrote {_listed(page.counts)} to {output}.")
         return
-    if account.url:
-        raise InvalidInput("This form of the command needs the stores. Leave out --url, or add --readable.")
-    with stores.open() as deployment:
-        lines = export_lines(
-            deployment, account.principal(deployment, actor), tenant, subject, everything=everything
-        )
+    with account.open(stores, actor) as call:
+        lines = call(export_lines, tenant, subject, everything=everything)
         _tell_left_out(lines.left_out)
         if output is None:
             _keep_standard_output_private()

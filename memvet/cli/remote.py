@@ -4,18 +4,22 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BytesIO
 from string import Formatter
-from typing import Any, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, get_origin, get_type_hints
 from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from memvet.cli.account import Call
 from memvet.errors import InvalidInput, MemvetError, Unavailable, error_for
 from memvet.schemas.identity_provider import is_private
 from memvet.schemas.vocabulary import NO_TENANT
+
+if TYPE_CHECKING:
+    from memvet.services.custody.export import Export
 
 _IN_TENANT = "/tenants/{tenant}"
 # By the name of the use case. Its arguments fill the address, `request` is the body, and the rest are the query.
@@ -55,6 +59,7 @@ ROUTES = {
     "activate_policy": "POST /policy",
     "history": "GET /policy/history",
 }
+_NOT_MEMVET = "The server does not answer as memvet does. Check the URL."
 _TIMEOUT_SECONDS = 300  # A large removal answers only when it is done.
 
 
@@ -72,6 +77,8 @@ def calling(url: str, token: str) -> Iterator[Call]:
 
 
 def _call(http: httpx.Client, use_case: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    if use_case.__name__ == "export_lines":
+        return _export(http, *arguments, **options)
     if use_case.__name__ not in ROUTES:
         raise InvalidInput("This form of the command needs the stores. Leave out --url.")
     given = inspect.signature(use_case).bind(None, None, *arguments, **options).arguments
@@ -87,18 +94,34 @@ def _call(http: httpx.Client, use_case: Callable[..., Any], /, *arguments: Any, 
     query = to_jsonable_python({name: value for name, value in given.items() if value is not None})
     result = get_type_hints(use_case)["return"]
     try:
-        answer = _send(http, method, path, query, body)
+        answer = _send(http, method, path, query, body).json()
         if get_origin(result) is list:
             page, answer = answer, answer["items"]
             while page["next_cursor"]:
-                page = _send(http, method, path, query | {"cursor": page["next_cursor"]}, body)
+                page = _send(http, method, path, query | {"cursor": page["next_cursor"]}, body).json()
                 answer += page["items"]
         return TypeAdapter(result).validate_python(answer, extra="ignore")  # A newer server may add fields.
     except (ValidationError, ValueError, LookupError, TypeError):
-        raise MemvetError("The server does not answer as memvet does. Check the URL.") from None
+        raise MemvetError(_NOT_MEMVET) from None
 
 
-def _send(http: httpx.Client, method: str, path: str, query: dict[str, Any], body: Any) -> Any:
+def _export(http: httpx.Client, tenant: str, subject_id: str | None, *, everything: bool) -> "Export":
+    """Fetch an export, which has a route for a tenant and one for a subject, and is not one JSON value."""
+    from memvet.services.custody.export import Export
+
+    body = None if subject_id is None else {"subject_id": subject_id, "all": everything}
+    path = _IN_TENANT.format(tenant=quote(tenant, safe="")) + ("/subjects/export" if body else "/export")
+    try:
+        response = _send(http, "POST", path, {}, body)
+        left_out = int(response.headers.get("Memvet-Left-Out", 0))
+    except (ValueError, LookupError, TypeError):
+        raise MemvetError(_NOT_MEMVET) from None
+    if response.headers.get("Content-Type") != "application/x-ndjson":
+        raise MemvetError(_NOT_MEMVET)
+    return Export(map(from_json, BytesIO(response.content)), {"record": left_out} if left_out else {})
+
+
+def _send(http: httpx.Client, method: str, path: str, query: dict[str, Any], body: Any) -> httpx.Response:
     try:
         response = http.request(method, path, params=query, json=body)
     except httpx.RequestError as error:
@@ -106,4 +129,4 @@ def _send(http: httpx.Client, method: str, path: str, query: dict[str, Any], bod
     if not response.is_success:
         problem = response.json()["error"]
         raise error_for(response.status_code)(problem["message"], code=problem["code"])
-    return response.json()
+    return response

@@ -117,5 +117,6 @@ class ReadableRequest(AboutSubject):
 
 class ReadableExport(Model):
     language: str
+    counts: dict[str, int] = Field(description="The records on the page, by the type of line.")
     left_out: dict[str, int] = Field(description="The records that are kept for a role.")
     html: str = Field(description="One page, which loads nothing.")

@@ -1,11 +1,13 @@
 """An administrator's commands, against a server and with no master key."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from memvet.cli.main import main
 from memvet.cli.remote import ROUTES
+from memvet.formats.export_lines import ExportReader
 from memvet.services.access.tokens import issue_token
 from memvet.web.app import create_app, openapi_document
 from memvet.web.server import listen, serving
@@ -96,3 +98,17 @@ def test_an_incident_across_tenants(gate, run):
     kept = run(f"kept {incident['removals'][0]['removal_id']} --tenant {TENANT}")
     assert "Prefers aisle seats" in {item["text"] for item in kept}
     assert run("resume --writer operator --reason ticket")[0]["lifted_at"]
+
+
+def test_an_export_comes_through_the_server(gate, run):
+    gate.remember()
+    gate.remember("Likes soup", subject_id="user-5")
+    (whole,) = run(f"export --tenant {TENANT} -o all.jsonl")
+    with Path("all.jsonl").open("rb") as stream:
+        assert len(list(ExportReader(stream, "all.jsonl").records())) == sum(whole["counts"].values())
+    header, *_, end = run(f"export --tenant {TENANT} --subject user-5")
+    assert (whole["counts"]["memory"], header["subject_id"], end["counts"]["memory"]) == (2, "user-5", 1)
+    assert "no records" in run("export --tenant northstra", status=1)
+    assert (
+        run(f"export --tenant {TENANT} --subject usr-5 --readable -o copy.html")[0]["counts"]["memory"] == 0
+    )

@@ -41,7 +41,9 @@ def export_readable(
         texts={memory["id"]: (memory["content"] or {}).get("text") for memory in sections["memory"]},
         when=lambda text: f"{words.time(datetime.fromisoformat(text))} UTC",
     )
-    return ReadableExport(language=words.language, left_out=export.left_out, html=html)
+    return ReadableExport(
+        language=words.language, counts=sections["end"][0]["counts"], left_out=export.left_out, html=html
+    )
 
 
 def download_readable(visit: Visit, principal: Principal, tenant: str, request: ReadableRequest) -> Response:

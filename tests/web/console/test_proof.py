@@ -1,14 +1,20 @@
 """The readable export, signed receipts, the search for a name and offboarding, as people meet them."""
 
 import html
+import re
+from typing import get_args
 
 import pytest
 from playwright.sync_api import expect
 
 from memvet.errors import InvalidInput
 from memvet.formats.signed_receipts import check_receipt
+from memvet.schemas import export
+from memvet.schemas.candidate import Candidate
+from memvet.schemas.finding import Finding
 from memvet.schemas.proof import ReadableRequest
 from memvet.web.console.readable import export_readable
+from memvet.web.console.words import words_in
 from tests.harness import REVIEWER, SUBJECT, TENANT
 from tests.services.removal.holding import DPO, place
 from tests.use_cases import export_lines, revoke
@@ -89,3 +95,26 @@ def test_an_operator_offboards_a_tenant_by_typing_its_name(gate, visit):
         page.get_by_role("button", name="Offboard for good").click()
     expect(page.locator(".receipt")).to_contain_text("Keys destroyed")
     assert not gate.indexed()
+
+
+def test_the_page_names_each_field_and_shows_a_persons_own_data_as_it_is(gate):
+    own = {"children": [], "spouse": None, "status": "single"}
+    gate.remember("Family", value=own, key="family", run_id="r-7", confidence=0.5)
+    gate.remember("Has a family", key="family")
+    gate.admit("I have type 2 diabetes")
+    gate.recall()
+    place(gate, "freeze", "subject", SUBJECT)
+    request = ReadableRequest(subject_id=SUBJECT, language="fr")
+    page = export_readable(gate.deployment, DPO, TENANT, request)
+    names = set(re.findall("<dt><bdi>([a-z_]+)</bdi>", page.html.partition('id="policy"')[0]))
+    assert names == set(own) and page.counts["memory"] == 2
+    lines = [line for line in get_args(export.RecordLine) if line is not export.KeptLine]
+    parts = [export.PastState, export.ReviewItem, export.ActionItem, export.Recalled, Candidate, Finding]
+    fields = {name for model in (*lines, *parts) for name in model.model_fields}
+    assert fields - set(words_in("fr").names("detail")) == {
+        "mark",
+        "marks",
+        "particulars",
+        "period",
+        "portable",
+    }
