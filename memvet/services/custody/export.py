@@ -37,7 +37,7 @@ from memvet.services.lifecycle.portable import open_key
 from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
 from memvet.services.lifecycle.views import content_of, said_in
-from memvet.services.removal.cascade import RemovalOrder, read_order
+from memvet.services.removal.order import RemovalOrder, read_order
 from memvet.services.removal.particulars import open_particulars
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal

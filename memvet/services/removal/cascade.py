@@ -1,46 +1,32 @@
 """The one way that anything is taken back for good, used by revocation, rollback, erasure and restores."""
 
-import uuid
-from collections import Counter
-from dataclasses import MISSING, asdict, dataclass, field, fields, replace
+from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from memvet.errors import Refused
-from memvet.gate.removals import RolledBack, is_imported, refs_of
-from memvet.ledger.holds import Columns, columns_of
-from memvet.ledger.queries.records import children_of, drop_influence, drop_traces, linked_rows, receipts_of
-from memvet.ledger.sql import is_sqlite
+from memvet.gate.removals import is_imported, refs_of
+from memvet.ledger.holds import columns_of
+from memvet.ledger.queries.records import children_of, linked_rows, receipts_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
     ActionRecord,
-    ApprovalRecord,
-    Grant,
     KeptRecord,
     MemoryRecord,
-    ReceiptRecord,
-    RemovalRecord,
     ReviewRecord,
     Submission,
-    TokenRecord,
     Tombstone,
 )
-from memvet.schemas.proof import Particulars
 from memvet.schemas.reasons import objection
-from memvet.schemas.removal import KeyCopy
-from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import ERASURES, RemovalKind, Status
+from memvet.schemas.vocabulary import RemovalKind, Status
 from memvet.services.lifecycle.decisions import close_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, retire, supports_of
 from memvet.services.lifecycle.holds import held_of
 from memvet.services.lifecycle.portable import keep_imported_key, marks_of
 from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.undo import undo
-from memvet.services.removal.particulars import retentions, seal_particulars
+from memvet.services.removal.order import RemovalOrder, RemovalResult
 from memvet.services.removal.rolled_back import forfeit_undo, keep_for_undo
 from memvet.services.removal.tainted_runs import send_to_review, taint_runs, writes_after
-from memvet.services.removal.tenant_wide import forget_tenant
+from memvet.services.removal.wipe import wipe
 
 _CODES: dict[RemovalKind, str] = {
     "source": "revoked.source",
@@ -52,81 +38,6 @@ _CODES: dict[RemovalKind, str] = {
     "memory": "erased.memory",
     "tenant": "erased.tenant",
 }
-# Ids, times, pseudonyms and the gate's own verdict. A column that is not listed here is emptied.
-_KEPT_BY_ERASURE = {
-    Submission: {
-        *("id", "tenant", "handle", "digest", "writer", "position", "subject", "source", "source_type", "op"),
-        *(
-            "received_at",
-            "decided_at",
-            "observed_at",
-            "expires_at",
-            "policy_version",
-            "detectors",
-            "revision",
-        ),
-        *("outcome", "reasons", "codes", "holds_id", "final", "mistaken", "ceiling", "tier", "promoted"),
-        *("attested_by", "outsider", "memory_id", "parents", "effects"),
-    },
-    MemoryRecord: {
-        *("id", "tenant", "scope", "owner", "subject", "kind", "lead", "tier", "outsider", "status"),
-        *("created_at", "observed_at", "confirmed_at", "expires_at", "since", "successor", "conflicts"),
-    },
-}
-_EMPTY = {"sensitivity": "none"}  # For a column that has no default and cannot be null.
-
-
-@dataclass(slots=True)
-class RemovalOrder:
-    """A removal as the journal holds it: pseudonyms and names, never content. The field names are its format."""
-
-    tenant: str
-    kind: RemovalKind
-    at: float
-    mark: str | None = None  # The tombstone of the source, writer, purpose, consent or subject.
-    name: str | None = None  # The writer or the purpose.
-    subject: str | None = None
-    block: bool = False
-    handles: list[str] = field(default_factory=list)  # Of every candidate that went.
-    sources: list[str] = field(default_factory=list)  # That an erased subject had used.
-    id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    period: RolledBack | None = None
-    portable_subject: str | None = None
-    portable_bars: list[str] = field(default_factory=list)
-    portable_key: str | None = None  # Sealed. None: the portable pseudonyms are under this deployment's own.
-    particulars: str | None = None  # Of its receipt. Sealed.
-
-    @property
-    def erases(self) -> bool:
-        return self.kind in ERASURES
-
-    @property
-    def reason_holder(self) -> str | None:
-        """The subject whose key its reason goes with. Sealing under an erased one's would make that key anew."""
-        return None if self.kind == "subject" else self.subject
-
-
-read_order = TypeAdapter(RemovalOrder).validate_python
-
-
-@dataclass(slots=True)
-class RemovalResult:
-    """What a removal reached."""
-
-    submissions: dict[Submission, Columns] = field(default_factory=dict)  # Each as it was.
-    held: int = 0
-    memories: list[MemoryRecord] = field(default_factory=list)
-    before: dict[str, MemoryRecord] = field(default_factory=dict)  # As they were, for a dry run to show.
-    weakened: list[MemoryRecord] = field(default_factory=list)
-    restored: list[str] = field(default_factory=list)
-    receipts: list[ReceiptRecord] = field(default_factory=list)
-    actions: list[ActionRecord] = field(default_factory=list)
-    followed: list[Submission] = field(default_factory=list)  # The writes made after those recalls.
-    sent_to_review: list[MemoryRecord] = field(default_factory=list)
-    key_destroyed: bool = False
-    key_spared: bool = False
-    of_tenant: Counter[str] = field(default_factory=Counter)
-    kept: list[str] = field(default_factory=list)  # The ids of what legal holds keep of it.
 
 
 def execute_removal(
@@ -177,7 +88,7 @@ def execute_removal(
     acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
     reached.actions = [action for action in acted if not gone.isdisjoint(action.memory_ids)]
     if order.erases:
-        _wipe(tx, order, reached)
+        wipe(tx, order, reached)
     else:
         taint_runs(tx, reached.receipts)
         reached.followed = writes_after(tx, reached.receipts)
@@ -202,95 +113,6 @@ def _held(tx: Transaction, order: RemovalOrder, reached: RemovalResult, others: 
         found += tx.find(KeptRecord, tenant=order.tenant, subject=order.mark)
     taken = (row for row in dict.fromkeys(found) if not (row.kind == "memory" and row.record_id in in_use))
     return [row.id for row in held_of(tx, taken)]
-
-
-def commit_removal(
-    tx: Transaction,
-    order: RemovalOrder,
-    submissions: list[Submission],
-    signoff: Signoff,
-    target: dict[str, str | None] | None = None,
-) -> tuple[RemovalRecord, RemovalResult]:
-    """Carry out a person's removal, and put it in the ledger, the audit log and the journal.
-
-    `target` names what was revoked, and is sealed. In a dry run's transaction, none of this is kept.
-    """
-    if tx.is_offboarded(order.tenant):
-        raise Refused("This tenant has been offboarded already.", code="offboarded")
-    holder = order.reason_holder
-    is_of_the_erased = holder is not None and tx.is_erased(
-        holder
-    )  # Sealing anything would make them a key again.
-    reached = execute_removal(tx, order, signoff.actor, submissions)
-    sealed = tx.vault.seal(order.tenant, order.subject, target) if target and not is_of_the_erased else None
-    particulars = _particulars(
-        tx, order, reached, signoff.actor, None if is_of_the_erased else signoff.reason
-    )
-    order.particulars = seal_particulars(tx, order.tenant, holder, particulars)
-    record = register_removal(tx, order, reached, signoff.actor, sealed)
-    tx.audit(
-        order.tenant,
-        "erasure" if order.erases else "revocation",
-        signoff.actor,
-        note=None if is_of_the_erased else tx.seal_note(order.tenant, holder, signoff.reason),
-        removal_id=order.id,
-        kind=order.kind,
-        memories=len(reached.memories),
-        **({"block": order.block} if order.erases else {}),
-    )
-    tx.journal_lines.append(asdict(order))
-    return record, reached
-
-
-def _particulars(
-    tx: Transaction, order: RemovalOrder, reached: RemovalResult, actor: str, reason: str | None
-) -> Particulars:
-    # A global memory is recalled by other tenants too, and their doings are theirs.
-    recalls = [receipt for receipt in reached.receipts if receipt.tenant == order.tenant]
-    counts = {
-        "memories": len(reached.memories),
-        "candidates" if order.erases else "held": len(reached.submissions) if order.erases else reached.held,
-        "recalls": len(recalls),
-        "actions": sum(action.tenant == order.tenant for action in reached.actions),
-    }
-    if order.kind not in ("subject", "memory"):
-        rows: list[Any] = [*reached.submissions, *recalls]
-        counts["people"] = len({row.subject for row in rows if row.subject})
-    if not order.erases:
-        counts["weakened"], counts["restored"] = len(reached.weakened), len(reached.restored)
-        counts["sent_to_review"] = sum(memory.tenant == order.tenant for memory in reached.sent_to_review)
-    copies: list[KeyCopy] = [] if is_sqlite(tx.connection) else ["database_files", "database_log"]
-    retention = tx.policy.retention
-    return Particulars(
-        actor=tx.clean_actor(actor),
-        reason=reason,
-        counts=counts | reached.of_tenant,
-        key="spared" if reached.key_spared else "destroyed" if reached.key_destroyed else None,
-        key_copies=[*copies, "backups"],
-        kept=retentions(tx, reached.kept),
-        topics_days=max(retention.model_dump(exclude={"backups_days"}).values()),
-        backups_days=retention.backups_days,
-    )
-
-
-def register_removal(
-    tx: Transaction, order: RemovalOrder, reached: RemovalResult, actor: str, target: bytes | None
-) -> RemovalRecord:
-    return tx.add(
-        RemovalRecord(
-            id=order.id,
-            tenant=order.tenant,
-            kind=order.kind,
-            at=order.at,
-            entry=asdict(order),
-            actor=tx.clean_actor(actor),
-            subject=order.subject,
-            target=target,
-            memories=len(reached.memories),
-            kept=reached.kept,
-            first_received_at=min((memory.created_at for memory in reached.memories), default=None),
-        )
-    )
 
 
 def find_targets(tx: Transaction, order: RemovalOrder) -> list[Submission]:
@@ -441,59 +263,3 @@ def _add_tombstones(tx: Transaction, order: RemovalOrder) -> None:
             )
         elif tombstone.until is not None:
             tombstone.until = max(tombstone.until, order.at)
-
-
-def _wipe(tx: Transaction, order: RemovalOrder, reached: RemovalResult) -> None:
-    """Take what an erasure takes beyond the content: provenance, history and the traces in receipts."""
-    for submission in reached.submissions:
-        _blank(submission)
-    gone = {memory.id for memory in reached.memories}
-    for memory in reached.memories:
-        _blank(memory)
-    drop_traces(tx, gone)
-    for receipt in reached.receipts:
-        receipt.memories = [item for item in receipt.memories if item["memory_id"] not in gone]
-    for action in reached.actions:
-        if order.kind != "tenant" or action.tenant == order.tenant:
-            action.content = None
-        action.memory_ids = [memory_id for memory_id in action.memory_ids if memory_id not in gone]
-    if order.kind == "subject" and order.mark:
-        _forget_subject(tx, order.tenant, order.mark, order.at, reached)
-    if order.kind == "tenant":
-        reached.receipts = tx.find(ReceiptRecord, tenant=order.tenant)
-        reached.actions = tx.find(ActionRecord, tenant=order.tenant)
-        reached.of_tenant = forget_tenant(tx, order.tenant, reached.receipts, reached.actions)
-        reached.of_tenant["global_memories"] = sum(memory.scope == "global" for memory in reached.memories)
-        reached.key_destroyed, reached.key_spared = (
-            reached.of_tenant[name] > 0 for name in ("keys", "keys_spared")
-        )
-
-
-def _blank(row: Submission | MemoryRecord) -> None:
-    """Empty every column that an erasure does not keep."""
-    for column in fields(row):
-        if column.name not in _KEPT_BY_ERASURE[type(row)]:
-            empty = _EMPTY.get(column.name, None if column.default is MISSING else column.default)
-            setattr(row, column.name, [] if isinstance(getattr(row, column.name), list) else empty)
-
-
-def _forget_subject(tx: Transaction, tenant: str, subject: str, at: float, reached: RemovalResult) -> None:
-    # Only an import can find something newer: what the person said after their erasure stays theirs.
-    has_newer = any(submission.provenance for submission in tx.find(Submission, subject=subject))
-    reached.receipts = [
-        receipt for receipt in tx.find(ReceiptRecord, subject=subject) if not has_newer or receipt.at <= at
-    ]
-    reached.actions = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
-    drop_influence(tx, reached.receipts)
-    for approval in tx.find(ApprovalRecord, subject=subject):
-        approval.content = approval.due_at = None
-    rows: list[Any] = [*reached.receipts, *reached.actions]
-    if not has_newer:
-        rows += [*tx.find(Grant, subject=subject), *tx.find(TokenRecord, subject=subject)]
-    for row in rows:  # Before the key goes, since a legal hold may keep them.
-        tx.delete(row)
-    if not has_newer:
-        had_key = tx.vault.has_key(subject)
-        reached.key_spared = had_key and tx.holds.spare_key(tenant, subject)
-        reached.key_destroyed = had_key and not reached.key_spared
-        tx.vault.destroy(subject)

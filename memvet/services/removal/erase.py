@@ -22,7 +22,8 @@ from memvet.services.lifecycle.signoffs import (
     without_subject_id,
 )
 from memvet.services.lifecycle.undo import has_inferred_successor
-from memvet.services.removal.cascade import RemovalOrder, commit_removal
+from memvet.services.removal.commit import commit_removal
+from memvet.services.removal.order import RemovalOrder
 from memvet.services.removal.receipts import await_completion, lasting_receipt, removal_fields
 from memvet.services.removal.rolled_back import rolled_back_copies
 from memvet.services.removal.signed import with_signature

@@ -18,7 +18,9 @@ from memvet.schemas.vocabulary import NO_TENANT
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle import journalled_states
 from memvet.services.lifecycle.hold_changes import put_in_force, take_out_of_force
-from memvet.services.removal.cascade import RemovalOrder, execute_removal, register_removal
+from memvet.services.removal.cascade import execute_removal
+from memvet.services.removal.commit import register_removal
+from memvet.services.removal.order import RemovalOrder
 from memvet.services.removal.undo import put_back
 from memvet.services.runtime.deployment import Deployment
 

@@ -14,7 +14,7 @@ from memvet.schemas.removal import Removal
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import DAY, ERASURES, moment, optional_moment
 from memvet.services.projection.index import await_removals, confirm_removals
-from memvet.services.removal.cascade import read_order
+from memvet.services.removal.order import read_order
 from memvet.services.removal.particulars import open_particulars, retentions
 from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment

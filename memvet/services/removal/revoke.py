@@ -25,7 +25,9 @@ from memvet.services.lifecycle.lookup import pseudonym_in_use
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data
 from memvet.services.lifecycle.views import action_view, memory_views
-from memvet.services.removal.cascade import RemovalOrder, commit_removal, find_targets
+from memvet.services.removal.cascade import find_targets
+from memvet.services.removal.commit import commit_removal
+from memvet.services.removal.order import RemovalOrder
 from memvet.services.removal.receipts import await_completion, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal

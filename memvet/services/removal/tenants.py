@@ -15,7 +15,8 @@ from memvet.schemas.token import AUDITORS, OPERATORS
 from memvet.schemas.vocabulary import ANY, NO_TENANT, moment
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import without_personal_data
-from memvet.services.removal.cascade import RemovalOrder, commit_removal
+from memvet.services.removal.commit import commit_removal
+from memvet.services.removal.order import RemovalOrder
 from memvet.services.removal.receipts import await_completion, lasting_receipt
 from memvet.services.removal.signed import with_signature
 from memvet.services.runtime.deployment import Deployment, deferred_projection

@@ -11,7 +11,8 @@ from memvet.ledger import database
 from memvet.records import ReceiptRecord
 from memvet.schemas.recall import ActionRequest
 from memvet.services.recall import reader, receipts
-from memvet.services.removal.cascade import RemovalOrder, execute_removal
+from memvet.services.removal.cascade import execute_removal
+from memvet.services.removal.order import RemovalOrder
 from memvet.services.removal.spooled_receipts import unspool_receipts
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, codes, eventually

@@ -17,7 +17,7 @@ from memvet.services.lifecycle.derivation import (
     supports_of,
 )
 from memvet.services.lifecycle.review_items import close_item, unmark
-from memvet.services.removal.cascade import RemovalOrder
+from memvet.services.removal.order import RemovalOrder
 
 
 def orders_by_tombstone(tx: Transaction, orders: Iterable[RemovalOrder]) -> dict[str, list[RemovalOrder]]:

@@ -36,8 +36,9 @@ from memvet.services.lifecycle.holds import finish_removals
 from memvet.services.lifecycle.portable import seal_key
 from memvet.services.lifecycle.readings import read_memory
 from memvet.services.lifecycle.second_person import Asked, ask, is_granted, must_wait, use_grant
-from memvet.services.removal.cascade import RemovalOrder, RemovalResult, execute_removal, read_order
+from memvet.services.removal.cascade import execute_removal
 from memvet.services.removal.journal import apply_journal
+from memvet.services.removal.order import RemovalOrder, RemovalResult, read_order
 from memvet.services.removal.particulars import seal_particulars
 from memvet.services.removal.tainted_runs import taint_runs
 from memvet.services.runtime.deployment import Deployment
