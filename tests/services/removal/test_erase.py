@@ -12,7 +12,7 @@ from memvet.schemas.listing import Selection
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.review import Signoff
 from memvet.services.projection.index import drain_index
-from memvet.services.removal import cascade, receipts
+from memvet.services.removal import receipts, wipe
 from memvet.services.review.grants import answer_writer
 from memvet.services.upkeep import sweep
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes, written_bytes
@@ -320,7 +320,7 @@ def test_a_damaged_journal_is_named_and_not_passed_over(gate, line):
 
 def test_an_erasure_empties_a_column_that_is_not_listed_as_kept(gate, monkeypatch):
     monkeypatch.setitem(
-        cascade._KEPT_BY_ERASURE, Submission, cascade._KEPT_BY_ERASURE[Submission] - {"source_type"}
+        wipe._KEPT_BY_ERASURE, Submission, wipe._KEPT_BY_ERASURE[Submission] - {"source_type"}
     )
     decision = gate.admit()
     erase(gate)
