@@ -21,7 +21,7 @@ def memory(text="Prefers aisle seats", source="user", **fields):
         | {"source": {"type": source, "ref": "message:92"}, "basis": "statement", "status": "active"}
         | {"tenant_id": "t", "scope": "user", "kind": "semantic", "sensitivity": "personal", "writer": "w"}
     )
-    return Memory(**given | fields)
+    return Memory(**given | {"metadata": {}} | fields)
 
 
 def records(*memories, **options):

@@ -22,9 +22,9 @@ def planned(op, *memories, **fields):
     [
         ("update", ["active", "suspended", "frozen"]),
         ("delete", ["active", "archived", "stale", "suspended", "frozen"]),
-        ("pin", ["active"]),
-        ("unpin", ["active", "archived"]),
-        ("archive", ["active"]),
+        ("pin", ["active", "frozen"]),
+        ("unpin", ["active", "frozen", "archived"]),
+        ("archive", ["active", "frozen"]),
         ("restore", ["archived"]),
     ],
 )
