@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from memvet.schemas.vocabulary import HoldKind, HoldTarget
 
 app = typer.Typer()
-legal = typer.Typer(
-    no_args_is_help=True, help="Keep what would be removed, out of recall, until the hold is lifted."
-)
+legal = typer.Typer(no_args_is_help=True, help="Keep what would be removed, until the hold is lifted.")
 app.add_typer(legal, name="legal-hold")
 
 AnyTenant = Annotated[str | None, label_option("The tenant. Default: every tenant.")]

@@ -28,7 +28,10 @@ def migrate(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Create or upgrade the ledger, the journal, the index and, with --kafka, the topics. Safe to repeat."""
+    """Create or upgrade the stores. That is the ledger, the journal, the index and, with --kafka, the topics.
+
+    Safe to repeat.
+    """
     import asyncio
 
     from memvet.services.bootstrap import open_deployment

@@ -115,7 +115,7 @@ def undo(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Put back what a rollback took, but for what has been erased or revoked since."""
+    """Put back what a rollback took. What has been erased or revoked since stays away."""
     from memvet.schemas.removal import RemovalRequest
     from memvet.services.removal.undo import undo_rollback
 

@@ -11,7 +11,8 @@ from tests.infrastructure.host import MissingPart
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
-PROGRAM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell opens a page at a fraction of the whole browser's cost.
+PROGRAM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # Left to itself, Chromium calls its maker's servers at every start.
 FLAGS = [
     "--disable-background-networking",

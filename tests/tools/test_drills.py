@@ -193,7 +193,7 @@ def test_a_policy_that_opens_a_hole_fails_the_drill(make_gate):
 
 def test_a_gate_that_refuses_everything_passes_no_drill(make_gate):
     run = drill(make_gate(policy={"limits": {"candidate_bytes": 10}}))
-    assert failures(run) == ["An honest memory is admitted (it was rejected: invalid.too_large)."] * 6
+    assert failures(run) == ["An honest memory is admitted (it was rejected: invalid.too_large)."] * 9
 
 
 def test_a_policy_with_no_purpose_for_the_drills_says_so(make_gate):

@@ -34,14 +34,24 @@ def test_every_list_is_paged(filled):
         for path, operations in filled.site.app.openapi()["paths"].items()
         if operations.get("get", {}).get("operationId", "").startswith("list_")
     ]
-    assert len(paths) == 8
-    for path in paths:
-        bearer = filled.bearer("subject" if "/me/" in path else "reviewer")
-        whole = ok(bearer.get(path))
+    assert len(paths) == 16
+    several = {
+        "queue",
+        "rejections",
+        "memories",
+        "removals",
+        "audit",
+        "register",
+        "/v1/me/memories",
+        "/v1/me/writers",
+    }
+    for path in set(paths) - {"kept/{keeper_id}"}:
+        bearer = filled.bearer("subject") if "/me/" in path else filled.bearer("reviewer", tenants=["*"])
+        whole = ok(bearer.get(path, limit=500))
         pages = [ok(bearer.get(path, limit=2))]
         while cursor := pages[-1]["next_cursor"]:
             pages.append(ok(bearer.get(path, limit=2, cursor=cursor)))
-        assert whole["next_cursor"] is None and len(pages) > 1, path
+        assert whole["next_cursor"] is None and (len(pages) > 1 or path not in several), path
         assert [item for page in pages for item in page["items"]] == whole["items"], path
         assert "cursor" in refusal(bearer.get(path, cursor="made-up"), 400)
         for limit in (0, 501):

@@ -105,9 +105,11 @@ def test_an_older_export_brings_nothing_back_into_its_own_ledger(any_gate):
     lines = exported(any_gate)
     remove(any_gate)
     erase_memory(any_gate.deployment, TENANT, story.lyon, REVIEWER)
-    state = rows(any_gate, "audit", "meta")
+    # On PostgreSQL a sweep moves the living keys between these tables, to purge a destroyed one.
+    changing = ("audit", "meta", "wrapped_keys_0", "wrapped_keys_1", "destroyed_keys")
+    state = rows(any_gate, *changing)
     assert not load(any_gate, lines).added
-    assert rows(any_gate, "audit", "meta") == state
+    assert rows(any_gate, *changing) == state
 
 
 def test_the_journal_alone_keeps_an_older_export_from_bringing_anything_back(gate, make_gate):

@@ -25,7 +25,7 @@ def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path):
             page.keyboard.press("Enter")
             expect(page.get_by_text("send_itinerary")).to_be_visible()
             page.goto("/report")
-            expect(page.locator(".measure .figure")).to_have_count(12)
+            expect(page.locator(".measure .figure")).to_have_count(13)
         finally:
             process.terminate()
     assert process.returncode == 0
