@@ -10,6 +10,7 @@ import json
 import random
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -204,9 +205,11 @@ def frozen(server):
     family = [first, *first.children()]
     for process in family:
         process.suspend()
+    # On a timer, since an erasure in the block would wait for the server.
+    thaw = threading.Timer(2 * OUTAGE_SECONDS, lambda: [process.resume() for process in family])
+    thaw.start()
     yield
-    for process in family:
-        process.resume()
+    thaw.join()
 
 
 def main(cases: Path, records: int = 1_000_000, faults: int = 100) -> None:

@@ -110,7 +110,7 @@ def follow(
     once: Annotated[bool, typer.Option("--once", help="Stop at the end of the log.")] = False,
     json: Json = False,
 ) -> None:
-    """Print a chain's entries from one onwards, oldest first, and wait for more."""
+    """Print a chain's entries from one onwards. It gives the oldest first, and can wait for more."""
     from memvet.services.reports import audit as audit_log
 
     with account.open(stores) as call:

@@ -156,7 +156,7 @@ def offboard(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
     json: Json = False,
 ) -> None:
-    """Erase a whole tenant for good: its records, keys and index points, and all access to it."""
+    """Erase a whole tenant for good. That is its records, keys and index points, and all access to it."""
     from memvet.schemas.removal import RemovalRequest
     from memvet.services.removal.tenants import offboard_tenant
 

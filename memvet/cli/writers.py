@@ -111,7 +111,7 @@ def sealing_key(
     tenant: Annotated[str | None, label_option("For one tenant. Default: all.")] = None,
     json: Json = False,
 ) -> None:
-    """Print what a writer needs to seal its Kafka records, always as JSON. Give it to writers alone."""
+    """Print what a writer seals its Kafka records with. It is always JSON. Give it to writers alone."""
     from memvet.services.access.sealing import get_sealing_key
 
     with stores.open() as deployment:
