@@ -20,7 +20,7 @@ from benchmarks.cases import candidates
 from tests.harness import ROOT, eventually
 from tests.streams.fleet import ROOMY_BUDGET, Fleet
 
-ROUNDS = 7
+ROUNDS = 5
 RECORDS = 2566
 WORKER = """
 import numpy

@@ -32,8 +32,8 @@ from tests.harness import Gate, write_lines
 from tests.infrastructure.kafka import any_broker
 from tests.streams.fleet import ROOMY_BUDGET, Fleet
 
-ROUNDS = 5
-PASSES = 4  # Over the memories, in each round: enough that nearly every batch is full.
+ROUNDS = 3
+PASSES = 2  # Over the memories, in each round: enough that nearly every batch is full.
 STOCK_SHARE = 8  # The stock parts are slow, so they get every eighth memory.
 NO_SPACY = {"detection": {"spacy_pipeline": False}}
 
