@@ -15,7 +15,7 @@ from memvet.ledger.postgres import BEGIN_READING, BEGIN_WRITING, connected, gran
 from memvet.ledger.snapshots import drop_abandoned_drafts
 from memvet.ledger.sql import JSON_OPTIONS, run_on_sqlite, take_locks
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 
 _SQLITE_PRAGMAS = (
     "busy_timeout = 60000",

@@ -31,6 +31,12 @@ class Console:
 
 
 @pytest.fixture
+def gate(any_gate):
+    """Every test of the console runs on each ledger."""
+    return any_gate
+
+
+@pytest.fixture
 def console(gate):
     with listen("127.0.0.1", 0) as listener, serving(create_app(gate.deployment), listener):
         running = Console(gate, f"http://127.0.0.1:{listener.getsockname()[1]}")
