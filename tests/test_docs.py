@@ -13,15 +13,23 @@ from memvet.schemas.settings import SMALL_MODEL
 from tests.harness import ROOT
 from tests.infrastructure.forking import warm_commands, warm_python
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted({*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")} - {ROOT / "CHANGELOG.md"})
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# tests/integrations/test_examples.py runs their Python, over HTTP too.
+RUN_ELSEWHERE = {"integrations.md"}
+# The other pages get the small model, because each command loads it.
+DEFAULT_MODEL = {"README.md", "tutorial.md", "candidates.md"}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def programs(page):
     """A page's Python blocks are one program, which runs where the first of them stands."""
     blocks = BLOCK.findall(page.read_text("utf-8"))
     python = [code for language, code in blocks if language == "python"]
-    if page.name == "integrations.md":  # tests/integrations/test_examples.py runs these, over HTTP too.
+    if page.name in RUN_ELSEWHERE:
         python = []
     for language, code in blocks:
         if language == "sh":
@@ -35,16 +43,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(programs(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(programs(page))], ids=name_of)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     environment = os.environ | {
         "PATH": os.pathsep.join(map(str, [warm_commands(), Path(sys.executable).parent, os.environ["PATH"]]))
     }
-    if page.name not in (
-        "README.md",
-        "candidates.md",
-    ):  # Each command loads the model, and this one is quicker.
+    if page.name not in DEFAULT_MODEL:
         environment["MEMVET_MODEL"] = SMALL_MODEL
     for program in programs(page):
         result = subprocess.run(
@@ -53,7 +58,7 @@ def test_the_examples_run(page, tmp_path):
         assert result.returncode == 0, f"{program[-1]}\n{result.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
