@@ -42,7 +42,7 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
     """Makes no key file or journal. Like any command, it applies the removals that the ledger lacks."""
     checks = [
         *_tried("policy", "Correct the file, or name another with --policy.", _policy_file, settings),
-        *_tried("ledger", "Diagnosis --data or --ledger, and that the database runs.", _ledger, settings),
+        *_tried("ledger", "Check --data or --ledger, and that the database runs.", _ledger, settings),
         *_tried(
             "key file",
             "Put it back, or name it with --master-key. If it names Vault, check that.",
@@ -67,7 +67,7 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
     checks += [*_data_folder(settings), *check_qdrant(settings)]
     if broker:
         checks += check_kafka_security(broker)
-        remedy = "Diagnosis --kafka and the other --kafka-… options."
+        remedy = "Check --kafka and the other --kafka-… options."
         checks += _tried("topics", remedy, check_topics, broker, retention, differences_of)
     return Checkup(healthy=_all_pass(checks), checks=checks)
 
@@ -83,10 +83,8 @@ def _examine_stores(deployment: Deployment) -> Iterator[Diagnosis]:
     remedy = "Let it download once, or name the folder of the index's model with --model."
     yield from (model := _tried("model", remedy, _model, deployment))
     if _all_pass(model):
-        yield from _tried(
-            "index", "Diagnosis --qdrant and its key, or run `memvet reindex`.", _index, deployment
-        )
-    yield from _tried("old index", "Diagnosis --qdrant and its key.", _old_indexes, deployment)
+        yield from _tried("index", "Check --qdrant and its key, or run `memvet reindex`.", _index, deployment)
+    yield from _tried("old index", "Check --qdrant and its key.", _old_indexes, deployment)
     yield from _tried("outbox", "Check the ledger.", _outbox, deployment)
     if deployment.settings.ledger:
         yield from _tried("destroyed keys", "Check the ledger.", _destroyed_keys, deployment)

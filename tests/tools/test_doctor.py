@@ -166,6 +166,11 @@ def test_a_store_that_does_not_answer_fails_without_showing_its_password(gate):
     assert result.exit_code == 1 and "unavailable" in result.stdout and "hunter2" not in result.stdout
 
 
+def test_a_ledger_that_does_not_answer_gets_a_remedy_that_names_its_option(tmp_path):
+    result = run("doctor", "--data", tmp_path, "--ledger", f"postgresql://127.0.0.1:{free_port()}/memvet")
+    assert "Check --data or --ledger" in result.stdout
+
+
 def test_a_server_beyond_loopback_needs_a_credential_and_should_have_tls():
     def qdrant(url, key=None):
         return [check.status for check in check_qdrant(Settings(qdrant=url, qdrant_api_key=key))]
