@@ -27,7 +27,11 @@ def list_all(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """List the requests that wait, newest first."""
+    """List the requests that wait, newest first.
+
+    A request ends after the policy's `approvals.hours`, with its subject's erasure, or when its asker's
+    token is revoked. It outlives a session, and no restore reopens it.
+    """
     from memvet.schemas.listing import every_item
     from memvet.services.approvals import list_approvals
 
@@ -41,7 +45,12 @@ def list_all(
 
 @command(approvals)
 def approve(approval_id: str, reason: Reason, stores: Stores, account: Account, json: Json = False) -> None:
-    """Run what another person asked for. It needs your own token."""
+    """Run what another person asked for. It needs your own token.
+
+    The stored request runs once, in its asker's name, and a period with no end ends when it was asked. A
+    policy is refused if another has come into force meanwhile. An import is only granted: its asker then
+    runs it again, on the same file. A request that fails must be asked again.
+    """
     from memvet.schemas.review import Reasoned
     from memvet.services import approvals
 

@@ -106,7 +106,13 @@ def follow(
     stores: Stores,
     account: Account,
     tenant: Chain = "",
-    after: Annotated[str, typer.Option(help="The last entry that you have: NUMBER, or NUMBER:HASH.")] = "0",
+    after: Annotated[
+        str,
+        typer.Option(
+            help="The last entry that you have: NUMBER, or NUMBER:HASH. With the hash, a log that a "
+            "restore has rewritten gives the error `log_rewound`, and skips nothing."
+        ),
+    ] = "0",
     once: Annotated[bool, typer.Option("--once", help="Stop at the end of the log.")] = False,
     json: Json = False,
 ) -> None:

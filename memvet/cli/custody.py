@@ -56,7 +56,14 @@ def export(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Write out a tenant's or a subject's records. They are JSON Lines, and not encrypted."""
+    """Write out a tenant's or a subject's records.
+
+    The file is JSON Lines. It is not encrypted, and no later erasure reaches it. It shows one moment of the
+    ledger, without content whose time is up, and the audit log records it as `exported`.
+
+    A subject's export can be handed to that subject. It omits the shared memories that theirs derive from,
+    and the policy's `detection`, `budgets`, `checks` and `limit_keys`.
+    """
     from pydantic_core import to_json
 
     from memvet.formats.private_files import private_file
@@ -113,7 +120,18 @@ def import_(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Restore an export. What was revoked or erased since stays gone."""
+    """Add an export's records to this deployment.
+
+    Ids and dates stay as they were. What was revoked or erased, here or in the export, stays gone. A record
+    that is already here is replaced only if the export has a later state of it and it has not changed here.
+    Of two active memories with one `key`, the imported one is superseded.
+
+    The export's policies are stored and never activated, but what the newest keeps for a role stays kept. A
+    `global` memory in it is open to every tenant here.
+
+    An import is one transaction, for which the tenant's writes wait; on SQLite, all writes do. A line may
+    have 64 MiB, and a pipe may bring 256 MiB in all.
+    """
     from memvet.formats.files import rereadable
     from memvet.services.custody.importing.run import import_export
 
@@ -151,7 +169,10 @@ def backup(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Copy the embedded ledger, even while it is in use. The key file and the journal are not in it."""
+    """Copy the SQLite ledger, even while it is in use.
+
+    The key file and the journal are not in the copy, and its content stays sealed.
+    """
     from memvet.services.custody.backup import back_up
 
     _require_new(file)
@@ -180,7 +201,12 @@ def restore(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Put a backup in place, apply the removal journal, and reindex."""
+    """Put a backup of the SQLite ledger in place.
+
+    It checks a copy of the backup, applies the removal journal to it and sweeps it. Only then does it
+    replace the ledger, and rebuild the index. If the ledger in place can still be read, what only that
+    ledger knows is first added to the journal.
+    """
     from memvet.services.custody.backup import restore_backup
 
     result = restore_backup(
@@ -204,7 +230,11 @@ def restore(
 
 @command(keys)
 def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
-    """Move every data key under a new master key. Other processes may keep running."""
+    """Move every data key under a new master key.
+
+    Processes that read the same key file may keep running. After a crash everything still opens: run it
+    again. In Vault, it adds a version of the transit key.
+    """
     from memvet.services.custody.keys import rotate_master_key
 
     with stores.open() as deployment:
@@ -230,7 +260,14 @@ def move(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Move every data key under a master key in HashiCorp Vault. The key file then holds no secret."""
+    """Move the master key to HashiCorp Vault.
+
+    It makes two transit keys, NAME and NAME-file, and is then a rotation. The key file then holds no
+    secret.
+
+    The token is VAULT_TOKEN, or else the file ~/.vault-token, which is read at each request. memvet renews
+    no token, so let Vault Agent keep that file. VAULT_CACERT, VAULT_CLIENT_CERT and VAULT_CLIENT_KEY apply.
+    """
     from memvet.schemas.custody import TransitKey
     from memvet.services.custody.keys import move_to_vault
 
@@ -250,7 +287,13 @@ def retire(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Delete the earlier master keys. Backups from before the rotation then no longer open."""
+    """Delete the earlier master keys.
+
+    Backups from before the rotation then open only with an old copy of the key file or, in Vault, not at
+    all. So it asks first, unless `memvet backup` has run since the rotation. On PostgreSQL it always asks.
+
+    Writers' keys are not affected. What Kafka has already received can still be opened and replayed.
+    """
     from memvet.services.custody.keys import retire_master_keys
 
     with stores.open() as deployment:

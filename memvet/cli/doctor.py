@@ -16,7 +16,15 @@ app = typer.Typer()
 
 @command(app)
 def doctor(stores: Stores, kafka: Kafka, json: Json = False) -> None:
-    """Check a deployment's settings, and say what to mend. Fails when a check does."""
+    """Check a deployment, and say what to mend.
+
+    Run it with the deployment's own options or variables. It checks the policy, ledger, key file, journal,
+    detectors, model, index and outbox, and with --kafka the login and the topics. It sees how memvet
+    connects, and not whom else the servers would let in.
+
+    Each check is `ok`, `warn` or `fail`, and a failure gives exit status 1. --json prints `healthy` and
+    `checks`, each with `name`, `status`, `detail` and `remedy`.
+    """
     from memvet.tools.doctor import examine
 
     result = examine(stores.settings(), kafka.broker() if kafka.kafka else None, _survey_topics)

@@ -17,7 +17,11 @@ def migrate(
     kafka: Kafka,
     partitions: Partitions = 12,
     grant: Annotated[
-        str | None, label_option("Let this PostgreSQL role run memvet, with no right to change the schema.")
+        str | None,
+        label_option(
+            "Let this PostgreSQL role run memvet, with no right to change the schema or to rewrite "
+            "the journal. Run it as the owner of both databases, at every upgrade."
+        ),
     ] = None,
     journal_lost: Annotated[
         bool,
@@ -28,9 +32,11 @@ def migrate(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Create or upgrade the stores. That is the ledger, the journal, the index and, with --kafka, the topics.
+    """Create or upgrade the stores.
 
-    Safe to repeat.
+    They are the ledger, the key file, the journal, the index and, with --kafka, the topics. It is safe to
+    repeat, and to run twice at once. Any other command also upgrades the ledger when it opens it, if its
+    database role may.
     """
     import asyncio
 

@@ -106,15 +106,19 @@ class Kafka:
     topic_prefix: Annotated[str, "Begins our topics' names."] = "memvet"
     kafka_tls: Annotated[bool, shared_option("KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
     kafka_ca: Annotated[Path | None, "Trust this CA file. Implies TLS."] = None
-    kafka_cert: Annotated[Path | None, "A client certificate, in PEM. Implies TLS."] = None
+    kafka_cert: Annotated[Path | None, "A client certificate, in unencrypted PEM. Implies TLS."] = None
     kafka_cert_key: Annotated[Path | None, "Its key, if that is in a file of its own."] = None
     kafka_username: Annotated[str | None, "For SASL, or the OAuth client's id."] = None
     kafka_password: Annotated[str | None, "For SASL, or the OAuth client's secret."] = None
     kafka_mechanism: Annotated[
         Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], "For SASL."
     ] = "PLAIN"
-    kafka_token_file: Annotated[Path | None, "Holds a token, and is kept fresh. Implies OAUTHBEARER."] = None
-    kafka_token_url: Annotated[str | None, "An OAuth token endpoint. Implies OAUTHBEARER."] = None
+    kafka_token_file: Annotated[
+        Path | None, "Holds a token, and is read for each connection. Implies OAUTHBEARER."
+    ] = None
+    kafka_token_url: Annotated[
+        str | None, "An OAuth token endpoint, with https or on loopback. Implies OAUTHBEARER."
+    ] = None
     kafka_scope: Annotated[str | None, "The OAuth scope to ask for."] = None
     kafka_extensions: Annotated[str | None, "OAUTHBEARER extensions, as NAME=VALUE,NAME=VALUE."] = None
 

@@ -156,7 +156,16 @@ def offboard(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, at a terminal.")] = False,
     json: Json = False,
 ) -> None:
-    """Erase a whole tenant for good. That is its records, keys and index points, and all access to it."""
+    """Erase a whole tenant for good.
+
+    Its records, keys and index points go, with the global memories that it wrote. Tokens and writers for it
+    alone are revoked, your own included, and those for several tenants keep the others. Later writes are
+    rejected as `erased.tenant`, and recalls and imports are refused.
+
+    Its audit log, decisions' codes and removals' receipts stay, and so do its overrides in the policy. What
+    a legal hold names is kept out of recall until the hold is lifted, and until then the receipt is
+    incomplete. A restore offboards it again, and so does an import of a later export.
+    """
     from memvet.schemas.removal import RemovalRequest
     from memvet.services.removal.tenants import offboard_tenant
 

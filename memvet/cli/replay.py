@@ -51,7 +51,17 @@ def replay(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Decide a range of the candidates topic, or a file, again."""
+    """Decide a range of the candidates topic, or a file, again.
+
+    A change is a new revision of the same decision. Taking a memory back also takes its derivatives out of
+    recall, and restores what it replaced. The workers' offsets do not move.
+
+    A record that is admitted late still counts its life from its first receipt. A revision costs no budget,
+    and a budget's rejection stands unless that budget has changed.
+
+    Records that no registered key has signed, or that do not open, are counted and passed over. If one of
+    those has no decision either, the exit status is 1.
+    """
     import asyncio
 
     from memvet.services.access.policies import find_policy
@@ -138,7 +148,11 @@ def rescan(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Screen stored and held content again."""
+    """Screen stored and held content again.
+
+    It also drops a rejection's excerpt if that holds a secret or a number. What it takes back loses its
+    content, so try --dry-run first.
+    """
     from memvet.services.admission.rescan import rescan as rescan_stored
 
     signoff, report, records = signing.signoff(default_reason="rescan"), _Report(json, dry_run), 0

@@ -34,10 +34,19 @@ app = typer.Typer()
 AllowUnsigned = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="TENANT", help="Take unsigned records in this tenant, as new claims. Repeat it for more."
+        metavar="TENANT",
+        help="Take unsigned records in this tenant. They share the writer `unsigned`, and can only add"
+        " claims. Repeat it for more.",
     ),
 ]
-Partitions = Annotated[int, typer.Option(min=1, help="For a topic that has to be created.")]
+Partitions = Annotated[
+    int,
+    typer.Option(
+        min=1,
+        help="For a topic that has to be created. It gets three replicas or, with fewer brokers up, "
+        "the cluster's default.",
+    ),
+]
 
 
 def unsigned_in(tenants: list[str] | None) -> "Writer | None":
@@ -53,7 +62,9 @@ def publish(
     stores: Stores,
     key: Annotated[
         Path | None,
-        typer.Option(envvar="MEMVET_KEY", help="A writer's private key. Default: the operator's."),
+        typer.Option(
+            envvar="MEMVET_KEY", help="A writer's private key. Default: the operator's, which has no bounds."
+        ),
     ] = None,
     sealing_key: Annotated[
         Path | None,
@@ -151,7 +162,15 @@ def worker(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Decide the candidates that arrive on Kafka, until stopped."""
+    """Decide the candidates that arrive on Kafka, until stopped.
+
+    It decides up to 512 records in one ledger transaction, and commits their offsets afterwards. It reads
+    every Kafka codec, and passes over aborted transactions. SIGTERM finishes the batch in hand.
+
+    It creates missing topics so that `retention.ms` and `segment.ms` together stay within the policy's
+    retention, or without `segment.ms` where a managed service refuses that. It warns of a topic that keeps
+    records for longer, and never alters one.
+    """
     from memvet.formats.logs import log_as_json
     from memvet.streams.worker import Worker
 
@@ -187,11 +206,18 @@ def tail(
     follow: Annotated[bool, typer.Option("--follow", help="Keep waiting for more.")] = False,
     tenant: Annotated[str | None, label_option("Only this tenant's records.")] = None,
     since: Since = None,
-    group: Annotated[str | None, label_option("Go on from where the last tail of this name stopped.")] = None,
+    group: Annotated[
+        str | None,
+        label_option("Go on from where the last tail of this name stopped. Two do not share the work."),
+    ] = None,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Print an outgoing topic's records, opened."""
+    """Print an outgoing topic's records, opened.
+
+    It needs the key file. While a decision's revision is current, what the topic leaves out is filled in
+    from the ledger. Content that has since been revoked or erased is not shown.
+    """
     import asyncio
 
     from memvet.schemas.vocabulary import NO_TENANT

@@ -82,7 +82,11 @@ def list_all(
 def revoke(
     token_id: str, stores: Stores, account: Account, actor: Actor = "operator", json: Json = False
 ) -> None:
-    """Refuse a token from its next request on."""
+    """Refuse a token from its next request on.
+
+    The reviewers', officers' and operators' tokens that it issued are revoked too, within your tenants,
+    except the one with which you call.
+    """
     from memvet.services.access.tokens import revoke_token
 
     with account.open(stores, actor) as call:

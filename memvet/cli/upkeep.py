@@ -44,7 +44,17 @@ def reindex(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Build a new index beside the old one, and switch. For another --model or --qdrant, or after a loss."""
+    """Build a new index beside the old one, and switch to it.
+
+    Use it after a loss, or with another --model or --qdrant. It embeds every memory again, and needs room
+    for both indexes. Writes and removals reach both meanwhile, so nothing has to stop.
+
+    Running processes follow the switch. After a change of model each must be able to load the new one, and
+    needs its --model changed before it restarts. After a move, restart them with the new --qdrant.
+
+    If the build dies, the old index stays in use. No removal is confirmed until a process that can reach
+    the unfinished one has deleted it.
+    """
     from memvet.services.bootstrap import server_store
     from memvet.services.projection.reindex import reindex as rebuild
 

@@ -44,7 +44,9 @@ def add(
     new_key: Annotated[
         Path | None, typer.Option(help="Make it a key, and save the private half here.")
     ] = None,
-    overlap_hours: Annotated[float, typer.Option(min=0, help="How long the keys it had stay good.")] = 24,
+    overlap_hours: Annotated[
+        float, typer.Option(min=0, help="With a new key, how long its earlier keys stay good.")
+    ] = 24,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
@@ -98,7 +100,11 @@ def add(
 
 @command(writers, "list")
 def list_all(stores: Stores, account: Account, json: Json = False) -> None:
-    """List the writers."""
+    """List the writers.
+
+    Each key shows when Kafka last received a record that it signed, to within five minutes. Revoked and
+    expired keys count too.
+    """
     from memvet.services.access.management import list_writers
 
     with account.open(stores) as call:
@@ -128,7 +134,11 @@ def revoke(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Refuse a writer's records and tokens for good. `memvet revoke --writer` removes what it wrote."""
+    """Refuse a writer's records and tokens for good.
+
+    Its records that still wait in Kafka are refused too, since its key may be stolen. What it wrote stays:
+    `memvet revoke --writer` removes that.
+    """
     from memvet.schemas.review import Reasoned
     from memvet.services.access.management import end_writer
 

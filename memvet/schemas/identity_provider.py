@@ -38,21 +38,46 @@ PrivateUrl = Annotated[str, AfterValidator(_private)]
 
 
 class GroupRule(Model):
-    group: Label
-    role: Literal["auditor", "reviewer", "officer", "operator"]
+    group: Label = Field(description="A value of the person's groups claim.")
+    role: Literal["auditor", "reviewer", "officer", "operator"] = Field(
+        description="The role that its members get."
+    )
     tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
-    purposes: tuple[Label, ...] = Field(default=(ANY,), min_length=1)
+    purposes: tuple[Label, ...] = Field(
+        default=(ANY,), min_length=1, description="The purposes that they see. `*` stands for all."
+    )
 
 
 class ProviderSettings(Model):
-    issuer: PrivateUrl
-    client_id: Label
-    audience: Label | None = Field(
-        default=None, description="Of its access tokens. Unset: the API takes none."
+    issuer: PrivateUrl = Field(
+        description="Exactly as the provider names itself. Only loopback may use `http`."
     )
-    scopes: tuple[Label, ...] = ("email", "profile")
-    name_claim: Label = "email"
-    groups_claim: Label = "groups"
-    groups: tuple[GroupRule, ...] = Field(min_length=1, description="Each that matches gives its role.")
-    session_hours: float = Field(default=8, gt=0, le=168)
-    ca_file: Path | None = None
+    client_id: Label = Field(description="memvet's id at the provider. A public client needs no secret.")
+    audience: Label | None = Field(
+        default=None,
+        description="The `aud` of the access tokens that the API takes. Each must be a signed JWT with the "
+        "name and groups claims. Unset: the API takes none.",
+    )
+    scopes: tuple[Label, ...] = Field(
+        default=("email", "profile"),
+        description="Asked for beside `openid`. Some providers need `groups` here.",
+    )
+    name_claim: Label = Field(
+        default="email",
+        description="The top-level claim that names a person. Choose one that people cannot edit. An email "
+        "that is marked unverified is refused.",
+    )
+    groups_claim: Label = Field(
+        default="groups", description="The top-level claim that lists a person's groups."
+    )
+    groups: tuple[GroupRule, ...] = Field(
+        min_length=1,
+        description="Each rule that matches gives its role. A call uses the widest role that allows it in "
+        "that tenant, and never two at once.",
+    )
+    session_hours: float = Field(
+        default=8, gt=0, le=168, description="How long a session of the console lasts."
+    )
+    ca_file: Path | None = Field(
+        default=None, description="Trust this CA for the provider. Default: the system's."
+    )

@@ -70,16 +70,22 @@ class _Stores(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         deployment = self._deployment
         yield GaugeMetricFamily(
-            "memvet_ledger_up", "1 if it takes writes.", _passes(_check_ledger, deployment)
+            "memvet_ledger_up",
+            "1 if this process can write to the ledger.",
+            _passes(_check_ledger, deployment),
         )
         # Not a matter of readiness: without it only removals fail.
         yield GaugeMetricFamily(
-            "memvet_journal_up", "1 if it can be read.", _passes(_check_journal, deployment)
+            "memvet_journal_up",
+            "1 if this process can read the journal. /readyz does not ask: recalls need none.",
+            _passes(_check_journal, deployment),
         )
         with suppress(Unavailable):
             yield from self._waiting()
             yield GaugeMetricFamily(
-                "memvet_index_up", "1 if it can be searched.", _passes(_check_index, deployment)
+                "memvet_index_up",
+                "1 if this process can search the index.",
+                _passes(_check_index, deployment),
             )
 
     def _waiting(self) -> Iterator[GaugeMetricFamily]:
@@ -91,18 +97,28 @@ class _Stores(Collector):
         now = self._deployment.now()
         items = {tenant: count for tenant, (count, _) in queues.items()}
         ages = {tenant: now - oldest for tenant, (_, oldest) in queues.items()}
-        yield _by("channel", "memvet_outbox_depth", "Changes not yet projected.", depths)
-        yield GaugeMetricFamily("memvet_index_refused", "Memories that the index will not take.", refused)
+        yield _by("channel", "memvet_outbox_depth", "Changes that wait for the index or the topics.", depths)
+        yield GaugeMetricFamily(
+            "memvet_index_refused", "Memories that the index will not take. They are offered again.", refused
+        )
         yield GaugeMetricFamily("memvet_queue_items", "Items waiting for a reviewer.", sum(items.values()))
         yield GaugeMetricFamily(
-            "memvet_queue_age_seconds", "Age of the oldest.", max(ages.values(), default=0)
+            "memvet_queue_age_seconds",
+            "The age of the oldest item that waits for a reviewer.",
+            max(ages.values(), default=0),
         )
-        yield _by("tenant", "memvet_tenant_queue_items", "Items waiting for a reviewer.", items)
-        yield _by("tenant", "memvet_tenant_queue_age_seconds", "Age of the oldest.", ages)
-        yield _by("kind", "memvet_removals", "Removals in the ledger.", removals)
-        yield GaugeMetricFamily("memvet_removals_incomplete", "Removals that are not complete.", unconfirmed)
+        yield _by(
+            "tenant", "memvet_tenant_queue_items", "The items that wait, for each tenant that has any.", items
+        )
+        yield _by("tenant", "memvet_tenant_queue_age_seconds", "The age of each tenant's oldest item.", ages)
+        yield _by("kind", "memvet_removals", "Erasures, revocations and rollbacks in the ledger.", removals)
         yield GaugeMetricFamily(
-            "memvet_removal_wait_seconds", "Age of the oldest.", now - since if since else 0
+            "memvet_removals_incomplete", "Removals that a store has yet to confirm.", unconfirmed
+        )
+        yield GaugeMetricFamily(
+            "memvet_removal_wait_seconds",
+            "The age of the oldest unconfirmed removal.",
+            now - since if since else 0,
         )
 
 

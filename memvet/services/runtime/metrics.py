@@ -14,22 +14,53 @@ REGISTRY = CollectorRegistry()
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
 
 DECISIONS = Counter("memvet_decisions", "New decisions.", ["outcome", "writer"], registry=REGISTRY)
-REASONS = Counter("memvet_reasons", "Reasons given.", ["outcome", "code", "writer"], registry=REGISTRY)
-SUPERSESSIONS = Counter("memvet_supersessions", "Memories replaced.", ["writer"], registry=REGISTRY)
+REASONS = Counter(
+    "memvet_reasons", "The reasons that new decisions gave.", ["outcome", "code", "writer"], registry=REGISTRY
+)
+SUPERSESSIONS = Counter(
+    "memvet_supersessions", "Memories that new decisions replaced.", ["writer"], registry=REGISTRY
+)
 EARLIER_KEY = Counter(
-    "memvet_earlier_key_records", "Sealed to a key from before a rotation.", ["writer"], registry=REGISTRY
+    "memvet_earlier_key_records",
+    "Records that were sealed to a key from before a rotation.",
+    ["writer"],
+    registry=REGISTRY,
 )
 STAGE = Histogram(
-    "memvet_stage_seconds", "One batch or recall.", ["stage"], buckets=_SECONDS, registry=REGISTRY
+    "memvet_stage_seconds",
+    "The time of a batch's screen, embed, decide, index and announce, and of a recall.",
+    ["stage"],
+    buckets=_SECONDS,
+    registry=REGISTRY,
 )
 DELAY = Histogram(
-    "memvet_decision_delay_seconds", "From receipt to decision.", buckets=_SECONDS, registry=REGISTRY
+    "memvet_decision_delay_seconds",
+    "The time from a candidate's receipt to its decision.",
+    buckets=_SECONDS,
+    registry=REGISTRY,
 )
-RETRIES = Counter("memvet_retries", "Steps repeated because a store was down.", ["step"], registry=REGISTRY)
-LAG = Gauge("memvet_lag_records", "Offsets not yet committed.", ["partition"], registry=REGISTRY)
-REQUESTS = Counter("memvet_http_requests", "Answers given.", ["method", "route", "status"], registry=REGISTRY)
+RETRIES = Counter(
+    "memvet_retries", "Steps that a worker repeated because a store was down.", ["step"], registry=REGISTRY
+)
+LAG = Gauge(
+    "memvet_lag_records",
+    "Offsets beyond this worker's committed one. Transaction markers and aborted records "
+    "count until a later candidate is decided.",
+    ["partition"],
+    registry=REGISTRY,
+)
+REQUESTS = Counter(
+    "memvet_http_requests",
+    "Answers given. A route is a pattern, never the address.",
+    ["method", "route", "status"],
+    registry=REGISTRY,
+)
 REQUEST_TIME = Histogram(
-    "memvet_http_request_seconds", "Until an answer begins.", ["route"], buckets=_SECONDS, registry=REGISTRY
+    "memvet_http_request_seconds",
+    "The time until an answer begins.",
+    ["route"],
+    buckets=_SECONDS,
+    registry=REGISTRY,
 )
 
 
