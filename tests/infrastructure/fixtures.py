@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.infrastructure import oidc
+from tests.infrastructure.axe import axe
 from tests.infrastructure.browser import chromium
 from tests.infrastructure.host import MissingPart
 from tests.infrastructure.kafka import Broker, any_broker, private_broker
@@ -96,3 +97,8 @@ def real_model():
 def browser():
     """Closed with its module, because no later test could call `asyncio.run` while it is open."""
     yield from provide(chromium())
+
+
+@pytest.fixture(scope="session")
+def accessibility():
+    yield from provide(axe())

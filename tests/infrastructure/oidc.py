@@ -1,6 +1,5 @@
 """A real OpenID Connect provider on loopback: npm's `oidc-provider`, with its own login pages."""
 
-import os
 import re
 import secrets
 import shutil
@@ -11,9 +10,9 @@ from pathlib import Path
 
 import httpx
 from authlib.integrations.httpx_client import OAuth2Client
-from filelock import FileLock
 
-from tests.infrastructure.host import LOOPBACK, MissingPart, free_port, launch, run
+from tests.infrastructure.host import LOOPBACK, free_port, launch
+from tests.infrastructure.npm import node_modules
 
 VERSION = "8.8.1"  # 9 does not start on the Node.js of Debian 12.
 AUDIENCE = "urn:memvet"
@@ -27,7 +26,7 @@ class IdentityProvider:
     def __init__(self, folder: Path) -> None:
         self._folder, self._port = folder, free_port()
         self.issuer, self.client_secret = f"http://{LOOPBACK}:{self._port}", secrets.token_hex(16)
-        (folder / "node_modules").symlink_to(_installed())
+        (folder / "node_modules").symlink_to(node_modules("oidc-provider", VERSION))
         shutil.copy(_SCRIPT, folder)
 
     def start(self) -> None:
@@ -89,17 +88,3 @@ def identity_provider() -> Iterator[IdentityProvider]:
             yield provider
         finally:
             provider.stop()
-
-
-def _installed() -> Path:
-    if not (shutil.which("node") and shutil.which("npm")):
-        raise MissingPart("Node.js 18 or later with npm, for an OpenID Connect provider.")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memvet-tests"
-    folder = cache / f"oidc-provider-{VERSION}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (folder / "complete").exists():
-            flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-            run(["npm", "install", "--prefix", folder, *flags, f"oidc-provider@{VERSION}"])
-            (folder / "complete").touch()
-    return folder / "node_modules"
