@@ -140,6 +140,17 @@ destroyed_keys = Table(
 key_uses = Table(
     "key_uses", metadata, Column("id", Text, primary_key=True), Column("at", Double, nullable=False)
 )
+# The console's forms that have acted. Without the browser's copy of the form, no column can be read.
+sent_forms = Table(
+    "sent_forms",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("answer", LargeBinary),
+    Column("answer_due_at", Double),  # Null while the first post runs.
+)
 lineage = Table(
     "lineage",
     metadata,

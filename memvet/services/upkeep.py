@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from memvet.errors import Unavailable
 from memvet.ledger import key_purge
+from memvet.ledger.queries.forms import drop_due_forms, has_due_forms
 from memvet.ledger.queries.records import due_rows
 from memvet.records import ApprovalRecord, KeptRecord, MemoryRecord, ReservationRecord, Spending, Submission
 from memvet.schemas.reasons import WITHHELD
@@ -53,12 +54,21 @@ def sweep(deployment: Deployment, *, most_rounds: int | None = None) -> Counter[
     rounds = 0
     while rounds != most_rounds and _sweep_once(deployment, total):
         rounds += 1
+    _forget_forms(deployment)
     confirm_removals(deployment)
     deployment.ledger.trim_log()
     rotate_index(deployment)
     finish_resuming(deployment, most_batches=most_rounds)
     _purge_keys(deployment, most_rounds)
     return total
+
+
+def _forget_forms(deployment: Deployment) -> None:
+    with deployment.ledger.reading() as connection:
+        has_work = has_due_forms(connection, deployment.now())
+    if has_work:
+        with deployment.ledger.writing() as connection:
+            drop_due_forms(connection, deployment.now())
 
 
 def _purge_keys(deployment: Deployment, most_rounds: int | None) -> None:

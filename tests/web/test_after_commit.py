@@ -1,7 +1,6 @@
 """A committed change is reported as done while the index is down."""
 
 import json
-import re
 
 import pytest
 
@@ -11,6 +10,7 @@ from memvet.services.runtime.principal import Principal
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, write_lines
 from tests.services.custody.story import run
 from tests.use_cases import list_entries
+from tests.web.forms import hidden_fields
 from tests.web.scene import REASON, TEXT, Site, ok
 
 
@@ -28,8 +28,7 @@ def break_index(gate):
 def post_form(tenant, sign_in, page, path, **fields):
     http = tenant.site.http
     http.get(sign_in)
-    form_key = re.search(r'name="form_key" value="(.+?)"', http.get(page).text)[1]
-    answer = http.post(path, data={"form_key": form_key, "back": page} | fields)
+    answer = http.post(path, data=hidden_fields(http.get(page).text) | {"back": page} | fields)
     assert answer.status_code == 200 and 'class="notice done"' in answer.text
 
 

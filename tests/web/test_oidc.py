@@ -23,6 +23,7 @@ from memvet.web.options import Options
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, json_lines, memvet
 from tests.use_cases import erase_subject, list_entries
+from tests.web.forms import hidden_fields
 from tests.web.scene import REASON, ok, refusal
 
 GROUPS = {
@@ -63,8 +64,7 @@ def bearer(token):
 
 
 def post(browser, path, **fields):
-    key = re.search(r'name="form_key" value="(\w+)"', browser.get("/try").text)[1]
-    return browser.post(path, data={"form_key": key, **fields})
+    return browser.post(path, data=hidden_fields(browser.get("/try").text) | fields)
 
 
 def events(gate, event, tenant=NO_TENANT):

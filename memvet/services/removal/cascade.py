@@ -5,6 +5,7 @@ from typing import Any
 
 from memvet.gate.removals import is_imported, refs_of
 from memvet.ledger.holds import columns_of
+from memvet.ledger.queries.forms import drop_answers
 from memvet.ledger.queries.records import children_of, linked_rows, receipts_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import (
@@ -77,6 +78,8 @@ def execute_removal(
             {*order.sources, *(write.source for write in reached.submissions if write.source)}
         )
     _add_tombstones(tx, order)
+    if order.erases:  # The page that answered a form may have shown what is erased.
+        drop_answers(tx.connection, order.tenant)
     if order.kind == "rollback":
         reached.restored = undo(tx, taken)
     for replaced in tx.find(

@@ -58,7 +58,7 @@ class Desk(Visit):
         self.tenant = wanted if any(role.has_tenant(wanted) for role in roles) else self.tenants[0]
         self.principal = self._acting(principal, section)
         self.caller = Caller(self.deployment, self.principal)
-        self.begin_session(principal.token_id)
+        self.begin_session(principal.token_id, self.tenant)
         principal.acting_as(AUDITORS, wanted).require(AUDITORS, wanted)
 
     def may(self, section: str) -> bool:

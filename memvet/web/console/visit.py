@@ -1,7 +1,10 @@
 """One request to the console: its language and form, and the page or redirect that answers it."""
 
+import asyncio
 import hmac
+import time
 from collections.abc import Callable, Coroutine, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
@@ -17,10 +20,11 @@ from starlette.datastructures import FormData
 from memvet.errors import ApprovalNeeded, Denied, InvalidInput, MemvetError, NotFound
 from memvet.schemas.vocabulary import moment
 from memvet.services.access.sealed_links import form_key, open_link_value, seal_link_value
+from memvet.services.access.sent_forms import SentForm, StillRunning, new_form_id
 from memvet.services.custody.export import export_lines
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
-from memvet.web.console import text
+from memvet.web.console import repeats, text
 from memvet.web.console.words import LOCALES, words_in
 
 Notice = tuple[Literal["done", "warning", "failed"], str]
@@ -28,6 +32,7 @@ Notice = tuple[Literal["done", "warning", "failed"], str]
 LANGUAGE_COOKIE = "memvet_language"
 _NOTICE_COOKIE = "memvet_notice"
 _MOST_FIELDS = 200
+_REPEAT_WAITS_SECONDS, _REPEAT_POLLS_SECONDS = 120, 0.1
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -64,13 +69,15 @@ class Visit:
         self.form_key = ""
         request.state.visit = self
 
-    def begin_session(self, session: str) -> None:
-        """Require that a form was served to this session."""
+    def begin_session(self, session: str, tenant: str) -> None:
+        """Require that a form was served to this session, and that no other post of it has acted."""
         self.form_key = form_key(self.deployment, session)
         if self.request.method == "POST" and not hmac.compare_digest(
             self.field("form_key").encode(), self.form_key.encode()
         ):
             raise Denied(self.say("fault.form"))
+        if sent := getattr(self.request.state, "sent_form", None):
+            sent.claim(tenant)
 
     def field(self, name: str) -> str:
         return str(self.form.get(name, "")).replace("\r\n", "\n").strip()
@@ -106,6 +113,7 @@ class Visit:
             "here": self.again() if self.request.method == "GET" else self.back(),
             "query": dict.fromkeys(["cursor", "event", "view"], "") | dict(self.query),
             "form_key": self.form_key,
+            "form_id": partial(new_form_id, self.deployment),
             "now": moment(self.deployment.now()),
             "notices": [*self._left_notices(), *notices],
         }
@@ -122,9 +130,7 @@ class Visit:
         return response
 
     def download(self, name: str, media_type: str, lines: Iterable[str]) -> Response:
-        return StreamingResponse(
-            lines, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-        )
+        return StreamingResponse(lines, media_type=media_type, headers=attachment(name))
 
     def download_export(
         self, principal: Principal, tenant: str, subject_id: str, *, everything: bool = False
@@ -166,6 +172,10 @@ class Visit:
             return []
 
 
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 async def _posted(request: Request) -> FormData:
     return (
         await request.form(max_files=0, max_fields=_MOST_FIELDS) if request.method == "POST" else FormData()
@@ -185,6 +195,12 @@ def _open_visit(request: Request, form: Annotated[FormData, Depends(_posted)]) -
         if isinstance(value, str)
     ):
         raise InvalidInput(visit.say("fault.nul"))
+    if repeats.acts_once(request):
+        contents = [request.url.path, request.url.query, form.multi_items()]
+        sent = request.state.sent_form = SentForm(visit.deployment, visit.field("form_id"), contents)
+        # Before the sender is identified, since the first post may have ended their access.
+        if answer := sent.first_answer():
+            raise Interruption(repeats.repeated(answer))
     return visit
 
 
@@ -197,13 +213,28 @@ class _Page(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
+        async def handle_in_turn(request: Request) -> Response:
+            """Let a repeat wait for the first post, without a thread. If that one fails, the repeat acts."""
+            deadline = time.monotonic() + _REPEAT_WAITS_SECONDS
+            while time.monotonic() < deadline:
+                try:
+                    return await handle(request)
+                except StillRunning:
+                    await asyncio.sleep(_REPEAT_POLLS_SECONDS)
+            raise StillRunning
+
         async def answer(request: Request) -> Response:
+            result = None
             try:
-                response = await handle(request)
+                response = result = await handle_in_turn(request)
             except Interruption as interruption:
                 response = interruption.response
             except (MemvetError, ValidationError) as error:
                 response = await run_in_threadpool(request.state.visit.failure, error)
+                result = response if isinstance(error, ApprovalNeeded) else None
+            finally:
+                if sent := getattr(request.state, "sent_form", None):
+                    await run_in_threadpool(repeats.settle_form, sent, result)
             response.headers.update(_HEADERS)
             return response
 

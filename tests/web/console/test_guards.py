@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from memvet.schemas.reasons import RULES
 from memvet.schemas.report import DRILL_TENANTS
+from memvet.services.access.sent_forms import new_form_id
 from memvet.services.access.tokens import issue_token
 from memvet.web import console as console_package
 from memvet.web.app import create_app
@@ -79,6 +80,10 @@ def sign_in(gate):
     return client_of
 
 
+def sent(gate, key):
+    return {"form_key": key, "form_id": new_form_id(gate.deployment)}
+
+
 def test_a_pasted_token_becomes_a_cookie_that_scripts_cannot_read(console, browser):
     page = console.stranger(browser)
     page.goto("/queue")
@@ -118,7 +123,7 @@ def test_a_trusted_proxy_signs_a_reviewer_in(gate):
     )
 
 
-def test_no_route_opens_to_another_role_or_tenant(sign_in):
+def test_no_route_opens_to_another_role_or_tenant(gate, sign_in):
     elsewhere, key = sign_in(tenants=["other"])
     assert len(STAFF_ROUTES) > 20
     for token in ({"role": "reader"}, {"role": "subject", "subject_id": SUBJECT}):
@@ -126,15 +131,15 @@ def test_no_route_opens_to_another_role_or_tenant(sign_in):
         for method, path in STAFF_ROUTES:
             assert client.request(method, path).headers["location"] == "/sign-in"
     for method, path in STAFF_ROUTES:
-        answer = elsewhere.request(method, path, params={"tenant": TENANT}, data={"form_key": key})
+        answer = elsewhere.request(method, path, params={"tenant": TENANT}, data=sent(gate, key))
         assert (answer.status_code, "does not cover this tenant" in answer.text) == (403, True), path
 
 
-def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(sign_in):
+def test_no_form_counts_without_its_own_sessions_key_or_from_another_site(gate, sign_in):
     (client, key), (_, other_key) = sign_in(), sign_in(name="reviewer-2")
     for path in (path for method, path in STAFF_ROUTES if method == "POST"):
         for given, site in [("", "same-origin"), (other_key, "same-origin"), (key, "cross-site")]:
-            answer = client.post(path, data={"form_key": given}, headers={"Sec-Fetch-Site": site})
+            answer = client.post(path, data=sent(gate, given), headers={"Sec-Fetch-Site": site})
             assert answer.status_code == 403, path
 
 
@@ -145,7 +150,7 @@ def test_a_role_opens_its_own_routes_and_no_other(gate, sign_in, role):
     opened = {
         f"{method} {path}"
         for method, path in STAFF_ROUTES
-        if client.request(method, path, data={"form_key": key}).status_code != 403
+        if client.request(method, path, data=sent(gate, key)).status_code != 403
     }
     assert opened == OPEN_TO["auditor"] | OPEN_TO[role]
     assert "/incident" not in client.get("/").text
@@ -162,7 +167,7 @@ def test_a_token_for_one_purpose_neither_sees_nor_settles_another(gate, sign_in)
     for path in (f"/memories/{memory_id}", "/audit", "/subjects", "/incident", "/report", "/training.jsonl"):
         assert client.get(path).status_code == 403
     client.post(
-        "/queue", data={"form_key": key, "item": held.decision_id, "verdict": "release", "reason": "ok"}
+        "/queue", data=sent(gate, key) | {"item": held.decision_id, "verdict": "release", "reason": "ok"}
     )
     assert len(gate.queue()) == 2
 

@@ -187,6 +187,7 @@ def test_the_link_opens_nothing_but_their_own_memories(gate, open_link):
     page = open_link()
     form = {
         "form_key": page.locator("[name=form_key]").first.input_value(),
+        "form_id": page.locator("[name=form_id]").first.input_value(),
         "back": "/me",
         "text": "x",
         "note": "x",

@@ -1,8 +1,23 @@
 """What the console needs to act once, and to show what was done."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0004"
 down_revision = "0003"
 
 
 def upgrade() -> None:
-    pass
+    _sent_forms()
+
+
+def _sent_forms() -> None:
+    op.create_table(
+        "sent_forms",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("answer", sa.LargeBinary()),
+        sa.Column("answer_due_at", sa.Double()),
+    )

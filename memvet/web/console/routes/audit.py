@@ -6,6 +6,7 @@ from fastapi import Response
 
 from memvet.services.reports import audit
 from memvet.web.console.desk import Desk, at
+from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -26,6 +27,7 @@ def show(desk: AtAudit) -> Response:
 
 
 @router.post("/audit/verify")
+@repeatable
 def verify(desk: AtAudit) -> Response:
     found = audit.verify(*desk.caller, desk.tenant)
     if found.intact:

@@ -30,7 +30,7 @@ class OwnPage(Visit):
         self.link = _identify(self, self.request.cookies.get(_COOKIE, ""))
         self.caller = Caller(self.deployment, self.link)
         self.tenant, self.subject_id = subjects.person_of(self.link)
-        self.begin_session(self.link.token_id)
+        self.begin_session(self.link.token_id, self.tenant)
 
     def back(self) -> str:
         return _HOME

@@ -14,6 +14,7 @@ from memvet.services.access.tokens import end_session, identify
 from memvet.web.auth import audited, is_secret
 from memvet.web.console.desk import SESSION_COOKIE, Desk, at
 from memvet.web.console.filters import Filters
+from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
 from memvet.web.console.words import LOCALES
 
@@ -36,6 +37,7 @@ def sign_in_by_link(visit: Anyone) -> Response:
 
 
 @router.post("/sign-in")
+@repeatable
 def sign_in_by_form(visit: Anyone) -> Response:
     return _sign_in(visit, visit.field("token"))
 
@@ -61,6 +63,7 @@ def return_from_provider(visit: Anyone) -> Response:
 
 
 @router.post("/sign-out")
+@repeatable
 def sign_out(desk: SignedIn) -> Response:
     end_session(*desk.caller)
     response = desk.redirect("/sign-in")
@@ -77,6 +80,7 @@ def choose_language(visit: Anyone) -> Response:
 
 
 @router.post("/filter")
+@repeatable
 def apply_filters(desk: SignedIn) -> Response:
     """Posted, because a source's name can name a person, and must be sealed before it is in an address."""
     given = {name: value for name in Filters.__dataclass_fields__ if (value := desk.field(name))}

@@ -18,6 +18,7 @@ from memvet.services.reports.mentions import find_mentions
 from memvet.services.subjects import dossier
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.readable import download_readable
+from memvet.web.console.repeats import repeatable
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
 from memvet.web.console.visit import pages
 
@@ -34,6 +35,7 @@ def show(desk: AtSubjects) -> Response:
 
 
 @router.post("/subjects")
+@repeatable
 def find(desk: AtSubjects) -> Response:
     if not 0 < len(subject_id := desk.field("subject")) <= 256:
         raise InvalidInput(desk.say("fault.field", name=desk.say("subjects.id")))
@@ -77,6 +79,7 @@ def erase(desk: AtSubjects) -> Response:
 
 
 @router.post("/subjects/verify")
+@repeatable
 def verify(desk: AtSubjects) -> Response:
     subject_id = desk.unseal(desk.field("who"), "subject")
     check = verify_erasure(*desk.caller, desk.tenant, AboutSubject(subject_id=subject_id))
@@ -84,6 +87,7 @@ def verify(desk: AtSubjects) -> Response:
 
 
 @router.post("/subjects/mentions")
+@repeatable
 def search(desk: AtSubjects) -> Response:
     request = MentionRequest(name=desk.field("name"), subject_id=desk.unseal(desk.field("who"), "subject"))
     return desk.redirect(

@@ -8,7 +8,7 @@ from memvet.errors import InvalidInput
 from memvet.schemas.removal import RemovalRequest
 from memvet.services.removal.tenants import offboard_tenant, summarise_tenants
 from memvet.web.console.desk import Desk, at
-from memvet.web.console.visit import pages
+from memvet.web.console.visit import attachment, pages
 
 router = pages()
 Offboarding = Annotated[Desk, at("offboard")]
@@ -31,5 +31,7 @@ def offboard(desk: Offboarding) -> Response:
         raise InvalidInput(desk.say("tenants.mistyped"))
     done = offboard_tenant(*desk.caller, desk.tenant, RemovalRequest(reason=desk.reason()))
     if not desk.principal.has_every_tenant and done.signed:  # Their token no longer reaches its receipt.
-        return desk.download("memvet-receipt.jws", "application/jose", [f"{done.signed}\n"])
+        return Response(
+            f"{done.signed}\n", media_type="application/jose", headers=attachment("memvet-receipt.jws")
+        )
     return desk.redirect(desk.url(f"/removals/{done.removal_id}"))

@@ -9,6 +9,7 @@ from fastapi import Response
 from memvet.formats.records import parse_record
 from memvet.services.admission.admit import admit_records
 from memvet.web.console.desk import Desk, at
+from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -29,6 +30,7 @@ def show(desk: AtTrial) -> Response:
 
 
 @router.post("/try")
+@repeatable
 def decide(desk: AtTrial) -> Response:
     tried = Trial(*map(desk.field, Trial._fields))
     nobody = str(uuid.uuid4())  # So that the answer can say nothing about a real person's memories.
