@@ -2,7 +2,7 @@
 #
 # Set POSTGRES_PASSWORD, MEMVET_KAFKA_PASSWORD, MEMVET_QDRANT_API_KEY and MEMVET_METRICS_TOKEN in the
 # environment or in .env, and keep them for later starts (`openssl rand -hex 24` makes one).
-# Then: docker compose up --build --detach. docs/operations.md has the rest.
+# Then: docker compose up --build --detach. docs/guides/fleet.md has the rest.
 name: memvet
 
 x-memvet: &memvet

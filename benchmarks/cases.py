@@ -1,4 +1,9 @@
-"""The public memories and their questions, read from a cases folder, as candidates."""
+"""The public memories and their questions, read from a cases folder, as candidates.
+
+The folder's `public/` holds `memories.jsonl` (text, subject, turns, observed_at) and `questions.jsonl` (question,
+subject, turns). Recall quality also needs `pages.jsonl` (text, lang, page) and `page_questions.jsonl` (question,
+lang, page).
+"""
 
 import itertools
 import json

@@ -1,5 +1,5 @@
 # Prometheus alert rules. They expect every worker and server to be scraped under the job `memvet`.
-# The thresholds are starting points: docs/operations.md says what each alert means, and what to do.
+# The thresholds are starting points: each alert's `runbook` is the place in the manual that says what to do.
 groups:
   - name: memvet-decisions
     rules:
@@ -25,6 +25,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The share of {{ $labels.outcome }} candidates is over 20 points from the last day's.
+          runbook: docs/guides/monitoring.md#outcomes-have-shifted
 
       - alert: MemvetRunawayWriter
         expr: |
@@ -34,6 +35,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.writer }} writes over once a second, and five times as fast as in the last day."
+          runbook: docs/guides/monitoring.md#a-writer-misbehaves
 
       - alert: MemvetEarlierSealingKey
         expr: sum by (writer) (increase(memvet_earlier_key_records_total[1h])) > 0
@@ -41,6 +43,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.writer }} still seals to a key from before the last rotation."
+          runbook: docs/guides/monitoring.md#a-writer-misbehaves
 
   - name: memvet-bursts
     rules:
@@ -70,6 +73,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Budgets have refused over 50 writes of {{ $labels.writer }} in 15 minutes.
+          runbook: docs/guides/monitoring.md#a-writer-misbehaves
 
       - alert: MemvetRejectionBurst
         expr: |
@@ -78,6 +82,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 50 writes of {{ $labels.writer }} were rejected in 15 minutes, five times as many as is usual.
+          runbook: docs/guides/monitoring.md#a-writer-misbehaves
 
       - alert: MemvetSupersessionBurst
         expr: |
@@ -86,6 +91,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.writer }} replaced over 50 memories in 15 minutes, five times as many as is usual."
+          runbook: docs/guides/monitoring.md#a-writer-misbehaves
 
   - name: memvet-backlogs
     rules:
@@ -96,6 +102,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 10,000 candidates wait on the topic, which forgets them at its TTL.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
       - alert: MemvetSlowDecisions
         expr: histogram_quantile(0.99, sum by (le) (rate(memvet_decision_delay_seconds_bucket[10m]))) > 60
@@ -103,6 +110,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: One candidate in a hundred waits over a minute for its decision.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
       - alert: MemvetOutboxDeep
         expr: max by (channel) (memvet_outbox_depth) > 1000
@@ -110,18 +118,21 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Over 1,000 changes wait for the {{ $labels.channel }}, and removals with them.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
       - alert: MemvetQueueOld
         expr: max by (tenant) (memvet_tenant_queue_age_seconds) > 7 * 86400
         labels: {severity: warning}
         annotations:
           summary: A review item of {{ $labels.tenant }} has waited over a week.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
       - alert: MemvetRemovalStuck
         expr: max(memvet_removal_wait_seconds) > 900
         labels: {severity: critical}
         annotations:
           summary: An erasure or a revocation is still not complete after 15 minutes.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
   - name: memvet-stores
     rules:
@@ -131,6 +142,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A memvet process cannot be scraped.
+          runbook: docs/guides/monitoring.md#a-process-fails
 
       - alert: MemvetLedgerDown
         expr: memvet_ledger_up == 0
@@ -138,6 +150,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write to the ledger."
+          runbook: docs/guides/monitoring.md#a-store-is-down
 
       - alert: MemvetJournalDown
         expr: memvet_journal_up == 0
@@ -145,6 +158,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot reach the journal, so nothing can be erased or revoked."
+          runbook: docs/guides/monitoring.md#a-store-is-down
 
       - alert: MemvetIndexDown
         expr: memvet_index_up == 0
@@ -152,6 +166,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot search the index."
+          runbook: docs/guides/monitoring.md#a-store-is-down
 
       - alert: MemvetIndexRefusing
         expr: max(memvet_index_refused) > 0
@@ -159,6 +174,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The index refuses some memories, so no search finds them.
+          runbook: docs/guides/monitoring.md#work-is-piling-up
 
       - alert: MemvetRequestsFailing
         expr: |
@@ -168,6 +184,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Over one request in twenty to {{ $labels.route }} fails.
+          runbook: docs/guides/monitoring.md#a-process-fails
 
       - alert: MemvetWorkerPaused
         expr: sum by (step) (rate(memvet_retries_total[2m])) > 0
@@ -175,3 +192,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Workers keep repeating the step {{ $labels.step }}, because a store is down.
+          runbook: docs/guides/monitoring.md#a-store-is-down

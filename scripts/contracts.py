@@ -37,8 +37,9 @@ _READ_BY_US = ("candidate", "recall-request", "policy", "fleet")
 _TOPICS = {
     "candidates": (
         "candidate",
-        "What agents ask to have remembered: this JSON, sealed as docs/streaming.md says, or plain. The key stands "
-        "for tenant and subject. Partition by its murmur2 hash: in librdkafka, `partitioner=murmur2_random`.",
+        "What agents ask to have remembered: this JSON, sealed as docs/reference/formats.md says, or plain. "
+        "The key stands for tenant and subject. Partition by its murmur2 hash: in librdkafka, "
+        "`partitioner=murmur2_random`.",
     ),
     "quarantined": ("sealed-record", "What waits for a person, and the end of each wait."),
     "rejected": ("sealed-record", "What was refused, with a redacted excerpt at most."),
@@ -49,7 +50,7 @@ _SIGNED = {
     "type": "object",
     "properties": {
         KEY_HEADER: {"type": "string", "description": "The writer's Ed25519 public key, in base64url."},
-        SIGNATURE_HEADER: {"type": "string", "description": "In base64url: see docs/streaming.md."},
+        SIGNATURE_HEADER: {"type": "string", "description": "In base64url: see docs/reference/formats.md."},
         TRACEPARENT: _TRACE,
     },
 }

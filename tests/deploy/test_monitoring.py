@@ -99,7 +99,7 @@ def test_requests_are_counted_by_route_and_never_by_what_a_caller_typed(gate):
     assert "typed" not in exposition(gate.deployment).decode().lower()
 
 
-def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists_and_is_in_the_runbook(gate):
+def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(gate):
     gate.admit("I have diabetes")
     for seat in ("aisle", "window"):
         gate.remember(f"Prefers {seat} seats", key="seat")
@@ -110,15 +110,20 @@ def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists_and_is_in_
     metrics.EARLIER_KEY.labels("crm")
     families = list(text_string_to_metric_families(exposition(gate.deployment).decode()))
     labels_of = {one.name: set(one.labels) for family in families for one in family.samples}
-    runbook = (ROOT / "docs" / "operations.md").read_text()
     for rule in [*RULE_LIST, *({"expr": query} for query in QUERIES)]:
         assert set(re.findall(r"\w+:\w+:\w+", rule["expr"])) <= {other.get("record") for other in RULE_LIST}
         named = re.findall(r"(?<![:\w])memvet_\w+", rule["expr"])
         assert set(named) <= set(labels_of)
         grouped = {*re.findall(r"by \((\w+)\)", rule["expr"]), *re.findall(r"(\w+)=~?\"", rule["expr"])}
         assert grouped - {"job"} <= {label for name in named for label in labels_of[name]}
-        assert "alert" not in rule or f"`{rule['alert']}`" in runbook
-    assert [one.name for one in families if one.name.removesuffix("_created") not in runbook] == []
+
+
+def test_each_alert_links_to_the_section_that_says_what_to_do():
+    for rule in (rule for rule in RULE_LIST if "alert" in rule):
+        page, anchor = rule["annotations"]["runbook"].split("#")
+        sections = (section.split("\n", 1) for section in (ROOT / page).read_text().split("\n## "))
+        texts = {heading.lower().replace(" ", "-"): text for heading, text in sections}
+        assert f"`{rule['alert']}`" in texts[anchor]
 
 
 def test_the_alerts_fire_when_they_should_and_only_then(tmp_path, promtool):

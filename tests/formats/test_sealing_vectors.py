@@ -1,4 +1,4 @@
-"""The published vectors hold for the code, and for the format as docs/streaming.md gives it."""
+"""The published vectors hold for the code, and for the format as docs/reference/formats.md gives it."""
 
 import hashlib
 import json

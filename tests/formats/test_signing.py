@@ -11,7 +11,10 @@ SIGNER = Signer.from_seed(bytes(range(32)))
 
 @pytest.mark.parametrize("value", ["{}", '{"text":"Préfère ቡና"}'])
 def test_the_documented_vectors_are_what_we_sign_and_accept(value):
-    headers, page = dict(SIGNER.headers(value.encode())), (ROOT / "docs/streaming.md").read_text("utf-8")
+    headers, page = (
+        dict(SIGNER.headers(value.encode())),
+        (ROOT / "docs/reference/formats.md").read_text("utf-8"),
+    )
     assert all(header.decode() in page for header in headers.values())
     assert is_signed_by(claimed_key(headers), value.encode(), headers)
     assert not is_signed_by(claimed_key(headers), value.encode() + b" ", headers)

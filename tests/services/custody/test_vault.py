@@ -22,7 +22,7 @@ from tests.services.custody.story import run
 from tests.services.removal.holding import backed_up
 from tests.use_cases import erase_subject
 
-RUNNING, CUSTODIAN = re.findall(r"```hcl\n(.*?)```", (ROOT / "docs/custody.md").read_text(), re.DOTALL)
+RUNNING, CUSTODIAN = re.findall(r"```hcl\n(.*?)```", (ROOT / "docs/guides/backup.md").read_text(), re.DOTALL)
 
 
 class Access:
