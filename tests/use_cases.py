@@ -15,6 +15,7 @@ from memvet.services.removal import erase, receipts
 from memvet.services.removal import revoke as revoking
 from memvet.services.reports import assurance, audit, memories
 from memvet.services.reports import overview as summary
+from memvet.services.reports import trace as tracing
 from memvet.services.review import promote as promoting
 from memvet.services.review import queue, settle
 from memvet.services.runtime.principal import Principal, operator
@@ -68,7 +69,7 @@ list_rejections = _as_operator(queue.list_rejections)
 get_item = _as_operator(queue.get_item)
 find_decision = _as_operator(queue.find_decision)
 list_memories = _as_operator(memories.list_memories)
-trace = _as_operator(memories.trace)
+trace = _as_operator(tracing.trace)
 list_removals = _as_operator(receipts.list_removals)
 get_removal = _as_operator(receipts.get_removal)
 list_entries = _as_operator(audit.list_entries)

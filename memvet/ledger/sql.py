@@ -51,6 +51,24 @@ def among(column: Column[Any], values: Iterable[Any] | None = None) -> ColumnEle
     return _Among(column, bindparam(None, list(values), type_=kind))
 
 
+class _Subset(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Subset)
+def _subset_sql(element: _Subset, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(part, **options) for part in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        allowed = f"SELECT value FROM json_each({values})"
+        return f"(NOT EXISTS (SELECT 1 FROM json_each({column}) WHERE value NOT IN ({allowed})))"
+    return f"(CAST({column} AS jsonb) <@ CAST({values} AS jsonb))"
+
+
+def subset(column: ColumnElement[Any], values: Iterable[str]) -> ColumnElement[bool]:
+    """Whether every entry of a JSON list is one of these."""
+    return _Subset(column, bindparam(None, list(values), type_=JSON()))
+
+
 class _Compiled(NamedTuple):
     sql: str
     parameters: list[tuple[str, Callable[[Any], Any] | None]]  # In order, each with its encoder.

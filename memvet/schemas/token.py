@@ -63,6 +63,11 @@ class Identity(Model):
     def has_every_purpose(self) -> bool:
         return ANY in self.purposes
 
+    @property
+    def purpose_limit(self) -> tuple[str, ...] | None:
+        """The purposes to which a query is narrowed. None with every purpose."""
+        return None if self.has_every_purpose else self.purposes
+
     def has_tenant(self, tenant: str) -> bool:
         return self.has_every_tenant or tenant in self.tenants
 

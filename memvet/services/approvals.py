@@ -59,9 +59,11 @@ def list_approvals(
     principal.require(AUDITORS)
     with deployment.write() as tx:
         page = cut_page(
-            lambda after, size: approval_page(tx, after, size, waiting=not everything),
+            lambda after, size: approval_page(
+                tx, principal.in_each_role(), after, size, waiting=not everything
+            ),
             "at",
-            lambda rows: {row.id: _view(tx, row) for row in rows if _reaching(principal, row)},
+            lambda rows: {row.id: _view(tx, row) for row in rows},
             cursor,
             limit,
         )

@@ -40,6 +40,7 @@ class RejectionFilters(CaseFilters):
 class MemoryFilters(Filters):
     as_of: End | None = Field(default=None, description="What was believed then.")
     all: bool = Field(default=False, description="All that is on record, in any status.")
+    in_use: bool = Field(default=False, description="With a source or a writer, only the active ones.")
 
 
 class AuditFilters(Period, Paging):

@@ -19,7 +19,8 @@ from memvet.services.removal.erase import erase_memory, erase_subject
 from memvet.services.removal.receipts import list_removals
 from memvet.services.removal.revoke import revoke
 from memvet.services.reports.audit import list_entries
-from memvet.services.reports.memories import get_memory, list_memories, trace
+from memvet.services.reports.memories import get_memory, list_memories
+from memvet.services.reports.trace import trace
 from memvet.services.review.promote import promote
 from memvet.services.review.queue import get_item, list_queue, list_rejections
 from memvet.services.review.settle import reject, release

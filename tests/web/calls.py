@@ -335,6 +335,11 @@ def export_readable(tenant, name):
     return Call(lambda got: TEXT in got["html"], json={"subject_id": SUBJECT})
 
 
+def search_memories(tenant, name):
+    ids = [tenant.memory_id]
+    return Call(lambda got: _column(got, "memory_id") == ids, json={"text": TEXT.upper()})
+
+
 def find_mentions(tenant, name):
     ids = [tenant.memory_id]
     return Call(lambda got: _column(got, "record_id") == ids, json={"name": TEXT.upper()})

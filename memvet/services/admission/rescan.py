@@ -45,9 +45,8 @@ def rescan(
         cursor = None
         while True:
             with deployment.read() as tx:
-                page = listings.submission_page(
-                    tx, Selection(tenant_id=name), outcome, cursor, BATCH, mistaken=False
-                )
+                listed = listings.submissions_in(tx, Selection(tenant_id=name), outcome)
+                page = listings.submission_page(tx, listed, cursor, BATCH)
             if not page:
                 break
             cursor = listings.cursor_after(page[-1].received_at, page[-1].id)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from memvet.errors import NotFound
 from memvet.ledger import audit
-from memvet.ledger.queries.listings import queue_size
+from memvet.ledger.queries.monitoring import queues
 from memvet.ledger.queries.tenants import in_use
 from memvet.ledger.transaction import Transaction
 from memvet.records import HoldRecord, RemovalRecord, Submission, TokenRecord, WriterRecord
@@ -29,13 +29,14 @@ def summarise_tenants(deployment: Deployment, principal: Principal) -> list[Tena
     with deployment.read() as tx:
         writers, tokens = _access(tx)
         used, ends = in_use(tx), {row.tenant: row for row in tx.find(RemovalRecord, kind="tenant")}
+        waiting = queues(tx.connection, tx.now)
         holds = Counter(hold.tenant for hold in tx.find(HoldRecord, kind="legal", stage="standing"))
         return [
             TenantSummary(
                 tenant_id=name,
                 memories=used.get(name, (0, 0))[0],
                 people=used.get(name, (0, 0))[1],
-                held=queue_size(tx, name)[0],
+                held=waiting.get(name, (0, 0))[0],
                 legal_holds=holds[name],
                 writers=writers[name],
                 tokens=tokens[name],

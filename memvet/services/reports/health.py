@@ -89,12 +89,12 @@ class _Stores(Collector):
             )
 
     def _waiting(self) -> Iterator[GaugeMetricFamily]:
-        with self._deployment.ledger.reading() as connection:
-            depths, queues = outbox.depth(connection), monitoring.queues(connection)
-            removals = dict.fromkeys(get_args(RemovalKind), 0) | monitoring.removal_counts(connection)
-            refused = outbox.refused_count(connection)
-            unconfirmed, since = monitoring.unconfirmed_removals(connection)
         now = self._deployment.now()
+        with self._deployment.ledger.reading() as connection:
+            depths, queues = outbox.depth(connection), monitoring.queues(connection, now)
+            refused = outbox.refused_count(connection)
+            by_kind, unconfirmed, since = monitoring.removal_tally(connection)
+        removals = dict.fromkeys(get_args(RemovalKind), 0) | by_kind
         items = {tenant: count for tenant, (count, _) in queues.items()}
         ages = {tenant: now - oldest for tenant, (_, oldest) in queues.items()}
         yield _by("channel", "memvet_outbox_depth", "Changes that wait for the index or the topics.", depths)

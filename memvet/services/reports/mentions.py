@@ -19,7 +19,7 @@ from memvet.schemas.vocabulary import Outcome, moment
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
-_MOST_READ = 20_000  # For one page, which may therefore be short without being the last.
+MOST_READ = 20_000  # For one page, which may therefore be short without being the last.
 # In the order of the search. An admitted candidate has content while a passage is withheld.
 _PARTS: dict[str, Outcome | None] = {"m": None, "q": "quarantined", "a": "admitted", "r": "rejected"}
 
@@ -40,7 +40,7 @@ def find_mentions(
         for count, (part, row, cursor) in enumerate(_rows(tx, tenant, request.cursor or "m"), 1):
             if row.subject not in own and (mention := _mention(part, row, name)):
                 found.append(mention)
-            if len(found) == request.limit or count == _MOST_READ:
+            if len(found) == request.limit or count == MOST_READ:
                 after = cursor
                 break
     with deployment.write() as tx:
@@ -73,7 +73,7 @@ def _mention(tx: Transaction, row: MemoryRecord | Submission, name: list[str]) -
     content = tx.vault.unseal(row.content) or {}
     if isinstance(row, Submission):  # Its key and restrictions are not yet with its content.
         content = (tx.vault.unseal(row.provenance) or {}) | content
-    text = " ".join(_strings([content.get(field) for field in (*CONTENT_FIELDS, "key", "restrictions")]))
+    text = searchable(content)
     if not has_name(text, name):
         return None
     write = row if isinstance(row, Submission) else tx.load(Submission, [row.lead])[row.lead]
@@ -86,6 +86,11 @@ def _mention(tx: Transaction, row: MemoryRecord | Submission, name: list[str]) -
         at=moment(_date(row)),
         text=text,
     )
+
+
+def searchable(content: dict[str, Any]) -> str:
+    """Join all the words of a stored content."""
+    return " ".join(_strings([content.get(field) for field in (*CONTENT_FIELDS, "key", "restrictions")]))
 
 
 def _date(row: MemoryRecord | Submission) -> float:

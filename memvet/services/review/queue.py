@@ -36,11 +36,9 @@ def list_queue(
     with deployment.read() as tx:
         require_listing(tx, principal, selection.tenant_id)
         page = cut_page(
-            partial(listings.review_page, tx, selection),
+            partial(listings.review_page, tx, selection, purposes=principal.purpose_limit),
             "opened_at",
-            lambda rows: {
-                item.item_id: item for item in item_views(tx, rows) if principal.reaches(_purposes(item))
-            },
+            lambda rows: {item.item_id: item for item in item_views(tx, rows)},
             cursor,
             limit,
         )
@@ -131,14 +129,13 @@ def list_rejections(
     """Show the rejections, newest first. Of an erased candidate there is nothing left to list."""
 
     def view(rows: list[Submission]) -> dict[str, Case]:
-        rows = [row for row in rows if row.provenance is not None and principal.reaches(row.purposes)]
         tx.vault.expect_sealed(row.provenance for row in rows)
         return {row.id: case_view(tx, row) for row in rows}
 
     with deployment.read() as tx:
         require_listing(tx, principal, selection.tenant_id)
-        fetch = partial(listings.submission_page, tx, selection, "rejected", mistaken=mistaken)
-        page = cut_page(fetch, "received_at", view, cursor, limit)
+        listed = listings.rejections_in(tx, selection, principal.purpose_limit, mistaken=mistaken)
+        page = cut_page(partial(listings.submission_page, tx, listed), "received_at", view, cursor, limit)
     shown = [case.decision.decision_id for case in page.items]
     principal.log_viewing(deployment, selection.tenant_id, "rejections", shown)
     return page

@@ -62,7 +62,7 @@ def test_every_kind_of_record_is_found_once_and_can_be_erased(any_gate, monkeypa
     found = search(gate)
     assert [hit.kind for hit in found] == ["memory", "memory", "held", "excerpt"]
     assert search(gate, limit=1) == found
-    monkeypatch.setattr(mentions, "_MOST_READ", 2)
+    monkeypatch.setattr(mentions, "MOST_READ", 2)
     assert search(gate) == found
     log = list_entries(gate.deployment, TENANT, event="name_searched").items
     assert log[-1].details["record_ids"] == [hit.record_id for hit in found] and "muller" not in str(log)

@@ -21,7 +21,7 @@ def test_only_the_tenants_own_period_is_counted(any_gate):
         {"admitted": 1, "quarantined": 1, "rejected": 2}
     ]
     assert week.reasons == [("rejected", "secret.credential", 2), ("quarantined", "gate.procedural", 1)]
-    assert [(one.source.ref, one.stopped) for one in week.sources] == [("chat:1", 2), ("chat:2", 1)]
-    assert week.waiting == {"day": 1, "week": 0, "older": 1}
+    assert [(noisy.source.ref, noisy.stopped) for noisy in week.sources] == [("chat:1", 2), ("chat:2", 1)]
+    assert {name: band.items for name, band in week.waiting.items()} == {"day": 1, "week": 0, "older": 1}
     assert suspects(gate.deployment, TENANT, 7).writers == [("operator", 3), ("desk", 0)]
     assert [count_waiting(gate.deployment, TENANT, most) for most in (1, 5)] == [1, 2]

@@ -7,7 +7,9 @@ from fastapi import Response
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import PromotionRequest
 from memvet.services.removal.erase import erase_memory
-from memvet.services.reports.memories import list_memories, trace
+from memvet.services.reports.memories import list_memories
+from memvet.services.reports.trace import PAGE as TRACE_PAGE
+from memvet.services.reports.trace import trace
 from memvet.services.review.promote import promote
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
@@ -25,19 +27,27 @@ _PAGE = 50
 def show_all(desk: AtMemories) -> Response:
     filters = Filters.of(desk)
     selection, cursor = filters.selection(desk), desk.query.get("cursor")
-    page = list_memories(*desk.caller, selection, cursor, _PAGE, everything=bool(filters.view))
-    memories = [memory for memory in page.items if filters.view or memory.status == "active"]
-    return desk.page("memories", page=page.model_copy(update={"items": memories}), filters=filters)
+    everything = bool(filters.view)
+    page = list_memories(*desk.caller, selection, cursor, _PAGE, everything=everything, in_use=not everything)
+    return desk.page("memories", page=page, filters=filters)
 
 
 @router.get("/memories/{memory_id}")
 def show(desk: AtMemories, memory_id: str) -> Response:
-    traced = trace(*desk.caller, desk.tenant, memory_id, whole_lineage=True)
+    cursor = desk.query.get("cursor", "1")
+    number = int(cursor) if cursor.isdecimal() and len(cursor) < 10 else 0
+    traced = trace(*desk.caller, desk.tenant, memory_id, number, whole_lineage=True)
     # The picture has a blank node for a relative that is not shown.
     relatives = [memory for memory in traced.relatives if memory.status != "erased"]
     traced = traced.model_copy(update={"relatives": relatives})
     family = {memory.memory_id: memory for memory in (*traced.versions, *traced.relatives, traced.memory)}
-    return desk.page("memory", trace=traced, family=family, picture=pictures.lineage(traced.lineage))
+    return desk.page(
+        "memory",
+        trace=traced,
+        family=family,
+        picture=pictures.lineage(traced.lineage),
+        skipped=(number - 1) * TRACE_PAGE,
+    )
 
 
 @router.post("/memories/{memory_id}/promote")
