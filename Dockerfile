@@ -1,10 +1,15 @@
 FROM python:3.11-slim AS build
-RUN python -m venv /opt/memvet
+ENV UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 WORKDIR /source
-COPY pyproject.toml README.md ./
+# All that is downloaded is checked against the lock. As a constraint, it installs only what memvet needs to run.
+COPY requirements/locked.txt pyproject.toml README.md ./
+RUN sed -n '/^uv==/,/[^\\]$/p' locked.txt | pip install --no-cache-dir --requirement /dev/stdin \
+    && python -m venv /opt/memvet \
+    && uv pip install --python /opt/memvet --require-hashes --constraints locked.txt --requirements pyproject.toml
 COPY memvet memvet
 COPY corpus corpus
-RUN /opt/memvet/bin/pip install --no-cache-dir .
+RUN uv build --wheel --require-hashes --build-constraints locked.txt \
+    && uv pip install --python /opt/memvet --no-deps dist/*.whl
 
 FROM python:3.11-slim
 # A new volume takes its owner and mode from the folder that it covers.

@@ -57,6 +57,7 @@ def test_it_asks_for_the_versions_that_memvet_does():
         }
 
     assert requirements(LIGHT["project"]) <= requirements(WHOLE["project"])
+    assert LIGHT["build-system"] == WHOLE["build-system"]
     assert [LIGHT["project"][name] for name in ("version", "requires-python")] == [
         WHOLE["project"][name] for name in ("version", "requires-python")
     ]
@@ -72,6 +73,13 @@ def test_it_holds_every_module_that_its_modules_import(wheel):
     shipped = {name.replace("/", ".") for name in names}
     assert {"memvet.integrations.langgraph", "memvet.integrations.mem0"} <= shipped
     assert {name for module in shipped for name in graph.find_modules_directly_imported_by(module)} <= shipped
+
+
+def test_it_declares_what_it_imports_and_no_more(wheel, tmp_path):
+    wheel.extractall(tmp_path)
+    command = [sys.executable, "-m", "deptry", "memvet", "--config", ROOT / "client/pyproject.toml"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stderr
 
 
 def test_it_is_small_and_works_alone_against_a_server(wheel, access, tmp_path):
