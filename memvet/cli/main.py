@@ -10,19 +10,22 @@ from typing import Annotated
 
 import typer
 
+from memvet.cli.jobs import CommandsByJob
 from memvet.cli.output import notice
 from memvet.errors import MemvetError
 
 # Typer's own tracebacks would print local variables, and so memories. Its rich help doubles the start-up time.
 app = typer.Typer(
+    cls=CommandsByJob,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    epilog="`memvet COMMAND --help` explains one command. To see it all at work, run `memvet demo`.",
     context_settings={"max_content_width": 120},
 )
 
-# The modules of this package that hold commands, in the order of `--help`.
+# The modules of this package that hold commands. `JOBS` gives each command its place in `--help`.
 _COMMANDS = (
     "admit",
     "recall",

@@ -123,9 +123,20 @@ def test_the_last_policy_file_is_named_until_one_is_activated(run, tmp_path):
     assert run(*recall).stderr == "" and "used it last" not in run(*admit).stderr
 
 
-def test_no_commands_summary_is_cut_off():
+def test_the_help_lists_each_command_once_under_its_job_with_a_whole_summary_on_one_line():
+    shown = CliRunner().invoke(app, ["--help"], terminal_width=78).stdout
+    assert max(map(len, shown.splitlines())) <= 80
+    jobs = dict(re.findall(r"^(\w.*):\n((?:  .+\n)+)", shown, re.MULTILINE))
+    del jobs["Options"]
+    lines = "".join(jobs.values()).splitlines()
+    assert [line for line in lines if not re.fullmatch(r"  \S+ +[A-Z].*[^.]\.", line)] == []
+    assert sorted(line.split()[0] for line in lines) == sorted(get_command(app).commands)
+    assert "  rollback " in jobs["Handle an incident"]
+
+
+def test_no_subcommands_summary_is_cut_off():
     groups = [[name] for name, one in get_command(app).commands.items() if hasattr(one, "commands")]
     assert groups
-    for group in [[], *groups]:
+    for group in groups:
         listed = CliRunner().invoke(app, [*group, "--help"], terminal_width=78).stdout.split("Commands:")[1]
         assert re.findall(r".*\.\.\.$", listed, re.MULTILINE) == []
