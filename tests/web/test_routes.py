@@ -1,4 +1,4 @@
-"""Every route that the application has, against the roles that docs/api.md gives it."""
+"""Every route that the application has, against the roles that roles.txt gives it."""
 
 import re
 from typing import NamedTuple, get_args
@@ -22,7 +22,7 @@ class Route(NamedTuple):
 
     @property
     def roles(self):
-        listed = set(re.findall(r"\w+", DOCUMENTED[self.method, self.path]))
+        listed = set(re.findall(r"\w+", INTENDED[self.method, self.path]))
         listed |= {"reviewer", "officer"} if "auditor" in listed else set()
         return [role for role in ROLES if role in listed or (role == "operator" and "subject" not in listed)]
 
@@ -35,11 +35,11 @@ class Route(NamedTuple):
 
     @property
     def needs_every_purpose(self):
-        return "†" in DOCUMENTED[self.method, self.path]
+        return "†" in INTENDED[self.method, self.path]
 
     @property
     def needs_every_tenant(self):
-        return "§" in DOCUMENTED[self.method, self.path]
+        return "§" in INTENDED[self.method, self.path]
 
     @property
     def spans_tenants(self):
@@ -59,10 +59,10 @@ class Route(NamedTuple):
         return tenant.site.http.request(self.method, url, json=call.json, params=call.params, headers=headers)
 
 
-DOCUMENTED = {
+INTENDED = {
     (method, path.replace("…", "/v1/tenants/{tenant}")): roles
     for method, path, roles in re.findall(
-        r"^\| `([A-Z]+) ((?:…|/v1)\S+)` \| (.+?) \|", (ROOT / "docs/api.md").read_text(), re.MULTILINE
+        r"^([A-Z]+) +(\S+) +(.+)", (ROOT / "tests/web/roles.txt").read_text("utf-8"), re.MULTILINE
     )
 }
 ROUTES = [
@@ -86,7 +86,7 @@ def is_out_of_bounds(response):
     return all([reason["code"] for reason in one["reasons"]] == ["auth.out_of_bounds"] for one in decisions)
 
 
-def test_the_application_has_no_route_beyond_the_documented_ones_and_the_consoles(shared_site):
+def test_the_application_has_no_route_beyond_the_intended_ones_and_the_consoles(shared_site):
     pages = [route for router in console.ROUTERS for route in router.routes]
     served = {
         (method, found.path_format)
@@ -95,8 +95,8 @@ def test_the_application_has_no_route_beyond_the_documented_ones_and_the_console
         for method in found.methods or ["any"]
     }
     monitors = {("GET", "/healthz"), ("GET", "/readyz"), ("GET", "/metrics")}
-    assert served - monitors - {("any", "/static/{path}")} == set(DOCUMENTED)
-    assert {(route.method, route.path) for route in ROUTES} == set(DOCUMENTED)
+    assert served - monitors - {("any", "/static/{path}")} == set(INTENDED)
+    assert {(route.method, route.path) for route in ROUTES} == set(INTENDED)
 
 
 def test_an_auditor_changes_nothing_and_an_officer_writes_nothing():

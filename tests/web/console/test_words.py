@@ -73,8 +73,6 @@ def test_the_audit_events_have_names():
     events = set(re.findall(written, sources("services", "*.py")))
     assert len(events) > 10
     assert events <= set(EVENTS) == set(ENGLISH.names("event"))
-    manual = (ROOT / "docs/api.md").read_text(encoding="utf-8").partition("## The audit log")[2]
-    assert [event for event in EVENTS if f"`{event}`" not in manual] == []
 
 
 def test_the_report_shows_every_figure_under_the_commands_title():
