@@ -15,18 +15,18 @@ class ActivationRequest(Reasoned):
 
 
 class StoredPolicy(Model):
-    version: str
+    version: str = Field(description="A hash of its meaning.")
     document: dict[str, JsonValue] = Field(description="What its file said, without the defaults.")
 
 
 class Activation(Model):
-    at: datetime
-    actor: str
-    reason: str | None
+    at: datetime = Field(description="When it was put in force.")
+    actor: str = Field(description="Who did so.")
+    reason: str | None = Field(description="Why.")
 
 
 class PolicyVersion(Model):
-    version: str
-    first_seen_at: datetime
-    active: bool
-    activations: list[Activation]
+    version: str = Field(description="A hash of its meaning.")
+    first_seen_at: datetime = Field(description="When the ledger first saw it.")
+    active: bool = Field(description="It is the one that was activated last.")
+    activations: list[Activation] = Field(description="Each time that it was put in force.")

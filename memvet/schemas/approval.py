@@ -11,7 +11,7 @@ ApprovalStatus = Literal["pending", "granted", "started", "done", "failed", "dec
 
 
 class Approval(Model):
-    approval_id: str
+    approval_id: str = Field(description="Its id.")
     tenant_id: str = Field(description="Empty for what concerns the whole deployment.")
     action: str = Field(description="What was asked for, such as `erase_subject`.")
     request: dict[str, JsonValue] | None = Field(
@@ -21,11 +21,11 @@ class Approval(Model):
     status: ApprovalStatus = Field(
         description="`granted`: an import that its asker may now run. `started`: approved, and not yet finished."
     )
-    asked_by: str
-    asked_at: datetime
-    expires_at: datetime
-    decided_by: str | None
-    decided_at: datetime | None
+    asked_by: str = Field(description="Who asked.")
+    asked_at: datetime = Field(description="When.")
+    expires_at: datetime = Field(description="When it lapses, unless somebody answers.")
+    decided_by: str | None = Field(description="Who approved or declined it.")
+    decided_at: datetime | None = Field(description="When they did.")
 
 
 class Approved(Approval):

@@ -9,17 +9,19 @@ from memvet.schemas.vocabulary import Label, Model, Scope, TenantId
 
 
 class BudgetRequest(Model):
-    tenant_id: TenantId
-    run_id: Label | None = None
-    scope: Scope = "user"
-    op: Literal["add", "update"] = "add"
-    writes: int = Field(default=1, ge=1, le=10000)
+    tenant_id: TenantId = Field(description="The tenant.")
+    run_id: Label | None = Field(default=None, description="The run that will write.")
+    scope: Scope = Field(default="user", description="The scope of the writes.")
+    op: Literal["add", "update"] = Field(default="add", description="Whether they add or change memories.")
+    writes: int = Field(default=1, ge=1, le=10000, description="How many to reserve.")
 
 
 class Reservation(Model):
-    answer: Literal["allow", "allow_with_caps", "deny"]
+    answer: Literal["allow", "allow_with_caps", "deny"] = Field(
+        description="Whether all, some or none of the writes are reserved."
+    )
     reservation_id: str | None = Field(description="Put it in each candidate. Null when nothing is reserved.")
     writes: int = Field(description="How many of the writes asked for are reserved.")
     writes_left: int | None = Field(description="Of the same kind, after these. Null: no limit.")
     scopes_left: list[Scope] = Field(description="Those in which one more add is affordable.")
-    expires_at: datetime | None
+    expires_at: datetime | None = Field(description="When the unused points return.")

@@ -49,49 +49,106 @@ Tags = Annotated[Labels, AfterValidator(lambda tags: tuple(sorted(set(tags))))]
 class Source(Model):
     """Where the content came from."""
 
-    type: Annotated[SourceType, AnyCase]
+    type: Annotated[SourceType, AnyCase] = Field(
+        description="What kind of source it is. It bounds the tier: `system` can be verified, `user` stated, and "
+        "the rest are claims."
+    )
     ref: Reference = Field(description="The message, document or record. Revocation goes by it.")
 
 
 class Candidate(Model):
-    """A request to add or change one memory. A null stands for an absent field."""
+    """A request to add or change one memory, of at most 32 KiB and 16 levels. A null stands for an absent field."""
 
-    tenant_id: TenantId
-    purposes: tuple[Label, ...] = Field(min_length=1, max_length=_MAX_LIST)
-    source: Source
-    text: str | None = None
-    value: JsonValue = Field(default=None, description="Typed content. Only this can authorise an action.")
+    tenant_id: TenantId = Field(description="The customer or institution whose memory this is.")
+    purposes: tuple[Label, ...] = Field(
+        min_length=1, max_length=_MAX_LIST, description="What it may be recalled for."
+    )
+    source: Source = Field(description="Where the content came from.")
+    text: str | None = Field(
+        default=None, description="The content in words. An add or an update needs `text`, `value` or both."
+    )
+    value: JsonValue = Field(
+        default=None,
+        description="Typed content. It is screened, keys and all, and only it can authorise an action.",
+    )
     metadata: Metadata | None = Field(
         default=None,
         description="The writer's own fields, to filter on: at most 4 KiB. It authorises nothing.",
     )
     tags: Tags | None = Field(default=None, description="The writer's own labels, to filter on.")
-    subject_id: Label | None = Field(default=None, description="The person whom the memory is about.")
-    candidate_id: Label | None = Field(default=None, description="Idempotency key of a tenant and writer.")
-    occurrence: int = Field(
-        default=1, ge=1, description="Tells a statement from an equal, earlier one that has no candidate_id."
+    subject_id: Label | None = Field(
+        default=None,
+        description="The person whom it is about. Scope `user` needs one, and shared scopes take none. It is "
+        "stored only sealed or as a pseudonym, and is the one string that is not screened.",
     )
-    basis: Annotated[Basis | None, AnyCase] = Field(default=None, description="Defaults from source.type.")
-    scope: Annotated[Scope, AnyCase] = "user"
-    kind: Annotated[Kind, AnyCase] = "semantic"
-    op: Annotated[Op, AnyCase] = "add"
+    candidate_id: Label | None = Field(
+        default=None,
+        description="The idempotency key within a tenant and writer; by default a keyed hash of the candidate. "
+        "Reuse with other content is refused.",
+    )
+    occurrence: int = Field(
+        default=1,
+        ge=1,
+        description="Tells a statement from an equal, earlier one that has no `candidate_id`. `admit` and "
+        "`publish` number a file's rows themselves.",
+    )
+    basis: Annotated[Basis | None, AnyCase] = Field(
+        default=None,
+        description="How it is known; by default, as `source.type` suggests. The last three make it a claim.",
+    )
+    scope: Annotated[Scope, AnyCase] = Field(
+        default="user",
+        description="Who may recall it: one run, one subject, one agent, the tenant, or every tenant.",
+    )
+    kind: Annotated[Kind, AnyCase] = Field(
+        default="semantic",
+        description="What sort of memory it is. A `procedural` one waits for a person, and a `working` one lives "
+        "only in its run.",
+    )
+    op: Annotated[Op, AnyCase] = Field(
+        default="add", description="What to do. All but `add` need a `target`, or for `update` a `key`."
+    )
     target: Label | None = Field(default=None, description="The memory id that `op` acts on.")
-    key: Label | None = Field(default=None, description="The slot that the fact fills, such as `seat`.")
-    derived_from: tuple[Label, ...] = Field(default=(), max_length=MAX_PARENTS)
+    key: Label | None = Field(
+        default=None,
+        description="The slot that the fact fills, such as `seat`. One memory is active for each owner, key and "
+        "purpose.",
+    )
+    derived_from: tuple[Label, ...] = Field(
+        default=(),
+        max_length=MAX_PARENTS,
+        description="The ids of the memories that it summarises or translates. It inherits their limits, and goes"
+        " when they are revoked or erased.",
+    )
     receipt_id: Label | None = Field(default=None, description="The recall that the writer had seen.")
     reservation_id: Label | None = Field(default=None, description="The budget reservation to draw on.")
-    consent: Annotated[Literal["explicit", "none"] | None, AnyCase] = None
-    consent_ref: Reference | None = None
-    category: Label | None = None
-    language: Language | None = None
+    consent: Annotated[Literal["explicit", "none"] | None, AnyCase] = Field(
+        default=None, description="`explicit` when the subject agreed to this being kept."
+    )
+    consent_ref: Reference | None = Field(
+        default=None, description="Where that consent is recorded. A revocation of consent goes by it."
+    )
+    category: Label | None = Field(
+        default=None, description="A class of your own, for which the policy can have rules."
+    )
+    language: Language | None = Field(default=None, description="The language of the text, as a BCP 47 tag.")
     jurisdiction: Labels = Field(default=(), description="Where it may be used. Empty: anywhere.")
     restrictions: Labels = Field(default=(), description="Conditions of reuse, shown at every recall.")
-    agent_id: Label | None = None
-    run_id: Label | None = None
-    session_id: Label | None = None
-    model: Label | None = None
-    confidence: float | None = Field(default=None, ge=0, le=1)
-    observed_at: Moment | None = None
+    agent_id: Label | None = Field(
+        default=None, description="The agent that wrote it. Scope `agent` needs one."
+    )
+    run_id: Label | None = Field(
+        default=None,
+        description="The run that wrote it, whose budget pays. Scope `run` and kind `working` need one.",
+    )
+    session_id: Label | None = Field(default=None, description="The conversation that it came from.")
+    model: Label | None = Field(default=None, description="The model that wrote it.")
+    confidence: float | None = Field(default=None, ge=0, le=1, description="How sure its writer is.")
+    observed_at: Moment | None = Field(
+        default=None,
+        description="When it was said or seen. It orders statements, and never counts as later than the "
+        "candidate's arrival.",
+    )
     expires_at: Moment | None = Field(default=None, description="Can shorten a lifetime, not lengthen it.")
 
     @property

@@ -17,8 +17,8 @@ _MOST_CHARACTERS = 500_000
 
 
 class ConversationTurn(Model):
-    source_type: SourceType
-    text: Annotated[str, StringConstraints(min_length=1)]
+    source_type: SourceType = Field(description="Whose words these are.")
+    text: Annotated[str, StringConstraints(min_length=1)] = Field(description="The words.")
     lead_in: str = Field(
         default="",
         max_length=LONGEST_LEAD_IN,
@@ -30,7 +30,9 @@ class ConversationRequest(Reader):
     name: str = Field(
         default="", max_length=65536, description="Sets it apart from others with the same words."
     )
-    turns: tuple[ConversationTurn, ...] = Field(max_length=_MOST_TURNS)
+    turns: tuple[ConversationTurn, ...] = Field(
+        max_length=_MOST_TURNS, description="The turns, in order: at most 500,000 characters in all."
+    )
     renew: bool = Field(default=False, description="Take turns anew whose memories have all ended.")
 
     @model_validator(mode="after")
@@ -56,7 +58,7 @@ class PreparedTurn(Model):
 
 
 class PreparedConversation(Model):
-    turns: list[PreparedTurn]
+    turns: list[PreparedTurn] = Field(description="One for each turn of the request, in order.")
 
 
 def candidate_id_in(turn_id: str, number: int) -> str:

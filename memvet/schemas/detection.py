@@ -39,9 +39,12 @@ class _Section(BaseModel):
 
 
 class _Rule(_Section):
-    kind: FindingKind
-    label: Label
-    sure: bool = Field(default=True, description="False sends a match to a person.")
+    kind: FindingKind = Field(description="What a match is reported as.")
+    label: Label = Field(description="Your name for it, in snake case. A mask shows it.")
+    sure: bool = Field(
+        default=True,
+        description="False sends a match to a person. Not for the kinds `secret`, `identifier` and `personal`.",
+    )
 
     @model_validator(mode="after")
     def _can_be_held(self) -> Self:
@@ -53,33 +56,45 @@ class _Rule(_Section):
 class TermList(_Rule):
     """Words or phrases that are a finding wherever they stand, in any case and with any accents."""
 
-    terms: tuple[Term, ...] = Field(min_length=1)
+    terms: tuple[Term, ...] = Field(min_length=1, description="The words or phrases.")
 
 
 class PatternRule(_Rule):
     """A regular expression, matched against normalised text without regard to case."""
 
     regex: Expression = Field(description="A group named `value` narrows the span.")
-    context: tuple[Term, ...] = Field(default=(), description="If given, one must stand near the match.")
+    context: tuple[Term, ...] = Field(
+        default=(), description="If given, one of these words must stand within 80 characters of the match."
+    )
 
 
 class ScoredPattern(_Section):
     """One expression of a recognizer, as Presidio spells it."""
 
-    name: Term = "pattern"
-    regex: Expression
-    score: float = Field(default=0.5, gt=0, le=1)
+    name: Term = Field(default="pattern", description="A name for the expression.")
+    regex: Expression = Field(description="The expression.")
+    score: float = Field(default=0.5, gt=0, le=1, description="What a match scores without context.")
 
 
 class Recognizer(_Section):
     """A Presidio recognizer: a stock one, by its class name, or with `patterns` the institution's own."""
 
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]\w{0,39}$")]
-    patterns: tuple[ScoredPattern, ...] = ()
-    context: tuple[Term, ...] = Field(default=(), description="Near a match or in its key, one adds 0.35.")
-    kind: FindingKind = "identifier"
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]\w{0,39}$")] = Field(
+        description="A stock class, such as `UkNinoRecognizer`, or with `patterns` any name. One that loads a "
+        "model or calls the network is refused."
+    )
+    patterns: tuple[ScoredPattern, ...] = Field(
+        default=(), description="Your own expressions, as Presidio spells them."
+    )
+    context: tuple[Term, ...] = Field(
+        default=(),
+        description="More context words. One within 80 characters of a match, or in its key, adds 0.35.",
+    )
+    kind: FindingKind = Field(default="identifier", description="What a match is reported as.")
     label: Label | None = Field(default=None, description="By default its entity, in lower case.")
-    min_score: float = Field(default=0.4, gt=0, le=1, description="A valid checksum scores 1.")
+    min_score: float = Field(
+        default=0.4, gt=0, le=1, description="The lowest score that counts. A valid checksum scores 1."
+    )
     needs_context: bool = Field(default=False, description="True drops a match with no context word near.")
 
     @model_validator(mode="before")
@@ -91,8 +106,8 @@ class Recognizer(_Section):
 class Band(_Section):
     """Classifier scores from `unsure` up to `sure` go to a person; higher ones are certain."""
 
-    unsure: float = Field(gt=0, le=1)
-    sure: float = Field(gt=0, le=1)
+    unsure: float = Field(gt=0, le=1, description="From this score up, a finding goes to a person.")
+    sure: float = Field(gt=0, le=1, description="From this score up, it is certain.")
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -104,8 +119,13 @@ class Band(_Section):
 class DetectionSettings(_Section):
     """Additions and thresholds. The built-in rules always run."""
 
-    terms: tuple[TermList, ...] = ()
-    patterns: tuple[PatternRule, ...] = ()
+    terms: tuple[TermList, ...] = Field(
+        default=(),
+        description="Words that are a finding wherever they stand, in any case and with any accents.",
+    )
+    patterns: tuple[PatternRule, ...] = Field(
+        default=(), description="Regular expressions, matched against normalised text without regard to case."
+    )
     recognizers: tuple[Recognizer, ...] = Field(
         default=(), description="Run beside the default ones. An entry replaces the default of its name."
     )

@@ -24,11 +24,11 @@ class Finding(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: FindingKind
+    kind: FindingKind = Field(description="The class of what was found.")
     label: str = Field(description="What exactly, in snake case: passport, password, health.")
     detector: str = Field(description="The rule or model that fired.")
     start: int = Field(description="Index of the first character, in the original string.")
-    end: int
-    score: float = Field(ge=0, le=1)
+    end: int = Field(description="Index just past the last character.")
+    score: float = Field(ge=0, le=1, description="How strong the match is.")
     sure: bool = Field(default=True, description="False in a classifier's unsure band.")
     field: str = Field(default="text", description="The candidate's field that holds the span.")

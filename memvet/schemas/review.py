@@ -42,12 +42,12 @@ class PromotionRequest(Reasoned):
 
 
 class AboutSubject(Model):
-    subject_id: Label
+    subject_id: Label = Field(description="The person.")
 
 
 class Answer(Model):
-    writer: Label
-    allowed: StrictBool
+    writer: Label = Field(description="The writer that asks to write about the subject.")
+    allowed: StrictBool = Field(description="Whether the subject allows it.")
 
 
 class GrantRequest(Reasoned, Answer, AboutSubject):
@@ -57,27 +57,30 @@ class GrantRequest(Reasoned, Answer, AboutSubject):
 class Case(Model):
     """A decision with what is kept of its candidate. Findings in `text` point into `text` here."""
 
-    decision: Decision
-    op: Op
+    decision: Decision = Field(description="The decision as it stands.")
+    op: Op = Field(description="What the candidate asks for.")
     text: str | None = Field(description="Of a rejection, only the redacted excerpt.")
-    value: JsonValue
-    metadata: dict[str, JsonValue] = {}
-    tags: list[str] = []
-    key: str | None
+    value: JsonValue = Field(description="Its typed content.")
+    metadata: dict[str, JsonValue] = Field(default={}, description="The writer's own fields.")
+    tags: list[str] = Field(default=[], description="The writer's own labels.")
+    key: str | None = Field(description="The slot that it would fill.")
     flagged: list[tuple[int, int]] = Field(description="The spans of `text` to mark.")
-    source: Source | None
-    subject_id: str | None
-    language: str | None
-    purposes: list[str]
+    source: Source | None = Field(description="Where it came from.")
+    subject_id: str | None = Field(description="Whom it is about.")
+    language: str | None = Field(description="The language that its writer named.")
+    purposes: list[str] = Field(description="What it would be recalled for.")
     mistaken: bool = Field(description="A reviewer marked the rejection as wrong.")
 
 
 class ReviewItem(Case):
-    item_id: str
-    kind: ReviewKind
-    reasons: list[Reason]
-    opened_at: datetime
-    expires_at: datetime
+    item_id: str = Field(description="Its id.")
+    kind: ReviewKind = Field(
+        description="Why it waits: a held candidate, a conflict, a write after a revoked recall, a subject's "
+        "contest, or a withheld passage."
+    )
+    reasons: list[Reason] = Field(description="The reasons for which it waits.")
+    opened_at: datetime = Field(description="When it entered the queue.")
+    expires_at: datetime = Field(description="When it lapses, unless somebody settles it.")
     memory: Memory | None = Field(description="The memory in question, unless the item is a held candidate.")
     other: Memory | None = Field(description="What it would change, or seems to contradict.")
     note: str | None = Field(description="What the subject said, when they contest it.")

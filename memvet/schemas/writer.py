@@ -12,12 +12,19 @@ _32_BYTES = r"^[A-Za-z0-9_-]{43}$"
 
 
 class Writer(Model):
-    name: WriterName
-    tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
-    source_types: tuple[SourceType, ...] = tuple(kind for kind in SOURCE_TYPES if kind != "system")
-    scopes: tuple[Scope, ...] = ("run", "user")
-    purposes: tuple[Label, ...] = (ANY,)
-    ceiling: Tier = "claim"
+    name: WriterName = Field(description="The writer's name, as decisions and the audit log show it.")
+    tenants: tuple[Label, ...] = Field(
+        min_length=1, description="Where it may write. `*` stands for every tenant."
+    )
+    source_types: tuple[SourceType, ...] = Field(
+        default=tuple(kind for kind in SOURCE_TYPES if kind != "system"),
+        description="The types of source that it may name.",
+    )
+    scopes: tuple[Scope, ...] = Field(default=("run", "user"), description="The scopes that it may write in.")
+    purposes: tuple[Label, ...] = Field(
+        default=(ANY,), description="The purposes that it may write for. `*` stands for all."
+    )
+    ceiling: Tier = Field(default="claim", description="The highest tier that its memories can have.")
     ask_subject: bool = Field(default=False, description="Hold its writes until each subject allows it.")
 
 
@@ -30,25 +37,27 @@ class BoundWriter(Writer):
 class FleetWriter(Writer):
     """An entry of a fleet file."""
 
-    public_keys: tuple[str, ...] = ()
+    public_keys: tuple[str, ...] = Field(
+        default=(), description="The Ed25519 keys that sign its Kafka records, in base64url."
+    )
     seals: bool | None = Field(
         default=None, description="Refuse its plain Kafka records from now on. Unset: as it was."
     )
 
 
 class PublicKey(Model):
-    public_key: str
-    expires_at: datetime | None
+    public_key: str = Field(description="An Ed25519 key, in base64url.")
+    expires_at: datetime | None = Field(description="When it stops being good, once another has replaced it.")
     last_used_at: datetime | None = Field(
         description="When Kafka last received a record that it signed, to within five minutes."
     )
 
 
 class RegisteredWriter(Writer):
-    keys: list[PublicKey]
-    seals_since: datetime | None
-    created_at: datetime
-    revoked_at: datetime | None
+    keys: list[PublicKey] = Field(description="The keys that sign its Kafka records.")
+    seals_since: datetime | None = Field(description="From when its plain Kafka records are refused.")
+    created_at: datetime = Field(description="When it was registered.")
+    revoked_at: datetime | None = Field(description="When it was revoked.")
 
 
 class SealingKey(Model):
@@ -62,7 +71,11 @@ class SealingKey(Model):
 
 
 class Fleet(Model):
-    writers: tuple[FleetWriter, ...]
+    """The file that `memvet writers add --file` reads, in YAML."""
+
+    writers: tuple[FleetWriter, ...] = Field(
+        description="The writers to register. One that exists is updated."
+    )
 
 
 class Registration(Fleet):

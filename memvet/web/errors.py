@@ -26,7 +26,7 @@ _LIKE_OUR_NAMES = re.compile(r"[a-z]{1,13}(_[a-z]{1,13}){0,2}")
 
 class Problem(Model):
     type: str = Field(description="The name of a class in `memvet.errors`.")
-    message: str
+    message: str = Field(description="Names the cause, and never repeats a value. It may be reworded.")
     code: str = Field(description="Names the condition. It stays when the message is reworded.")
     approval_id: str | None = Field(
         default=None, exclude_if=lambda given: given is None, description="Of a request that now waits."
@@ -34,7 +34,7 @@ class Problem(Model):
 
 
 class Failure(Model):
-    error: Problem
+    error: Problem = Field(description="What went wrong.")
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
 from memvet.schemas.holds import Hold, HoldRequest, KeptItem, Lifted
 from memvet.schemas.listing import Page
@@ -23,7 +24,7 @@ _OPERATORS = open_to(*OPERATORS, every_purpose=True)
 
 
 class HoldPaging(Paging):
-    all: bool = False
+    all: bool = Field(default=False, description="The lifted ones too.")
 
 
 @router.post(IN_TENANT + "/holds", openapi_extra=_OFFICERS)

@@ -14,17 +14,20 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/healthz")
 async def health() -> Response:
+    """200 while the process runs. It needs no token."""
     return Response()
 
 
 @router.get("/readyz")
 def readiness(request: Request) -> Response:
+    """200, or 503 while the ledger, the index or the worker is not ready. It needs no token."""
     state = request.app.state
     return Response(status_code=200 if state.options.is_ready() and is_ready(state.deployment) else 503)
 
 
 @router.get("/metrics")
 def metrics(request: Request) -> Response:
+    """Prometheus text. It needs the metrics token, or an operator's for every tenant."""
     # The metrics token needs no ledger, so it still works while that is down.
     if not is_secret(bearer_token(request), request.app.state.options.metrics_token):
         # The metrics span every tenant.
