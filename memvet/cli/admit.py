@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memvet.formats.exports import Export
     from memvet.formats.files import Format
     from memvet.schemas.decision import Decision
+    from memvet.schemas.raw import RawRecord
     from memvet.services.runtime.deployment import Deployment
 
 app = typer.Typer()
@@ -123,7 +124,7 @@ def admit(
             for decision, (record, name) in zip(decisions, behind, strict=False):
                 shown = _harmless(deployment, name) if name and (json or decision.reasons) else None
                 if not json:
-                    summary.add(decision, shown)
+                    summary.add(decision, shown if origin.product else _own_id(record, decision))
                 else:
                     emit(dict(decision, record=shown) if origin.product else decision)
                 earlier += decision.policy_version != version
@@ -178,6 +179,13 @@ def _harmless(deployment: "Deployment", name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
+def _own_id(record: "RawRecord", decision: "Decision") -> str | None:
+    """Give the id that the file chose. The gate puts a hash in place of one that is missing or holds a secret."""
+    return (
+        decision.candidate_id if (record.fields or {}).get("candidate_id") == decision.candidate_id else None
+    )
+
+
 def _is_remembered(decision: "Decision") -> bool:
     """Say whether a decision left a memory.
 
@@ -192,7 +200,7 @@ class _Summary:
         self._outcomes: Counter[str] = Counter()
         self._tiers: Counter[str] = Counter()
         self._codes: Counter[str] = Counter()
-        self._listed: list[Decision] = []
+        self._listed: list[tuple[Decision, str | None]] = []
         self._unlisted = self._superseded = 0
         self._expiries: dict[str, set[str]] = defaultdict(set)  # The days, by tier.
 
@@ -229,13 +237,13 @@ class _Summary:
     def _note(self, decision: "Decision", name: str | None) -> None:
         self._codes.update({reason.code for reason in decision.reasons})
         if len(self._listed) < _MOST_LISTED:
-            self._listed.append(decision)
+            self._listed.append((decision, name))
         else:
             self._unlisted += 1
 
     def _show_noted(self) -> None:
-        for decision in self._listed:
-            say(f"{decision.position}: {decision.outcome}")
+        for decision, name in self._listed:
+            say(f"{decision.position}: {decision.outcome}{f' (candidate {name})' if name else ''}")
             for reason in decision.reasons:
                 say(f"  {reason.code}: {reason.message}")
         if self._unlisted:

@@ -73,7 +73,7 @@ def show_memory(memory: "Memory", indent: str = "") -> None:
         *memory.restrictions,
     ]
     shown = (memory.passage, None) if memory.passage else (memory.text, memory.value)
-    say(indent + content_line(*shown))
+    say(indent + ("(content removed)" if shown == (None, None) else content_line(*shown)))
     say(f"{indent}  {' · '.join(facts)} · {memory.memory_id}")
 
 

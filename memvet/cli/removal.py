@@ -1,5 +1,6 @@
 """`memvet revoke`, `rollback`, `erase` and `removals`."""
 
+import shlex
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -264,10 +265,13 @@ def _show_erasure(receipt: "Erasure") -> None:
     if receipt.blocked:
         say("Their future writes will be refused.")
     say(
-        f"The topics forget the rest by {day(receipt.topics_forget_by)}, and backups by {day(receipt.backups_forget_by)}."
+        f"Any Kafka topics forget the rest by {day(receipt.topics_forget_by)}, "
+        f"and backups by {day(receipt.backups_forget_by)}."
     )
     _show_completion(receipt)
-    say("`memvet proof sign` gives its signed receipt.")
+    say(
+        f"For a signed receipt: memvet proof sign {receipt.removal_id} --tenant {shlex.quote(receipt.tenant_id)}"
+    )
 
 
 def _show_revocation(receipt: "Revocation") -> None:
