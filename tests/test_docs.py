@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # tests/integrations/test_examples.py runs their Python, over HTTP too.
 RUN_ELSEWHERE = {"integrations.md"}
 # The other pages get the small model, because each command loads it.
-DEFAULT_MODEL = {"README.md", "tutorial.md", "candidates.md"}
+DEFAULT_MODEL = {"README.md", "candidates.md"}
 
 
 def name_of(page):
@@ -27,7 +27,9 @@ def name_of(page):
 
 def programs(page):
     """A page's Python blocks are one program, which runs where the first of them stands."""
-    blocks = BLOCK.findall(page.read_text("utf-8"))
+    blocks = (
+        [] if page.name == "tutorial.md" else BLOCK.findall(page.read_text("utf-8"))
+    )  # See test_tutorial.py.
     python = [code for language, code in blocks if language == "python"]
     if page.name in RUN_ELSEWHERE:
         python = []
