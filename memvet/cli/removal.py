@@ -149,7 +149,11 @@ def erase(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Erase a subject or a memory, with history and derivatives."""
+    """Erase a subject or a memory, with history and derivatives.
+
+    It needs no model. If nothing is on record under the tenant and id, it exits with 1, except that --block may
+    name somebody who is not on record yet.
+    """
     from memvet.schemas.removal import ErasureRequest, RemovalRequest
     from memvet.services.removal.erase import erase_memory, erase_subject
 

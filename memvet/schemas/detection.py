@@ -127,13 +127,21 @@ class DetectionSettings(_Section):
         default=(), description="Regular expressions, matched against normalised text without regard to case."
     )
     recognizers: tuple[Recognizer, ...] = Field(
-        default=(), description="Run beside the default ones. An entry replaces the default of its name."
+        default=(),
+        description="Presidio recognizers to run beside the default ones. An entry replaces the default of its "
+        "name. The defaults, whose names all end in `Recognizer`, are `DeSocialSecurity`, `EsNie`, `EsNif`, "
+        "`FiPersonalIdentityCode`, `ItFiscalCode`, `KrRrn`, `PlPesel`, `TrNationalId` and `ZaIdNumber`; and near a "
+        "context word, `DeIdCard`, `DeTaxId`, `InAadhaar`, `Nhs`, `SePersonnummer` and `ThTnin`. All run whatever "
+        "the text's language.",
     )
     weights: Path | None = Field(
-        default=None, description="A file from `memvet train`, used in place of the shipped weights."
+        default=None,
+        description="A file from `memvet train`, used in place of the shipped weights. In a policy that is "
+        "activated, an absolute path that every worker can read.",
     )
     thresholds: dict[LearnedKind, Band] = Field(
-        default_factory=dict, description="Replaces the built-in band of each kind it names."
+        default_factory=dict,
+        description="Replaces the band of each kind it names. `corpus/README.md` lists the shipped weights' own.",
     )
     spacy_pipeline: Term | Literal[False] = Field(
         default=False,

@@ -25,9 +25,17 @@ class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     kind: FindingKind = Field(description="The class of what was found.")
-    label: str = Field(description="What exactly, in snake case: passport, password, health.")
+    label: str = Field(
+        description="What exactly. Of a secret: `password`, `pin`, `key`, `private_key`, `credential`, "
+        "`recovery_phrase` or `security_answer`. Of an identifier: `card`, `bank_account`, `passport`, "
+        "`national_id`, `licence` or `tax_number`. Of a special category: `health`, `religion`, `ethnicity`, "
+        "`politics`, `union`, `sex_life`, `biometrics` or `criminal`. Of personal data: `name`, `place`, `email`, "
+        "`phone` or `address`. Otherwise the kind, a rule's name, or the policy's own label."
+    )
     detector: str = Field(description="The rule or model that fired.")
-    start: int = Field(description="Index of the first character, in the original string.")
+    start: int = Field(
+        description="Index of the first character, in the original string or a value's JSON text."
+    )
     end: int = Field(description="Index just past the last character.")
     score: float = Field(ge=0, le=1, description="How strong the match is.")
     sure: bool = Field(default=True, description="False in a classifier's unsure band.")
