@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from memvet.cli.audit import show_faults
 from memvet.cli.options import INDEX_WAIT_SECONDS, Json, Since, Stores, Until, command, label_option, operator
 from memvet.cli.output import emit, notice, say, table
 
@@ -43,6 +44,7 @@ def report(
         ["Figure", "Value", "Sample"],
         [(TITLES[figure.name], _shown(figure), f"{figure.sample:,}") for figure in found.figures],
     )
+    show_faults(found.audit_faults)
 
 
 @command(app)

@@ -12,7 +12,7 @@ from memvet.cli.options import Json, Since, Stores, Until, command, label_option
 from memvet.cli.output import counted, emit, notice, say
 
 if TYPE_CHECKING:
-    from memvet.schemas.audit import AuditEntry
+    from memvet.schemas.audit import AuditEntry, Fault
 
 app = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, help="Read and verify the audit log.")
@@ -48,8 +48,7 @@ def verify(
     elif result.intact:
         say(f"The audit log is intact: {counted(result.entries, 'entry', 'entries')}.")
     else:
-        for fault in result.faults:
-            say(f"{fault.tenant_id or 'The deployment'}, entry {fault.number}: {fault.problem}")
+        show_faults(result.faults)
     raise typer.Exit(0 if result.intact else 1)
 
 
@@ -71,6 +70,7 @@ def log(
     record_id: Annotated[
         str | None, label_option("Only entries that name this memory, decision, receipt or removal.", "--id")
     ] = None,
+    by: Annotated[str | None, label_option("Only the entries of this person, token or writer.")] = None,
     since: Since = None,
     until: Until = None,
     json: Json = False,
@@ -90,6 +90,7 @@ def log(
             list_entries,
             tenant,
             event=event,
+            actor=by,
             record_id=record_id,
             since=since,
             until=until,
@@ -128,7 +129,16 @@ def follow(
                 time.sleep(_PAUSE_SECONDS)
 
 
+def show_faults(faults: "list[Fault]") -> None:
+    for fault in faults:
+        entry = f", entry {fault.number}" if fault.number else ""
+        say(f"{fault.tenant_id or 'The deployment'}{entry}: {fault.problem}")
+
+
 def _show(entry: "AuditEntry") -> None:
     details = " ".join(f"{name}={value}" for name, value in entry.details.items() if value)
+    at = f"{entry.at:%Y-%m-%d %H:%M:%S}" if entry.at else "(no date)"
+    target = f" ({entry.target})" if entry.target else ""
     reason = f" “{entry.reason}”" if entry.reason else ""
-    say(f"{entry.number} {entry.at:%Y-%m-%d %H:%M:%S} {entry.event} by {entry.actor}{reason} {details}")
+    say(f"{entry.number} {at} {entry.event}{target} by {entry.actor}{reason} {details}")
+    show_faults(entry.faults)

@@ -13,6 +13,7 @@ from memvet.errors import InvalidInput
 
 if TYPE_CHECKING:
     from memvet.schemas.proof import ErasureCheck, RemovalReceipt
+    from memvet.schemas.removal import Remnant
 
 app = typer.Typer()
 proof = typer.Typer(no_args_is_help=True, help="Read, sign and check the receipts of removals.")
@@ -30,6 +31,15 @@ _FINDINGS = {
     "held": "No. They were erased, but a legal hold keeps some of it.",
     "index_unreachable": "Not known. The ledger has nothing of them, but the index could not be asked.",
     "unconfirmed": "Not yet. Nothing of them was found, but the removal is not confirmed. Run `memvet sweep`.",
+}
+_REMNANTS = {
+    "tokens": "The writer's tokens can still recall, until `memvet tokens revoke` ends them: {ids}",
+    "writes": "New writes are still accepted. `memvet revoke` bars them.",
+    "recalls": "Recalls that gave it to an agent, which may have a copy: {count}",
+    "actions": "Actions that used it, and are not undone: {count}",
+    "mirrors": "A mirror keeps its copy until it next checks with memvet, and an earlier export for good.",
+    "topics": "Kafka's topics, until {until}.",
+    "backups": "Any backup that has it, until {until}. A restore removes it again.",
 }
 
 
@@ -212,6 +222,8 @@ def _show_receipt(receipt: "RemovalReceipt") -> None:
         "Removal": f"{receipt.removal_id} ({receipt.kind})",
         "Tenant": receipt.tenant_id,
         "Of": receipt.name,
+        "For": "one person" if receipt.one_person else "",
+        "Period": receipt.since and f"{receipt.since:%Y-%m-%d %H:%M} to {receipt.until:%Y-%m-%d %H:%M} UTC",
         "Made": f"{receipt.at:%Y-%m-%d %H:%M} UTC, by {receipt.actor}",
         "Reason": receipt.reason,
         "Reached": _listed(receipt.counts),
@@ -227,6 +239,16 @@ def _show_receipt(receipt: "RemovalReceipt") -> None:
         if fact:
             say(f"{name}: {fact}")
     _show_holds(receipt)
+    show_remnants(receipt.outlives)
+
+
+def show_remnants(remnants: "list[Remnant]") -> None:
+    if remnants:
+        say("What outlives it:")
+    for remnant in remnants:
+        until = day(remnant.until) or "some time after its legal holds are lifted"
+        line = _REMNANTS[remnant.kind].format(count=remnant.count, ids=", ".join(remnant.ids), until=until)
+        say(f"  {line}")
 
 
 def _show_holds(receipt: "RemovalReceipt") -> None:

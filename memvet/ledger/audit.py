@@ -4,20 +4,26 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import BigInteger, Connection, and_, bindparam, cast, func, select
 
-from memvet.ledger.sql import insert_rows, select_rows, take_locks
+from memvet.ledger.sql import insert_rows, is_sqlite, select_rows, take_locks
 from memvet.ledger.tables import audit
+from memvet.schemas.vocabulary import NO_TENANT, TenantId
 
-_PAGE = 2000
+_HIGHEST = 987_654_321_012_345_678  # Of 18 digits, as a cursor is.
+# The rows whose number an entry could have. An edit can put text there, or a number with no room after it.
+NUMBERED = and_(audit.c.number.between(1, _HIGHEST), audit.c.number == cast(audit.c.number, BigInteger))
 _HEAD = (
     select(audit.c.number, audit.c.hash)
-    .where(audit.c.tenant == bindparam("tenant"))
+    .where(audit.c.tenant == bindparam("tenant"), NUMBERED)
     .order_by(audit.c.number.desc())
     .limit(1)
 )
+_TENANT_ID = TypeAdapter(TenantId)
 
 
 class Entry(NamedTuple):
@@ -30,18 +36,15 @@ class Entry(NamedTuple):
     note: bytes | None  # A person's reason, sealed.
     hash: str
 
+    @property
+    def stored_hash(self) -> str:
+        return _as_hash(self.hash)
+
 
 def link(key: bytes, previous_hash: str, entry: Entry) -> str:
     """Keyed, so that whoever can write to the database still cannot mend a chain they have cut."""
     covered = [previous_hash, *entry[:-2], entry.note.hex() if entry.note else None]
     return hashlib.blake2b(json.dumps(covered).encode(), key=key, digest_size=32).hexdigest()
-
-
-def is_linked(key: bytes, previous_hash: str, entry: Entry) -> bool:
-    try:
-        return entry.hash == link(key, previous_hash, entry)
-    except (TypeError, AttributeError):  # SQLite lets an edit put any type in any column.
-        return False
 
 
 def append(connection: Connection, key: bytes, drafts: Sequence[Entry]) -> None:
@@ -62,54 +65,47 @@ def append(connection: Connection, key: bytes, drafts: Sequence[Entry]) -> None:
 
 
 def head(connection: Connection, tenant: str) -> tuple[int, str]:
-    last = select_rows(connection, _HEAD, tenant=tenant)
-    return (last[0][0], last[0][1]) if last else (0, "")
+    with tolerating_bad_text(connection):
+        last = select_rows(connection, _HEAD, tenant=tenant)
+    return (last[0][0], _as_hash(last[0][1])) if last else (0, "")
 
 
 def tenants(connection: Connection) -> list[str]:
     """List every tenant that has a chain. Steps from one to the next, so long chains cost nothing."""
-    first = select(audit.c.tenant).order_by(audit.c.tenant).limit(1)
-    names, name = [], connection.scalar(first)
-    while name is not None:
-        names.append(name)
-        name = connection.scalar(first.where(audit.c.tenant > name))
-    return names
+    first = func.min(audit.c.tenant)
+    names = select(first.label("name")).cte(recursive=True)
+    following = select(first).where(audit.c.tenant > names.c.name).scalar_subquery()
+    names = names.union_all(select(following).where(names.c.name.is_not(None)))
+    with tolerating_bad_text(connection):
+        return list(filter(_is_a_tenant, connection.scalars(select(names)).all()))
 
 
-def chain(connection: Connection, tenant: str) -> Iterator[Entry]:
-    ordered = select(audit).where(audit.c.tenant == tenant).order_by(audit.c.number)
-    for row in connection.execute(ordered, execution_options={"yield_per": _PAGE}):
-        yield Entry(*row)
+@contextmanager
+def tolerating_bad_text(connection: Connection) -> Iterator[None]:
+    """Read as bytes what is not UTF-8. SQLite lets an edit put that in a column, and its driver would fail."""
+    if not is_sqlite(connection):
+        yield
+        return
+    driver: Any = connection.connection.driver_connection
+    driver.text_factory = _text_or_bytes
+    try:
+        yield
+    finally:
+        driver.text_factory = str
 
 
-def starting_at(connection: Connection, tenant: str, number: int, limit: int) -> list[Entry]:
-    page = select(audit).where(audit.c.tenant == tenant, audit.c.number >= number)
-    return [Entry(*row) for row in connection.execute(page.order_by(audit.c.number).limit(limit))]
+def _text_or_bytes(data: bytes) -> str | bytes:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data
 
 
-def latest(
-    connection: Connection,
-    tenant: str,
-    *,
-    before: int | None,
-    event: str | None,
-    limit: int,
-    record_id: str | None = None,
-    since: float | None = None,
-    until: float | None = None,
-) -> list[Entry]:
-    conditions: list[Any] = [audit.c.tenant == tenant]
-    if before is not None:
-        conditions.append(audit.c.number < before)
-    if event is not None:
-        conditions.append(audit.c.event == event)
-    if record_id is not None:  # With its quotes, so that only a whole id matches.
-        conditions.append(
-            audit.c.details.contains(json.dumps(record_id, ensure_ascii=False), autoescape=True)
-        )
-    if since is not None:
-        conditions.append(audit.c.at >= since)
-    if until is not None:
-        conditions.append(audit.c.at <= until)
-    page = select(audit).where(*conditions).order_by(audit.c.number.desc()).limit(limit)
-    return [Entry(*row) for row in connection.execute(page)]
+def _as_hash(stored: object) -> str:
+    return stored if isinstance(stored, str) else ""
+
+
+def _is_a_tenant(name: object) -> bool:
+    with suppress(ValidationError):
+        return name == NO_TENANT or name == _TENANT_ID.validate_python(name, strict=True)
+    return False

@@ -7,16 +7,38 @@ from pydantic import Field, JsonValue
 
 from memvet.schemas.vocabulary import Model
 
+FaultKind = Literal["edited", "missing", "misnumbered", "no_tenant", "rewritten", "cut"]
+
+
+class Fault(Model):
+    """A sign that the log was tampered with."""
+
+    tenant_id: str
+    number: int = Field(description="The entry at fault. 0 where its own number cannot be read.")
+    problem: str = Field(description="What is wrong with it, in a sentence.")
+    kind: FaultKind = Field(default="edited", description="The same, as a code.")
+    last: int | None = Field(default=None, description="Where several in a row are missing, the last.")
+
 
 class AuditEntry(Model):
     tenant_id: str = Field(description="Empty for what concerns the whole deployment.")
     number: int
-    at: datetime
+    at: datetime | None = Field(description="Null only if an edit has made it unreadable.")
     event: str
     actor: str
     details: dict[str, JsonValue]
-    reason: str | None = Field(description="Null when none was given, or its subject is erased.")
+    reason: str | None = Field(
+        description="Null when none was given, its subject is erased, or the entry was edited."
+    )
     hash: str
+    target: str | None = Field(
+        default=None,
+        description="The name of the source, writer, purpose, consent or token that it revoked or rolled back. "
+        "Null when the log is followed, since a follower's copy would outlive an erasure.",
+    )
+    faults: list[Fault] = Field(
+        default=[], description="Empty unless it was edited, or entries just before it are missing."
+    )
 
 
 class Continuation(Model):
@@ -35,13 +57,7 @@ class Checkpoint(Model):
     chains: dict[str, ChainHead]
 
 
-class Fault(Model):
-    tenant_id: str
-    number: int
-    problem: str
-
-
 class Verification(Model):
     intact: bool
     entries: int
-    faults: list[Fault] = Field(description="The first of each chain.")
+    faults: list[Fault] = Field(description="In order, and at most 100 of each chain.")

@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 from memvet.schemas.holds import Retention
 from memvet.schemas.listing import LONGEST_PAGE
-from memvet.schemas.removal import KeyCopy, Removal
+from memvet.schemas.removal import KeyCopy, Remnant, Removal
 from memvet.schemas.review import AboutSubject
 from memvet.schemas.vocabulary import Label, Language, Model, Scope
 
@@ -31,6 +31,12 @@ class RemovalReceipt(Removal):
     reason: str | None = Field(description="Null once the key of the person whom it was about is destroyed.")
     counts: dict[str, int] = Field(description="What it reached. An older removal has only `memories`.")
     was_kept: list[Retention] = Field(default=[], description="What legal holds kept when it was made.")
+    writer: str | None = Field(default=None, description="The writer that was revoked or rolled back.")
+    source: str | None = Field(default=None, description="The source that was revoked or rolled back.")
+    one_person: bool = Field(
+        default=False, description="Whether a purpose was withdrawn for one person only."
+    )
+    outlives: list[Remnant] = Field(default=[], description="What is left of it, or of its writer's access.")
     blocked: bool
     key_destroyed: bool | None = Field(default=None, description="Null where that is not on record.")
     key_destroyed_at: datetime | None = None

@@ -43,6 +43,20 @@ class ErasureRequest(RemovalRequest, AboutSubject):
     block: StrictBool = Field(default=False, description="Refuse their future writes too.")
 
 
+class Remnant(Model):
+    """Something that outlives a removal."""
+
+    kind: Literal["tokens", "writes", "recalls", "actions", "mirrors", "topics", "backups"] = Field(
+        description="`tokens`: the writer's, which can still recall. `writes`: a rollback bars no new ones. "
+        "`recalls` and `actions`: what agents were given, and did. `mirrors`: copies in other stores, and exports."
+    )
+    count: int | None = Field(default=None, description="Of the tokens, the recalls or the actions.")
+    ids: list[str] = Field(default=[], description="Of the tokens.")
+    until: datetime | None = Field(
+        default=None, description="When topics or backups have lost it. Null while a legal hold keeps any."
+    )
+
+
 class Removal(Model):
     removal_id: str
     tenant_id: str
@@ -62,6 +76,8 @@ class Removal(Model):
         default=None, description="Until when all that a rollback keeps is there."
     )
     undone_at: datetime | None = None
+    since: datetime | None = Field(default=None, description="The start of the period that a rollback undid.")
+    until: datetime | None = Field(default=None, description="Its end.")
 
 
 class Revocation(Removal):
@@ -80,6 +96,7 @@ class Revocation(Removal):
     actions: list[Action]
     sent_to_review: list[str] = Field(description="Memories that those runs wrote afterwards.")
     changed_afterwards: list[str] = Field(description="Memories that those runs then replaced or acted on.")
+    outlives: list[Remnant] = Field(default=[], description="What it leaves behind.")
 
 
 class Incident(Model):

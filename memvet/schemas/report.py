@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from memvet.schemas.audit import Fault
 from memvet.schemas.vocabulary import Model
 
 # Begins the name of each tenant that a drill makes.
@@ -27,6 +28,9 @@ class Report(Model):
     until: datetime | None
     at: datetime
     figures: list[Figure]
+    audit_faults: list[Fault] = Field(
+        default=[], description="Tampering with the audit log, which is checked from the period's start on."
+    )
 
 
 class Expectation(Model):

@@ -1,10 +1,8 @@
 """The part of the migration to ledger `0002` that needs the keys."""
 
-import json
-
 from memvet.gate.repeats import folded_content
 from memvet.ledger import audit, states
-from memvet.ledger.queries import custody
+from memvet.ledger.queries import audit_log, custody
 from memvet.ledger.queries.policies import last_policy_file
 from memvet.ledger.transaction import Transaction
 from memvet.records import Grant, MemoryRecord, Submission, TokenRecord, WriterKey, WriterRecord
@@ -38,9 +36,9 @@ def upgrade(deployment: Deployment) -> None:
 
 
 def _upgrade_tenant(deployment: Deployment, tx: Transaction, tenant: str) -> None:
-    cleared = audit.latest(tx.connection, tenant, before=None, event="cleared", limit=_MOST_SETTLED_CONFLICTS)
-    settled = [json.loads(entry.details) for entry in cleared]
-    contenders = {memory_id for item in settled if item["kept"] for memory_id in item["memory_ids"]}
+    cleared = audit_log.latest(tx, tenant, event="cleared", limit=_MOST_SETTLED_CONFLICTS)
+    settled = [entry.details for entry in cleared if not entry.link.is_edited]
+    contenders = {memory_id for item in settled if item.get("kept") for memory_id in item["memory_ids"]}
     for kind, order in (MemoryRecord, "created_at"), (Submission, "received_at"):
         for page in custody.pages(tx.connection, kind, tenant, None, order):
             with custody.step(tx, writes=True) as part:

@@ -13,11 +13,11 @@ from memvet.classifiers.words import searchable_text
 from memvet.errors import IndexBusy, MemvetError
 from memvet.formats.yaml_files import read_yaml
 from memvet.gate.visibility import partition_of
-from memvet.ledger import audit, key_purge, outbox
+from memvet.ledger import key_purge, outbox
 from memvet.ledger.database import Ledger
 from memvet.ledger.key_file import KeyFile
 from memvet.ledger.master_keys import MASTER
-from memvet.ledger.queries import custody
+from memvet.ledger.queries import audit_log, custody
 from memvet.ledger.queries.records import unconfirmed_removals
 from memvet.records import MemoryRecord
 from memvet.schemas.custody import Checkup, Diagnosis
@@ -150,8 +150,8 @@ def _journal(deployment: Deployment) -> Iterator[Diagnosis]:
     apply_journal(deployment)
     settings, place = deployment.settings, deployment.journal.store.place
     with deployment.read() as tx:
-        mended = audit.latest(tx.connection, NO_TENANT, before=None, event="journal_mended", limit=1)
-    if mended and mended[0].at > tx.now - DAY:
+        mended = audit_log.latest(tx, NO_TENANT, event="journal_mended", since=tx.now - DAY, limit=1)
+    if mended:
         yield Diagnosis.warn(
             "journal",
             f"{place} is whole, but a journal had to be written from the ledger within the last day.",

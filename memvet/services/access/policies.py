@@ -1,11 +1,10 @@
 """Activating a policy for every worker, and its history."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
-from memvet.ledger import audit
+from memvet.ledger.queries import audit_log
 from memvet.ledger.queries.policies import policy_versions
 from memvet.schemas.activation import Activation, ActivationRequest, PolicyVersion, StoredPolicy
 from memvet.schemas.policy import Policy
@@ -109,14 +108,11 @@ def history(deployment: Deployment, principal: Principal) -> list[PolicyVersion]
     """List every version that this ledger has seen, oldest first, with its activations."""
     principal.require(AUDITORS, ANY, every_purpose=True)
     with deployment.read() as tx:
-        entries = audit.latest(
-            tx.connection, NO_TENANT, before=None, event=_ACTIVATED, limit=_MOST_ACTIVATIONS
-        )
         activations: dict[str, list[Activation]] = {}
-        for entry in reversed(entries):
-            activations.setdefault(json.loads(entry.details)["version"], []).append(
-                Activation(at=moment(entry.at), actor=entry.actor, reason=tx.vault.unseal(entry.note))
-            )
+        for entry in reversed(audit_log.latest(tx, NO_TENANT, event=_ACTIVATED, limit=_MOST_ACTIVATIONS)):
+            if entry.at and not entry.link.is_edited:
+                activation = Activation(at=moment(entry.at), actor=entry.actor, reason=entry.reason)
+                activations.setdefault(str(entry.details.get("version")), []).append(activation)
         return [
             PolicyVersion(
                 version=version,

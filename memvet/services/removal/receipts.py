@@ -2,9 +2,10 @@
 
 from typing import Any, TypeVar
 
+from memvet.classifiers.redaction import without_values
 from memvet.errors import MemvetError, NotFound
-from memvet.ledger import audit
 from memvet.ledger.key_purge import PURGE_SECONDS
+from memvet.ledger.queries import audit_log
 from memvet.ledger.queries.holds import undo_deadline
 from memvet.ledger.queries.tenants import has_spared_key
 from memvet.ledger.transaction import Transaction
@@ -14,8 +15,9 @@ from memvet.schemas.removal import Removal
 from memvet.schemas.token import AUDITORS
 from memvet.schemas.vocabulary import DAY, ERASURES, moment, optional_moment
 from memvet.services.projection.index import await_removals, confirm_removals
-from memvet.services.removal.order import read_order
+from memvet.services.removal.order import RemovalOrder, read_order
 from memvet.services.removal.particulars import open_particulars, retentions
+from memvet.services.removal.remnants import remnants
 from memvet.services.review.listing import require_listing
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal, operator
@@ -25,14 +27,21 @@ R = TypeVar("R", bound=Removal)
 _PATIENCE_SECONDS = 5
 
 
+def target_name(tx: Transaction, record: RemovalRecord) -> str | None:
+    """Name what was revoked or rolled back. The journal's entry names a writer or a purpose, but no source."""
+    name: str | None = (tx.vault.unseal(record.target) or record.entry).get("name")
+    return name
+
+
 def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
     kept = retentions(tx, record.kept)
     completed_at = None if kept else record.completed_at and max(record.completed_at, record.released_at or 0)
+    since, until, *_ = record.entry.get("period") or (None, None)
     return {
         "removal_id": record.id,
         "tenant_id": record.tenant,
         "kind": record.kind,
-        "name": (tx.vault.unseal(record.target) or {}).get("name"),
+        "name": target_name(tx, record),
         "actor": record.actor,
         "at": moment(record.at),
         "complete": completed_at is not None,
@@ -41,6 +50,8 @@ def removal_fields(tx: Transaction, record: RemovalRecord) -> dict[str, Any]:
         "kept": kept,
         "undo_until": optional_moment(undo_deadline(tx, record.id)) if record.kind == "rollback" else None,
         "undone_at": optional_moment(record.undone_at),
+        "since": optional_moment(since),
+        "until": optional_moment(until),
     }
 
 
@@ -48,6 +59,7 @@ def lasting_receipt(tx: Transaction, record: RemovalRecord) -> RemovalReceipt:
     """Put together what was said when a removal was made, and what has become of it since."""
     order, fields = read_order(record.entry), removal_fields(tx, record)
     said = open_particulars(tx, order.reason_holder, order.particulars)
+    fields |= _targets(order, fields["name"]) | {"outlives": remnants(tx, record, order, said)}
     if said is None:
         reason, counts = _logged_reason(tx, record), {"memories": record.memories}
         return RemovalReceipt(**fields, reason=reason, counts=counts, blocked=order.block)
@@ -61,12 +73,19 @@ def lasting_receipt(tx: Transaction, record: RemovalRecord) -> RemovalReceipt:
     )
 
 
+def _targets(order: RemovalOrder, name: str | None) -> dict[str, Any]:
+    if order.period is None:
+        named = {order.kind: name} if order.kind in ("writer", "source") else {}
+        return named | {"one_person": order.kind == "purpose" and order.subject is not None}
+    writer = order.period.writer and without_values(order.period.writer)
+    source = name.removeprefix(f"{writer}, ") if name and writer else name  # A rollback's name joins the two.
+    return {"writer": writer, "source": source if order.period.source else None}
+
+
 def _logged_reason(tx: Transaction, record: RemovalRecord) -> str | None:
     event = "erasure" if record.kind in ERASURES else "revocation"
-    logged = audit.latest(
-        tx.connection, record.tenant, before=None, event=event, limit=1, record_id=record.id
-    )
-    return tx.vault.unseal(logged[0].note) if logged else None
+    logged = audit_log.latest(tx, record.tenant, event=event, limit=1, record_id=record.id)
+    return logged[0].reason if logged else None
 
 
 def _deadlines(tx: Transaction, record: RemovalRecord, said: Particulars, *, is_held: bool) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from memvet.services.lifecycle.views import action_view, memory_views
 from memvet.services.removal.cascade import find_targets
 from memvet.services.removal.commit import commit_removal
 from memvet.services.removal.order import RemovalOrder
-from memvet.services.removal.receipts import await_completion, removal_fields
+from memvet.services.removal.receipts import await_completion, lasting_receipt, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
 
@@ -167,6 +167,7 @@ def _remove(
             actions=[action_view(tx, action) for action in reached.actions if action.tenant == order.tenant],
             sent_to_review=[memory.id for memory in reached.sent_to_review if memory.tenant == order.tenant],
             changed_afterwards=_changed_by(tx, order.tenant, reached.followed),
+            outlives=lasting_receipt(tx, record).outlives,
         )
         ids = [*(memory.id for memory in shown), *(action.action_id for action in receipt.actions)]
         viewer = principal.model_copy(update={"name": signoff.actor})  # The name may have been the subject's.

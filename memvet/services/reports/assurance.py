@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
+from memvet.ledger import audit
 from memvet.ledger.queries import report
 from memvet.ledger.queries.records import past_states
 from memvet.ledger.queries.report import Window
@@ -18,6 +19,7 @@ from memvet.schemas.vocabulary import ANY, moment
 from memvet.schemas.writer import UNKNOWN, UNSIGNED
 from memvet.services.lifecycle.second_person import status_of
 from memvet.services.lifecycle.views import content_of
+from memvet.services.reports.audit import known_faults
 from memvet.services.reports.hold_figures import breaches, stops_in
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -72,7 +74,16 @@ def build_report(
             )
         }
         ordered = [figures[name] for name in TITLES]
-        return Report(tenant_id=tenant_id, since=since, until=until, at=moment(tx.now), figures=ordered)
+        chains = audit.tenants(tx.connection) if tenant_id is None else [tenant_id]
+        faults = [fault for chain in chains for fault in known_faults(tx, chain, window.since)]
+        return Report(
+            tenant_id=tenant_id,
+            since=since,
+            until=until,
+            at=moment(tx.now),
+            figures=ordered,
+            audit_faults=faults,
+        )
 
 
 def _of_writes(tx: Transaction, window: Window) -> Iterator[Figure]:

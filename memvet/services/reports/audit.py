@@ -2,15 +2,30 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 
-from memvet.errors import InvalidInput, Refused
+from memvet.errors import InvalidInput, Refused, Unavailable
 from memvet.ledger import audit
+from memvet.ledger.queries import audit_log
+from memvet.ledger.queries.audit_log import Link, Logged
 from memvet.ledger.transaction import Transaction
-from memvet.schemas.audit import AuditEntry, ChainHead, Checkpoint, Continuation, Fault, Verification
+from memvet.records import RemovalRecord, TokenRecord
+from memvet.schemas.audit import (
+    AuditEntry,
+    ChainHead,
+    Checkpoint,
+    Continuation,
+    Fault,
+    FaultKind,
+    Verification,
+)
 from memvet.schemas.listing import Page
 from memvet.schemas.token import AUDITORS
-from memvet.schemas.vocabulary import ANY, moment
+from memvet.schemas.vocabulary import ANY, NO_TENANT, moment, optional_moment
+from memvet.services.removal.receipts import target_name
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
@@ -23,7 +38,6 @@ EVENTS = (
         "promoted",
         "marked",
         "contested",
-        "brought_back",
         "brought_back",
         "expired",
     ),
@@ -38,6 +52,17 @@ EVENTS = (
     *("reindexed", "backed_up", "restored", "journal_mended", "key_rotated", "keys_retired"),
 )
 _POSITION = re.compile(r"([0-9]{1,18})(?::([0-9a-f]{16,64}))?")
+_PROBLEMS: dict[FaultKind, str] = {
+    "edited": "The entry was edited or moved.",
+    "missing": "The entry is missing{others}, so the next one cannot be checked.",
+    "misnumbered": "An entry was given a number that no entry can have.",
+    "no_tenant": "The entry was moved out of its chain, to a name that no tenant can have.",
+    "rewritten": "The entry is not the one in the checkpoint: the log was cut and written on.",
+    "cut": "The log ends here, but had {last} entries at the checkpoint.",
+}
+_MOST_FAULTS = 100
+_RECENT = 2000  # The entries that are checked for each view of the log, the overview or a report.
+_NOTED = "audit faults {}"  # In the ledger's `meta` table: where a chain's last verification found faults.
 
 
 def list_entries(
@@ -48,6 +73,7 @@ def list_entries(
     limit: int = 500,
     *,
     event: str | None = None,
+    actor: str | None = None,
     record_id: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
@@ -59,18 +85,19 @@ def list_entries(
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise InvalidInput("The cursor is not one that a page returned.", code="cursor")
     with deployment.read() as tx:
-        rows = audit.latest(
-            tx.connection,
+        rows = audit_log.latest(
+            tx,
             tenant,
             before=int(cursor) if cursor else None,
             event=event,
+            actor=actor,
             limit=limit + 1,
             record_id=record_id,
             since=since.timestamp() if since else None,
             until=until.timestamp() if until else None,
         )
-        after = str(rows[limit - 1].number) if len(rows) > limit else None
-        return Page(items=[entry_view(tx, row) for row in rows[:limit]], next_cursor=after)
+        after = str(rows[limit - 1].link.entry.number) if len(rows) > limit else None
+        return Page(items=[_view(row, _target(tx, row)) for row in rows[:limit]], next_cursor=after)
 
 
 def follow(
@@ -85,30 +112,47 @@ def follow(
         raise InvalidInput("after: give an entry's number, or the `after` of an answer.", code="cursor")
     number, hash_start = int(position[1]), position[2] or ""
     with deployment.read() as tx:
-        rows = audit.starting_at(tx.connection, tenant, number, limit + bool(number))
+        rows = list(map(_view, audit_log.starting_at(tx, tenant, number, limit + bool(number))))
         if number and not (rows and rows[0].number == number and rows[0].hash.startswith(hash_start)):
             raise Refused(
                 f"The log has no entry {number}, or another in its place, as after a restore. "
                 "Follow it again from an earlier number.",
                 code="log_rewound",
             )
-        return Continuation(
-            items=[entry_view(tx, row) for row in rows if row.number > number],
-            after=f"{rows[-1].number}:{rows[-1].hash[:16]}" if rows else after,
-        )
+    if rows:
+        after = f"{rows[-1].number}:{rows[-1].hash[:16]}"
+        after = after if _POSITION.fullmatch(after) else str(rows[-1].number)  # Its hash was edited.
+    return Continuation(items=[row for row in rows if row.number > number], after=after)
 
 
-def entry_view(tx: Transaction, entry: audit.Entry) -> AuditEntry:
+def _view(logged: Logged, target: str | None = None) -> AuditEntry:
     return AuditEntry(
-        tenant_id=entry.tenant,
-        number=entry.number,
-        at=moment(entry.at),
-        event=entry.event,
-        actor=entry.actor,
-        details=json.loads(entry.details),
-        reason=tx.vault.unseal(entry.note),
-        hash=entry.hash,
+        tenant_id=logged.link.entry.tenant,
+        number=logged.link.entry.number,
+        at=optional_moment(logged.at),
+        event=logged.event,
+        actor=logged.actor,
+        details=logged.details,
+        reason=logged.reason,
+        hash=logged.hash,
+        target=target,
+        faults=list(_faults_at([logged.link])),
     )
+
+
+def _target(tx: Transaction, logged: Logged) -> str | None:
+    """Look up what an entry's ids stand for. The log itself holds no source's name, which can be personal."""
+    tenant = logged.link.entry.tenant
+    match {} if logged.link.is_edited else logged.details:
+        case {"removal_id": str(removal_id)} if removal_id.isprintable():
+            removal = tx.get(RemovalRecord, removal_id)
+            return target_name(tx, removal) if removal and removal.tenant == tenant else None
+        case {"token_id": str(token_id)} if logged.event == "token_revoked" and token_id.isprintable():
+            token = tx.get(TokenRecord, token_id)
+            return token.name if token else None
+        case {"writer": str(writer)} if logged.event == "writer_revoked":
+            return writer
+    return None
 
 
 def take_checkpoint(deployment: Deployment, principal: Principal, tenant: str | None = None) -> Checkpoint:
@@ -132,25 +176,71 @@ def verify(
     expected = checkpoint.chains if checkpoint else {}
     with deployment.read() as tx:
         tenants = sorted({*audit.tenants(tx.connection), *expected}) if tenant is None else [tenant]
-        results = [_verify_chain(tx, name, expected.get(name)) for name in tenants]
-    faults = [fault for _, fault in results if fault]
-    return Verification(intact=not faults, entries=sum(count for count, _ in results), faults=faults)
+        results = {name: _verify_chain(tx, name, expected.get(name)) for name in tenants}
+        strays = audit_log.numbers_outside(tx, tenants, _MOST_FAULTS) if tenant is None else []
+        found = {name: [fault.number for fault in faults] for name, (_, faults) in results.items()}
+        changed = {name: numbers for name, numbers in found.items() if numbers != _noted(tx, name)}
+    if changed:
+        with suppress(Unavailable), deployment.write() as tx:  # A ledger that is read-only is verified too.
+            for name, numbers in changed.items():
+                tx.set_meta(_NOTED.format(name), json.dumps(numbers))
+    faults = [fault for _, faults in results.values() for fault in faults]
+    faults += [_fault(NO_TENANT, number, "no_tenant") for number in strays]
+    return Verification(intact=not faults, entries=sum(count for count, _ in results.values()), faults=faults)
 
 
-def _verify_chain(tx: Transaction, tenant: str, expected: ChainHead | None) -> tuple[int, Fault | None]:
-    count, previous_hash = 0, ""
+def list_faults(deployment: Deployment, principal: Principal, tenant: str) -> list[Fault]:
+    """Check the latest entries, and those that the last verification found at fault. It does not read them all."""
+    principal.require(AUDITORS, tenant, every_purpose=True)
+    with deployment.read() as tx:
+        return known_faults(tx, tenant, tx.now)
 
-    def fault(problem: str) -> tuple[int, Fault]:
-        return count, Fault(tenant_id=tenant, number=count + 1, problem=problem)
 
-    for entry in audit.chain(tx.connection, tenant):
-        if entry.number != count + 1:
-            return fault("The entry is missing.")
-        if not audit.is_linked(tx.audit_key, previous_hash, entry):
-            return fault("The entry was edited or moved.")
-        if expected and entry.number == expected.number and entry.hash != expected.hash:
-            return fault("The entry is not the one in the checkpoint: the log was cut and written on.")
-        count, previous_hash = entry.number, entry.hash
-    if expected and count < expected.number:
-        return fault(f"The log ends here, but had {expected.number} entries at the checkpoint.")
-    return count, None
+def known_faults(tx: Transaction, tenant: str, since: float | None) -> list[Fault]:
+    """Check the entries from a time on, the latest in any case, and those that were found at fault before."""
+    start, noted = audit.head(tx.connection, tenant)[0] - _RECENT, _noted(tx, tenant)
+    if since is None:
+        start = 1
+    elif since < tx.now and (first := audit_log.first_number_since(tx, tenant, since)):
+        start = min(start, first - 1)  # One more, in case its date was moved out of the period.
+    earlier = [
+        link for number in noted if 0 < number < start for link in audit_log.links_from(tx, tenant, number, 1)
+    ]
+    recent = islice(_faults_at(audit_log.walk(tx, tenant, start)), _MOST_FAULTS)
+    faults = list(dict.fromkeys([*_faults_at(earlier), *recent]))[:_MOST_FAULTS]
+    return faults + _misnumbered(tx, tenant, 1 if 0 in noted else start)
+
+
+def _noted(tx: Transaction, tenant: str) -> list[int]:
+    return list(json.loads(tx.meta.get(_NOTED.format(tenant), "[]")))
+
+
+def _verify_chain(tx: Transaction, tenant: str, expected: ChainHead | None) -> tuple[int, list[Fault]]:
+    count, last = 0, 0
+    faults: list[Fault] = []
+    for link in audit_log.walk(tx, tenant, 1):
+        count, last = count + 1, link.entry.number
+        if (link.missing or link.is_edited) and len(faults) < _MOST_FAULTS:
+            faults += _faults_at([link])
+        if expected and last == expected.number and link.entry.hash != expected.hash and not link.is_edited:
+            faults.append(_fault(tenant, last, "rewritten"))
+    if expected and last < expected.number:
+        faults.append(_fault(tenant, last + 1, "cut", expected.number))
+    return count, (faults + _misnumbered(tx, tenant, 1))[:_MOST_FAULTS]
+
+
+def _faults_at(links: Iterable[Link]) -> Iterator[Fault]:
+    for entry, missing, is_edited in links:
+        if missing:
+            yield _fault(entry.tenant, missing[0], "missing", missing[-1] if len(missing) > 1 else None)
+        if is_edited:
+            yield _fault(entry.tenant, entry.number, "edited")
+
+
+def _misnumbered(tx: Transaction, tenant: str, start: int) -> list[Fault]:
+    return [_fault(tenant, 0, "misnumbered")] if audit_log.has_misnumbered(tx, tenant, start) else []
+
+
+def _fault(tenant: str, number: int, kind: FaultKind, last: int | None = None) -> Fault:
+    problem = _PROBLEMS[kind].format(last=last, others=f", as are those up to {last}" if last else "")
+    return Fault(tenant_id=tenant, number=number, problem=problem, kind=kind, last=last)

@@ -6,6 +6,7 @@ from fastapi import Response
 
 from memvet.services.reports import audit
 from memvet.web.console.desk import Desk, at
+from memvet.web.console.filters import Filters
 from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import pages
 
@@ -17,13 +18,16 @@ _PAGE = 50
 
 @router.get("/audit")
 def show(desk: AtAudit) -> Response:
+    faults = audit.list_faults(*desk.caller, desk.tenant)
+    typed = {name: desk.query.get(name, "").strip() for name in ("event", "actor", "record_id")}
+    filters = Filters.of(desk)
     if after := desk.query.get("after"):
         found = audit.follow(*desk.caller, desk.tenant, after, _PAGE)
-        return desk.page("audit", page=found, after=found.after)
-    cursor, event = desk.query.get("cursor"), desk.query.get("event") or None
-    return desk.page(
-        "audit", page=audit.list_entries(*desk.caller, desk.tenant, cursor, _PAGE, event=event), after=None
-    )
+        return desk.page("audit", page=found, after=found.after, faults=faults, typed=typed, filters=filters)
+    chosen = filters.selection(desk).model_dump(include={"since", "until"})
+    chosen |= {name: text for name, text in typed.items() if text}
+    page = audit.list_entries(*desk.caller, desk.tenant, desk.query.get("cursor"), _PAGE, **chosen)
+    return desk.page("audit", page=page, after=None, faults=faults, typed=typed, filters=filters)
 
 
 @router.post("/audit/verify")
@@ -32,4 +36,6 @@ def verify(desk: AtAudit) -> Response:
     found = audit.verify(*desk.caller, desk.tenant)
     if found.intact:
         return desk.redirect(desk.back(), ("done", desk.say("audit.intact", count=found.entries)))
-    return desk.redirect(desk.back(), ("failed", desk.say("audit.broken", number=found.faults[0].number)))
+    number = found.faults[0].number
+    told = desk.say("audit.broken", number=number) if number else desk.say("tampering.misnumbered")
+    return desk.redirect(desk.back(), ("failed", told))

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from memvet.schemas.proof import SigningRequest
 from memvet.schemas.removal import Removal
-from memvet.schemas.vocabulary import ERASURES, moment
+from memvet.schemas.vocabulary import ERASURES
 from memvet.services.removal.receipts import get_removal
 from memvet.services.removal.signed import get_receipt_key, sign_receipt
 from memvet.web.console.desk import Desk, at
@@ -18,12 +18,12 @@ MOST_LISTED = 100
 
 
 @router.get("/removals/{removal_id}")
-def show(desk: Annotated[Desk, at("receipt")], removal_id: str) -> Response:
+def show(desk: Annotated[Desk, at("audit")], removal_id: str) -> Response:
     removal = get_removal(*desk.caller, desk.tenant, removal_id)
     sealed = desk.query.get("details")
-    details = desk.unseal(sealed, removal_id) if sealed else {removal.kind: removal.name}
+    details = desk.unseal(sealed, removal_id) if sealed else {}
     section = "subjects" if is_erasure(removal) else "incident"
-    return desk.page("receipt", removal=removal, details=details, moment=moment, section=section)
+    return desk.page("receipt", removal=removal, subject_id=details.get("subject"), section=section)
 
 
 @router.post("/removals/{removal_id}/sign")
