@@ -1,7 +1,7 @@
-"""Write `schemas/` and `docs/reasons.md`. Run it after changing a model, a route or a reason."""
+"""Write `schemas/` and the generated pages of `docs/reference/`. Run it after changing what they describe."""
 
 import json
-import re
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from memvet.schemas.candidate import Candidate
 from memvet.schemas.decision import Decision, DecisionEvent, SealedRecord
 from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Policy, Retention
-from memvet.schemas.reasons import RULES
 from memvet.schemas.recall import Recall, RecallRequest, Receipt
 from memvet.schemas.writer import Fleet
 from memvet.web.app import openapi_document
@@ -64,35 +63,21 @@ _ANNOUNCED = {
         TRACEPARENT: _TRACE,
     },
 }
-
-
-_REASONS = """\
-# Reason codes
-
-A reason is a `code` and a `message`. Programs should read the code, or its family before the dot; messages may be
-reworded, and codes may be added. The outcome `admitted` marks a remark. The [policy](policy.md) can give a code with
-a star another outcome. `scripts/contracts.py` writes this page.
-
-| code | outcome | message |
-|---|---|---|
-"""
+_PAGES = ("commands", "settings", "policy", "routes", "fields", "reasons", "metrics", "python")
 
 
 def contracts() -> dict[Path, str]:
     """Each file with its content."""
     documents = {name: _json_schema(name, model) for name, model in _MODELS.items()}
     documents |= {"asyncapi": _asyncapi(), "openapi": openapi_document()}
-    return {ROOT / "docs/reasons.md": _reasons()} | {
+    pages = {
+        ROOT / f"docs/reference/{name}.md": import_module(f"scripts.reference.{name}").page()
+        for name in _PAGES
+    }
+    return pages | {
         ROOT / f"schemas/{name}.json": json.dumps(document, indent=2, ensure_ascii=False) + "\n"
         for name, document in documents.items()
     }
-
-
-def _reasons() -> str:
-    return _REASONS + "".join(
-        f"| `{code}` | {rule.outcome}{'*' * rule.tunable} | {re.sub('{[a-z]+}', '…', rule.message)} |\n"
-        for code, rule in RULES.items()
-    )
 
 
 def _json_schema(name: str, model: type[BaseModel]) -> dict[str, Any]:

@@ -40,8 +40,11 @@ End = Annotated[Moment, BeforeValidator(_at_its_end), BeforeValidator(_spelt_out
 
 
 class Period(Model):
-    since: Start | None = None
-    until: End | None = None
+    since: Start | None = Field(default=None, description="From this date or time on.")
+    until: End | None = Field(
+        default=None,
+        description="Up to this time. A bare date, or a time without seconds, means the end of that day or minute.",
+    )
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -59,7 +62,7 @@ class Selection(Period):
 
 
 class Page(Model, Generic[T]):
-    items: list[T]
+    items: list[T] = Field(description="This page's items.")
     next_cursor: str | None = Field(description="Null on the last page.")
 
 

@@ -43,9 +43,9 @@ class Origin(Model):
 class Identity(Model):
     """Who is calling. It comes from a token, never from a request's body."""
 
-    token_id: str
-    name: Label
-    role: Role
+    token_id: str = Field(description="The token's id, which is no secret.")
+    name: Label = Field(description="Its bearer: the writer, reader or actor in every record.")
+    role: Role = Field(description="What it may do.")
     tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
     purposes: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every purpose.")
     recall_roles: tuple[Label, ...] = Field(
@@ -73,9 +73,9 @@ class Identity(Model):
 
 
 class Token(Identity):
-    created_at: datetime
-    expires_at: datetime | None
-    revoked_at: datetime | None
+    created_at: datetime = Field(description="When it was issued.")
+    expires_at: datetime | None = Field(description="When it ends. Null: when it is revoked.")
+    revoked_at: datetime | None = Field(description="When it was revoked.")
 
 
 class IssuedToken(Token):
@@ -84,9 +84,17 @@ class IssuedToken(Token):
 
 class TokenRequest(Model):
     name: Label = Field(description="Who will bear it, for the audit log. A writer's registered name.")
-    role: Literal["writer", "reader", "auditor", "reviewer", "officer", "operator"]
+    role: Literal["writer", "reader", "auditor", "reviewer", "officer", "operator"] = Field(
+        description="What it may do."
+    )
     tenants: tuple[Label, ...] = Field(min_length=1, description="`*` stands for every tenant.")
-    purposes: tuple[Label, ...] = Field(default=(ANY,), min_length=1)
-    recall_roles: tuple[Label, ...] = ()
+    purposes: tuple[Label, ...] = Field(
+        default=(ANY,), min_length=1, description="The purposes that it reaches. `*` stands for all."
+    )
+    recall_roles: tuple[Label, ...] = Field(
+        default=(), description="The policy's roles that it may recall as."
+    )
     subject_id: Label | None = Field(default=None, description="Binds a writer's or a reader's token.")
-    days: float | None = Field(default=None, description="How long it lasts. Unset: as long as it may.")
+    days: float | None = Field(
+        default=None, description="How long it lasts, up to 3,650. Unset: as long as it may."
+    )

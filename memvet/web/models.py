@@ -17,13 +17,13 @@ from memvet.services.access.tokens import LINK_HOURS
 
 class Paging(Model):
     cursor: Label | None = Field(default=None, description="The `next_cursor` of the page before.")
-    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE)
+    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE, description="The most items on a page.")
 
 
 class Filters(Period, Paging):
-    subject_id: Label | None = None
-    source: Reference | None = None
-    writer: Label | None = None
+    subject_id: Label | None = Field(default=None, description="Only about this person.")
+    source: Reference | None = Field(default=None, description="Only from the source with this ref.")
+    writer: Label | None = Field(default=None, description="Only by this writer.")
 
     def selection(self, tenant: str) -> Selection:
         return Selection(tenant_id=tenant, **self.model_dump(include=set(Selection.model_fields)))
@@ -44,13 +44,17 @@ class MemoryFilters(Filters):
 
 
 class AuditFilters(Period, Paging):
-    event: Label | None = None
-    record_id: Label | None = Field(default=None, description="Only the entries that name this id.")
+    event: Label | None = Field(default=None, description="Only this event. An unknown one is refused.")
+    record_id: Label | None = Field(
+        default=None,
+        description="Only the entries that name this whole id, of a memory, decision, receipt, action, removal or"
+        " token.",
+    )
 
 
 class Following(Model):
     after: Label = Field(default="0", description="An entry's number, or the `after` of the answer before.")
-    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE)
+    limit: int = Field(default=100, ge=1, le=LONGEST_PAGE, description="The most items on a page.")
     wait: float = Field(default=0, ge=0, le=30, description="Seconds to wait for an entry.")
 
 
@@ -65,16 +69,19 @@ class WhichPolicy(Model):
 
 
 class Withdrawal(Model):
-    candidate_id: Label
+    candidate_id: Label = Field(description="The caller's own candidate.")
 
 
 class Awaiting(Model):
-    candidate_id: Label
+    candidate_id: Label = Field(description="The caller's own candidate.")
     wait: float = Field(default=0, ge=0, le=30, description="Seconds to wait for it.")
 
 
 class CandidateBatch(Model):
-    candidates: list[Candidate] = Field(max_length=MOST_CANDIDATES)
+    candidates: list[Candidate] = Field(
+        max_length=MOST_CANDIDATES,
+        description="Each is decided by itself, so a broken one does not stop its neighbours.",
+    )
 
 
 class RescanRequest(RemovalRequest):
@@ -83,8 +90,8 @@ class RescanRequest(RemovalRequest):
 
 class Rescan(Model):
     records: int = Field(description="How many were screened.")
-    dry_run: bool
-    changes: list[Change]
+    dry_run: bool = Field(description="Nothing was changed.")
+    changes: list[Change] = Field(description="The decisions that differ now.")
 
 
 class SubjectExportRequest(AboutSubject):
@@ -92,7 +99,9 @@ class SubjectExportRequest(AboutSubject):
 
 
 class Correction(Model):
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)]
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)] = Field(
+        description="The memory's new text."
+    )
 
 
 class Contest(Model):
@@ -100,12 +109,14 @@ class Contest(Model):
 
 
 class Deletion(Model):
-    outcome: Literal["erased", "contested"]
+    outcome: Literal["erased", "contested"] = Field(
+        description="`contested` where a reviewer must look first."
+    )
     erasure: Erasure | None = Field(description="The receipt, once it is erased.")
 
 
 class WriterStanding(Model):
-    writer: str
+    writer: str = Field(description="The writer's name.")
     allowed: bool | None = Field(description="Null until the subject has answered.")
     waiting: int = Field(description="Its candidates that wait for the answer.")
 
@@ -121,22 +132,22 @@ class LinkRequest(AboutSubject):
 
 
 class SubjectLink(Model):
-    url: str
+    url: str = Field(description="The address to send to the person.")
     token: str = Field(description="The one in `url`. It is a subject's token for the API too.")
-    token_id: str
+    token_id: str = Field(description="The id by which the link can be ended.")
     purposes: list[str] = Field(description="What it shows; `*` stands for all.")
-    expires_at: datetime | None
+    expires_at: datetime | None = Field(description="When it ends.")
 
 
 class RegisterEntry(Model):
-    type: Literal["purpose", "category", "kind"]
-    name: str
-    owner: str | None
-    lawful_basis: str | None
-    retention_days: float
-    history_days: float
+    type: Literal["purpose", "category", "kind"] = Field(description="What `name` is.")
+    name: str = Field(description="As the policy lists it.")
+    owner: str | None = Field(description="Who answers for it.")
+    lawful_basis: str | None = Field(description="Why it may be processed.")
+    retention_days: float = Field(description="The longest that its memories can be recalled.")
+    history_days: float = Field(description="How long their content stays after that.")
     roles: list[str] | None = Field(description="Who may recall it. Null: anyone.")
-    policy_version: str
+    policy_version: str = Field(description="The policy that says so.")
 
 
 class VerificationRequest(Model):

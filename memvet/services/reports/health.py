@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import get_args
+from typing import Any, get_args
 
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -18,6 +18,25 @@ from memvet.services.runtime.deployment import Deployment
 
 # About what one batch of the largest records needs, in SQLite's log and then in its file.
 _LEAST_FREE_BYTES = 32 * 2**20
+
+# By name: the help, and the label if there is one.
+STORE_GAUGES: dict[str, tuple[str, str | None]] = {
+    "memvet_ledger_up": ("1 if this process can write to the ledger.", None),
+    "memvet_journal_up": (
+        "1 if this process can read the journal. /readyz does not ask: recalls need none.",
+        None,
+    ),
+    "memvet_index_up": ("1 if this process can search the index.", None),
+    "memvet_outbox_depth": ("Changes that wait for the index or the topics.", "channel"),
+    "memvet_index_refused": ("Memories that the index will not take. They are offered again.", None),
+    "memvet_queue_items": ("Items waiting for a reviewer.", None),
+    "memvet_queue_age_seconds": ("The age of the oldest item that waits for a reviewer.", None),
+    "memvet_tenant_queue_items": ("The items that wait, for each tenant that has any.", "tenant"),
+    "memvet_tenant_queue_age_seconds": ("The age of each tenant's oldest item.", "tenant"),
+    "memvet_removals": ("Erasures, revocations and rollbacks in the ledger.", "kind"),
+    "memvet_removals_incomplete": ("Removals that a store has yet to confirm.", None),
+    "memvet_removal_wait_seconds": ("The age of the oldest unconfirmed removal.", None),
+}
 
 
 def warm_up(deployment: Deployment, *, wait: float = 0) -> None:
@@ -69,24 +88,12 @@ class _Stores(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         deployment = self._deployment
-        yield GaugeMetricFamily(
-            "memvet_ledger_up",
-            "1 if this process can write to the ledger.",
-            _passes(_check_ledger, deployment),
-        )
+        yield _gauge("memvet_ledger_up", _passes(_check_ledger, deployment))
         # Not a matter of readiness: without it only removals fail.
-        yield GaugeMetricFamily(
-            "memvet_journal_up",
-            "1 if this process can read the journal. /readyz does not ask: recalls need none.",
-            _passes(_check_journal, deployment),
-        )
+        yield _gauge("memvet_journal_up", _passes(_check_journal, deployment))
         with suppress(Unavailable):
             yield from self._waiting()
-            yield GaugeMetricFamily(
-                "memvet_index_up",
-                "1 if this process can search the index.",
-                _passes(_check_index, deployment),
-            )
+            yield _gauge("memvet_index_up", _passes(_check_index, deployment))
 
     def _waiting(self) -> Iterator[GaugeMetricFamily]:
         now = self._deployment.now()
@@ -97,33 +104,22 @@ class _Stores(Collector):
         removals = dict.fromkeys(get_args(RemovalKind), 0) | by_kind
         items = {tenant: count for tenant, (count, _) in queues.items()}
         ages = {tenant: now - oldest for tenant, (_, oldest) in queues.items()}
-        yield _by("channel", "memvet_outbox_depth", "Changes that wait for the index or the topics.", depths)
-        yield GaugeMetricFamily(
-            "memvet_index_refused", "Memories that the index will not take. They are offered again.", refused
-        )
-        yield GaugeMetricFamily("memvet_queue_items", "Items waiting for a reviewer.", sum(items.values()))
-        yield GaugeMetricFamily(
-            "memvet_queue_age_seconds",
-            "The age of the oldest item that waits for a reviewer.",
-            max(ages.values(), default=0),
-        )
-        yield _by(
-            "tenant", "memvet_tenant_queue_items", "The items that wait, for each tenant that has any.", items
-        )
-        yield _by("tenant", "memvet_tenant_queue_age_seconds", "The age of each tenant's oldest item.", ages)
-        yield _by("kind", "memvet_removals", "Erasures, revocations and rollbacks in the ledger.", removals)
-        yield GaugeMetricFamily(
-            "memvet_removals_incomplete", "Removals that a store has yet to confirm.", unconfirmed
-        )
-        yield GaugeMetricFamily(
-            "memvet_removal_wait_seconds",
-            "The age of the oldest unconfirmed removal.",
-            now - since if since else 0,
-        )
+        yield _gauge("memvet_outbox_depth", depths)
+        yield _gauge("memvet_index_refused", refused)
+        yield _gauge("memvet_queue_items", sum(items.values()))
+        yield _gauge("memvet_queue_age_seconds", max(ages.values(), default=0))
+        yield _gauge("memvet_tenant_queue_items", items)
+        yield _gauge("memvet_tenant_queue_age_seconds", ages)
+        yield _gauge("memvet_removals", removals)
+        yield _gauge("memvet_removals_incomplete", unconfirmed)
+        yield _gauge("memvet_removal_wait_seconds", now - since if since else 0)
 
 
-def _by(label: str, name: str, documentation: str, values: Mapping[str, float]) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(name, documentation, labels=[label])
-    for key, value in values.items():
+def _gauge(name: str, reading: float | Mapping[Any, float]) -> GaugeMetricFamily:
+    documentation, label = STORE_GAUGES[name]
+    if not isinstance(reading, Mapping):
+        return GaugeMetricFamily(name, documentation, reading)
+    family = GaugeMetricFamily(name, documentation, labels=[label] if label else [])
+    for key, value in reading.items():
         family.add_metric([key], value)
     return family
