@@ -17,23 +17,23 @@ KeyCopy = Literal["database_files", "database_log", "backups"]
 
 
 class RemovalRequest(Reasoned):
-    dry_run: StrictBool = False
+    dry_run: StrictBool = Field(default=False, description="Show what would happen, and change nothing.")
 
 
 class RevocationRequest(RemovalRequest):
-    kind: Revocable
+    kind: Revocable = Field(description="What `name` is.")
     name: Reference = Field(description="The source's ref, the writer, the purpose or the consent_ref.")
     subject_id: Label | None = Field(default=None, description="Narrows a purpose to one person.")
 
 
 class RollbackRequest(RemovalRequest, Period):
-    since: Start
-    writer: Label | None = None
-    source: Reference | None = None
+    since: Start = Field(description="Undo what was received from then on.")
+    writer: Label | None = Field(default=None, description="The writer whose changes to undo.")
+    source: Reference | None = Field(default=None, description="The ref of the source whose changes to undo.")
 
 
 class IncidentRequest(RemovalRequest, Period):
-    writer: Label
+    writer: Label = Field(description="The writer at fault.")
     remedy: Literal["rollback", "revoke"] = Field(
         description="A rollback needs `since`. A revocation has no period."
     )
@@ -58,24 +58,24 @@ class Remnant(Model):
 
 
 class Removal(Model):
-    removal_id: str
-    tenant_id: str
-    kind: RemovalKind
+    removal_id: str = Field(description="Its id.")
+    tenant_id: str = Field(description="The tenant.")
+    kind: RemovalKind = Field(description="What kind of thing was revoked or erased, or `rollback`.")
     name: str | None = Field(description="What was revoked or rolled back. An erasure names nothing.")
-    actor: str
-    at: datetime
+    actor: str = Field(description="Who ordered it.")
+    at: datetime = Field(description="When.")
     complete: bool = Field(
         description="True once the index has confirmed it, and no legal hold keeps any of it."
     )
-    completed_at: datetime | None
-    memory_count: int
+    completed_at: datetime | None = Field(description="When it became complete.")
+    memory_count: int = Field(description="How many memories it took.")
     kept: list[Retention] = Field(
         default=[], description="What legal holds keep, out of recall, until lifted."
     )
     undo_until: datetime | None = Field(
         default=None, description="Until when all that a rollback keeps is there."
     )
-    undone_at: datetime | None = None
+    undone_at: datetime | None = Field(default=None, description="When a rollback was undone.")
     since: datetime | None = Field(default=None, description="The start of the period that a rollback undid.")
     until: datetime | None = Field(default=None, description="Its end.")
 
@@ -83,7 +83,7 @@ class Removal(Model):
 class Revocation(Removal):
     """The blast radius. In a dry run nothing was changed."""
 
-    dry_run: bool
+    dry_run: bool = Field(description="Nothing was changed.")
     memories: list[Memory] = Field(description="Removed. Their text is shown only in a dry run.")
     weakened: list[str] = Field(description="Memories that stay, on other supports or purposes.")
     replaced: list[str] = Field(
@@ -93,7 +93,7 @@ class Revocation(Removal):
     held: int = Field(description="Quarantined candidates that went too.")
     people: int = Field(description="The subjects of these writes, and of the recalls that returned them.")
     recalls: list[str] = Field(description="The receipts of the recalls that returned them.")
-    actions: list[Action]
+    actions: list[Action] = Field(description="What agents did after those recalls.")
     sent_to_review: list[str] = Field(description="Memories that those runs wrote afterwards.")
     changed_afterwards: list[str] = Field(description="Memories that those runs then replaced or acted on.")
     outlives: list[Remnant] = Field(default=[], description="What it leaves behind.")
@@ -103,10 +103,10 @@ class Incident(Model):
     """A writer's rollback or revocation across its tenants."""
 
     incident_id: str = Field(description="In each tenant's audit log.")
-    dry_run: bool
-    people: int = Field(description="Somebody who is in two tenants counts twice.")
-    memory_count: int
-    removals: list[Revocation]
+    dry_run: bool = Field(description="Nothing was changed.")
+    people: int = Field(description="The people affected. Somebody who is in two tenants counts twice.")
+    memory_count: int = Field(description="How many memories it took in all.")
+    removals: list[Revocation] = Field(description="One for each tenant.")
     out_of_reach: int = Field(
         description="Its tenants that the caller's token is not for. Nothing is done there."
     )
@@ -115,24 +115,24 @@ class Incident(Model):
 class Undo(Model):
     """What the undo of a rollback put back. In a dry run nothing was changed."""
 
-    removal_id: str
-    dry_run: bool
-    memory_ids: list[str]
-    candidates: int
-    people: int
+    removal_id: str = Field(description="The rollback.")
+    dry_run: bool = Field(description="Nothing was changed.")
+    memory_ids: list[str] = Field(description="The memories that are back.")
+    candidates: int = Field(description="How many candidates are back.")
+    people: int = Field(description="How many subjects they are about.")
     lost: int = Field(description="Memories that have been erased or revoked since, or whose time is up.")
 
 
 class Erasure(Removal):
     """What is gone. In a dry run nothing was changed."""
 
-    dry_run: bool
-    memory_ids: list[str]
-    candidates: int
-    receipts: int
-    actions: int
-    key_destroyed: bool
-    blocked: bool
+    dry_run: bool = Field(description="Nothing was changed.")
+    memory_ids: list[str] = Field(description="The memories that are gone.")
+    candidates: int = Field(description="How many candidates it reached.")
+    receipts: int = Field(description="How many receipts of recalls it reached.")
+    actions: int = Field(description="How many actions it reached.")
+    key_destroyed: bool = Field(description="The subject's key is destroyed.")
+    blocked: bool = Field(description="Future writes about the subject are refused.")
     topics_forget_by: datetime = Field(description="When Kafka has dropped the last copy.")
     backups_forget_by: datetime = Field(description="When the last backup that holds it has aged out.")
     key_copies: list[KeyCopy] = Field(

@@ -17,17 +17,17 @@ Unit = Literal["share", "count", "seconds"]
 class Figure(Model):
     name: str = Field(description="Stable, such as `acceptance_rate`.")
     value: float | None = Field(description="A share from 0 to 1, a count, or a median time. Null: no data.")
-    unit: Unit
+    unit: Unit = Field(description="What `value` measures.")
     sample: int = Field(description="How many records it was computed from.")
     longest: float | None = Field(default=None, description="Of a time: the worst case in the sample.")
 
 
 class Report(Model):
     tenant_id: str | None = Field(description="Null for the whole deployment.")
-    since: datetime | None
-    until: datetime | None
-    at: datetime
-    figures: list[Figure]
+    since: datetime | None = Field(description="The start of the period.")
+    until: datetime | None = Field(description="Its end.")
+    at: datetime = Field(description="When it was computed.")
+    figures: list[Figure] = Field(description="The figures.")
     audit_faults: list[Fault] = Field(
         default=[], description="Tampering with the audit log, which is checked from the period's start on."
     )
