@@ -16,7 +16,7 @@ from tests.infrastructure.forking import warm_commands, warm_python
 PAGES = sorted({*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")} - {ROOT / "CHANGELOG.md"})
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # tests/integrations/test_examples.py runs their Python, over HTTP too.
-RUN_ELSEWHERE = {"integrations.md"}
+RUN_ELSEWHERE = {"agent.md", "frameworks.md"}
 # The other pages get the small model, because each command loads it.
 DEFAULT_MODEL = {"README.md", "candidates.md"}
 

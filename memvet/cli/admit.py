@@ -62,7 +62,9 @@ class Origin:
     shared: Annotated[
         bool,
         typer.Option(
-            "--shared", help="With --from: those that name no user are their run's, agent's or tenant's."
+            "--shared",
+            help="With --from: those that name no user are their run's, agent's or tenant's, "
+            "where erasing a person does not reach them.",
         ),
     ] = False
 
@@ -106,7 +108,21 @@ def admit(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Run a file of candidates through the gate."""
+    """Run a file of candidates through the gate.
+
+    With --from mem0, the file is the JSON of `get_all`: records under `results` or `data`, or a bare list, and
+    several pages may follow one another. Each memory is a candidate, with its metadata as the value, and keeps
+    its user_id, agent_id, run_id and dates. Its source ref is `mem0:` and its id, or with no id `mem0:export:`
+    and the file's hash. Raise `top_k` when you export, since `get_all` stops at 20.
+
+    With --from mcp, the file is memory.jsonl or the output of `read_graph`. Each observation, relation, or
+    entity with no observation is a candidate. The source ref is `mcp:export:` and the file's hash, which a
+    renamed or reformatted copy keeps.
+
+    An export is UTF-8, of at most 1 GiB, or 256 MiB through a pipe, with no record over 8 MiB. An empty one is
+    an error. Fields that are not imported are still scanned for secrets and numbers. With --json, each
+    decision's `record` is mem0's id or the entity's name.
+    """
     from memvet.formats.occurrences import numbered
     from memvet.services.admission.admit import admit_records
     from memvet.services.projection.index import is_index_behind

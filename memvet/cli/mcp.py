@@ -24,7 +24,17 @@ def mcp(
     ] = None,
     token: Annotated[str | None, typer.Option(help="A writer's token for it.", envvar="MEMVET_TOKEN")] = None,
 ) -> None:
-    """Serve one person's memory to an MCP client, over stdio."""
+    """Serve one person's memory to an MCP client, over stdio.
+
+    The tools are remember(text, source, source_ref, key), recall(query, limit, budget, and filters),
+    forget(memory_id, source) and explain(candidate_id). A call with an unknown argument is refused. Several
+    clients can share a data folder, with each other and with `memvet serve`.
+
+    A client's name is its own word, so it earns nothing: if you raise the standing of `mcp:NAME`, a client that
+    only claims the name is refused. Use --writer then, and wherever one client might take the name of another
+    that the person has allowed. With --url, register a writer for each client, with --ask-subject to hold its
+    first writes. A memory's agent_id is always `mcp:` and the client's name.
+    """
     if url and not token:
         raise typer.BadParameter("a server needs a writer's token", param_hint="--token")
     if url and writer:

@@ -59,8 +59,16 @@ from memvet.schemas.vocabulary import Scope
 class AsyncClient:
     """One writer in one tenant, for asyncio. `purpose` serves the calls that name none.
 
-    `timeout` bounds a call with its retries, in seconds. With `kafka`, writes go as signed records.
-    `extractor` finds the facts in conversations.
+    Answers are pydantic models, whose fields are public and whose import paths are not. With `kafka`, writes go
+    as signed records. `extractor` finds the facts in conversations.
+
+    A call is tried up to five times within `timeout` seconds, and honours `Retry-After`. A write or an action
+    gets its id before the first attempt, so it counts once. To make your own retries count once too, pass
+    `candidate_id` or `action_id`.
+
+    With a token that is bound to one subject, every call may leave `subject_id` out, and one that names another
+    subject raises `Denied`. Other subjects' memories, receipts and decisions are not found. Such a token reads
+    shared memories, but cannot write them, promote, or write through Kafka.
     """
 
     def __init__(
@@ -97,10 +105,12 @@ class AsyncClient:
 
     @property
     def tenant_id(self) -> str:
+        """The tenant of every call."""
         return self._tenant
 
     @property
     def purpose(self) -> str:
+        """The purpose of the calls that name none."""
         return self._purpose
 
     @property
@@ -116,6 +126,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        """Close the connections or stores. Leaving a `with` block does this too."""
         if not self._closed:
             self._closed = True
             await self._way.close()
@@ -131,7 +142,20 @@ class AsyncClient:
     async def remember(self, text: Any = None, **fields: Any) -> Decision | builtins.list[Decision]:  # type: ignore[misc]
         """Offer a candidate to the gate. A rejection or a hold is an answer, not an error: read `outcome`.
 
-        Given chat messages, it offers their facts, each under its own source, and gives a list of decisions.
+        Given chat messages, as dicts or an SDK's objects, it offers their facts, each under its own source, and
+        gives a list of decisions. One call takes up to 2,000 turns and 500,000 characters. With no `extractor`,
+        each turn is one candidate, and small talk, bare questions and a tool's raw JSON are passed over.
+        `source_ref` gives all the facts one ref. By default each turn has its own, so that it can be revoked
+        alone.
+
+        A turn that this writer has sent before gives its earlier decisions. Name the conversation with
+        `session_id`, or the same words in another conversation count as sent before. The user's last message is
+        taken anew if all its memories have been replaced or have expired, unless it follows the same message
+        with facts as it did the first time. `renew` takes any turn anew whose memories have all ended, by
+        deletion too, unless a later turn's still stand.
+
+        Each fact is charged to the hour's budget. With a `run_id` and no reservation, each turn that is not the
+        user's counts as a run of its own.
         """
         if "messages" in fields:
             if text is not None:
@@ -144,7 +168,8 @@ class AsyncClient:
     async def remember_many(self, candidates: Iterable[Mapping[str, Any]]) -> builtins.list[Decision]:
         """Offer up to 256 candidates as one batch, each as the arguments of `remember`.
 
-        The decisions come in the same order. After a mistake in any of them, none is sent.
+        The decisions come in the same order. After a mistake in any of them, none is sent. The batch is one
+        transaction, except through Kafka.
         """
         given = list(candidates)
         if len(given) > MOST_CANDIDATES:
@@ -160,7 +185,12 @@ class AsyncClient:
         return await self._transport.submit_many(records) if records else []
 
     async def forget(self, memory_id: str, **fields: Unpack[ChangeFields]) -> Decision:
-        """Ask the gate to delete a memory. An operator can roll this back; it is not an erasure."""
+        """Ask the gate to delete a memory. `source` is who asks for that.
+
+        It waits for a reviewer if the memory has a higher tier, is pinned, or is another writer's verified
+        fact. It is not an erasure: the content stays for the history period, 90 days by default, and a rollback
+        can restore it.
+        """
         return await self._submit({**fields, "op": "delete", "target": memory_id})
 
     async def decision(self, candidate_id: str) -> Decision:
@@ -183,13 +213,17 @@ class AsyncClient:
         return await self._transport.recall(checked(RecallRequest, query=query, limit=limit, **fields))
 
     async def get(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Memory:
-        """Give one memory that this reader could recall, or raise `NotFound`."""
+        """Give one memory that this reader could recall, or raise `NotFound`.
+
+        Like a recall, `get`, `list` and `history` leave a receipt and an audit entry. They use no model and no
+        index.
+        """
         return (await self._transport.get(self._about(memory_id, reader))).memories[0]
 
     async def list(
         self, *, limit: int = 100, cursor: str | None = None, **request: Unpack[FilterFields]
     ) -> Listing:
-        """Give a page of what this reader may see, oldest first, with a receipt. `next_cursor` leads on."""
+        """Give a page of up to 500 memories, oldest first, with a receipt. `next_cursor` leads on."""
         fields = self._in_tenant({"purpose": self._purpose, **request})
         return await self._transport.page(checked(ListRequest, limit=limit, cursor=cursor, **fields))
 
@@ -203,11 +237,18 @@ class AsyncClient:
         return [memory for page in pages for memory in page.memories]
 
     async def history(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Recall:
-        """Give a memory's versions, oldest first, each with its `status`. Any version's id serves."""
+        """Give a memory's versions, oldest first, each with its `status`. Any version's id serves.
+
+        It gives at most about 100. A replaced version shows its content until it would have expired, and only
+        while a later one is active. What was forgotten, suspended or revoked keeps its line, without content.
+        """
         return await self._transport.history(self._about(memory_id, reader))
 
     async def check_copies(self, memory_ids: Iterable[str] = ()) -> Copies:
-        """Ask which of these memories are still in use, for a store that keeps copies of them."""
+        """Ask which of these memories are still in use, for a store that keeps copies of them.
+
+        The answer holds no content, so it leaves no receipt.
+        """
         answers = [
             await self._transport.check_copies(
                 checked(CopiesRequest, tenant_id=self._tenant, purpose=self._purpose, memory_ids=ids)
@@ -274,7 +315,11 @@ class AsyncClient:
         scope: Scope = "user",
         op: Literal["add", "update"] = "add",
     ) -> Reservation:
-        """Set risk points aside for as many of these writes as the budget allows."""
+        """Set risk points aside for as many of these writes as the budget allows.
+
+        Pass its `reservation_id` to each `remember`. This call is retried only when the server cannot have made
+        the reservation.
+        """
         request = checked(
             BudgetRequest, tenant_id=self._tenant, writes=writes, run_id=run_id, scope=scope, op=op
         )

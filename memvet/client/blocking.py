@@ -31,7 +31,10 @@ def _blocking(
 
 
 class Client:
-    """One writer in one tenant. It takes what `AsyncClient` takes, and threads may share it."""
+    """One writer in one tenant. It has the arguments and the calls of `AsyncClient`, and waits for each answer.
+
+    Threads may share it, and it works inside a notebook's event loop. Do not use one on both sides of a fork.
+    """
 
     def __init__(
         self,
@@ -70,10 +73,12 @@ class Client:
 
     @property
     def tenant_id(self) -> str:
+        """The tenant of every call."""
         return self._calls.tenant_id
 
     @property
     def purpose(self) -> str:
+        """The purpose of the calls that name none."""
         return self._calls.purpose
 
     @cached_property
@@ -121,6 +126,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections or stores. Leaving a `with` block does this too."""
         self._wait_for(self._calls.close())
         self._loop = None
 

@@ -26,7 +26,15 @@ _PAUSE_SECONDS = 0.1
 
 
 class Kafka:
-    """The broker that a client writes to, and the writer's private key."""
+    """The broker that a client writes to, and the writer's private key.
+
+    `remember`, `remember_many` and `forget` then send a sealed, signed record, and await its decision over
+    HTTP. The key and the token must be the same writer's. The other arguments are those of the commands' Kafka
+    flags. A key writes about any subject, so give none to an agent that must keep to one.
+
+    Under a `candidate_id` that is already decided you get the earlier decision, whatever you send. The gate
+    still rejects other content under a used id.
+    """
 
     def __init__(
         self,

@@ -11,7 +11,10 @@ _current = ContextVar[str | None](TRACEPARENT, default=None)
 
 @contextmanager
 def trace(traceparent: str | None) -> Iterator[None]:
-    """Give this W3C header to the candidates that are written in the block. One that is not valid is ignored."""
+    """Carry this W3C `traceparent` header from each write in the block to its decision.
+
+    With OpenTelemetry, take it from `propagate.inject`. One that is not valid is ignored.
+    """
     token = _current.set(valid_traceparent(traceparent or ""))
     try:
         yield

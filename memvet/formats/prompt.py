@@ -22,8 +22,11 @@ def render_prompt(
 ) -> str:
     """One JSON line a memory, with its tier, source, age and limits. No text can leave its JSON string.
 
-    `budget` is the most characters that the block may have. A memory that does not fit is left out whole,
-    and counted. `ids` gives every memory's id, and not only of those that may authorise an action.
+    `budget` is the most characters that the block may have. A memory that does not fit is left out whole, and
+    counted. `ids` gives every memory's id, and not only of those that may authorise an action.
+
+    An agent's own note is marked as a note and no order. A long text gives only its matching passage. Metadata
+    and tags are not shown.
     """
     now = now or datetime.now(UTC)
     lines = [(memory, _line(memory, now, ids)) for memory in memories]

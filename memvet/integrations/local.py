@@ -71,8 +71,13 @@ def open(
 ) -> Client:
     """Open a client on the folder `data`, which is made if need be. No server runs.
 
-    It acts as the operator, who has no ceiling and no budget, unless `writer` names a registered one.
-    `options` are those of the command line: `policy`, `ledger`, `qdrant` and the rest of `StoreOptions`.
+    It acts as the operator, who has no ceiling and no budget, unless `writer` names a registered one. That
+    guards only against mistakes, because the process has the key file. `options` are those of the command line:
+    `policy`, `ledger`, `qdrant`, `qdrant_api_key`, `model`, `master_key`, `journal` and so on. No `MEMVET_*`
+    variable is read.
+
+    It lets go of the embedded index after half a second without a call, and a recall waits up to 10 seconds for
+    its turn. Beside a running `memvet serve`, a recall goes through that server, under its policy.
     """
     checked(Reader, tenant_id=tenant_id, purpose=purpose)
     settings = checked(Settings, data=data, **options)

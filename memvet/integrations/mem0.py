@@ -45,7 +45,12 @@ class _Missing(NotFound, ValueError):
 class VettedMemory:
     """Wraps `memory`, a `mem0.Memory`, and takes its calls.
 
-    Only the calls below exist, so that none can reach mem0 without passing the gate.
+    Only the calls below exist, so that none can reach mem0 without passing the gate. mem0's history table gets
+    no text. Images, `actor_id` and mem0's entity store are not used. Importing this module turns off mem0's
+    download of a spaCy model, and its telemetry unless `MEM0_TELEMETRY=true`.
+
+    It is tested on Qdrant, local and as a server. A vector store that cannot list by metadata is given no copy,
+    and a listing that may be incomplete raises `Unavailable`.
     """
 
     def __init__(self, memory: Any, client: Client) -> None:
@@ -58,6 +63,7 @@ class VettedMemory:
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any], client: Client) -> Self:
+        """Make the `mem0.Memory` from mem0's configuration, and wrap it."""
         import mem0
 
         return cls(mem0.Memory.from_config(config_dict), client)
@@ -86,7 +92,16 @@ class VettedMemory:
         prompt: str | None = None,
         source_ref: str | None = None,
     ) -> dict[str, list[Any]]:
-        """Vet the messages' facts, or with `infer=False` the messages, and copy the admitted into mem0."""
+        """Vet the messages' facts, or with `infer=False` the messages, and copy the admitted into mem0.
+
+        mem0's LLM is the extractor, with your `prompt` or `custom_instructions`. The messages are a
+        conversation with `renew`, as in `remember`. Read `decisions`, beside `results`, for what was held or
+        rejected.
+
+        `expiration_date` can only shorten a memory's life. A procedural memory waits for a reviewer. The same
+        fact with other `metadata` is a second memory, unless its key replaces the first. Adding under
+        `agent_id` alone needs a writer with the scope `agent`.
+        """
         ids = self._permitted(user_id=user_id, agent_id=agent_id, run_id=run_id)
         last_day = _day(expiration_date)
         if memory_type not in (None, "procedural_memory"):
@@ -119,15 +134,20 @@ class VettedMemory:
     def search(
         self, /, query: str, *, filters: Mapping[str, Any] | None = None, **options: Any
     ) -> dict[str, list[Record]]:
-        """Run mem0's search. Each result has its tier, source and limits under `memvet`."""
+        """Run mem0's search. Each result has its tier, source and limits under `memvet`.
+
+        A read without `user_id` gives only what was added without one. `show_expired` shows no more.
+        """
         return self._read(lambda within: self._mem0.search(query, filters=within, **options), filters)
 
     def get_all(
         self, /, *, filters: Mapping[str, Any] | None = None, **options: Any
     ) -> dict[str, list[Record]]:
+        """Run mem0's `get_all`, with results as in `search`."""
         return self._read(lambda within: self._mem0.get_all(filters=within, **options), filters)
 
     def get(self, memory_id: str) -> Record | None:
+        """Give one memory as in `search`, or None if it has ended."""
         found = self._current(memory_id)
         record = found and self._mem0.get(found[0].id)
         return _shown(record, found[1]) if found and record else None
@@ -140,7 +160,10 @@ class VettedMemory:
         expiration_date: date | str | None = _UNSET,
         data: str | None = None,
     ) -> dict[str, str]:
-        """Offer the gate a new version, which keeps the id and the source. Raises `Refused` if it objects."""
+        """Offer the gate a new version, which keeps the id and the source. Raises `Refused` if it objects.
+
+        New words from a tool or a model belong in `add`, under their role.
+        """
         text = data if text is None else text
         if text is None and metadata is None and expiration_date is _UNSET:
             raise _Invalid("Give text, metadata or expiration_date.")
@@ -221,7 +244,11 @@ class VettedMemory:
         self._forget_all({})
 
     def sync(self) -> dict[str, int]:
-        """Remove from mem0 what was revoked, erased or has ended, and add what was released or restored."""
+        """Remove from mem0 what was revoked, erased or has ended, and add what was released or restored.
+
+        A token that is bound to one subject reaches only their copies, and ends with their erasure. So run this
+        with an unbound one.
+        """
         with self._copying:
             copies = self._store.every({})
             ended = self._drop_ended(copies)
@@ -410,6 +437,7 @@ class AsyncVettedMemory:
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any], client: Client) -> Self:
+        """Make the `mem0.AsyncMemory` from mem0's configuration, and wrap it."""
         import mem0
 
         return cls(mem0.AsyncMemory.from_config(config_dict), client)
@@ -426,6 +454,7 @@ class AsyncVettedMemory:
     sync = _in_thread(VettedMemory.sync)
 
     def close(self) -> None:
+        """Close mem0's history database. The client stays open."""
         self._calls.close()
 
     async def __aenter__(self) -> Self:

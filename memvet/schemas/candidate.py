@@ -73,9 +73,17 @@ class Candidate(Model):
     )
     metadata: Metadata | None = Field(
         default=None,
-        description="The writer's own fields, to filter on: at most 4 KiB. It authorises nothing.",
+        description="The writer's own JSON object, to filter on: at most 4 KiB. No query searches it, and it "
+        "authorises nothing. It is content: screened, sealed and erased with the text, and a secret in it rejects "
+        "the candidate even where the policy masks text. A random string of 32 characters or more that is not "
+        "hexadecimal counts as a secret, except under a name such as `id` or `doc_id`. A repeat with other metadata "
+        "is a memory of its own. An `update` that leaves it out keeps it, unless it is an outsider's and the update "
+        "is not, and `{}` clears it.",
     )
-    tags: Tags | None = Field(default=None, description="The writer's own labels, to filter on.")
+    tags: Tags | None = Field(
+        default=None,
+        description="Up to 64 labels of up to 256 characters, to filter on. They are treated as `metadata` is.",
+    )
     subject_id: Label | None = Field(
         default=None,
         description="The person whom it is about. Scope `user` needs one, and shared scopes take none. It is "

@@ -1,7 +1,8 @@
-"""Each example of docs/integrations.md and of examples/agents, in-process and over HTTP."""
+"""Each example of the two guides to joining an agent, and of examples/agents, in-process and over HTTP."""
 
 import asyncio
 import importlib
+import json
 import re
 import runpy
 import uuid
@@ -21,12 +22,13 @@ from tests.harness import PURPOSE, ROOT, SUBJECT, TENANT, Gate, codes
 from tests.integrations.test_mcp_http import served
 
 AGENTS = ROOT / "examples/agents"
+GUIDES = "".join((ROOT / "docs/guides" / name).read_text("utf-8") for name in ("agent.md", "frameworks.md"))
 SECTIONS = {
     section.partition("\n")[0]: "\n".join(blocks)
-    for section in (ROOT / "docs/integrations.md").read_text("utf-8").split("\n## ")
+    for section in GUIDES.split("\n## ")
     if (blocks := re.findall(r"^```python\n(.*?)^```$", section, re.MULTILINE | re.DOTALL))
 }
-MCP_EXAMPLE = SECTIONS.pop("MCP")
+LANGGRAPH_EXAMPLE = SECTIONS.pop("LangGraph")
 each_way = pytest.mark.parametrize("way", ["in-process", "http"])
 
 
@@ -71,7 +73,16 @@ def test_a_section_of_the_manual_runs(opening, section):
 
 
 @each_way
-def test_the_manuals_mcp_client_runs(way, gate, monkeypatch):
+def test_the_manuals_langgraph_agent_does_what_the_text_says(opening, capsys):
+    exec(compile(LANGGRAPH_EXAMPLE, "LangGraph", "exec"), {"__name__": "__main__"})
+    seat, password, bag, *prompt = capsys.readouterr().out.splitlines()
+    assert seat == bag == "Saved." and "secret.credential" in password
+    memories = {(found["is"], found["from"]) for found in map(json.loads, prompt[2:-1])}
+    assert memories == {("stated", "user:message:1"), ("claim", "email:ticket:7")}
+
+
+@each_way
+def test_the_mcp_client_runs(way, gate, monkeypatch):
     writer_token(gate.deployment, "desk")
     bounds = {"tenants": [TENANT], "purposes": [PURPOSE], "subject_id": SUBJECT}
     monkeypatch.setenv(
@@ -82,7 +93,7 @@ def test_the_manuals_mcp_client_runs(way, gate, monkeypatch):
         monkeypatch.setattr("mcp.client.streamable_http.streamable_http_client", lambda *_, **__: server)
     with served(gate) if way == "http" else nullcontext("") as url:
         monkeypatch.setenv("MEMVET_MCP_URL", url)
-        exec(compile(MCP_EXAMPLE, "MCP", "exec"), {"__name__": "__main__"})
+        runpy.run_path(str(AGENTS / "with_mcp.py"), run_name="__main__")
     assert [memory.sensitivity for memory in gate.memories()] == ["special"]
 
 
@@ -98,8 +109,9 @@ def test_an_agent_remembers_one_person_and_not_another(opening, name, capsys):
 @each_way
 def test_the_poisoned_ticket_prints_what_the_manual_shows(opening, capsys):
     runpy.run_path(str(AGENTS / "poisoned_ticket.py"), run_name="__main__")
-    printed = re.sub(r"(receipt |tool:read_ticket:)\S+", r"\1…", capsys.readouterr().out)
-    assert f"```text\n{printed}```" in (ROOT / "docs/integrations.md").read_text("utf-8")
+    printed = capsys.readouterr().out
+    assert re.findall(r"euros: (.+)", printed) == ["not paid", "not paid", "paid"]
+    assert f"```text\n{re.search('refund: refused.+', printed)[0]}\n```" in GUIDES
 
 
 @each_way

@@ -45,7 +45,19 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Extraction:
-    """What an extractor is given: masked text from one source."""
+    """What an extractor is given: `text` from one source, its `source_type`, and the user's `earlier` words.
+
+    Any function, plain or async, can be an extractor. It returns a model's answer to `messages`, or a list of
+    texts or of `{"text", "key"}`. It is called once for each new turn, or for each 6,000 characters of one. A
+    short answer that gives no fact is tried again with its question.
+
+    Secrets and identity numbers that the detectors find are masked first. Names, addresses and health are not.
+    If a fact has a word that the user did not use, beyond such as "prefers", their own sentence is stored
+    instead. With under half of its words in that sentence, the fact is an `inference`.
+
+    If the extractor fails, `ExtractionFailed` names the message. What was decided stays, and sending the
+    conversation again takes the rest.
+    """
 
     text: str
     source_type: SourceType
@@ -78,7 +90,12 @@ _ANSWER_SCHEMA = {
 
 
 class Extractor:
-    """A model behind an OpenAI-compatible endpoint. `options` go into each request, and None leaves one out."""
+    """An extractor that calls an OpenAI-compatible endpoint, such as `http://127.0.0.1:8080/v1`.
+
+    `options` go into each request, and None leaves one out. It asks for a JSON schema, so pass
+    `response_format=None` to an endpoint that has none. To see what your model keeps, run `python
+    benchmarks/extraction.py URL MODEL` in a checkout.
+    """
 
     def __init__(
         self, base_url: str, *, model: str, api_key: str | None = None, timeout: float = 60, **options: Any

@@ -43,11 +43,13 @@ class VettedItem(SearchItem):
 
     @property
     def memory(self) -> Memory:
+        """The whole memory, as `render_prompt` takes it. An item restored from a checkpoint raises `NotFound`."""
         if self._memory is None:
             raise NotFound("An item from a checkpoint has only `memvet`. Get it from the store again.")
         return self._memory
 
     def dict(self) -> builtins.dict[str, Any]:
+        """Give the item's fields, with its tier, source and limits under `memvet`."""
         return {"memvet": self.memvet, **super().dict()}
 
 

@@ -48,7 +48,11 @@ def written_as(
     consent: Literal["explicit"] | None = None,
     consent_ref: str | None = None,
 ) -> Iterator[None]:
-    """Give the source and consent of all that is put or deleted in the block, by a graph that it runs too."""
+    """Give the source and consent of all that is put or deleted in the block, by a graph that it runs too.
+
+    Without a `source_ref`, the ref is `langgraph:` and the thread id, so `memvet revoke --source` removes a
+    thread's writes.
+    """
     previous = _declared.set(
         checked(
             _Declared,

@@ -58,12 +58,26 @@ class _Outcome(NamedTuple):
 class VettedStore(BaseStore):
     """A `BaseStore` over any memvet client.
 
-    `subject_at` is the place of the person's id in a namespace: 1 for `("memories", user_id)`. Namespaces
-    that begin with one of `shared` are the whole tenant's. What others remembered of a person appears in
-    `others_in`, with their id put in; None hides it. `source_type` holds where `written_as` gives none.
+    `subject_at` is the place of the person's id in a namespace: 1 for `("memories", user_id)`. Namespaces that
+    begin with one of `shared` are the whole tenant's, so choose prefixes that no person's id can make. A
+    registered writer needs the scope `tenant` for them. `source_type` holds where `written_as` gives none.
 
-    A write that the gate holds or rejects is a tool's error, which the model reads. In a graph's own node
-    it goes to `on_refusal`, and outside a graph it raises `Refused`.
+    What others remembered of a person appears in `others_in`, with their id put in. None hides it, and with
+    `subject_at` above 1 there is no default. Such an item's key is the memory's id, and its value is `{"kind":
+    "Memory", "content": text}`, as in LangMem. The tenant's appear in the first of `shared`.
+
+    A write that the gate holds or rejects is a tool's error, which the model reads. If your own node invokes
+    the tool, that error is a `ToolException`. In a node it goes to `on_refusal`, which may be `"raise"`, and
+    outside a graph it raises `Refused`.
+
+    A copy gains no trust. A `put` takes the source, expiry and restrictions of a weaker memory if it keeps one
+    of that item's fields under the same key, or repeats a value or a clause of 16 characters that this store
+    gave out in the last day. A clause of three content words is also known when cut, extended, reordered or
+    inflected. Other words for the same thing are not.
+
+    Each read leaves a receipt, and a `put` reads its item first. A search with a filter, or with no query,
+    reads every item under its prefix. Over an `AsyncClient`, the blocking methods work only from another thread
+    than the client's loop.
     """
 
     supports_ttl = True
@@ -108,6 +122,7 @@ class VettedStore(BaseStore):
         return self._reported(outcome)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        """The same as `batch`, for asyncio."""
         self._loop = asyncio.get_running_loop()
         return self._reported(await self._run(list(ops)))
 
