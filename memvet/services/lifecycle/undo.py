@@ -23,17 +23,21 @@ from memvet.services.lifecycle.review_items import close_moot_items
 from memvet.services.lifecycle.views import content_of, stored_objections
 
 
-def prefer(tx: Transaction, writes: list[Submission], dropped: MemoryRecord) -> None:
-    """Supersede `dropped` by the memory of these writes, which a reviewer kept.
+def prefer(tx: Transaction, kept: MemoryRecord, writes: list[Submission], dropped: MemoryRecord) -> None:
+    """Supersede `dropped` by the memory that a reviewer kept, for the purposes that they share.
 
-    Undoing the last of them puts `dropped` back.
+    Undoing the last of the kept one's `writes` puts `dropped` back.
     """
-    effect = effect_on(tx, "supersede", dropped) | {"purposes": dropped.purposes}
+    taken = [purpose for purpose in dropped.purposes if purpose in kept.purposes]
+    effect = effect_on(tx, "supersede", dropped) | {"purposes": taken}
     for submission in writes:
         submission.effects = [*submission.effects, effect]
-    dropped.successor = writes[0].memory_id
-    tx.journal(dropped)
-    end_memories(tx, [dropped], "superseded")
+    if left := [purpose for purpose in dropped.purposes if purpose not in taken]:
+        dropped.purposes = left
+    else:
+        dropped.successor = kept.id
+        tx.journal(dropped)
+        end_memories(tx, [dropped], "superseded")
     derive_children(tx, [dropped])
 
 

@@ -37,8 +37,8 @@ def release(
     """Admit a held candidate, or clear a memory that was put in question.
 
     A held candidate is screened and judged again, so the decision can still be a rejection. For a
-    conflict, `keep` names the side that stays; without it both do. With `by_any_id`, the id of a
-    candidate or a memory stands for its item.
+    conflict, `keep` names the side that stays for the purposes that they share; without it both do.
+    With `by_any_id`, the id of a candidate or a memory stands for its item.
     """
     principal.require(REVIEWERS, tenant)
     keep = request.keep
@@ -53,8 +53,7 @@ def release(
         submission,
     ):
         item = _open_item(tx, principal, item_id)
-        if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
-            raise InvalidInput("keep must name one of the two memories of a conflict.")
+        _require_a_side(item, keep)
         if item.kind not in ("held", "withheld"):
             return decision_view(tx, _clear(tx, item, keep, signoff))
         if tx.vault.unseal(submission.provenance).get("scope") == "global" and not principal.has_every_tenant:
@@ -78,8 +77,9 @@ def reject(
     request: Reasoned,
     *,
     by_any_id: bool = False,
+    keep: str | None = None,
 ) -> Decision:
-    """Reject a held candidate, or take back the memory in question: of a conflict, the later.
+    """Reject a held candidate, or take back the memory in question: of a conflict, the later, unless it is to `keep`.
 
     With `by_any_id`, the id of a candidate or a memory stands for its item, and names the side that goes.
     """
@@ -98,6 +98,8 @@ def reject(
     signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, submission_id) as (tx, submission):
         item = _open_item(tx, principal, item_id)
+        _require_a_side(item, keep)
+        side = item.other_id if keep and keep == item.memory_id else side
         excerpt = excerpt_to_learn_from(tx, submission) if item.kind in ("held", "withheld") else None
         if item.kind == "withheld":
             drop_passages(tx, submission, signoff)
@@ -106,6 +108,11 @@ def reject(
         if excerpt:
             keep_excerpt(tx, submission, excerpt)
         return decision_view(tx, submission)
+
+
+def _require_a_side(item: ReviewRecord, keep: str | None) -> None:
+    if keep and (item.kind != "conflict" or keep not in (item.memory_id, item.other_id)):
+        raise InvalidInput("keep must name one of the two memories of a conflict.")
 
 
 def _take_back(
@@ -177,7 +184,7 @@ def _settle_conflict(
     """Revise the kept side's decisions: they name what it replaced, and no conflict once it has none."""
     writes = supports_of(tx, [kept])[kept.id]
     if dropped:
-        prefer(tx, writes, dropped)
+        prefer(tx, kept, writes, dropped)
     for write in writes:
         remarks = stored_objections(write, "admitted")
         standing = [remark for remark in remarks if kept.conflicts or remark.code != "conflict.suspected"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
@@ -92,9 +92,7 @@ class Visit:
 
     def back(self) -> str:
         """Give the page that the form or link was on. It can only be one of this server's."""
-        given = self.field("back") or self.query.get("back", "")
-        is_local = given.startswith("/") and given[1:2] not in ("/", "\\") and given.isprintable()
-        return given if is_local else "/"
+        return local_address(self.field("back") or self.query.get("back", ""))
 
     def frame(self) -> dict[str, Any]:
         """Give what `base.html` needs around the page."""
@@ -123,7 +121,11 @@ class Visit:
             response.delete_cookie(_NOTICE_COOKIE)
         return response
 
-    def redirect(self, url: str, *notices: Notice) -> Response:
+    def redirect(self, url: str, *notices: Notice, place: str | None = None) -> Response:
+        """Redirect. A form that leads back to its page leads to the element `at-<id>` of the record in its path."""
+        place = place or next(iter(self.request.path_params.values()), None)
+        if place and self.request.method == "POST" and urlsplit(url).path == urlsplit(self.back()).path:
+            url = urlsplit(url)._replace(fragment=f"at-{quote(place)}").geturl()
         response = RedirectResponse(url, 303)
         if notices:
             self.set_cookie(response, _NOTICE_COOKIE, seal_link_value(self.deployment, "notice", notices))
@@ -170,6 +172,11 @@ class Visit:
             )
         except NotFound:
             return []
+
+
+def local_address(given: str) -> str:
+    is_local = given.startswith("/") and given[1:2] not in ("/", "\\") and given.isprintable()
+    return given if is_local else "/"
 
 
 def attachment(name: str) -> dict[str, str]:

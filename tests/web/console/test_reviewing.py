@@ -73,7 +73,7 @@ def test_the_queue_is_worked_by_keyboard_alone(gate, visit):
         expect(page.get_by_role("status")).to_contain_text(said)
     expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
     tiers = {memory.text: memory.tier for memory in gate.memories()}
-    assert tiers == {"Packs light": "verified", "Walks to the gate": "stated", "Checks in online": "stated"}
+    assert tiers == {"Packs light": "stated", "Walks to the gate": "verified", "Checks in online": "stated"}
 
 
 def test_the_item_in_hand_stays_in_view_while_the_reason_is_typed(gate, visit):
@@ -110,7 +110,7 @@ def test_a_conflict_shows_both_sides_and_one_can_be_kept_without_scripts(gate, v
     gate.remember("Is a teacher", "web")
     page = visit("/queue", {"java_script_enabled": False})
     expect(page.locator(".sides .stored")).to_have_text(["Is a nurse", "Is a teacher"])
-    expect(page.locator(".item")).to_contain_text("Rejecting removes the later one.")
+    expect(page.locator(".item")).to_contain_text("Rejecting removes the later one")
     page.get_by_label("the earlier").check()
     decide(page, "Release", "nurse")
     expect(page.get_by_role("status")).to_be_visible()

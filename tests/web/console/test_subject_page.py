@@ -225,7 +225,7 @@ def test_a_failed_sign_in_ends_the_session_before_it(visit):
     page = visit("/queue")
     page.goto("/sign-in?token=mvt_unknown")
     page.goto("/queue")
-    assert page.url.endswith("/sign-in")
+    expect(page.locator("h1")).to_have_text("Sign in")
 
 
 def test_the_officer_is_told_what_an_export_leaves_out_and_can_include_it(gate, visit):

@@ -1,7 +1,9 @@
 """The review queue, and settling its items one at a time or in bulk."""
 
 from collections import Counter
+from collections.abc import Container
 from functools import partial
+from itertools import dropwhile
 from typing import Annotated
 
 from fastapi import Response
@@ -57,7 +59,14 @@ def decide(desk: Annotated[Desk, at("settle")]) -> Response:
         )
         for (name, cause), count in results.items()
     ]
-    return desk.redirect(desk.back(), *notices)
+    return desk.redirect(desk.back(), *notices, place=_next_item(desk, item_ids))
+
+
+def _next_item(desk: Desk, decided: Container[str]) -> str | None:
+    """Give the item that follows the first one decided, or else the last of the page."""
+    listed = list(map(str, desk.form.getlist("listed")))
+    onward = dropwhile(lambda item_id: item_id not in decided, listed)
+    return next((item_id for item_id in (*onward, *reversed(listed)) if item_id not in decided), None)
 
 
 def _is_promotable(desk: Desk, item_id: str) -> bool:
@@ -69,12 +78,13 @@ def _is_promotable(desk: Desk, item_id: str) -> bool:
 
 
 def _settle(desk: Desk, item_id: str, verdict: str, reason: str) -> Result:
+    keep = desk.field(f"keep:{item_id}") or None
     if verdict == "reject":
-        settle.reject(*desk.caller, desk.tenant, item_id, Reasoned(reason=reason))
+        settle.reject(*desk.caller, desk.tenant, item_id, Reasoned(reason=reason), keep=keep)
         return "done.reject", ""
     if verdict == "promote" and not _is_promotable(desk, item_id):
         raise Refused(desk.say("fault.not_promotable"))
-    request = ReleaseRequest(reason=reason, keep=desk.field(f"keep:{item_id}") or None)
+    request = ReleaseRequest(reason=reason, keep=keep)
     decision = settle.release(*desk.caller, desk.tenant, item_id, request)
     if decision.outcome == "rejected":
         return "overruled", ""

@@ -1,4 +1,4 @@
-// Keyboard review, select-all, copying and printing. Every form also works without this file.
+// Keyboard review, select-all, keeping your place, copying and printing. Every form also works without this file.
 
 for (const part of document.querySelectorAll("[data-scripted]")) part.hidden = false;
 document.querySelector("[data-print]")?.addEventListener("click", () => window.print());
@@ -19,6 +19,25 @@ if (lineage) {
   lineage.scrollLeft = node.right + 24 - lineage.getBoundingClientRect().right;
 }
 
+keepPlace(document.querySelector(".notices"));
+
+// The server names the record to come back to, but that may be gone. This comes back to the very pixel.
+function keepPlace(notices) {
+  const above = () => (notices ? notices.offsetHeight + parseFloat(getComputedStyle(notices.parentNode).rowGap) : 0);
+  const left = JSON.parse(sessionStorage.getItem("place"));
+  sessionStorage.removeItem("place");
+  if (notices && left?.page === location.pathname + location.search) {
+    notices.classList.add("pinned");
+    scrollTo(0, left.top > 0 ? left.top + above() : 0);
+  }
+  for (const type of ["wheel", "touchmove", "keydown", "click"]) {
+    addEventListener(type, () => notices?.classList.add("read"), { once: true, passive: true });
+  }
+  addEventListener("submit", ({ target }) => {
+    sessionStorage.setItem("place", JSON.stringify({ page: target.elements.back?.value, top: scrollY - above() }));
+  });
+}
+
 const queue = document.querySelector("#queue");
 if (queue) reviewByKeyboard(queue);
 
@@ -29,6 +48,7 @@ function reviewByKeyboard(form) {
   const buttons = [...form.querySelectorAll("[data-key]")];
   let current = -1;
   let armed = null;
+  let implied = null; // The box that a verdict's key ticked. It is unticked when that verdict is given up.
 
   function count() {
     const chosen = boxes.filter((box) => box.checked).length;
@@ -43,15 +63,30 @@ function reviewByKeyboard(form) {
     for (const one of buttons) one.classList.toggle("armed", one === armed);
   }
 
+  function disarm() {
+    if (implied) implied.checked = false;
+    implied = null;
+    arm(null);
+    count();
+  }
+
   function move(step) {
-    current = Math.max(0, Math.min(boxes.length - 1, current + step));
+    disarm();
+    const next = current < 0 ? boxes.findIndex((box) => box.closest(":target")) : current + step;
+    current = Math.max(0, Math.min(boxes.length - 1, next));
     boxes[current].focus();
     boxes[current].closest(".item").scrollIntoView({ block: "nearest" });
   }
 
-  boxes.forEach((box, index) => box.addEventListener("focus", () => (current = index)));
+  boxes.forEach((box, index) =>
+    box.closest(".item").addEventListener("focusin", () => {
+      if (index !== current) disarm();
+      current = index;
+    }),
+  );
 
   form.addEventListener("change", ({ target }) => {
+    if (target === all || target.closest(".item")) implied = null;
     if (target === all) for (const box of boxes) box.checked = all.checked;
     if (target.type === "radio") target.closest(".item").querySelector("[name=item]").checked = true;
     if (!count()) arm(null);
@@ -61,22 +96,26 @@ function reviewByKeyboard(form) {
     if (event.key === "Enter" && armed && !event.isComposing) {
       event.preventDefault();
       form.requestSubmit(armed);
-    } else if (event.key === "Escape") {
-      arm(null);
-      move(0);
     }
   });
 
   document.addEventListener("keydown", (event) => {
     const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (document.querySelector(":popover-open")) return;
+    if (event.key === "Escape" && (armed || event.target === reason)) return move(0);
+    if (typing) return;
     const button = buttons.find((one) => one.dataset.key === event.key);
     if (event.key === "j") move(1);
     else if (event.key === "k") move(-1);
     else if (event.key === "x") boxes[current]?.click();
     else if (event.key === "a") all.click();
     else if (button && (count() || boxes[current])) {
-      if (!count()) boxes[current].click();
+      if (!count()) {
+        move(0);
+        boxes[current].click();
+        implied = boxes[current];
+      }
       arm(button);
       reason.focus();
     } else return;
