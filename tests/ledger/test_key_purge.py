@@ -12,7 +12,7 @@ from memvet.ledger.data_keys import DataKeys
 from memvet.ledger.database import Ledger
 from memvet.services.custody.keys import rotate_master_key
 from memvet.services.upkeep import sweep
-from memvet.tools import doctor
+from memvet.tools.doctor.custody import check_destroyed_keys
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, eventually, written_bytes
 from tests.infrastructure.fixtures import provide
 from tests.infrastructure.postgres import private_server
@@ -71,7 +71,7 @@ def texts(gate):
 
 
 def complaints(gate):
-    return [check.detail for check in doctor._destroyed_keys(gate.deployment) if check.status != "ok"]
+    return [check.detail for check in check_destroyed_keys(gate.deployment) if check.status != "ok"]
 
 
 def test_a_destroyed_key_leaves_the_tables_at_the_next_sweep_and_the_log_by_the_receipts_date(

@@ -9,8 +9,7 @@ from memvet.schemas.settings import Broker, Settings
 from memvet.services.custody.keys import rotate_master_key
 from memvet.sinks.index import PassageId, Point
 from memvet.streams.topics import ensure_topics
-from memvet.tools import doctor
-from memvet.tools.doctor_servers import check_kafka_security, check_qdrant
+from memvet.tools.doctor.servers import check_kafka_security, check_qdrant
 from tests.harness import REVIEWER, TENANT
 from tests.infrastructure.host import free_port
 from tests.services.custody.story import run
@@ -135,7 +134,7 @@ def test_what_waits_in_the_outbox_is_no_difference_but_much_of_it_is_a_warning(g
     second.remember("Likes quiet hotels")  # The first holds the index.
     assert complaints(second) == {"index": "warn"}
     assert complaints(gate) == {}
-    monkeypatch.setattr(doctor, "_DEEP_OUTBOX", 0)
+    monkeypatch.setattr("memvet.tools.doctor.ledger._DEEP_OUTBOX", 0)
     assert complaints(gate) == {"outbox": "warn"}
 
 

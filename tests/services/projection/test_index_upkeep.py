@@ -27,7 +27,7 @@ from memvet.services.projection.reindex import reindex
 from memvet.services.removal import receipts
 from memvet.services.runtime.deployment import deferred_projection
 from memvet.sinks.rotation import Rotation
-from memvet.tools import doctor
+from memvet.tools.doctor.index import check_index, check_model, check_old_indexes
 from tests.harness import REVIEWER, ROOT, SUBJECT, TENANT, candidate, memvet, write_lines, written_bytes
 from tests.infrastructure.forking import warm_python
 from tests.use_cases import erase_memory, erase_subject, get_removal, revoke
@@ -91,7 +91,7 @@ def indexes(gate):
 
 
 def complaints(gate):
-    checks = [*doctor._index(gate.deployment), *doctor._old_indexes(gate.deployment)]
+    checks = [*check_index(gate.deployment), *check_old_indexes(gate.deployment)]
     return [check.name for check in checks if check.status != "ok"]
 
 
@@ -333,7 +333,7 @@ def test_the_doctor_notices_changed_files_and_another_models_vectors(make_gate, 
         stream.write("\n")
     embedding.OnnxEmbedder.cache_clear()
     with pytest.raises(InvalidInput, match="files have changed"):
-        list(doctor._model(make_gate().deployment))
+        list(check_model(make_gate().deployment))
 
 
 @pytest.mark.parametrize("has_index", [True, False], ids=["an index", "no index yet"])

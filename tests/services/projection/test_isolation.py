@@ -11,7 +11,7 @@ from memvet.records import MemoryRecord
 from memvet.services.projection.index import drain_index
 from memvet.services.recall import lookup
 from memvet.sinks.index import PointsRefused
-from memvet.tools import doctor
+from memvet.tools.doctor.ledger import check_outbox
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.infrastructure.host import free_port
 from tests.services.projection.test_index_upkeep import AISLE, HOTELS, TRAINS, admit_undrained
@@ -91,7 +91,7 @@ def test_one_bad_record_holds_up_nothing_else(any_gate, monkeypatch, caplog, fau
             monkeypatch.setattr(index, "apply", refusing)
     assert gate.indexed() == set(good) and waiting(gate) == {bad}
     assert bad in caplog.text and AISLE not in caplog.text
-    assert [check.status for check in doctor._outbox(gate.deployment)] == ["fail"]
+    assert [check.status for check in check_outbox(gate.deployment)] == ["fail"]
     monkeypatch.setattr(lookup, "_MOST_TO_EMBED", 0)  # No drain would shorten what it has refused.
     assert gate.recalled() == ({HOTELS, AISLE} if fault == "refused" else {HOTELS})
     assert erase_subject(gate.deployment, "other", SUBJECT, REVIEWER).complete

@@ -11,7 +11,7 @@ from memvet.ledger import tables
 from memvet.schemas.settings import DEFAULT_MODEL, SMALL_MODEL, SMALL_RERANKER
 from memvet.services.projection.reindex import reindex
 from memvet.services.recall import finding
-from memvet.tools import doctor
+from memvet.tools.doctor.index import check_index, check_model
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.use_cases import erase_subject, release
 
@@ -31,7 +31,7 @@ def texts(gate, *query, **fields):
 
 
 def complaints(gate):
-    checks = [*doctor._model(gate.deployment), *doctor._index(gate.deployment)]
+    checks = [*check_model(gate.deployment), *check_index(gate.deployment)]
     return [check for check in checks if check.status != "ok"]
 
 
