@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -24,6 +23,8 @@ from memvet.cli.options import (
 from memvet.cli.output import day, emit, notice, say, show_memory, show_placed_memory
 
 if TYPE_CHECKING:
+    from memvet.schemas.listing import Page
+    from memvet.schemas.memory import Memory
     from memvet.schemas.recall import Recall, RecallRequest
 
 app = typer.Typer()
@@ -198,23 +199,44 @@ def memories(
     until: Until = None,
     as_of: Annotated[datetime | None, moment_option("What was believed then.", day_ends=True)] = None,
     everything: Annotated[bool, typer.Option("--all", help="All that is on record, in any status.")] = False,
+    in_use: Annotated[bool, typer.Option("--in-use", help="Leave out all that is not in use.")] = False,
+    search: Annotated[
+        str | None, label_option("Only with all these words, or parts of words. It looks in every status.")
+    ] = None,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
     """List what is, or was, believed."""
     from memvet.schemas.listing import Selection, every_item
+    from memvet.schemas.search import SearchRequest
     from memvet.services.reports.memories import list_memories
+    from memvet.services.reports.search import search_memories
 
+    if search and as_of:
+        raise typer.BadParameter("it cannot be combined with --search", param_hint="--as-of")
     selection = Selection(
         tenant_id=tenant, subject_id=subject, source=source, writer=writer, since=since, until=until
     )
-    count = 0
+    count = without_content = 0
     with stores.open() as deployment:
-        page_at = partial(
-            list_memories, deployment, operator(actor), selection, as_of=as_of, everything=everything
-        )
+        caller = deployment, operator(actor)
+
+        def page_at(cursor: str | None) -> "Page[Memory]":
+            nonlocal without_content
+            if not search:
+                return list_memories(
+                    *caller, selection, cursor, as_of=as_of, everything=everything, in_use=in_use
+                )
+            given = selection.model_dump(include=set(SearchRequest.model_fields))
+            request = SearchRequest(text=search, in_use=in_use, cursor=cursor, **given)
+            matches = search_memories(*caller, tenant, request)
+            without_content += matches.without_content
+            return matches
+
         for memory in every_item(page_at):
             (emit if json else show_placed_memory)(memory)
             count += 1
     if not count and not json:
         notice("No memory matches.")
+    if without_content:
+        notice(f"Not searched, since their content is no longer kept: {without_content}.")

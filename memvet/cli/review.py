@@ -159,7 +159,8 @@ def promote(
 def _show_item(item: "ReviewItem") -> None:
     source = f"{item.source.type} {item.source.ref}" if item.source else ""
     say(
-        f"{item.item_id} · {item.kind} · {item.op} by {item.decision.writer} · {source} · until {day(item.expires_at)}"
+        f"{item.item_id} · {item.kind} · {item.op} by {item.decision.writer} · {source} "
+        f"· from {day(item.opened_at)} until {day(item.expires_at)}"
     )
     say(f"  {content_line(item.text, item.value)}")
     for start, end in item.flagged if item.kind == "withheld" and item.text else ():

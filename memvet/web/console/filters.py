@@ -10,6 +10,9 @@ from memvet.errors import InvalidInput
 from memvet.schemas.listing import Period, Selection
 from memvet.web.console.desk import Desk
 
+# These can name a person, or quote one, so an address carries them sealed.
+SEALED = ("source", "subject", "text")
+
 
 @dataclass(frozen=True)
 class Filters:
@@ -21,15 +24,17 @@ class Filters:
     since: str
     until: str
     view: str
+    subject: str
+    text: str
 
     @classmethod
     def of(cls, desk: Desk) -> Self:
         given = {name: desk.query.get(name, "") for name in cls.__dataclass_fields__}
-        return cls(**given | {"source": given["source"] and desk.unseal(given["source"])})
+        return cls(**given | {name: desk.unseal(given[name]) for name in SEALED if given[name]})
 
     @property
     def given(self) -> bool:
-        return any([self.reason, self.source, self.writer, self.since, self.until])
+        return any([self.reason, self.source, self.writer, self.since, self.until, self.subject, self.text])
 
     def selection(self, desk: Desk) -> Selection:
         try:
@@ -38,6 +43,7 @@ class Filters:
             raise InvalidInput(desk.say("fault.date")) from None
         return Selection(
             tenant_id=desk.tenant,
+            subject_id=self.subject or None,
             reason=self.reason or None,
             source=self.source or None,
             writer=self.writer or None,

@@ -46,7 +46,9 @@ def csv_export(desk: Desk, page_at: Callable[[str | None], Page[C]]) -> Response
                 decision.writer,
                 case.subject_id,
                 case.purposes,
+                *([case.opened_at.isoformat(timespec="seconds")] if isinstance(case, ReviewItem) else []),
             )
 
-    lines = chain([_BYTE_ORDER_MARK], csv_lines(_HEADINGS, rows()))
+    headings = (*_HEADINGS, "opened_at") if desk.section == "queue" else _HEADINGS
+    lines = chain([_BYTE_ORDER_MARK], csv_lines(headings, rows()))
     return desk.download(f"{desk.section}.csv", "text/csv", lines)

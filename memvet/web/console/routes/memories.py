@@ -4,10 +4,14 @@ from typing import Annotated
 
 from fastapi import Response
 
+from memvet.schemas.listing import Page
+from memvet.schemas.memory import Memory
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import PromotionRequest
+from memvet.schemas.search import SearchRequest
 from memvet.services.removal.erase import erase_memory
 from memvet.services.reports.memories import list_memories
+from memvet.services.reports.search import search_memories
 from memvet.services.reports.trace import PAGE as TRACE_PAGE
 from memvet.services.reports.trace import trace
 from memvet.services.review.promote import promote
@@ -27,8 +31,14 @@ _PAGE = 50
 def show_all(desk: AtMemories) -> Response:
     filters = Filters.of(desk)
     selection, cursor = filters.selection(desk), desk.query.get("cursor")
-    everything = bool(filters.view)
-    page = list_memories(*desk.caller, selection, cursor, _PAGE, everything=everything, in_use=not everything)
+    in_use = not filters.view
+    page: Page[Memory]
+    if filters.text or filters.subject:
+        given = selection.model_dump(include=set(SearchRequest.model_fields))
+        request = SearchRequest(text=filters.text or None, in_use=in_use, cursor=cursor, limit=_PAGE, **given)
+        page = search_memories(*desk.caller, desk.tenant, request)
+    else:
+        page = list_memories(*desk.caller, selection, cursor, _PAGE, everything=not in_use, in_use=in_use)
     return desk.page("memories", page=page, filters=filters)
 
 

@@ -13,7 +13,7 @@ from memvet.services.access.sign_in import open_session
 from memvet.services.access.tokens import end_session, identify
 from memvet.web.auth import audited, is_secret
 from memvet.web.console.desk import SESSION_COOKIE, Desk, at
-from memvet.web.console.filters import Filters
+from memvet.web.console.filters import SEALED, Filters
 from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
 from memvet.web.console.words import LOCALES
@@ -82,10 +82,9 @@ def choose_language(visit: Anyone) -> Response:
 @router.post("/filter")
 @repeatable
 def apply_filters(desk: SignedIn) -> Response:
-    """Posted, because a source's name can name a person, and must be sealed before it is in an address."""
+    """Posted, because what can name a person must be sealed before it is in an address."""
     given = {name: value for name in Filters.__dataclass_fields__ if (value := desk.field(name))}
-    if "source" in given:
-        given["source"] = desk.seal(given["source"])
+    given |= {name: desk.seal(given[name]) for name in SEALED if name in given}
     return desk.redirect(desk.url(urlsplit(desk.back()).path, **given))
 
 

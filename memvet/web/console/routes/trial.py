@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from fastapi import Response
 
 from memvet.formats.records import parse_record
-from memvet.services.admission.admit import admit_records
+from memvet.services.admission.trial import try_record
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.repeats import repeatable
 from memvet.web.console.visit import pages
@@ -26,7 +26,7 @@ class Trial(NamedTuple):
 @router.get("/try")
 def show(desk: AtTrial) -> Response:
     listed = desk.deployment.policy().rules(desk.tenant).purposes or ["assistance"]
-    return desk.page("trial", tried=Trial("", "user", next(iter(listed)), ""), decision=None)
+    return desk.page("trial", tried=Trial("", "user", next(iter(listed)), ""), case=None)
 
 
 @router.post("/try")
@@ -43,6 +43,4 @@ def decide(desk: AtTrial) -> Response:
         "consent": "explicit" if tried.consent else None,
     }
     record = parse_record(json.dumps(candidate, ensure_ascii=False).encode(), "trial")
-    ((decision,),) = admit_records(desk.deployment, [record], dry_run=True)
-    flagged = [(finding.start, finding.end) for finding in decision.findings if finding.field == "text"]
-    return desk.page("trial", tried=tried, decision=decision, flagged=flagged)
+    return desk.page("trial", tried=tried, case=try_record(desk.deployment, record))
