@@ -185,7 +185,7 @@ def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
         response = route.send(tenant, call, elsewhere.headers)
         if route.name in ("admit", "admit_batch"):
             assert is_out_of_bounds(response)
-        elif route.name.startswith("list_") and not route.needs_every_purpose:
+        elif route.name.startswith(("list_", "search_")) and not route.needs_every_purpose:
             assert ok(response)["items"] == []
         elif route.name == "answer_own_writer":  # A 403 would say that this writer has asked.
             refusal(response, 404)
