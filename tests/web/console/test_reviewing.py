@@ -138,7 +138,7 @@ def test_the_queue_filters_by_reason_source_writer_and_date(gate, visit):
         ("Reason", "special.", PLACE),
         ("Source", "handbook:1", "Packs light"),
         ("Writer", "desk", "Books early"),
-        ("From", gate.now().date().isoformat(), "Walks to the gate"),
+        ("Queued from", gate.now().date().isoformat(), "Walks to the gate"),
     ]:
         page.goto("/queue")
         page.get_by_text("Filter", exact=True).click()
