@@ -63,7 +63,7 @@ _ANNOUNCED = {
         TRACEPARENT: _TRACE,
     },
 }
-_PAGES = ("commands", "settings", "policy", "routes", "fields", "reasons", "metrics", "python")
+_PAGES = ("commands", "settings", "policy", "routes", "fields", "reasons", "events", "metrics", "python")
 
 
 def contracts() -> dict[Path, str]:

@@ -1,10 +1,11 @@
-"""The manual's `sh` and `python` blocks run, a page at a time, and its links lead somewhere."""
+"""The manual's `sh` and `python` blocks run, a page at a time, and its site leaves out no page."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # tests/integrations/test_examples.py runs their Python, over HTTP too.
 RUN_ELSEWHERE = {"agent.md", "frameworks.md"}
 # The other pages get the small model, because each command loads it.
-DEFAULT_MODEL = {"README.md", "candidates.md"}
+DEFAULT_MODEL = {"README.md"}
 
 
 def name_of(page):
@@ -60,8 +61,15 @@ def test_the_examples_run(page, tmp_path):
         assert result.returncode == 0, f"{program[-1]}\n{result.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_the_links_lead_somewhere(page):
+def test_the_navigation_has_every_page_once():
+    """`zensical build --strict` checks the links of docs/, but not this."""
+    navigation = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = [ROOT / "docs" / name for name in re.findall(r"[\w/-]+\.md", str(navigation))]
+    assert sorted(listed) == sorted(ROOT.glob("docs/**/*.md"))
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("*.md")), ids=name_of)
+def test_the_links_of_the_pages_outside_the_site_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
         assert target.exists(), name

@@ -16,6 +16,7 @@ app = typer.Typer()
 approvals = typer.Typer(no_args_is_help=True, help="Approve or decline what waits for a second person.")
 app.add_typer(approvals, name="approvals")
 
+ApprovalId = Annotated[str, typer.Argument(help="From `memvet approvals list`.")]
 Reason = Annotated[str, typer.Option(help="Why, for the audit log.")]
 
 
@@ -44,7 +45,9 @@ def list_all(
 
 
 @command(approvals)
-def approve(approval_id: str, reason: Reason, stores: Stores, account: Account, json: Json = False) -> None:
+def approve(
+    approval_id: ApprovalId, reason: Reason, stores: Stores, account: Account, json: Json = False
+) -> None:
     """Run what another person asked for. It needs your own token.
 
     The stored request runs once, in its asker's name, and a period with no end ends when it was asked. A
@@ -63,7 +66,7 @@ def approve(approval_id: str, reason: Reason, stores: Stores, account: Account, 
 
 @command(approvals)
 def decline(
-    approval_id: str,
+    approval_id: ApprovalId,
     reason: Reason,
     stores: Stores,
     account: Account,

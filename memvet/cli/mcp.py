@@ -22,7 +22,9 @@ def mcp(
         str | None,
         typer.Option(help="A running `memvet serve`, in place of the stores.", envvar="MEMVET_URL"),
     ] = None,
-    token: Annotated[str | None, typer.Option(help="A writer's token for it.", envvar="MEMVET_TOKEN")] = None,
+    token: Annotated[
+        str | None, typer.Option(help="A writer's token for that server.", envvar="MEMVET_TOKEN")
+    ] = None,
 ) -> None:
     """Serve one person's memory to an MCP client, over stdio.
 

@@ -39,19 +39,35 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Listening:
-    port: Annotated[int, shared_option("PORT", "0 picks a free one.", min=0, max=65535)] = 8470
-    host: Annotated[str, "Beyond loopback, it needs TLS or --behind-proxy."] = "127.0.0.1"
-    tls_cert: Annotated[Path | None, "The certificate chain, in PEM."] = None
-    tls_key: Annotated[Path | None, "Its private key."] = None
+    port: Annotated[
+        int, shared_option("PORT", "The port to listen on. 0 picks a free one.", min=0, max=65535)
+    ] = 8470
+    host: Annotated[str, "The address to listen on. Beyond loopback, it needs TLS or --behind-proxy."] = (
+        "127.0.0.1"
+    )
+    tls_cert: Annotated[Path | None, "The certificate chain, in PEM. It is read at the start."] = None
+    tls_key: Annotated[Path | None, "That certificate's private key, in PEM."] = None
     behind_proxy: Annotated[
-        bool, shared_option("BEHIND_PROXY", "A proxy in front does TLS.", "--behind-proxy")
+        bool,
+        shared_option(
+            "BEHIND_PROXY",
+            "A proxy in front does TLS. X-Forwarded-Proto is believed, so let only the proxy reach the port.",
+            "--behind-proxy",
+        ),
     ] = False
-    public_url: Annotated[str | None, "Where people reach it, for links."] = None
-    proxy_secret: Annotated[str | None, "Trust a sign-in proxy that sends it."] = None
-    proxy_header: Annotated[str, "Where that proxy names the reviewer."] = "X-Forwarded-User"
+    public_url: Annotated[
+        str | None, "The origin to put in links, such as https://memvet.example.org, with no path."
+    ] = None
+    proxy_secret: Annotated[
+        str | None, "Trust a sign-in proxy that sends this, of 16 characters or more."
+    ] = None
+    proxy_header: Annotated[str, "The header in which that proxy names the person."] = "X-Forwarded-User"
     oidc: Annotated[Path | None, "Sign people in with the OpenID Connect provider of this YAML file."] = None
     oidc_client_secret: Annotated[str | None, "memvet's secret at that provider, if it has one."] = None
-    metrics_token: Annotated[str | None, "A bearer token for /metrics alone."] = None
+    metrics_token: Annotated[
+        str | None,
+        "A bearer token for /metrics alone, of 16 characters or more. It works while the ledger is down.",
+    ] = None
     rate_limit: Annotated[int, shared_option("RATE_LIMIT", "Requests a minute, for each token.", min=1)] = (
         6000
     )
@@ -109,7 +125,15 @@ def serve(
 ) -> None:
     """Serve the HTTP API, MCP and the console.
 
-    With --kafka it runs the worker too. Logs are JSON, on standard error.
+    With --kafka it runs the worker too. With --json it prints its `url` and `sign_in` link once it answers. That link
+    signs in as `operator:console`, for 12 hours or until the server stops.
+
+    Logs are JSON, on standard error. A request's line has its method, route pattern, status, duration and token id, but
+    no address, query or body. SIGTERM and SIGINT finish the worker's batch, give requests 10 seconds, and exit with 0.
+    A request that is waiting for a decision then gets a 503.
+
+    Commands on the same data folder keep working beside it, and their recalls go through it, under its policy. But
+    `restore` refuses to run, and `doctor` does not compare the index with the ledger.
     """
     if allow_unsigned and not kafka.kafka:
         raise typer.BadParameter(

@@ -152,10 +152,11 @@ def worker(
         typer.Option(min=1, max=60, help="Seconds before Kafka gives a silent worker's partitions away."),
     ] = 20,
     metrics_port: Annotated[
-        int | None, typer.Option(envvar="MEMVET_METRICS_PORT", help="Serve /healthz, /readyz and /metrics.")
+        int | None,
+        typer.Option(envvar="MEMVET_METRICS_PORT", help="Serve /healthz, /readyz and /metrics on this port."),
     ] = None,
     metrics_host: Annotated[
-        str, typer.Option(envvar="MEMVET_METRICS_HOST", help="On this address.")
+        str, typer.Option(envvar="MEMVET_METRICS_HOST", help="The address to serve metrics on.")
     ] = "127.0.0.1",
     metrics_token: Annotated[
         str | None, typer.Option(envvar="MEMVET_METRICS_TOKEN", help="The bearer token that /metrics needs.")

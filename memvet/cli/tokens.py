@@ -80,7 +80,11 @@ def list_all(
 
 @command(tokens)
 def revoke(
-    token_id: str, stores: Stores, account: Account, actor: Actor = "operator", json: Json = False
+    token_id: Annotated[str, typer.Argument(help="From `memvet tokens list`.")],
+    stores: Stores,
+    account: Account,
+    actor: Actor = "operator",
+    json: Json = False,
 ) -> None:
     """Refuse a token from its next request on.
 

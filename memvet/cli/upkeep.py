@@ -36,7 +36,10 @@ def reindex(
         str | None, typer.Option(help="The server that the index moves away from, to delete it there.")
     ] = None,
     from_qdrant_api_key: Annotated[
-        str | None, typer.Option(help="That server's key.", envvar="MEMVET_FROM_QDRANT_API_KEY")
+        str | None,
+        typer.Option(
+            help="The key of the server that --from-qdrant names.", envvar="MEMVET_FROM_QDRANT_API_KEY"
+        ),
     ] = None,
     leave_old_index: Annotated[
         bool, typer.Option("--leave-old-index", help="Go on though the old index's place is gone for good.")

@@ -63,7 +63,7 @@ class Candidate(Model):
     purposes: tuple[Label, ...] = Field(
         min_length=1, max_length=_MAX_LIST, description="What it may be recalled for."
     )
-    source: Source = Field(description="Where the content came from.")
+    source: Source = Field(description="Whose words these are, and where they stand.")
     text: str | None = Field(
         default=None, description="The content in words. An add or an update needs `text`, `value` or both."
     )

@@ -14,11 +14,11 @@ class StoreOptions:
     data: Annotated[Path, "The folder of the embedded stores."] = DEFAULT_DATA
     policy: Annotated[Path | None, "A policy file, in YAML."] = None
     ledger: Annotated[str | None, "A PostgreSQL URL, in place of SQLite."] = None
-    qdrant: Annotated[str | None, "A Qdrant server's URL."] = None
+    qdrant: Annotated[str | None, "A Qdrant server's URL, in place of the embedded index."] = None
     qdrant_api_key: Annotated[str | None, "That server's key."] = None
     model: Annotated[str | None, "The embedding model: hub name or folder."] = None
     reranker: Annotated[str | None, "The reranking model: hub name or folder."] = None
-    master_key: Annotated[Path | None, "The key file, if kept elsewhere."] = None
-    journal: Annotated[str | None, "The removal journal, if kept elsewhere: a file, or a PostgreSQL URL."] = (
-        None
-    )
+    master_key: Annotated[Path | None, "The key file. Default: master.key in the data folder."] = None
+    journal: Annotated[
+        str | None, "The journal: a file, or a PostgreSQL URL. Default: removals.jsonl in the data folder."
+    ] = None

@@ -27,8 +27,8 @@ class Derivation(Model):
 class Replacement(Model):
     """A correction that took only some of a memory's purposes, and left it in place for the others."""
 
-    earlier: Memory
-    later: Memory
+    earlier: Memory = Field(description="The memory that was corrected.")
+    later: Memory = Field(description="The correction.")
     purposes: list[str] = Field(description="Those for which `later` replaces `earlier`.")
 
 

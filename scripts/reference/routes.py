@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import partial
 
 from memvet.web.app import openapi_document
+from memvet.web.errors import DOCUMENTED
 from memvet.web.routes import monitoring
 from scripts.reference.fields import link
 from scripts.reference.json_schema import COLUMNS, Schema, row, type_of
@@ -56,7 +57,11 @@ def page() -> str:
         table(("route", "answer"), probes),
         "## Error statuses",
         f"Any route under `/v1` may answer with a {_link('Failure')}.",
-        table(("status", "meaning"), _errors(tags["writing"]["POST /v1/candidates"])),
+        table(
+            ("status", "meaning"),
+            ((str(status), answer["description"]) for status, answer in DOCUMENTED.items()),
+        ),
+        "An unknown address gets 404 in the same form, a wrong method 405, and a fault in memvet 500.",
     )
 
 
@@ -89,11 +94,3 @@ def _content(message: Schema) -> str:
     for media_type, content in message.get("content", {}).items():
         return type_of(content["schema"], _link) if content.get("schema") else literal(media_type)
     return "no body"
-
-
-def _errors(operation: Schema) -> list[tuple[str, str]]:
-    return [
-        (status, answer["description"])
-        for status, answer in operation["responses"].items()
-        if status >= "400"
-    ]
