@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 import memvet
 from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput, NotFound, Refused, Unavailable
-from memvet.integrations import mem0_store
 from memvet.integrations.mem0 import AsyncVettedMemory, VettedMemory
+from memvet.integrations.mem0 import store as mem0_store
+from memvet.integrations.mem0.offline import keep_mem0_offline
 from memvet.schemas.writer import FleetWriter
 from memvet.services.access.tokens import issue_token
 from memvet.services.access.writers import register_writers
@@ -428,7 +429,7 @@ def test_telemetry_goes_off_even_where_mem0_was_imported_first(monkeypatch):
     monkeypatch.delenv("MEM0_TELEMETRY")
     for module in modules:
         monkeypatch.setattr(module, "MEM0_TELEMETRY", True)
-    mem0_store.keep_mem0_offline()
+    keep_mem0_offline()
     assert not any(module.MEM0_TELEMETRY for module in modules)
 
 

@@ -1,8 +1,6 @@
 """The copies in mem0's vector store: writing, listing and deleting them, and doubting what the store answers."""
 
 import hashlib
-import importlib.util
-import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -19,18 +17,6 @@ IDS = ("user_id", "agent_id", "run_id")
 _FIRST_LISTING = 1000
 _GROWTH = 10  # The second listing then fits OpenSearch's default window.
 _PAUSES_SECONDS = (0, 0.1, 0.5, 2, 5)  # Some stores list a change only after a while.
-
-
-def keep_mem0_offline() -> None:
-    """Turn off mem0's telemetry, unless the environment asks for it, and its download of a spaCy model."""
-    is_asked_for = os.environ.setdefault("MEM0_TELEMETRY", "false").lower() in ("true", "1", "yes")
-    if not is_asked_for:  # mem0 may have been imported already, and has then read the variable.
-        for name in ("mem0.memory.telemetry", "mem0.memory.main"):
-            vars(importlib.import_module(name))["MEM0_TELEMETRY"] = False
-    # mem0 fetches the model wherever it finds spaCy, which memvet brings. It searches without one too.
-    if importlib.util.find_spec("en_core_web_sm") is None:
-        models = importlib.import_module("mem0.utils.spacy_models")
-        vars(models).update(_load_failed_full=True, _load_failed_lemma=True)
 
 
 class Copy(NamedTuple):
