@@ -209,7 +209,9 @@ def test_a_process_with_the_stores_open_cannot_read_while_paused_and_its_writes_
     assert codes(said) == ["gate.paused"]
     assert lift(gate, pause).admitted == 1 and can_read(bot)
     place(gate, "pause", "tenant", TENANT)
-    assert (can_read(bot), can_read(unnamed)) == (False, False) and gate.recalled(WORDS)
+    assert (can_read(bot), can_read(unnamed)) == (False, False)
+    with stores.in_use():  # Or they may let go of the index in the middle of this recall.
+        assert gate.recalled(WORDS)
     stores.close()
 
 
