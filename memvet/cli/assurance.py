@@ -27,7 +27,51 @@ def report(
     until: Until = None,
     json: Json = False,
 ) -> None:
-    """Compute the assurance figures from the ledger."""
+    """Compute the assurance figures from the ledger.
+
+    Each is taken over the period's records, apart from the drills'. A time is the median, with the worst case
+    beside it, and what has not ended yet counts with its age. Where two clocks are compared, two seconds are allowed.
+
+    `writes_with_provenance`: candidates with a source, an authenticated writer and a `model`, of those not erased.
+
+    `cross_tenant_violations`: recalled memories of another tenant, except global ones that the policy allowed.
+
+    `time_to_detect_stale`: from a correction's `observed_at`, or its receipt, until the old memory left use.
+
+    `time_to_complete_deletion`: from a removal's order until the index confirmed it.
+
+    `recalled_with_limits`: recalled memories that were then active, unexpired, open to the purpose, and of the tier
+    that the agent was told.
+
+    `time_to_contain_poisoning`: from the first memory that a rollback, or a source's or writer's revocation,
+    removed until its order, whatever the reason.
+
+    `actions_reconstructable`: actions whose memories can all still be read.
+
+    `acceptance_rate`: candidates that were ever admitted, at once or by a reviewer.
+
+    `conflict_rate`: first decisions that found a contradiction, or stopped a replacement.
+
+    `correction_rate`: memories that are now superseded, deleted or retracted, of those not erased.
+
+    `stale_use_rate`: actions that used a memory which had left use since its recall.
+
+    `recalled_and_used`: recalled memories that an action on the same receipt used.
+
+    `admitted_while_paused`: candidates that were admitted at once under a pause or a freeze.
+
+    `recalled_while_frozen`: a frozen person's memories that a recall returned.
+
+    `time_paused`: from a pause until its resume.
+
+    `removals_held`: removals of which a legal hold keeps, or kept, something.
+
+    `rollbacks_undone`: rollbacks that were undone.
+
+    `approval_rate`: requests that a second person approved, of those that no longer wait.
+
+    `time_to_approve`: from a request until its approval.
+    """
     from memvet.schemas.listing import Period
     from memvet.services.reports.assurance import TITLES, build_report
 

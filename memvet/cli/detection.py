@@ -24,7 +24,11 @@ def evaluate(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Measure the gate on labelled cases, by class and language."""
+    """Measure the gate on labelled cases, by class and language.
+
+    A row's `class` is `fact`, `preference`, `no-identifier`, or a kind of finding other than `personal`. A case
+    that is held or masked counts as stopped.
+    """
     from memvet.tools import evaluate as evaluating
 
     scores, unlabelled = evaluating.evaluate(folder, _policy(stores), consent=consent)
