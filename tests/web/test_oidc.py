@@ -91,10 +91,16 @@ def test_a_person_signs_in_acts_under_their_verified_name_and_signs_out(
     assert len(events(gate, "signed_out")) == 1
 
 
-def test_a_session_ends_by_itself(gate, make_app, identity_provider):
+def test_a_session_ends_by_itself_and_the_provider_leads_back_to_the_page(gate, make_app, identity_provider):
     browser, _ = signed_in(make_app(session_hours=2), identity_provider, "ana+ops")
     gate.advance(hours=2)
-    assert browser.get("/queue").url.path == "/sign-in"
+    ended = browser.get("/queue?writer=desk")
+    assert ended.url.path == "/sign-in" and "Your session has ended" in ended.text
+    link = re.search(r'href="(/sign-in/provider.*?)"', ended.text)[1]
+    for login, path in [("ana+canteen", "/sign-in"), ("ana+ops", "/queue")]:
+        onward = browser.get(link, follow_redirects=False).headers["location"]
+        page = browser.get(identity_provider.log_in(onward, login))
+        assert page.url.path == path and (link in page.text or page.url.params["writer"] == "desk")
 
 
 def test_a_code_counts_once_and_only_in_the_browser_that_asked_for_it(gate, make_app, identity_provider):
@@ -180,7 +186,7 @@ def test_chromium_follows_the_redirects_and_keeps_the_session(make_app, identity
         context.route(re.compile(r"^(?!http://(127\.0\.0\.1|localhost):)"), lambda route: route.abort())
         page = context.new_page()
         page.goto(f"http://localhost:{listener.getsockname()[1]}/queue")
-        page.click("a[href='/sign-in/provider']")
+        page.click("a[href^='/sign-in/provider']")
         page.fill("[name=login]", "ana+privacy")
         page.fill("[name=password]", "x")
         page.click("button[type=submit]")

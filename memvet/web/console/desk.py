@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Depends
+from fastapi import Depends, Response
 from pydantic import ValidationError
 
 from memvet.errors import Denied, InvalidInput
@@ -15,7 +15,8 @@ from memvet.services.review.queue import list_tenants
 from memvet.services.runtime.principal import Principal
 from memvet.web.auth import identify_request
 from memvet.web.caller import Caller
-from memvet.web.console.visit import Anyone, Interruption, Visit
+from memvet.web.console.repeats import acts_once
+from memvet.web.console.visit import Anyone, Interruption, Notice, Visit
 
 SESSION_COOKIE = "memvet_session"
 
@@ -108,6 +109,21 @@ class Desk(Visit):
         }
 
 
+def _to_sign_in(visit: Visit) -> Response:
+    """Ask for a sign-in that leads back to this page, and say so if there was a session."""
+    request = visit.request
+    page = visit.back() if request.method == "POST" else visit.again()
+    notices: list[Notice] = []
+    if acts_once(request):
+        notices.append(("warning", visit.say("session.unsent")))
+    # Another tab may have had the cookie deleted. Only a signed-in page links here.
+    elif SESSION_COOKIE in request.cookies or request.headers.get("sec-fetch-site") == "same-origin":
+        notices.append(("warning", visit.say("session.ended")))
+    answer = visit.redirect(visit.url("/sign-in", next=None if page == "/" else page), *notices)
+    answer.delete_cookie(SESSION_COOKIE)  # A dead one would hide a sign-in proxy's word.
+    return answer
+
+
 def at(section: str) -> Any:
     """Make the dependency that gives a route its `Desk`, if the visitor may open this section."""
 
@@ -116,9 +132,7 @@ def at(section: str) -> Any:
             principal = identify_request(visit.request, visit.request.cookies.get(SESSION_COOKIE))
             principal.require(AUDITORS)
         except Denied:
-            answer = visit.redirect("/sign-in")
-            answer.delete_cookie(SESSION_COOKIE)  # A dead one would hide a sign-in proxy's word.
-            raise Interruption(answer) from None
+            raise Interruption(_to_sign_in(visit)) from None
         desk = Desk(visit, principal, section)
         if desk.may(section):
             return desk

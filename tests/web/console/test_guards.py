@@ -87,7 +87,7 @@ def sent(gate, key):
 def test_a_pasted_token_becomes_a_cookie_that_scripts_cannot_read(console, browser):
     page = console.stranger(browser)
     page.goto("/queue")
-    for token, heading in [(console.token(role="reader"), "Sign in"), (console.token(), "Overview")]:
+    for token, heading in [(console.token(role="reader"), "Sign in"), (console.token(), "Review queue")]:
         page.get_by_label("Your token").fill(token)
         page.get_by_role("button", name="Sign in").click()
         expect(page.locator("h1")).to_have_text(heading)
@@ -129,7 +129,7 @@ def test_no_route_opens_to_another_role_or_tenant(gate, sign_in):
     for token in ({"role": "reader"}, {"role": "subject", "subject_id": SUBJECT}):
         client, _ = sign_in(**token)
         for method, path in STAFF_ROUTES:
-            assert client.request(method, path).headers["location"] == "/sign-in"
+            assert client.request(method, path).headers["location"].partition("?")[0] == "/sign-in"
     for method, path in STAFF_ROUTES:
         answer = elsewhere.request(method, path, params={"tenant": TENANT}, data=sent(gate, key))
         assert (answer.status_code, "does not cover this tenant" in answer.text) == (403, True), path

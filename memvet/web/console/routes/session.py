@@ -1,5 +1,6 @@
 """Signing in and out, choosing a language, and turning a filter form into an address."""
 
+import re
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
@@ -15,15 +16,17 @@ from memvet.web.auth import audited, is_secret
 from memvet.web.console.desk import SESSION_COOKIE, Desk, at
 from memvet.web.console.filters import SEALED, Filters
 from memvet.web.console.repeats import repeatable
-from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, pages
+from memvet.web.console.visit import LANGUAGE_COOKIE, Anyone, Visit, local_address, pages
 from memvet.web.console.words import LOCALES
 
 if TYPE_CHECKING:
-    from memvet.web.oidc import Provider
+    from memvet.web.oidc import Attempt, Provider
 
 _ATTEMPT_COOKIE = "memvet_sign_in"
 _ATTEMPT_SECONDS = 900
 _CALLBACK = "/sign-in/callback"
+_PAGE_PATH = re.compile(r"(?!.*(sign-in|language))[\w/-]+")
+_LONGEST_ADDRESS = 2000  # It must fit in the attempt's cookie.
 
 router = pages()
 SignedIn = Annotated[Desk, at("queue")]  # A section that every role may open.
@@ -46,7 +49,7 @@ def sign_in_by_form(visit: Anyone) -> Response:
 def go_to_provider(visit: Anyone) -> Response:
     url, attempt = _provider(visit).begin(_callback_url(visit))
     response = visit.redirect(url)
-    sealed = seal_link_value(visit.deployment, "sign-in", attempt)
+    sealed = seal_link_value(visit.deployment, "sign-in", {**attempt, "next": _next_page(visit)})
     visit.set_cookie(response, _ATTEMPT_COOKIE, sealed, max_age=_ATTEMPT_SECONDS, path=_CALLBACK)
     return response
 
@@ -54,10 +57,15 @@ def go_to_provider(visit: Anyone) -> Response:
 @router.get(_CALLBACK)
 def return_from_provider(visit: Anyone) -> Response:
     try:
+        attempt = open_link_value(visit.deployment, "sign-in", visit.request.cookies.get(_ATTEMPT_COOKIE, ""))
+    except NotFound:
+        attempt = {}
+    page = attempt.get("next", "/")
+    try:
         with audited(visit.request, "provider"):
-            response = _enter(visit, _session_from_provider(visit))
+            response = _enter(visit, _session_from_provider(visit, attempt), page)
     except Denied as error:
-        response = _refuse(visit, visit.words.error(error))
+        response = _refuse(visit, visit.words.error(error), page)
     response.delete_cookie(_ATTEMPT_COOKIE, path=_CALLBACK)
     return response
 
@@ -93,16 +101,18 @@ def _sign_in(visit: Visit, token: str) -> Response:
         with audited(visit.request, "console", token):
             identify(visit.deployment, token).require(AUDITORS)
     except Denied:
-        return _refuse(visit, visit.say("sign_in.refused"))
-    return _enter(visit, token)
+        return _refuse(visit, visit.say("sign_in.refused"), _next_page(visit))
+    return _enter(visit, token, _next_page(visit))
 
 
-def _session_from_provider(visit: Visit) -> str:
+def _next_page(visit: Visit) -> str:
+    """Give where to go after signing in: a page of this server, and neither a download nor another sign-in."""
+    page = local_address(visit.query.get("next", ""))
+    return page if _PAGE_PATH.fullmatch(urlsplit(page).path) and len(page) <= _LONGEST_ADDRESS else "/"
+
+
+def _session_from_provider(visit: Visit, attempt: "Attempt") -> str:
     provider = _provider(visit)
-    try:
-        attempt = open_link_value(visit.deployment, "sign-in", visit.request.cookies.get(_ATTEMPT_COOKIE, ""))
-    except NotFound:
-        attempt = {}
     if not is_secret(visit.query.get("state", ""), attempt.get("state")):
         raise Denied("This sign-in did not begin in this browser, or took too long.", code="stale_sign_in")
     if not (code := visit.query.get("code")):
@@ -112,15 +122,15 @@ def _session_from_provider(visit: Visit) -> str:
     ).token
 
 
-def _enter(visit: Visit, token: str) -> Response:
+def _enter(visit: Visit, token: str, page: str) -> Response:
     """Set the session's cookie, and redirect, so that the token or the code leaves the address bar."""
-    response = visit.redirect("/")
+    response = visit.redirect(page)
     visit.set_cookie(response, SESSION_COOKIE, token)
     return response
 
 
-def _refuse(visit: Visit, message: str) -> Response:
-    response = visit.redirect("/sign-in", ("failed", message))
+def _refuse(visit: Visit, message: str, page: str) -> Response:
+    response = visit.redirect(visit.url("/sign-in", next=None if page == "/" else page), ("failed", message))
     response.delete_cookie(SESSION_COOKIE)  # Or whoever failed would go on as the person before them.
     return response
 

@@ -3,6 +3,11 @@
 for (const part of document.querySelectorAll("[data-scripted]")) part.hidden = false;
 document.querySelector("[data-print]")?.addEventListener("click", () => window.print());
 
+// On paper, a field has what the page was made from, and not what was typed over it.
+addEventListener("beforeprint", () => {
+  for (const form of document.querySelectorAll('form[action^="/filter"], form:not([method])')) form.reset();
+});
+
 const copy = document.querySelector("[data-copy]");
 if (copy && navigator.clipboard) {
   copy.hidden = false;
@@ -28,7 +33,8 @@ function keepPlace(notices) {
   sessionStorage.removeItem("place");
   if (notices && left?.page === location.pathname + location.search) {
     notices.classList.add("pinned");
-    scrollTo(0, left.top > 0 ? left.top + above() : 0);
+    // Until then, the browser itself scrolls to that record.
+    addEventListener("load", () => scrollTo(0, left.top > 0 ? left.top + above() : 0));
   }
   for (const type of ["wheel", "touchmove", "keydown", "click"]) {
     addEventListener(type, () => notices?.classList.add("read"), { once: true, passive: true });
