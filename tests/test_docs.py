@@ -68,6 +68,16 @@ def test_the_navigation_has_every_page_once():
     assert sorted(listed) == sorted(ROOT.glob("docs/**/*.md"))
 
 
+def test_the_site_holds_every_image_and_file_that_its_pages_name():
+    """The strict build lets through a file outside docs/, and an image on another host."""
+    site = ROOT / "docs"
+    for page in site.rglob("*.md"):
+        for is_image, name in re.findall(r"(!?)\[[^][]*\]\(([^)#]+)", BLOCK.sub("", page.read_text("utf-8"))):
+            if is_image or "://" not in name:
+                target = (page.parent / name).resolve()
+                assert target.is_relative_to(site) and target.exists(), f"{name_of(page)}: {name}"
+
+
 @pytest.mark.parametrize("page", sorted(ROOT.glob("*.md")), ids=name_of)
 def test_the_links_of_the_pages_outside_the_site_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

@@ -110,6 +110,11 @@ def admit(
 ) -> None:
     """Run a file of candidates through the gate.
 
+    It prints a summary, or with --json one decision a line, in the file's order and 512 at a time. Admitting the same
+    file again changes nothing, under any policy: `memvet replay --file` decides it again.
+
+    A dry run keeps nothing, so it sees repeats and conflicts only with what is stored, and within each 5,000 records.
+
     With --from mem0, the file is the JSON of `get_all`: records under `results` or `data`, or a bare list, and
     several pages may follow one another. Each memory is a candidate, with its metadata as the value, and keeps
     its user_id, agent_id, run_id and dates. Its source ref is `mem0:` and its id, or with no id `mem0:export:`

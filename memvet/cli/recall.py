@@ -86,11 +86,24 @@ def recall(
     searching: Searching,
     reading: Reading,
     stores: Stores,
-    budget: Annotated[int | None, typer.Option(min=200, help="The most characters for --prompt.")] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            min=200, help="The most characters for --prompt. A memory that does not fit is left out."
+        ),
+    ] = None,
     prompt: Annotated[bool, typer.Option("--prompt", help="Print a block that is safe in a prompt.")] = False,
     json: Json = False,
 ) -> None:
-    """Recall the memories that this reader may see."""
+    """Recall the memories that this reader may see.
+
+    Ranking sums meaning and words, and lifts memories that were observed at the same moment as a good match. A text of
+    over 400 characters is ranked by its best passage, of up to 300, and --prompt gives only that passage.
+
+    If no good match is near the query in meaning or shares most of its words, only pinned memories come. Otherwise weak
+    matches come too, up to --limit. A query that names no topic ("What do you know about me?") or opens with a common
+    task ("Book a table") is always answered, and so is every query under a model other than the default.
+    """
     from memvet.formats.prompt import render_prompt
     from memvet.schemas.recall import RecallRequest
 
@@ -124,7 +137,12 @@ def _recall(stores: Stores, request: "RecallRequest") -> "Recall":
 
 
 @command(app)
-def authorize(memory_id: str, reading: Reading, stores: Stores, json: Json = False) -> None:
+def authorize(
+    memory_id: Annotated[str, typer.Argument(help="The memory whose `value` the action would rest on.")],
+    reading: Reading,
+    stores: Stores,
+    json: Json = False,
+) -> None:
     """Ask whether a memory may authorise an action now."""
     from memvet.schemas.recall import AuthorityRequest
     from memvet.services.recall.search import may_authorize
@@ -149,7 +167,7 @@ def act(
     memory: Annotated[list[str] | None, typer.Option(help="A memory that it used. Default: all.")] = None,
     json: Json = False,
 ) -> None:
-    """Attach an action to a recall's receipt."""
+    """Attach an action to a recall's receipt. It warns if a memory is no longer active."""
     from memvet.schemas.recall import ActionRequest
     from memvet.services.recall.actions import record_action
 
@@ -171,7 +189,11 @@ def act(
 
 @command(app)
 def receipt(
-    receipt_id: str, tenant: Tenant, stores: Stores, actor: Actor = "operator", json: Json = False
+    receipt_id: Annotated[str, typer.Argument(help="The id that the recall gave.")],
+    tenant: Tenant,
+    stores: Stores,
+    actor: Actor = "operator",
+    json: Json = False,
 ) -> None:
     """Show what a recall returned, and what was done with it."""
     from memvet.services.recall.actions import get_receipt
