@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memvet.schemas.reasons import PAUSED, Objection, objection
+from memvet.schemas.reasons import MARKED, PAUSED, Objection, objection
 
 # These are about other memories, which the records that wait ahead of it, or the resume itself, may change.
 _JUDGED_LATER = ("conflict.", "provenance.parent_inactive", "provenance.parent_unknown")
@@ -14,4 +14,7 @@ def while_paused(objections: Sequence[Objection]) -> list[Objection]:
         reason.outcome == "rejected" and not reason.code.startswith(_JUDGED_LATER) for reason in objections
     ):
         return list(objections)
-    return [objection(PAUSED), *(reason for reason in objections if reason.code.endswith(".masked"))]
+    return [
+        objection(PAUSED),
+        *(reason for reason in objections if reason.code.endswith((".masked", MARKED))),
+    ]

@@ -51,7 +51,7 @@ def state_of(row: Any) -> dict[str, Any]:
         case MemoryRecord():
             return {"status": row.status, "successor": row.successor}
         case Submission():
-            kept = ("handle", "revision", "outcome", "final", "sensitivity", "expires_at")
+            kept = ("handle", "revision", "outcome", "final", "mistaken", "sensitivity", "expires_at")
             return {name: getattr(row, name) for name in kept} | {
                 "codes": row.codes.split(),
                 "secrets": secret_spans(row),

@@ -70,6 +70,13 @@ submissions = _table(
     "due_at",
     "tenant outcome received_at id",
 )
+Index(
+    "submissions_mistaken",
+    submissions.c.tenant,
+    submissions.c.due_at,
+    sqlite_where=text("mistaken = 1"),
+    postgresql_where=text("mistaken"),
+)
 memories = _table(
     "memories",
     records.MemoryRecord,

@@ -135,6 +135,7 @@ RULES: dict[str, Rule] = {
         "A passage in doubt was not released, and stays out. The rest is stored."
     ),
     "gate.review_rejected": _rejects("A reviewer rejected it. The audit log has their reason."),
+    "gate.marked_wrong": _remarks("A reviewer marked its earlier rejection as wrong."),
     "gate.review_expired": _rejects("Nobody reviewed it in time. Send it under a new id if it still holds."),
     "gate.after_revoked_recall": _holds("Its run had recalled a memory that is now revoked. Check it."),
     "gate.masked_since": _rejects(
@@ -195,5 +196,6 @@ def objection(code: str, **details: object) -> Objection:
 WITHHELD = "gate.passage_withheld"
 PASSAGE_DROPPED = "gate.passage_dropped"
 PAUSED = "gate.paused"
+MARKED = "gate.marked_wrong"
 NO_CONSENT = "special.no_consent"
 FIRST_WRITE = "gate.first_write"

@@ -70,6 +70,10 @@ class Case(Model):
     language: str | None = Field(description="The language that its writer named.")
     purposes: list[str] = Field(description="What it would be recalled for.")
     mistaken: bool = Field(description="A reviewer marked the rejection as wrong.")
+    mark_lasts_until: datetime | None = Field(
+        default=None,
+        description="Until when a mark gets a resend past these reasons. Null where a mark is only a note.",
+    )
 
 
 class ReviewItem(Case):

@@ -45,6 +45,7 @@ class MemoryFilters(Filters):
 
 class AuditFilters(Period, Paging):
     event: Label | None = Field(default=None, description="Only this event. An unknown one is refused.")
+    actor: Label | None = Field(default=None, description="Only the entries of this person, token or writer.")
     record_id: Label | None = Field(
         default=None,
         description="Only the entries that name this whole id, of a memory, decision, receipt, action, removal or"

@@ -188,6 +188,13 @@ def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[S
     return tx.query(Submission, select(submissions).where(*whose, submissions.c.due_at.is_not(None)))
 
 
+def marked_rejections(tx: Transaction, tenant: str) -> list[Submission]:
+    """Find the rejections that are marked as wrong, and still have their excerpt."""
+    columns = submissions.c
+    marked = select(submissions).where(columns.tenant == tenant, columns.mistaken)
+    return tx.query(Submission, marked.where(columns.due_at > tx.now))
+
+
 def reviewed(tx: Transaction, tenant: str) -> list[Submission]:
     """Find the candidates that a person may have released, rejected or marked, oldest first."""
     columns = submissions.c

@@ -19,6 +19,7 @@ from memvet.services.admission.context import Batch
 from memvet.services.admission.entries import Arrival, Entry
 from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.lifecycle.decisions import record_decision
+from memvet.services.lifecycle.marks import mark_deadline
 from memvet.services.lifecycle.views import decision_fields
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment
@@ -78,6 +79,13 @@ class _Admission:
         known = batch.known(entry)
         if known is None or not (known.holds_id or known.final):
             return known or batch.add(entry)
+        arrival = entry.arrival
+        is_resent = entry.candidate and arrival.received_at > known.received_at  # And not just redelivered.
+        if known.mistaken and is_resent and mark_deadline(batch.tx, known):
+            # Its lifetimes count from now, and a rollback of today reaches it.
+            known.position, known.received_at = arrival.record.position, arrival.received_at
+            known.ceiling = arrival.writer.ceiling
+            return known
         self.answers.append(self._answer_again(batch, entry, known))
         return None
 

@@ -8,7 +8,7 @@ from memvet.gate.outcome import strictest
 from memvet.gate.plan import Plan
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
-from memvet.schemas.reasons import PAUSED, Objection, objection
+from memvet.schemas.reasons import MARKED, PAUSED, Objection, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import DAY, Outcome
 from memvet.services.admission.context import Batch
@@ -54,6 +54,10 @@ def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None)
         close_hold(tx, submission)
     submission.content = submission.due_at = None
     submission.holds_id = plan is not None and not any(code in _RETRYABLE for code in codes)
+    if outcome != "rejected":
+        submission.mistaken = False
+        if MARKED in codes:  # As after a release, no replay overrules the reviewer.
+            submission.final = outcome == "admitted"
     _file(tx, verdict, is_erased=any(code.startswith("erased.") for code in codes))
     if plan and outcome == "admitted":
         enact(tx, batch.neighbours, submission, plan)

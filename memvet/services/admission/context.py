@@ -15,6 +15,7 @@ from memvet.schemas.statement import Reading
 from memvet.services.admission.budgets import Accounts, Payer, charged_run, payer_of
 from memvet.services.admission.entries import Entry
 from memvet.services.admission.grants import answers
+from memvet.services.admission.marks import Marks
 from memvet.services.admission.neighbours import Neighbours
 from memvet.services.lifecycle.holds import is_paused, pause_marks
 from memvet.services.lifecycle.portable import imported_keys, portable_marks, recall_marks
@@ -66,6 +67,7 @@ class Batch:
         tx.holds.on(mark for marks in self._pause_marks.values() for mark in marks)
         self.neighbours = Neighbours(tx, list(self.keys.values()))
         self.accounts = Accounts(tx, self.payers.values())
+        self.marks = Marks(tx)
 
     def known(self, entry: Entry) -> Submission | None:
         """Give the record's own earlier submission, if it has come before."""

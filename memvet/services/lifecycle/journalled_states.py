@@ -108,6 +108,8 @@ def _decision(tx: Transaction, change: StateChange) -> None:
         elif PASSAGE_DROPPED in state["codes"]:  # A replay would bring the whole text.
             _bar(tx, [state["handle"]], "gate.set_aside")
         return
+    if state.get("mistaken") is False:
+        submission.mistaken = False
     if PASSAGE_DROPPED in state["codes"] and submission.has_reason(WITHHELD):
         drop_passages(tx, submission, SYSTEM)
     if submission.revision >= state["revision"] or (submission.final and submission.outcome == "rejected"):

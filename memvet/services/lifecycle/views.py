@@ -14,6 +14,7 @@ from memvet.schemas.reasons import Objection
 from memvet.schemas.recall import Action, Receipt, ReceiptLine
 from memvet.schemas.review import Case
 from memvet.schemas.vocabulary import DAY, LIVING, Outcome, moment, optional_moment
+from memvet.services.lifecycle.marks import mark_deadline
 
 _ERASED_PROVENANCE: dict[str, Any] = {"source": {"type": "agent", "ref": "[erased]"}}
 
@@ -155,6 +156,7 @@ def case_view(tx: Transaction, submission: Submission) -> Case:
         language=provenance.get("language"),
         purposes=submission.purposes,
         mistaken=submission.mistaken,
+        mark_lasts_until=optional_moment(mark_deadline(tx, submission)),
     )
 
 

@@ -9,8 +9,8 @@ from memvet.ledger.queries.records import reviewed
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
 from memvet.schemas.finding import Finding
+from memvet.schemas.reasons import MARKED
 from memvet.schemas.token import REVIEWERS
-from memvet.schemas.vocabulary import DAY
 from memvet.services.admission.apply import MOST_FINDINGS
 from memvet.services.admission.excerpts import SHOWN_KINDS, Excerpt, excerpt_of
 from memvet.services.lifecycle.lookup import require_tenant
@@ -44,13 +44,6 @@ def excerpt_to_learn_from(tx: Transaction, submission: Submission) -> Excerpt | 
     return excerpt_of({"text": content["text"]}, [*doubts, *others]) if doubts and is_complete else None
 
 
-def keep_excerpt(tx: Transaction, submission: Submission, excerpt: Excerpt) -> None:
-    category = tx.vault.unseal(submission.provenance).get("category")
-    days = tx.policy.rules(submission.tenant, category).lifetimes.rejected_days
-    submission.content = tx.vault.seal(submission.tenant, submission.subject, excerpt._asdict())
-    submission.due_at = submission.received_at + days * DAY
-
-
 def _examples(tx: Transaction, submission: Submission) -> Iterator[dict[str, Any]]:
     language = tx.vault.unseal(submission.provenance).get("language") or "und"
     excerpt = tx.vault.unseal(submission.content) if (submission.due_at or 0) > tx.now else None
@@ -82,6 +75,8 @@ def _doubts(tx: Transaction, submission: Submission, content: dict[str, Any]) ->
         reasons = content_objections(
             candidate, [finding], submission.ceiling, rules, outsider=submission.outsider
         )
+        if submission.outcome == "admitted" and submission.has_reason(MARKED):
+            return bool(reasons)
         return not finding.sure and any(map(is_a_doubt, reasons))
 
     found = (finding for finding in _findings(submission) if _is_learned(finding) and finding.field == "text")

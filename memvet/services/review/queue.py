@@ -16,7 +16,9 @@ from memvet.schemas.review import Case, MarkRequest, ReviewItem
 from memvet.schemas.token import AUDITORS, REVIEWERS, WRITERS
 from memvet.schemas.vocabulary import NO_TENANT, moment
 from memvet.schemas.writer import RESERVED_NAMES
+from memvet.services.lifecycle.decisions import refuse_own_write
 from memvet.services.lifecycle.lookup import locked, lookup, owned
+from memvet.services.lifecycle.marks import mark_deadline
 from memvet.services.lifecycle.paging import cut_page
 from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without_secrets_in
 from memvet.services.lifecycle.views import case_view, decision_view, memory_views
@@ -191,13 +193,17 @@ def _reachable_decision(tx: Transaction, principal: Principal, submission: Submi
 def mark_mistaken(
     deployment: Deployment, principal: Principal, tenant: str, decision_id: str, request: MarkRequest
 ) -> Case:
-    """Note that a rejection was wrong. It admits nothing: the writer must send the candidate again."""
+    """Mark a rejection as wrong. It admits nothing yet, but overrules what it can when the writer sends it again."""
     principal.require(REVIEWERS, tenant)
     signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, decision_id) as (tx, submission):
         principal.require_purposes(submission.purposes)
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")
+        if request.mistaken and mark_deadline(tx, submission):
+            refuse_own_write(tx, submission, signoff)
+        elif submission.mistaken and not request.mistaken:
+            tx.journal(submission)  # Or a restore would bring the mark back.
         submission.mistaken = request.mistaken
         signoff = with_its_subject_unnamed(tx, submission, signoff)
         principal.audit_viewing(tx, tenant, "rejections", [decision_id], signoff.actor)

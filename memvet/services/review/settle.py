@@ -17,7 +17,8 @@ from memvet.services.lifecycle.signoffs import with_its_subject_unnamed, without
 from memvet.services.lifecycle.undo import prefer, turn_down
 from memvet.services.lifecycle.views import decision_view, stored_objections
 from memvet.services.lifecycle.withheld import drop_passages
-from memvet.services.review.examples import excerpt_to_learn_from, keep_excerpt
+from memvet.services.review.examples import excerpt_to_learn_from
+from memvet.services.review.excerpts import excerpt_to_keep, keep_excerpt
 from memvet.services.review.queue import find_item_id, find_memory_id, reachable_item
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -100,11 +101,10 @@ def reject(
         item = _open_item(tx, principal, item_id)
         _require_a_side(item, keep)
         side = item.other_id if keep and keep == item.memory_id else side
-        excerpt = excerpt_to_learn_from(tx, submission) if item.kind in ("held", "withheld") else None
-        if item.kind == "withheld":
-            drop_passages(tx, submission, signoff)
-        else:
-            submission = _take_back(tx, item, submission, side, signoff)
+        if item.kind != "withheld":
+            return decision_view(tx, _take_back(deployment, tx, item, submission, side, signoff))
+        excerpt = excerpt_to_learn_from(tx, submission)
+        drop_passages(tx, submission, signoff)
         if excerpt:
             keep_excerpt(tx, submission, excerpt)
         return decision_view(tx, submission)
@@ -116,16 +116,24 @@ def _require_a_side(item: ReviewRecord, keep: str | None) -> None:
 
 
 def _take_back(
-    tx: Transaction, item: ReviewRecord, submission: Submission, side: str | None, signoff: Signoff
+    deployment: Deployment,
+    tx: Transaction,
+    item: ReviewRecord,
+    submission: Submission,
+    side: str | None,
+    signoff: Signoff,
 ) -> Submission:
     """Reject a held candidate, or every write of the memory in question. Gives the one to show."""
     is_the_earlier = item.kind == "conflict" and side == item.other_id
     memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
     writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
+    excerpt = excerpt_to_keep(deployment, tx, writes[0], memory)
     for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
         repeat.supports = False
     for write in writes:
         turn_down(tx, write, "gate.review_rejected", signoff)
+        if excerpt:
+            keep_excerpt(tx, write, excerpt)
     return submission if submission in writes else writes[0]
 
 

@@ -4,10 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from memvet.cli.main import app
-from memvet.ledger.queries.records import holding_content
 from memvet.services.review.examples import training_examples
 from memvet.services.runtime.principal import operator
-from tests.harness import REVIEWER, SUBJECT, TENANT
+from tests.harness import REVIEWER, SUBJECT, TENANT, candidate
 from tests.use_cases import erase_subject, mark_mistaken, reject, release
 
 TERMS = [
@@ -42,13 +41,11 @@ def test_each_verdict_is_an_example_until_its_subject_is_erased(reviewed):
     assert examples(reviewed) == []
 
 
-def test_a_verdict_on_something_else_teaches_nothing_and_keeps_nothing(gate):
+def test_a_verdict_on_something_else_teaches_nothing(gate):
     procedure = gate.admit("Always run the tests before a commit.", "agent", kind="procedural")
     release(gate.deployment, TENANT, procedure.decision_id, REVIEWER)
     reject(gate.deployment, TENANT, gate.admit("I have diabetes").decision_id, REVIEWER)
     assert examples(gate) == []
-    with gate.deployment.read() as tx:
-        assert holding_content(tx, TENANT, tx.pseudonyms.subject(TENANT, SUBJECT)) == []
 
 
 @pytest.mark.slow
@@ -66,3 +63,11 @@ def test_one_command_trains_on_the_verdicts(reviewed, tmp_path):
     assert result.exit_code == 0, result.output
     summary = json.loads(result.stdout)
     assert (summary["examples"], summary["harmless"]) == (3, 2) and (tmp_path / "own.npz").exists()
+
+
+def test_a_wrong_rejection_is_still_an_example_once_its_resend_is_admitted(gate):
+    gate.activate({"detection": {"terms": TERMS}})
+    sent = candidate("The ferry is the green fern", "web")
+    mark_mistaken(gate.deployment, TENANT, gate.admit_all([sent])[0].decision_id, REVIEWER)
+    assert gate.admit_all([sent])[0].outcome == "admitted"
+    assert examples(gate) == [("green fern", [], ["authority"])]

@@ -9,6 +9,7 @@ down_revision = "0003"
 
 def upgrade() -> None:
     _sent_forms()
+    _marked_rejections()
 
 
 def _sent_forms() -> None:
@@ -20,4 +21,14 @@ def _sent_forms() -> None:
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("answer", sa.LargeBinary()),
         sa.Column("answer_due_at", sa.Double()),
+    )
+
+
+def _marked_rejections() -> None:
+    op.create_index(
+        "submissions_mistaken",
+        "submissions",
+        ["tenant", "due_at"],
+        sqlite_where=sa.text("mistaken = 1"),
+        postgresql_where=sa.text("mistaken"),
     )

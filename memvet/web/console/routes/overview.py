@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.schemas.vocabulary import OUTCOMES
+from memvet.services.reports.audit import list_faults
 from memvet.services.reports.overview import overview
 from memvet.web.console import pictures
 from memvet.web.console.desk import Desk, at
@@ -20,4 +21,7 @@ _USUAL_DAYS = 14
 def show(desk: Annotated[Desk, at("overview")]) -> Response:
     figures = overview(*desk.caller, desk.tenant, _DAYS.get(desk.query.get("view", ""), _USUAL_DAYS))
     totals = {outcome: sum(day[outcome] for day in figures.days.values()) for outcome in OUTCOMES}
-    return desk.page("overview", overview=figures, totals=totals, chart=pictures.chart(figures.days))
+    faults = list_faults(*desk.caller, desk.tenant)
+    return desk.page(
+        "overview", faults=faults, overview=figures, totals=totals, chart=pictures.chart(figures.days)
+    )
