@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 from memvet.schemas.holds import Retention
 from memvet.schemas.listing import LONGEST_PAGE
-from memvet.schemas.removal import KeyCopy, Remnant, Removal
+from memvet.schemas.removal import KeyCopy, Preview, Remnant, Removal
 from memvet.schemas.review import AboutSubject
 from memvet.schemas.vocabulary import Label, Language, Model, Scope
 
@@ -76,6 +76,7 @@ class Offboarding(RemovalReceipt):
     """In a dry run nothing was changed, and nothing is signed."""
 
     dry_run: bool = Field(description="Nothing was changed.")
+    preview: Preview = None
     signed: str | None = Field(default=None, description="The receipt, as a JSON Web Signature.")
 
 

@@ -1,7 +1,7 @@
 """Receipts for what was revoked, rolled back or erased."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
@@ -14,10 +14,19 @@ from memvet.schemas.vocabulary import Label, Model, Reference, RemovalKind
 
 Revocable = Literal["source", "writer", "purpose", "consent"]
 KeyCopy = Literal["database_files", "database_log", "backups"]
+Preview = Annotated[
+    str | None, Field(description="In a dry run: send it with the request, to remove only what this shows.")
+]
 
 
 class RemovalRequest(Reasoned):
     dry_run: StrictBool = Field(default=False, description="Show what would happen, and change nothing.")
+    # It stays out of a request for approval, which may wait for hours.
+    preview: Label | None = Field(
+        default=None,
+        exclude=True,
+        description="A dry run's `preview`. The request is refused if it would now take or restore anything else.",
+    )
 
 
 class RevocationRequest(RemovalRequest):
@@ -84,6 +93,7 @@ class Revocation(Removal):
     """The blast radius. In a dry run nothing was changed."""
 
     dry_run: bool = Field(description="Nothing was changed.")
+    preview: Preview = None
     memories: list[Memory] = Field(description="Removed. Their text is shown only in a dry run.")
     weakened: list[str] = Field(description="Memories that stay, on other supports or purposes.")
     replaced: list[str] = Field(
@@ -104,6 +114,7 @@ class Incident(Model):
 
     incident_id: str = Field(description="In each tenant's audit log.")
     dry_run: bool = Field(description="Nothing was changed.")
+    preview: Preview = None
     people: int = Field(description="The people affected. Somebody who is in two tenants counts twice.")
     memory_count: int = Field(description="How many memories it took in all.")
     removals: list[Revocation] = Field(description="One for each tenant.")
@@ -117,6 +128,7 @@ class Undo(Model):
 
     removal_id: str = Field(description="The rollback.")
     dry_run: bool = Field(description="Nothing was changed.")
+    preview: Preview = None
     memory_ids: list[str] = Field(description="The memories that are back.")
     candidates: int = Field(description="How many candidates are back.")
     people: int = Field(description="How many subjects they are about.")
@@ -127,6 +139,7 @@ class Erasure(Removal):
     """What is gone. In a dry run nothing was changed."""
 
     dry_run: bool = Field(description="Nothing was changed.")
+    preview: Preview = None
     memory_ids: list[str] = Field(description="The memories that are gone.")
     candidates: int = Field(description="How many candidates it reached.")
     receipts: int = Field(description="How many receipts of recalls it reached.")

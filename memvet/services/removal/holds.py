@@ -67,14 +67,25 @@ def place_hold(deployment: Deployment, principal: Principal, tenant: str, reques
 
 
 def lift_hold(
-    deployment: Deployment, principal: Principal, tenant: str, hold_id: str, request: Reasoned
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    hold_id: str,
+    request: Reasoned,
+    *,
+    most_kept: int | None = None,
 ) -> Lifted:
-    """Lift one hold. What no other keeps goes, and what no other pauses enters. An interrupted one goes on."""
+    """Lift one hold. What no other keeps goes, and what no other pauses enters. An interrupted one goes on.
+
+    Raises `Refused` if it keeps more than `most_kept`, the number that the principal was shown.
+    """
     principal.require(OFFICERS, tenant or ANY, every_purpose=True)
     with deployment.read() as tx:
         hold = _hold(tx, tenant, hold_id)
         (before,) = _views(tx, [hold])
     principal.require(_MAY[hold.kind], hold.tenant or ANY, every_purpose=True)
+    if most_kept is not None and before.kept > most_kept:
+        raise Refused("Nothing was done: this hold keeps more than it did.", code="preview_outdated")
     if before.kept:  # Lifting it destroys content.
         require_second_person(
             lift_hold, deployment, principal, hold.tenant, request, rehearse=lambda: before, hold_id=hold_id

@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from memvet.classifiers.redaction import without_values
 from memvet.errors import InvalidInput, NotFound
@@ -28,6 +29,7 @@ from memvet.services.lifecycle.views import action_view, memory_views
 from memvet.services.removal.cascade import find_targets
 from memvet.services.removal.commit import commit_removal
 from memvet.services.removal.order import RemovalOrder
+from memvet.services.removal.previews import check_preview, taken
 from memvet.services.removal.receipts import await_completion, lasting_receipt, removal_fields
 from memvet.services.runtime.deployment import Deployment, deferred_projection
 from memvet.services.runtime.principal import Principal
@@ -103,19 +105,24 @@ def remove_everywhere(deployment: Deployment, principal: Principal, request: Inc
     if not (tenants := list(filter(principal.has_tenant, everywhere))):
         raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
     require_second_person(remove_everywhere, deployment, principal, tenants, request)
-    given = request.model_dump(include={"reason", "dry_run"})
     period = request.model_dump(include={"since", "until", "writer"})
-    removals = [
-        roll_back(deployment, principal, tenant, RollbackRequest(**given, **period))
-        if request.remedy == "rollback"
-        else revoke(
+
+    def remove_in(tenant: str, dry_run: bool) -> Revocation:
+        given: dict[str, Any] = {"reason": request.reason, "dry_run": dry_run}
+        if request.remedy == "rollback":
+            return roll_back(deployment, principal, tenant, RollbackRequest(**given, **period))
+        return revoke(
             deployment, principal, tenant, RevocationRequest(kind="writer", name=request.writer, **given)
         )
-        for tenant in tenants
-    ]
+
+    # Each tenant has its own transaction, so all are checked before the first is changed.
+    foreseen = [remove_in(tenant, True) for tenant in tenants] if request.dry_run or request.preview else []
+    preview = check_preview(request, (f"{removal.tenant_id} {removal.preview}" for removal in foreseen))
+    removals = foreseen if request.dry_run else [remove_in(tenant, False) for tenant in tenants]
     incident = Incident(
         incident_id=str(uuid.uuid4()),
         dry_run=request.dry_run,
+        preview=preview,
         people=sum(removal.people for removal in removals),
         memory_count=sum(removal.memory_count for removal in removals),
         removals=removals,
@@ -153,6 +160,7 @@ def _remove(
         receipt = Revocation(
             **removal_fields(tx, record),
             dry_run=dry_run,
+            preview=check_preview(request, taken(reached)),
             memories=memory_views(tx, shown),
             weakened=[memory.id for memory in reached.weakened],
             replaced=_changed_by(tx, order.tenant, reached.submissions),

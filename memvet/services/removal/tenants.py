@@ -17,6 +17,7 @@ from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import without_personal_data
 from memvet.services.removal.commit import commit_removal
 from memvet.services.removal.order import RemovalOrder
+from memvet.services.removal.previews import check_preview, taken
 from memvet.services.removal.receipts import await_completion, lasting_receipt
 from memvet.services.removal.signed import with_signature
 from memvet.services.runtime.deployment import Deployment, deferred_projection
@@ -61,8 +62,9 @@ def offboard_tenant(
         if tenant not in _known(tx):
             raise NotFound("This ledger has no records of this tenant.", code="no_records")
         order = RemovalOrder(tenant, "tenant", deployment.now(), tx.pseudonyms.tenant(tenant), block=True)
-        record, _ = commit_removal(tx, order, tx.find(Submission, tenant=tenant), signoff)
-        receipt = Offboarding(**dict(lasting_receipt(tx, record)), dry_run=request.dry_run)
+        record, reached = commit_removal(tx, order, tx.find(Submission, tenant=tenant), signoff)
+        preview = check_preview(request, taken(reached))
+        receipt = Offboarding(**dict(lasting_receipt(tx, record)), dry_run=request.dry_run, preview=preview)
     return receipt if request.dry_run else with_signature(deployment, await_completion(deployment, receipt))
 
 

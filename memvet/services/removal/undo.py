@@ -22,6 +22,7 @@ from memvet.services.lifecycle.holds import drop_kept, finish_removals
 from memvet.services.lifecycle.review_items import close_moot_items, open_item
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import without_personal_data
+from memvet.services.removal.previews import check_preview
 from memvet.services.removal.tainted_runs import clear_runs
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -58,6 +59,7 @@ def undo_rollback(
         receipt = Undo(
             removal_id=removal_id,
             dry_run=request.dry_run,
+            preview=check_preview(request, (write.id for write in writes)),
             memory_ids=[memory.id for memory in memories],
             candidates=len(writes),
             people=len({write.subject for write in writes if write.subject}),

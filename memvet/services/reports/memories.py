@@ -1,6 +1,6 @@
 """What is, or was, believed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -95,6 +95,19 @@ def get_memory(deployment: Deployment, principal: Principal, tenant: str, memory
         principal.require_purposes(memory.purposes)
         principal.audit_viewing(tx, tenant, "memories", [memory.id])
         return memory_views(tx, [memory])[0]
+
+
+def get_memories(
+    deployment: Deployment, principal: Principal, tenant: str, memory_ids: Sequence[str]
+) -> list[Memory]:
+    """Show the memories that a dry run names, as they are now. Other tenants' are left out."""
+    principal.require(AUDITORS, tenant, every_purpose=True)
+    with deployment.read() as tx:
+        rows = tx.load(MemoryRecord, memory_ids).values()
+        shown = memory_views(tx, [row for row in rows if row.tenant == tenant and row.status != "erased"])
+    if shown:
+        principal.log_viewing(deployment, tenant, "memories", [memory.memory_id for memory in shown])
+    return shown
 
 
 def _as_of(tx: Transaction, rows: list[MemoryRecord], then: float) -> list[Memory]:

@@ -19,6 +19,7 @@ from memvet.web.console.repeats import acts_once
 from memvet.web.console.visit import Anyone, Interruption, Notice, Visit
 
 SESSION_COOKIE = "memvet_session"
+DRY_RUN: dict[str, Any] = {"reason": "dry run", "dry_run": True}
 
 _MENU = (
     {"overview": "/", "queue": "/queue", "rejections": "/rejections", "memories": "/memories"},
@@ -83,6 +84,13 @@ class Desk(Visit):
             return Reasoned(reason=self.field("reason")).reason
         except ValidationError:
             raise InvalidInput(self.say("fault.reason")) from None
+
+    def confirmed(self, field: str = "preview") -> dict[str, Any]:
+        """Read what a confirmation adds to its `RemovalRequest`: the reason, and the dry run that it showed."""
+        return {
+            "reason": self.reason(),
+            "preview": None if self.field("may_grow") else self.field(field) or None,
+        }
 
     def seal(self, value: object, use: str = "name") -> str:
         return seal_link_value(self.deployment, f"{use} {self.tenant}", value)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import re
 import time
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from functools import partial
@@ -140,7 +141,7 @@ class Visit:
         """Read whole first, so that a slow download holds no transaction open."""
         export = export_lines(self.deployment, principal, tenant, subject_id, everything=everything)
         lines = [f"{text.spelt(line)}\n" for line in export]
-        return self.download("memvet-export.jsonl", "application/x-ndjson", lines)
+        return self.download(f"memvet-export-{subject_id}.jsonl", "application/x-ndjson", lines)
 
     def set_cookie(self, response: Response, name: str, value: str, **more: Any) -> None:
         # Lax, because a strict cookie would be left behind when a sign-in link is opened from a mail.
@@ -180,7 +181,11 @@ def local_address(given: str) -> str:
 
 
 def attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    """Make the header of a download. The name may hold a person's id, of which it keeps what a file system takes."""
+    stem, _, suffix = re.sub(r"[^\w.@+-]", "_", name).rpartition(".")
+    safe = f"{stem[:70]}.{suffix}"
+    spelt = f'filename="{safe}"' if safe.isascii() else f"filename*=UTF-8''{quote(safe)}"
+    return {"Content-Disposition": f"attachment; {spelt}"}
 
 
 async def _posted(request: Request) -> FormData:

@@ -42,6 +42,8 @@ def test_an_operator_rolls_a_writer_back_in_all_its_tenants_and_undoes_one(gate,
     expect(page.get_by_text("Done in every tenant.")).to_be_visible()
     assert not gate.indexed()
     page.get_by_role("link", name="Rollback").click()
+    page.get_by_role("link", name="Undo this rollback").click()
+    expect(page.locator(".sheet div", has_text="Memories put back")).to_contain_text("1")
     page.locator("[name=reason]").fill("The wrong agent")
     page.get_by_role("button", name="Undo this rollback").click()
     expect(page.get_by_text("Memories put back: 1.")).to_be_visible()

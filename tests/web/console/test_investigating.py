@@ -52,7 +52,9 @@ def test_one_memory_is_erased_with_what_derives_from_it(gate, visit):
     claim, _ = poison(gate)
     gate.remember("Prefers aisle seats")
     page = visit(f"/memories/{claim}")
-    page.get_by_role("button", name="Erase").click()
+    page.get_by_role("link", name="Erase").click()
+    expect(page.locator("td .stored")).to_have_text(["Has lounge access"])
+    expect(page.get_by_label("Your reason")).to_be_focused()
     page.keyboard.type("Asked by phone\n")
     expect(page.locator(".sheet div", has_text="Memories removed")).to_contain_text("2")
     assert gate.recalled() == {"Prefers aisle seats"}

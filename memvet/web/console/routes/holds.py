@@ -3,14 +3,16 @@
 from typing import Annotated
 
 from fastapi import Response
+from pydantic import TypeAdapter
 
 from memvet.errors import InvalidInput
 from memvet.schemas.holds import TARGETS, HoldRequest
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import Reasoned
 from memvet.services.removal.holds import lift_hold, list_holds, list_kept, place_hold
+from memvet.services.removal.receipts import get_removal
 from memvet.services.removal.undo import undo_rollback
-from memvet.web.console.desk import Desk, at
+from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.routes.receipts import MOST_LISTED
 from memvet.web.console.visit import pages
 
@@ -54,7 +56,8 @@ def place(desk: Holding) -> Response:
 def lift(desk: Holding, hold_id: str) -> Response:
     if not desk.field("sure"):
         raise InvalidInput(desk.say("holds.unsure"))
-    done = lift_hold(*desk.caller, desk.tenant, hold_id, Reasoned(reason=desk.reason()))
+    shown = TypeAdapter(int).validate_python(desk.field("kept") or 0)
+    done = lift_hold(*desk.caller, desk.tenant, hold_id, Reasoned(reason=desk.reason()), most_kept=shown)
     counts = done.model_dump(include={"dropped", "admitted", "quarantined", "rejected"})
     told = desk.say("holds.released" if done.kind == "legal" else "holds.resumed", **counts)
     return desk.redirect(desk.url("/holds"), ("done", told))
@@ -66,8 +69,15 @@ def show_kept(desk: Holding, keeper_id: str) -> Response:
     return desk.page("kept", page=page, section="holds")
 
 
+@router.get("/removals/{removal_id}/undo")
+def preview_undo(desk: Annotated[Desk, at("incident")], removal_id: str) -> Response:
+    foreseen = undo_rollback(*desk.caller, desk.tenant, removal_id, RemovalRequest(**DRY_RUN))
+    removal = get_removal(*desk.caller, desk.tenant, removal_id)
+    return desk.page("undo", foreseen=foreseen, removal=removal)
+
+
 @router.post("/removals/{removal_id}/undo")
 def undo(desk: Annotated[Desk, at("incident")], removal_id: str) -> Response:
-    done = undo_rollback(*desk.caller, desk.tenant, removal_id, RemovalRequest(reason=desk.reason()))
+    done = undo_rollback(*desk.caller, desk.tenant, removal_id, RemovalRequest(**desk.confirmed()))
     told = desk.say("holds.undone", back=len(done.memory_ids), lost=done.lost)
     return desk.redirect(desk.url(f"/removals/{removal_id}"), ("done", told))

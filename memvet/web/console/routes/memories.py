@@ -10,15 +10,15 @@ from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import PromotionRequest
 from memvet.schemas.search import SearchRequest
 from memvet.services.removal.erase import erase_memory
-from memvet.services.reports.memories import list_memories
+from memvet.services.reports.memories import get_memories, get_memory, list_memories
 from memvet.services.reports.search import search_memories
 from memvet.services.reports.trace import PAGE as TRACE_PAGE
 from memvet.services.reports.trace import trace
 from memvet.services.review.promote import promote
 from memvet.web.console import pictures
-from memvet.web.console.desk import Desk, at
+from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.filters import Filters
-from memvet.web.console.routes.receipts import to_receipt
+from memvet.web.console.routes.receipts import MOST_LISTED, to_receipt
 from memvet.web.console.visit import pages
 
 router = pages()
@@ -66,8 +66,17 @@ def promote_one(desk: Annotated[Desk, at("settle")], memory_id: str) -> Response
     return desk.redirect(desk.back(), ("done", desk.say("memory.promoted")))
 
 
+@router.get("/memories/{memory_id}/erase")
+def preview_erasure(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
+    memory = get_memory(*desk.caller, desk.tenant, memory_id)
+    foreseen = erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(**DRY_RUN))
+    other_ids = [other for other in foreseen.memory_ids if other != memory_id]
+    others = get_memories(*desk.caller, desk.tenant, other_ids[:MOST_LISTED])
+    return desk.page("erase_memory", memory=memory, foreseen=foreseen, others=others, section="memories")
+
+
 @router.post("/memories/{memory_id}/erase")
 def erase_one(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
     return to_receipt(
-        desk, erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(reason=desk.reason()))
+        desk, erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(**desk.confirmed()))
     )

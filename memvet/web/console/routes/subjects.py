@@ -4,19 +4,20 @@ from typing import Annotated
 
 from fastapi import Response
 
-from memvet.errors import InvalidInput
+from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.schemas.proof import MentionRequest, ReadableRequest
-from memvet.schemas.removal import ErasureRequest
+from memvet.schemas.removal import Erasure, ErasureRequest
 from memvet.schemas.review import AboutSubject
 from memvet.schemas.vocabulary import ANY
 from memvet.services.access.tokens import issue_link, link_purposes
 from memvet.services.custody.export import count_left_out
 from memvet.services.removal.erase import erase_subject
+from memvet.services.removal.previews import preview_of
 from memvet.services.removal.receipts import list_removals
 from memvet.services.removal.verify import verify_erasure
 from memvet.services.reports.mentions import find_mentions
 from memvet.services.subjects import dossier
-from memvet.web.console.desk import Desk, at
+from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.readable import download_readable
 from memvet.web.console.repeats import repeatable
 from memvet.web.console.routes.receipts import MOST_LISTED, is_erasure, to_receipt
@@ -73,7 +74,7 @@ def erase(desk: AtSubjects) -> Response:
     done = erase_subject(
         *desk.caller,
         desk.tenant,
-        ErasureRequest(subject_id=subject_id, reason=desk.reason(), block=bool(desk.field("block"))),
+        ErasureRequest(subject_id=subject_id, block=bool(desk.field("block")), **desk.confirmed()),
     )
     return to_receipt(desk, done, subject=subject_id)
 
@@ -102,11 +103,20 @@ def show_mentions(desk: AtSubjects) -> Response:
     return desk.page("mentions", name=name, page=find_mentions(*desk.caller, desk.tenant, request))
 
 
+def _foreseen_erasure(desk: Desk, subject_id: str) -> Erasure | None:
+    try:
+        return erase_subject(*desk.caller, desk.tenant, ErasureRequest(subject_id=subject_id, **DRY_RUN))
+    except (NotFound, Refused):  # An unknown person can still be blocked.
+        return None
+
+
 def _found(desk: Desk, who: str, **more: object) -> Response:
     subject_id = desk.unseal(who, "subject")
     found = dossier(*desk.caller, desk.tenant, subject_id)
     shown = [*found.memories, *found.earlier][:MOST_LISTED]
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
+    context["foreseen"] = _foreseen_erasure(desk, subject_id)
+    context["nothing"] = {"kept": [], "preview": preview_of([])}
     context["left_out"] = count_left_out(*desk.caller, desk.tenant, subject_id)
     purposes = link_purposes(*desk.caller, desk.tenant, subject_id) if desk.may("link") else {}
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)

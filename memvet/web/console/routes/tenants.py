@@ -7,7 +7,7 @@ from fastapi import Response
 from memvet.errors import InvalidInput
 from memvet.schemas.removal import RemovalRequest
 from memvet.services.removal.tenants import offboard_tenant, summarise_tenants
-from memvet.web.console.desk import Desk, at
+from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.visit import attachment, pages
 
 router = pages()
@@ -21,7 +21,7 @@ def show(desk: Annotated[Desk, at("tenants")]) -> Response:
 
 @router.get("/tenants/offboard")
 def preview(desk: Offboarding) -> Response:
-    foreseen = offboard_tenant(*desk.caller, desk.tenant, RemovalRequest(reason="dry run", dry_run=True))
+    foreseen = offboard_tenant(*desk.caller, desk.tenant, RemovalRequest(**DRY_RUN))
     return desk.page("offboard", foreseen=foreseen, section="tenants")
 
 
@@ -29,7 +29,7 @@ def preview(desk: Offboarding) -> Response:
 def offboard(desk: Offboarding) -> Response:
     if desk.field("name") != desk.tenant:
         raise InvalidInput(desk.say("tenants.mistyped"))
-    done = offboard_tenant(*desk.caller, desk.tenant, RemovalRequest(reason=desk.reason()))
+    done = offboard_tenant(*desk.caller, desk.tenant, RemovalRequest(**desk.confirmed()))
     if not desk.principal.has_every_tenant and done.signed:  # Their token no longer reaches its receipt.
         return Response(
             f"{done.signed}\n", media_type="application/jose", headers=attachment("memvet-receipt.jws")
