@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from memvet.schemas.candidate import MAX_PARENTS
 from memvet.schemas.detection import DetectionSettings
 from memvet.schemas.reasons import RULES
-from memvet.schemas.vocabulary import ANY, NO_TENANT, Kind, Model, Outcome
+from memvet.schemas.vocabulary import ANY, NO_TENANT, Kind, Label, Language, Model, Outcome
 
 Span = Annotated[float, Field(gt=0, le=36500)]
 Points = Annotated[int, Field(ge=0)]
@@ -88,6 +88,17 @@ class Listed(Model):
     roles: tuple[str, ...] | None = Field(default=None, description="Who may recall it. Unset: anyone.")
 
 
+class Purpose(Listed):
+    """One purpose of the processing register."""
+
+    # Left out when empty, so that a policy without labels keeps its version.
+    labels: dict[Language, Label] = Field(
+        default={},
+        exclude_if=lambda labels: not labels,
+        description="What people read in place of its id, by language: `{en: Lost luggage, fr: Bagages perdus}`.",
+    )
+
+
 class Check(Model):
     """A deterministic test of a typed value, by which a memory may be promoted."""
 
@@ -133,7 +144,7 @@ class Rules(CategoryRules):
 
     limits: Limits = Limits()
     budgets: Budgets = Budgets()
-    purposes: dict[str, Listed] | None = None
+    purposes: dict[str, Purpose] | None = None
     kinds: dict[Kind, Listed] | None = None
     categories: dict[str, Listed] | None = None
     category_overrides: dict[str, CategoryRules] = {}

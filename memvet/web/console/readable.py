@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from fastapi import Response
@@ -33,11 +34,19 @@ def export_readable(
         sections[line["type"]].append({name: part for name, part in line.items() if name not in hidden})
     spoken = Counter(primary_language(memory["language"]) for memory in sections["memory"])
     words = words_in(language or max(LOCALES, key=lambda name: spoken[name]))
+    rules = deployment.policy().rules(tenant)
     html = templates.get_template("readable.html").render(
         t=words.say,
         words=words,
         header=sections["memvet-export"][0],
         sections=sections,
+        purpose_name=partial(words.purpose, rules=rules),
+        # A confirmation becomes a memory's source, and its date is that of the first write.
+        first_sources={
+            line["id"]: (line["provenance"] or {}).get("source")
+            for line in sections["decision"]
+            if line["supports"]
+        },
         texts={memory["id"]: (memory["content"] or {}).get("text") for memory in sections["memory"]},
         when=lambda text: f"{words.time(datetime.fromisoformat(text))} UTC",
     )

@@ -1,5 +1,6 @@
 """The console's languages: messages from the catalogues, and dates and numbers from Babel."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
@@ -10,12 +11,14 @@ from typing import Any
 from babel import Locale, dates, numbers, units
 
 from memvet.errors import MemvetError
-from memvet.schemas.vocabulary import DAY, HOUR
+from memvet.schemas.policy import Rules
+from memvet.schemas.vocabulary import DAY, HOUR, primary_language
 
 # The first is the default. British English puts the day first, as French does.
 LOCALES = {"en": "en_GB", "fr": "fr"}
 
 _UNITS = {"month": 30.4 * DAY, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
+_BETWEEN_WORDS = re.compile(r"[-_.:/]+|(?<=[a-z])(?=[A-Z])")
 _CATALOGUES = Path(__file__).with_name("catalogues")
 
 
@@ -44,6 +47,18 @@ class Words:
 
     def names(self, section: str) -> list[str]:
         return [key.removeprefix(f"{section}.") for key in self.messages if key.startswith(f"{section}.")]
+
+    def purpose_label(self, name: str, rules: Rules) -> str | None:
+        """Give the policy's label for a purpose: in this language, or else in English, or else in any."""
+        entry = (rules.purposes or {}).get(name)
+        labels = {primary_language(tag): label for tag, label in entry.labels.items()} if entry else {}
+        return next(
+            (labels[language] for language in (self.language, *LOCALES, *labels) if language in labels), None
+        )
+
+    def purpose(self, name: str, rules: Rules) -> str:
+        """Name a purpose to a subject. Without a label, its id is spelt as words."""
+        return self.purpose_label(name, rules) or _BETWEEN_WORDS.sub(" ", name).strip() or name
 
     def reason(self, code: str) -> str:
         return self.name("reason", code)
