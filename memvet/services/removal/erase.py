@@ -1,9 +1,10 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from functools import reduce
 
-from memvet.errors import NotFound
+from memvet.errors import NotFound, Refused
 from memvet.gate.repeats import are_two_episodes, folded_text, is_a_copy
 from memvet.ledger.pseudonyms import portable_pseudonym
 from memvet.ledger.queries.records import has_writes, holding_content
@@ -12,7 +13,7 @@ from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.removal import Erasure, ErasureRequest, RemovalRequest
 from memvet.schemas.review import Signoff
 from memvet.schemas.token import OFFICERS
-from memvet.schemas.vocabulary import DAY, moment
+from memvet.schemas.vocabulary import DAY, LIVING, moment
 from memvet.services.lifecycle.lookup import erasable, locked, owned
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import (
@@ -115,9 +116,19 @@ def _erase_candidate(
 
 @deferred_projection()
 def erase_with_history(
-    deployment: Deployment, tenant: str, memory_id: str, signoff: Signoff, *, dry_run: bool = False
+    deployment: Deployment,
+    tenant: str,
+    memory_id: str,
+    signoff: Signoff,
+    *,
+    dry_run: bool = False,
+    spare_current: bool = False,
+    at_most: Collection[str] | None = None,
 ) -> Erasure:
-    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those."""
+    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those.
+
+    If it would take a memory that is not in `at_most`, nothing is erased.
+    """
     signoff = without_personal_data(deployment, signoff)
     with deployment.read() as tx:
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
@@ -126,19 +137,31 @@ def erase_with_history(
         tx.vault.skips_damaged = True
         memory = owned(tx, MemoryRecord, tenant, memory_id)
         signoff = with_its_subject_unnamed(tx, owned(tx, Submission, tenant, memory.lead), signoff)
-        versions = _versions_and_copies(tx, memory)
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
-        held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
-        targets = [
-            *tx.find(Submission, memory_id=versions),
-            *tx.load(Submission, [*versions, *held]).values(),
-        ]
-        receipt = _erase(tx, order, [*targets, *_quoting(tx, memory, versions)], signoff, dry_run)
+        receipt = _erase(tx, order, history_writes(tx, memory, spare_current=spare_current), signoff, dry_run)
+        if at_most is not None and not set(receipt.memory_ids) <= set(at_most):
+            raise Refused(
+                "More would be deleted than was confirmed, so nothing was. Look again.", code="more_would_go"
+            )
     return receipt if dry_run else await_completion(deployment, receipt)
 
 
-def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
-    """Give the ids of a memory, of its earlier versions, and of all that has their words: for a subject, in any scope."""
+def history_writes(tx: Transaction, memory: MemoryRecord, *, spare_current: bool) -> list[Submission]:
+    """Find the candidates that erasing a memory begins with."""
+    versions = versions_and_copies(tx, memory, spare_current=spare_current)
+    held = [item.submission_id for item in tx.find(ReviewRecord, other_id=versions, kind="held")]
+    return [
+        *tx.find(Submission, memory_id=versions),
+        *tx.load(Submission, [*versions, *held]).values(),
+        *_quoting(tx, memory, versions),
+    ]
+
+
+def versions_and_copies(tx: Transaction, memory: MemoryRecord, *, spare_current: bool = False) -> set[str]:
+    """Give the ids of a memory, of its earlier versions, and of all that has their words: for a subject, in any scope.
+
+    With `spare_current`, only a living memory has living copies: a later version may have an old one's words again.
+    """
     whose = (
         {"subject": memory.subject} if memory.subject else {"tenant": memory.tenant, "owner": memory.owner}
     )
@@ -157,6 +180,11 @@ def _versions_and_copies(tx: Transaction, memory: MemoryRecord) -> set[str]:
             if other not in found
             and is_a_copy(contents[version], contents[other])
             and not are_two_episodes(version, other)
+            and not (
+                spare_current
+                and other.status_at(tx.now) in LIVING
+                and version.status_at(tx.now) not in LIVING
+            )
         ]
         # An inferred replacement may be wrong, and then the earlier memory is another fact.
         earlier = [other for other in related[version.id] if not has_inferred_successor(tx, other)]
