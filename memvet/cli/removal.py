@@ -305,6 +305,7 @@ def _show_revocation(receipt: "Revocation") -> None:
             say(f"{heading}:")
             for line in lines:
                 say(f"  {line}")
+    proof.show_remnants(receipt.outlives)
     if not receipt.dry_run:
         _show_completion(receipt)
 

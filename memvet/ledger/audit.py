@@ -16,7 +16,9 @@ from memvet.schemas.vocabulary import NO_TENANT, TenantId
 
 _HIGHEST = 987_654_321_012_345_678  # Of 18 digits, as a cursor is.
 # The rows whose number an entry could have. An edit can put text there, or a number with no room after it.
-NUMBERED = and_(audit.c.number.between(1, _HIGHEST), audit.c.number == cast(audit.c.number, BigInteger))
+# The range is of the cast, or SQLite would seek by it in place of a query's own, narrower bound.
+_WHOLE = cast(audit.c.number, BigInteger)
+NUMBERED = and_(audit.c.number == _WHOLE, _WHOLE.between(1, _HIGHEST))
 _HEAD = (
     select(audit.c.number, audit.c.hash)
     .where(audit.c.tenant == bindparam("tenant"), NUMBERED)

@@ -94,6 +94,16 @@ def test_acting_on_a_memory_that_has_gone_warns(gate, run):
     assert f"no longer active: {memory_id}" in run("act", receipt_id, "book", *HERE).stderr
 
 
+def test_each_command_that_reads_the_log_names_a_tampered_entry(gate, run):
+    gate.remember()
+    gate.remember("Likes soup")
+    with gate.deployment.ledger.writing() as connection:
+        connection.exec_driver_sql("UPDATE audit SET details = '{', at = 'noon', note = 'x' WHERE number = 1")
+    named, logged = "entry 1: The entry was edited", run("audit", "log", *HERE).stdout
+    assert named in logged and logged.count("decided by operator") == 2
+    assert named in run("audit", "verify", status=1).stdout and named in run("report", *HERE).stdout
+
+
 def test_the_audit_log_filters_by_id_and_date_and_refuses_an_unknown_event(gate, run):
     def events(*filters):
         return [one["event"] for one in json_lines(run("audit", "log", *HERE, *filters, "--json").stdout)]
@@ -106,6 +116,7 @@ def test_the_audit_log_filters_by_id_and_date_and_refuses_an_unknown_event(gate,
     gate.recall()
     assert events("--id", memory_id) == ["recalled", "decided"]
     assert events("--id", memory_id[:8]) == events("--id", "%") == []
+    assert events("--by", "operator") == ["recalled", "decided", "decided"] and events("--by", "dpo") == []
     assert events("--since", day) == ["recalled"]
     assert events("--until", between) == ["decided", "decided"]
     assert "recalled" in run("audit", "log", *HERE, "--event", "nonsense", status=2).stderr
