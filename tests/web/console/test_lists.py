@@ -177,3 +177,19 @@ def test_a_search_finds_what_is_out_of_use_says_what_it_left_out_and_keeps_no_wo
 
     written = f"{addresses} {[vars(line) for line in caplog.records]} {list_entries(gate.deployment, TENANT)}"
     assert "orleans" not in written.lower() and SUBJECT not in written
+
+
+def test_a_flood_is_one_decision_on_the_items_that_were_counted(gate, visit):
+    gate.admit_all([*held(27, ref="page:1"), *held(2, ref="page:1", purposes=["billing"]), *held(1)])
+    page = visit("/queue", role="reviewer", purposes=[PURPOSE])
+    page.get_by_role("link", name="Groups").click()
+    expect(page.locator(".item .tag")).to_have_text(["27 items", "1 item"])
+    gate.admit("Takes the late bus", ref="page:1", kind="procedural")
+    members = page.context.new_page()
+    members.goto(page.get_by_role("link", name="Open all 27 items").get_attribute("href"))
+    assert rows_on_every_page(members) == 27
+    page.get_by_label("Your reason").first.fill("A flood from one page")
+    page.get_by_role("button", name="Reject all 27").click()
+    expect(page.get_by_role("status")).to_have_text("27 items rejected.")
+    assert [item.text for item in gate.queue(source="page:1")][-1:] == ["Takes the late bus"]
+    assert len(gate.queue()) == 4
