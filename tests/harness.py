@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from memvet.formats.records import parse_record
-from memvet.ledger.queries.listings import review_page
+from memvet.ledger.queries.listings import items_in, review_page
 from memvet.schemas.listing import Selection, every_item
 from memvet.schemas.policy import Policy
 from memvet.schemas.recall import RecallRequest
@@ -112,7 +112,8 @@ class Gate:
 
     def queue(self, **fields):
         with self.deployment.read() as tx:
-            return item_views(tx, review_page(tx, Selection(**{"tenant_id": TENANT} | fields), None, 10**6))
+            listed = items_in(tx, Selection(**{"tenant_id": TENANT} | fields))
+            return item_views(tx, review_page(tx, listed, None, 10**6))
 
     def indexed(self):
         drain_index(self.deployment)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -34,6 +34,7 @@ from memvet.cli.output import (
 from memvet.errors import Refused
 
 if TYPE_CHECKING:
+    from memvet.schemas.groups import Group, GroupResult
     from memvet.schemas.listing import Selection
     from memvet.schemas.review import Case, ReviewItem
 
@@ -82,6 +83,46 @@ def list_items(filters: Filters, stores: Stores, actor: Actor = "operator", json
             count += 1
     if not count and not json:
         notice("Nothing is waiting.")
+
+
+@command(review)
+def groups(filters: Filters, stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
+    """List the queue by source and reason, largest first."""
+    from memvet.schemas.listing import every_item
+    from memvet.services.review.groups import list_groups
+
+    count = 0
+    with stores.open() as deployment:
+        for group in every_item(partial(list_groups, deployment, operator(actor), filters.selection())):
+            (emit if json else _show_group)(group)
+            count += 1
+    if not count and not json:
+        notice("Nothing is waiting.")
+
+
+@command(review, "settle-group")
+def settle_group(
+    verdict: Annotated[Literal["release", "reject"], typer.Argument(help="What to do with each item.")],
+    group_id: Annotated[str, typer.Argument(help="The id that `review groups` printed.")],
+    tenant: Tenant,
+    signing: Signing,
+    stores: Stores,
+    json: Json = False,
+) -> None:
+    """Release or reject the items that a group counted.
+
+    Later arrivals stay. If any of the counted items has gone, nothing is done.
+    """
+    from memvet.schemas.groups import GroupVerdict
+    from memvet.services.review import groups as grouping
+
+    signoff = signing.signoff()
+    request = GroupVerdict(group_id=group_id, verdict=verdict, reason=signoff.reason)
+    with stores.open() as deployment:
+        result = grouping.settle_group(deployment, operator(signoff.actor), tenant, request)
+    (emit if json else _show_result)(result)
+    if result.done < result.count:
+        raise Refused(f"{result.count - result.done} of the {result.count} items did not go as asked.")
 
 
 @command(review)
@@ -181,6 +222,25 @@ def _show_item(item: "ReviewItem") -> None:
         say("  Against:")
         show_placed_memory(item.other, "    ")
     say()
+
+
+def _show_group(group: "Group") -> None:
+    source = f"{group.source.type} {group.source.ref}" if group.source else ""
+    say(f"{group.count} · {group.kind} · {source} · {' '.join(group.codes)} · from {day(group.opened_at)}")
+    for item in group.samples:
+        say(f"  {content_line(item.text, item.value)}")
+    say(f"  Group {group.group_id}")
+    say()
+
+
+def _show_result(result: "GroupResult") -> None:
+    say(f"Done as asked: {result.done} of {result.count}.")
+    if result.overruled:
+        say(f"Rejected when checked again: {result.overruled}.")
+    if result.awaiting_approval:
+        say(f"Waiting for a second person: {result.awaiting_approval}.")
+    for left in result.left:
+        say(f"Left as they were: {left.count}. {left.message}")
 
 
 def _show_rejection(case: "Case") -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from memvet.formats.export_lines import ExportReader
 from memvet.formats.signed_receipts import check_receipt
 from memvet.schemas.budget import BudgetRequest
+from memvet.schemas.listing import Selection
 from memvet.schemas.removal import RemovalRequest
 from memvet.schemas.review import PromotionRequest
 from memvet.schemas.writer import OPERATOR, FleetWriter
@@ -15,6 +16,7 @@ from memvet.services.access.writers import register_writers
 from memvet.services.admission import budgets
 from memvet.services.lifecycle.second_person import Asked, ask
 from memvet.services.removal import signed
+from memvet.services.review import groups
 from memvet.services.runtime.principal import operator
 from tests import use_cases
 from tests.harness import REVIEWER, SUBJECT
@@ -170,6 +172,20 @@ def get_receipt(tenant, name):
 def list_queue(tenant, name):
     ids = [tenant.item_id]
     return Call(lambda got: _column(got, "item_id") == ids)
+
+
+def list_groups(tenant, name):
+    ids = [tenant.item_id]
+    return Call(lambda got: [item["item_id"] for item in got["items"][0]["samples"]] == ids)
+
+
+def settle_group(tenant, name):
+    assert tenant.item_id
+    (group,) = groups.list_groups(tenant.gate.deployment, operator(), Selection(tenant_id=tenant.name)).items
+    return Call(
+        lambda got: got["done"] == 1 and not tenant.gate.queue(tenant_id=tenant.name),
+        json=REASON | {"group_id": group.group_id, "verdict": "reject"},
+    )
 
 
 def get_item(tenant, name):

@@ -11,7 +11,9 @@ from memvet.schemas.listing import Selection
 from memvet.schemas.vocabulary import ReviewKind
 
 # A candidate's item is dated by its receipt, which may be long before the gate came to hold it.
-_ENTERED = case((reviews.c.kind.in_(["held", "withheld"]), submissions.c.decided_at), else_=reviews.c.opened_at)
+_ENTERED = case(
+    (reviews.c.kind.in_(["held", "withheld"]), submissions.c.decided_at), else_=reviews.c.opened_at
+)
 _SHARED = {
     "source": submissions.c.source,
     "codes": reviews.c.codes,

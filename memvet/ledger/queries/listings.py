@@ -132,11 +132,8 @@ def items_in(
     )
 
 
-def review_page(
-    tx: Transaction, selection: Selection, cursor: str | None, limit: int, purposes: Purposes = None
-) -> list[ReviewRecord]:
+def review_page(tx: Transaction, listed: Select[Any], cursor: str | None, limit: int) -> list[ReviewRecord]:
     """Oldest first."""
-    listed = items_in(tx, selection, purposes)
     return tx.query(ReviewRecord, paged(listed, reviews.c.opened_at, reviews.c.id, cursor, limit))
 
 

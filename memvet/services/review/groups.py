@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from memvet.errors import ApprovalNeeded, InvalidInput, MemvetError, NotFound, Refused, Unavailable
+from memvet.errors import ApprovalNeeded, Denied, InvalidInput, MemvetError, NotFound, Refused, Unavailable
 from memvet.ledger.queries.groups import GroupKey, ids_of, largest_groups, members
 from memvet.ledger.queries.listings import Purposes
 from memvet.records import ReviewRecord
 from memvet.schemas.decision import Decision
 from memvet.schemas.groups import Group, GroupResult, GroupVerdict, LeftItems
-from memvet.schemas.listing import Page, Selection, batches
+from memvet.schemas.listing import LONGEST_PAGE, Page, Selection, batches
 from memvet.schemas.reasons import FIRST_WRITE
 from memvet.schemas.review import Reasoned, ReleaseRequest, ReviewItem
-from memvet.schemas.token import REVIEWERS
+from memvet.schemas.token import AUDITORS, REVIEWERS
 from memvet.schemas.vocabulary import moment
 from memvet.services.access.sealed_links import open_link_value, seal_link_value
 from memvet.services.review import settle
@@ -46,12 +46,18 @@ class _Counted(NamedTuple):
         try:
             selection, purposes, key, digest = open_link_value(deployment, f"group {tenant}", group_id)
         except NotFound:
-            raise NotFound("This group is unknown or has expired. List the groups again.", code="no_group") from None
+            raise NotFound(
+                "This group is unknown or has expired. List the groups again.", code="no_group"
+            ) from None
         return cls(Selection(**selection), purposes, GroupKey(*key), digest)
 
 
 def list_groups(
-    deployment: Deployment, principal: Principal, selection: Selection, cursor: str | None, limit: int
+    deployment: Deployment,
+    principal: Principal,
+    selection: Selection,
+    cursor: str | None = None,
+    limit: int = LONGEST_PAGE,
 ) -> Page[Group]:
     """Show the queue's groups within the principal's purposes, the largest first."""
     if cursor and not (cursor.isdecimal() and len(cursor) < 10):
@@ -60,7 +66,9 @@ def list_groups(
     with deployment.read() as tx:
         require_listing(tx, principal, selection.tenant_id)
         tallies = largest_groups(tx, selection, purposes, skipped, limit + 1)
-        sampled = tx.load(ReviewRecord, [name for tally in tallies[:limit] for name in tally.item_ids[:_SAMPLES]])
+        sampled = tx.load(
+            ReviewRecord, [name for tally in tallies[:limit] for name in tally.item_ids[:_SAMPLES]]
+        )
         views = {item.item_id: item for item in item_views(tx, list(sampled.values()))}
     for key, item_ids, people, opened_at in tallies[:limit]:
         samples = [views[name] for name in item_ids[:_SAMPLES]]
@@ -82,16 +90,26 @@ def list_groups(
 
 
 def list_members(
-    deployment: Deployment, principal: Principal, tenant: str, group_id: str, cursor: str | None, limit: int
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    group_id: str,
+    cursor: str | None = None,
+    limit: int = LONGEST_PAGE,
 ) -> Page[ReviewItem]:
     """Show those of a group's items that still wait, oldest first."""
+    principal.require(AUDITORS, tenant)
     selection, purposes, key, _ = _Counted.open(deployment, tenant, group_id)
     if (own := principal.purpose_limit) is not None:
         purposes = [name for name in own if purposes is None or name in purposes]
-    return queue_page(deployment, principal, tenant, lambda tx: members(tx, selection, purposes, key), cursor, limit)
+    return queue_page(
+        deployment, principal, tenant, lambda tx: members(tx, selection, purposes, key), cursor, limit
+    )
 
 
-def settle_group(deployment: Deployment, principal: Principal, tenant: str, request: GroupVerdict) -> GroupResult:
+def settle_group(
+    deployment: Deployment, principal: Principal, tenant: str, request: GroupVerdict
+) -> GroupResult:
     """Give each item that was counted the verdict, under the rules for a single one. Later arrivals stay.
 
     If the counted items are no longer all there, it does nothing.
@@ -100,6 +118,10 @@ def settle_group(deployment: Deployment, principal: Principal, tenant: str, requ
     selection, purposes, key, digest = _Counted.open(deployment, tenant, request.group_id)
     with deployment.read() as tx:
         item_ids = ids_of(tx, members(tx, selection, purposes, key))
+        if not principal.has_every_purpose:  # It may have been listed in a role that has more.
+            reached = ids_of(tx, members(tx, selection, principal.purpose_limit, key))
+            if not set(item_ids) <= set(reached):
+                raise Denied("The token is not for every purpose of this group.", code="purpose")
     if _digest(item_ids) != digest:
         raise Refused(
             "This group has changed since it was counted, so nothing was done. Look at it again.",
@@ -120,7 +142,9 @@ def settle_group(deployment: Deployment, principal: Principal, tenant: str, requ
                 left[result.code, str(result)] += 1
                 outage = result if isinstance(result, Unavailable) else outage
             else:
-                settled["overruled" if (request.verdict, result.outcome) == ("release", "rejected") else "done"] += 1
+                settled[
+                    "overruled" if (request.verdict, result.outcome) == ("release", "rejected") else "done"
+                ] += 1
     return GroupResult(
         count=len(item_ids),
         done=settled["done"],
@@ -137,7 +161,9 @@ def _settle(
     caller, releases = (deployment, principal, tenant), request.verdict == "release"
     try:
         if len(item_ids) > 1:
-            return [*(settle.release_held if releases else settle.reject_held)(*caller, item_ids, request.reason)]
+            return [
+                *(settle.release_held if releases else settle.reject_held)(*caller, item_ids, request.reason)
+            ]
         if releases:
             return [settle.release(*caller, item_ids[0], ReleaseRequest(reason=request.reason))]
         return [settle.reject(*caller, item_ids[0], Reasoned(reason=request.reason))]

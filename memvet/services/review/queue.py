@@ -1,6 +1,8 @@
 """What a reviewer looks at: the queue, the rejections, and single decisions."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from memvet.errors import InvalidInput, NotFound, Refused
 from memvet.ledger import audit
@@ -35,16 +37,29 @@ def list_queue(
     limit: int = LONGEST_PAGE,
 ) -> Page[ReviewItem]:
     """Show what waits for a person, oldest first."""
+    listed = partial(listings.items_in, selection=selection, purposes=principal.purpose_limit)
+    return queue_page(deployment, principal, selection.tenant_id, listed, cursor, limit)
+
+
+def queue_page(
+    deployment: Deployment,
+    principal: Principal,
+    tenant: str,
+    listed: Callable[[Transaction], Any],
+    cursor: str | None,
+    limit: int,
+) -> Page[ReviewItem]:
+    """Show a page of the items that a query selects. It must keep to the principal's purposes."""
     with deployment.read() as tx:
-        require_listing(tx, principal, selection.tenant_id)
+        require_listing(tx, principal, tenant)
         page = cut_page(
-            partial(listings.review_page, tx, selection, purposes=principal.purpose_limit),
+            partial(listings.review_page, tx, listed(tx)),
             "opened_at",
             lambda rows: {item.item_id: item for item in item_views(tx, rows)},
             cursor,
             limit,
         )
-    principal.log_viewing(deployment, selection.tenant_id, "queue", _record_ids(page.items))
+    principal.log_viewing(deployment, tenant, "queue", record_ids(page.items))
     return page
 
 
@@ -53,7 +68,7 @@ def get_item(deployment: Deployment, principal: Principal, tenant: str, item_id:
     principal.require(AUDITORS, tenant)
     with deployment.write() as tx:
         item = reachable_item(tx, principal, owned(tx, ReviewRecord, tenant, item_id))
-        principal.audit_viewing(tx, tenant, "queue", _record_ids([item]))
+        principal.audit_viewing(tx, tenant, "queue", record_ids([item]))
         return item
 
 
@@ -68,7 +83,7 @@ def _purposes(item: ReviewItem) -> list[str]:
     return [*item.purposes, *(name for side in (item.memory, item.other) if side for name in side.purposes)]
 
 
-def _record_ids(items: list[ReviewItem]) -> list[str]:
+def record_ids(items: list[ReviewItem]) -> list[str]:
     sides = [side.memory_id for item in items for side in (item.memory, item.other) if side]
     return [*(item.decision.decision_id for item in items), *sides]
 

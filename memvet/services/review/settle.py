@@ -24,6 +24,7 @@ from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
 _SETTLED = "This item is no longer waiting: somebody has settled it, or it has expired."
+_UNSEEN = "It would now replace a memory that you have not seen. Look at the item again."
 
 
 def release(
@@ -57,17 +58,38 @@ def release(
         _require_a_side(item, keep)
         if item.kind not in ("held", "withheld"):
             return decision_view(tx, _clear(tx, item, keep, signoff))
-        if tx.vault.unseal(submission.provenance).get("scope") == "global" and not principal.has_every_tenant:
-            raise Refused("Only a reviewer of every tenant can release a global memory.", code="global")
-    job = Release([submission.id], signoff, by_reviewer=True)
+        _require_its_tenants(tx, principal, submission)
+    (result,) = _release(deployment, [submission.id], signoff)
+    if isinstance(result, Refused):
+        raise result
+    return result
+
+
+def release_held(
+    deployment: Deployment, principal: Principal, tenant: str, item_ids: list[str], reason: str
+) -> list[Decision | Refused]:
+    """Release held candidates in one transaction. One that stays gets its refusal. If this raises, all stay."""
+    principal.require(REVIEWERS, tenant)
+    signoff = without_secrets_in(deployment, principal.signoff(reason))
+    with deployment.read() as tx:
+        for _, submission in _held(tx, principal, tenant, item_ids):
+            _require_its_tenants(tx, principal, submission)
+    return _release(deployment, item_ids, signoff)
+
+
+def _require_its_tenants(tx: Transaction, principal: Principal, submission: Submission) -> None:
+    if tx.vault.unseal(submission.provenance).get("scope") == "global" and not principal.has_every_tenant:
+        raise Refused("Only a reviewer of every tenant can release a global memory.", code="global")
+
+
+def _release(deployment: Deployment, ids: list[str], signoff: Signoff) -> list[Decision | Refused]:
+    job = Release(ids, signoff, by_reviewer=True)
     run_pipeline(deployment, job)
-    if job.would_change_unseen:
-        raise Refused(
-            "It would now replace a memory that you have not seen. Look at the item again.", code="unseen"
-        )
-    if not job.decisions:
-        raise Refused(_SETTLED, code="settled")
-    return job.decisions[0]
+    refusal = (
+        Refused(_UNSEEN, code="unseen") if job.would_change_unseen else Refused(_SETTLED, code="settled")
+    )
+    decided = {decision.decision_id: decision for decision in job.decisions}
+    return [decided.get(name, refusal) for name in ids]
 
 
 def reject(
@@ -108,6 +130,34 @@ def reject(
         if excerpt:
             keep_excerpt(tx, submission, excerpt)
         return decision_view(tx, submission)
+
+
+def reject_held(
+    deployment: Deployment, principal: Principal, tenant: str, item_ids: list[str], reason: str
+) -> list[Decision]:
+    """Reject held candidates in one transaction: all of them, or none."""
+    principal.require(REVIEWERS, tenant)
+    signoff = without_secrets_in(deployment, principal.signoff(reason))
+    with deployment.read() as tx:
+        subjects = {submission.subject for submission in tx.load(Submission, item_ids).values()}
+    with deployment.write() as tx:
+        tx.lock((tenant, subject) for subject in subjects)
+        return [
+            decision_view(tx, _take_back(deployment, tx, item, submission, None, signoff))
+            for item, submission in _held(tx, principal, tenant, item_ids)
+        ]
+
+
+def _held(
+    tx: Transaction, principal: Principal, tenant: str, item_ids: list[str]
+) -> list[tuple[ReviewRecord, Submission]]:
+    """Give held items with their candidates, which have the same ids."""
+    tx.load(ReviewRecord, item_ids)
+    tx.vault.expect_sealed(write.provenance for write in tx.load(Submission, item_ids).values())
+    items = [_open_item(tx, principal, item_id) for item_id in item_ids]
+    if any(item.kind != "held" for item in items):
+        raise InvalidInput("Only held candidates can be settled together.")
+    return [(item, owned(tx, Submission, tenant, item.id)) for item in items]
 
 
 def _require_a_side(item: ReviewRecord, keep: str | None) -> None:

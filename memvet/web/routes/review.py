@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import Query
 
 from memvet.schemas.decision import Decision
+from memvet.schemas.groups import Group, GroupResult, GroupVerdict
 from memvet.schemas.listing import Page
 from memvet.schemas.review import Case, MarkRequest, Reasoned, ReleaseRequest, ReviewItem
 from memvet.schemas.token import AUDITORS, REVIEWERS
 from memvet.schemas.vocabulary import Label, TenantId
-from memvet.services.review import queue, settle
+from memvet.services.review import groups, queue, settle
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
 from memvet.web.models import CaseFilters, RejectionFilters
@@ -41,6 +42,18 @@ def release(caller: Calling, tenant: TenantId, item_id: Label, request: ReleaseR
 def reject(caller: Calling, tenant: TenantId, item_id: Label, request: Reasoned) -> Decision:
     """Reject a held candidate, or take back the memory in question."""
     return settle.reject(*caller, tenant, item_id, request)
+
+
+@router.get("/queue-groups", openapi_extra=open_to(*AUDITORS))
+def list_groups(caller: Calling, tenant: TenantId, filters: Annotated[CaseFilters, Query()]) -> Page[Group]:
+    """The queue, grouped by source and reasons, the largest group first."""
+    return groups.list_groups(*caller, filters.selection(tenant), filters.cursor, filters.limit)
+
+
+@router.post("/queue-groups/settle", openapi_extra=open_to(*REVIEWERS))
+def settle_group(caller: Calling, tenant: TenantId, request: GroupVerdict) -> GroupResult:
+    """Release or reject exactly the items that a group counted. If any of them has gone since, it is a 409."""
+    return groups.settle_group(*caller, tenant, request)
 
 
 @router.get("/rejections", openapi_extra=open_to(*AUDITORS))

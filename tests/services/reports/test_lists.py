@@ -31,7 +31,9 @@ def test_an_item_is_hidden_if_any_side_of_it_is_beyond_the_purposes(any_gate):
     gate.remember("Is a nurse", purposes=BOTH)
     gate.remember("Is a teacher", "web")
     own = gate.admit("Packs light", kind="procedural").decision_id
-    gate.admit_all([candidate("My password is Tr4vel!2290", purposes=names) for names in ([PURPOSE], BOTH, [])])
+    gate.admit_all(
+        [candidate("My password is Tr4vel!2290", purposes=names) for names in ([PURPOSE], BOTH, [])]
+    )
     assert len(gate.queue()) == 3
     assert [item.item_id for item in list_queue(gate.deployment, LIMITED, ALL).items] == [own]
     assert [case.purposes for case in list_rejections(gate.deployment, LIMITED, ALL).items] == [[PURPOSE]]

@@ -9,7 +9,7 @@ from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput, NotFound, Refused, Unavailable
 from memvet.schemas.groups import GroupVerdict
 from memvet.schemas.listing import Selection, every_item
-from memvet.schemas.writer import Writer
+from memvet.schemas.writer import OPERATOR
 from memvet.services.approvals import list_approvals
 from memvet.services.review import groups, settle
 from memvet.services.runtime.principal import Principal, operator
@@ -82,7 +82,7 @@ def test_an_id_works_only_in_its_tenant_and_a_cursor_must_be_a_pages(gate):
 
 def test_one_refusal_holds_up_no_other_item(gate):
     flood(gate, range(3))
-    gate.admit("Takes bus 3", ref="page:1", kind="procedural", writer=Writer(name="dpo", tenants=(TENANT,)))
+    gate.admit("Takes bus 3", ref="page:1", kind="procedural", writer=OPERATOR.model_copy(update={"name": "dpo"}))
     result = decide(gate, listed(gate)[0], "release")
     assert (result.count, result.done) == (4, 3)
     assert [(left.code, left.count) for left in result.left] == [("own_write", 1)]
@@ -135,7 +135,9 @@ def test_the_commands_list_a_group_settle_it_and_search(gate):
 
     flood(gate, range(3))
     group_id = run("review", "groups").split()[-1]
-    assert "3 of 3" in run("review", "settle-group", "reject", group_id, "--actor", "dpo", "--reason", "Flood")
+    assert "3 of 3" in run(
+        "review", "settle-group", "reject", group_id, "--actor", "dpo", "--reason", "Flood"
+    )
     gate.remember("Lives in Orléans", key="home")
     gate.remember("Lives in Lyon", key="home")
     assert json.loads(run("memories", "--search", "orleans", "--json"))["status"] == "superseded"

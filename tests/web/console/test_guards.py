@@ -21,6 +21,7 @@ ARABIC = "يفضل الرحلات المباشرة في الصباح"
 LISTS = [
     "/",
     "/queue",
+    "/queue/groups",
     "/rejections",
     "/memories",
     "/incident",
@@ -43,7 +44,14 @@ STAFF_ROUTES = [
 # A route that is not listed is for operators alone.
 OPEN_TO = {
     "auditor": {
-        *("GET /", "GET /queue", "GET /queue.csv", "GET /rejections", "GET /rejections.csv"),
+        *(
+            "GET /",
+            "GET /queue",
+            "GET /queue.csv",
+            "GET /queue/groups",
+            "GET /rejections",
+            "GET /rejections.csv",
+        ),
         *("GET /memories", "GET /memories/x", "GET /audit", "GET /report", "GET /report.json"),
         *("GET /holds", "GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
         *("GET /approvals", "GET /access", "GET /tenants"),
@@ -51,6 +59,7 @@ OPEN_TO = {
     "reviewer": {
         "POST /approvals/x",
         "POST /queue",
+        "POST /queue/groups",
         "POST /rejections/x",
         "POST /memories/x/promote",
         "GET /training.jsonl",

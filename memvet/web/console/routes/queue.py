@@ -1,7 +1,7 @@
 """The review queue, and settling its items one at a time or in bulk."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import partial
 from itertools import dropwhile
 from typing import Annotated
@@ -9,8 +9,10 @@ from typing import Annotated
 from fastapi import Response
 
 from memvet.errors import InvalidInput, MemvetError, NotFound, Refused
-from memvet.schemas.review import PromotionRequest, Reasoned, ReleaseRequest
+from memvet.schemas.listing import Page
+from memvet.schemas.review import PromotionRequest, Reasoned, ReleaseRequest, ReviewItem
 from memvet.services.review import settle
+from memvet.services.review.groups import list_members
 from memvet.services.review.promote import promote
 from memvet.services.review.queue import get_item, list_queue
 from memvet.web.console import listing
@@ -28,13 +30,19 @@ Result = tuple[str, str]
 @router.get("/queue")
 def show(desk: AtQueue) -> Response:
     filters = Filters.of(desk)
-    page = list_queue(*desk.caller, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
+    page = _pages(desk, filters)(desk.query.get("cursor"), listing.PAGE)
     return desk.page("queue", page=page, filters=filters, reasons=reason_choices(desk))
 
 
 @router.get("/queue.csv")
 def export(desk: AtQueue) -> Response:
-    return listing.csv_export(desk, partial(list_queue, *desk.caller, Filters.of(desk).selection(desk)))
+    return listing.csv_export(desk, _pages(desk, Filters.of(desk)))
+
+
+def _pages(desk: Desk, filters: Filters) -> Callable[..., Page[ReviewItem]]:
+    if group_id := desk.query.get("group"):
+        return partial(list_members, *desk.caller, desk.tenant, group_id)
+    return partial(list_queue, *desk.caller, filters.selection(desk))
 
 
 @router.post("/queue")
