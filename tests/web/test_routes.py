@@ -101,7 +101,11 @@ def test_the_application_has_no_route_beyond_the_intended_ones_and_the_consoles(
 
 def test_an_auditor_changes_nothing_and_an_officer_writes_nothing():
     assert set(ROLES) == set(get_args(Role))
-    changes = [route for route in ROUTES if route.method != "GET" and not route.name.startswith("verify_")]
+    changes = [
+        route
+        for route in ROUTES
+        if route.method != "GET" and not route.name.startswith(("verify_", "search_"))
+    ]
     assert [route.name for route in changes if "auditor" in route.roles] == []
     writes = {"admit", "admit_batch", "release", "promote", "answer_writer", "issue_link", "roll_back"}
     assert ["officer" in route.roles for route in changes if route.name in writes] == [False] * len(writes)

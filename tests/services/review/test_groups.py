@@ -82,7 +82,9 @@ def test_an_id_works_only_in_its_tenant_and_a_cursor_must_be_a_pages(gate):
 
 def test_one_refusal_holds_up_no_other_item(gate):
     flood(gate, range(3))
-    gate.admit("Takes bus 3", ref="page:1", kind="procedural", writer=OPERATOR.model_copy(update={"name": "dpo"}))
+    gate.admit(
+        "Takes bus 3", ref="page:1", kind="procedural", writer=OPERATOR.model_copy(update={"name": "dpo"})
+    )
     result = decide(gate, listed(gate)[0], "release")
     assert (result.count, result.done) == (4, 3)
     assert [(left.code, left.count) for left in result.left] == [("own_write", 1)]
