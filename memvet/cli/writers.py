@@ -126,7 +126,7 @@ def sealing_key(
 
 @command(writers)
 def revoke(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The writer.")],
     stores: Stores,
     account: Account,
     reason: Annotated[str, typer.Option(help="Why, for the audit log.")] = "no reason given",
@@ -151,7 +151,7 @@ def revoke(
 
 @command(writers)
 def answer(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The writer.")],
     allow: Annotated[bool, typer.Option("--allow/--refuse", help="What the subject said.")],
     tenant: Tenant,
     subject: Annotated[str, label_option("The person who answered.")],

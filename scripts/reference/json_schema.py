@@ -40,7 +40,8 @@ def type_of(schema: Schema, naming: Naming) -> str:
     if schema.get("type") == "array":
         kind = f"list of {type_of(schema['items'], naming)}" if "items" in schema else "list"
     elif isinstance(values := schema.get("additionalProperties"), dict):
-        kind = f"map to {type_of(values, naming)}"
+        keys = schema.get("propertyNames", {})
+        kind = f"map{f' from {type_of(keys, naming)}' if 'enum' in keys else ''} to {type_of(values, naming)}"
     else:
         kind = schema.get("type", "any JSON")
         kind = _TYPES.get(schema.get("format", kind), kind)
