@@ -53,6 +53,9 @@ def approve(
     The stored request runs once, in its asker's name, and a period with no end ends when it was asked. A
     policy is refused if another has come into force meanwhile. An import is only granted: its asker then
     runs it again, on the same file. A request that fails must be asked again.
+
+    What was asked with the key file and no token cannot be approved by a token that was issued under the same
+    --actor, or by one that was issued with that key file while approvals were required.
     """
     from memvet.schemas.review import Reasoned
     from memvet.services import approvals

@@ -118,7 +118,15 @@ class Check(Model):
 class Approvals(Model):
     """What needs a second person."""
 
-    required: tuple[ApprovalKind, ...] = ()
+    required: tuple[ApprovalKind, ...] = Field(
+        default=(),
+        description="What waits for a second person. `revocation` covers `revoke` and `writers revoke`, and "
+        "`rollback` covers `undo` too. `erasure` covers `erase`, `tenants offboard`, lifting a "
+        "legal hold that keeps something, and rejecting a contested memory; a subject's own "
+        "Delete then contests the memory. `promotion` covers `promote`. `policy` covers `policy "
+        "activate` and `--policy`, and `erasure` in any tenant implies it. Any of them covers "
+        "`import`.",
+    )
     hours: float = Field(default=24, gt=0, le=720, description="How long a request waits for them.")
 
 
