@@ -20,59 +20,80 @@ ApprovalKind = Literal["revocation", "rollback", "erasure", "promotion", "policy
 
 
 class Lifetimes(Model):
-    verified_days: Span = 365
-    stated_days: Span = 180
-    claim_days: Span = 30
-    working_hours: Span = 12
-    history_days: Annotated[float, Field(ge=0, le=36500)] = 90
-    quarantined_days: Span = 30
-    rejected_days: Span = 30
+    verified_days: Span = Field(default=365, description="How long a verified memory can be recalled.")
+    stated_days: Span = Field(default=180, description="How long a stated memory can be recalled.")
+    claim_days: Span = Field(default=30, description="How long a claim can be recalled.")
+    working_hours: Span = Field(
+        default=12, description="How long a memory of kind `working` can be recalled."
+    )
+    history_days: Annotated[float, Field(ge=0, le=36500)] = Field(
+        default=90,
+        description="How long expired or replaced content stays, for `--as-of` and for the undo of a rollback.",
+    )
+    quarantined_days: Span = Field(default=30, description="How long a held candidate waits for a person.")
+    rejected_days: Span = Field(default=30, description="How long a rejection's redacted excerpt stays.")
 
 
 class Retention(Model):
     """How long copies outside the ledger last."""
 
-    candidates_days: Span = 7
-    quarantined_days: Span = 30
-    rejected_days: Span = 30
-    decisions_days: Span = 30
-    backups_days: Span = 35
+    candidates_days: Span = Field(default=7, description="How long the candidates topic keeps a record.")
+    quarantined_days: Span = Field(default=30, description="How long the quarantined topic keeps a record.")
+    rejected_days: Span = Field(default=30, description="How long the rejected topic keeps a record.")
+    decisions_days: Span = Field(default=30, description="How long the decisions topic keeps a record.")
+    backups_days: Span = Field(
+        default=35, description="How long you keep backups. memvet deletes none: this is your word."
+    )
 
 
 class Limits(Model):
     """The readers stop at the defaults, so a policy can only lower these."""
 
-    candidate_bytes: int = Field(default=32768, gt=0, le=32768)
-    json_depth: int = Field(default=16, gt=1, le=16)
-    parents: int = Field(default=MAX_PARENTS, ge=0, le=MAX_PARENTS)
+    candidate_bytes: int = Field(default=32768, gt=0, le=32768, description="The size of a candidate.")
+    json_depth: int = Field(default=16, gt=1, le=16, description="How deeply its JSON may nest.")
+    parents: int = Field(
+        default=MAX_PARENTS, ge=0, le=MAX_PARENTS, description="How many memories it may derive from."
+    )
 
 
 class Costs(Model):
-    read: Points = 1
-    run_add: Points = 2
-    run_update: Points = 3
-    user_add: Points = 10
-    user_update: Points = 15
-    agent_add: Points = 20
-    agent_update: Points = 25
-    tenant_add: Points = 25
-    tenant_update: Points = 30
-    global_add: Points = 50
-    global_update: Points = 50
-    verified_delete: Points = 25
-    pinned_update: Points = 50
+    read: Points = Field(
+        default=1, description="A recall. It is charged to its run, and never refused for that."
+    )
+    run_add: Points = Field(default=2, description="A new memory of scope `run`.")
+    run_update: Points = Field(default=3, description="Any change to one.")
+    user_add: Points = Field(default=10, description="A new memory of scope `user`.")
+    user_update: Points = Field(default=15, description="Any change to one.")
+    agent_add: Points = Field(default=20, description="A new memory of scope `agent`.")
+    agent_update: Points = Field(default=25, description="Any change to one.")
+    tenant_add: Points = Field(default=25, description="A new memory of scope `tenant`.")
+    tenant_update: Points = Field(default=30, description="Any change to one.")
+    global_add: Points = Field(default=50, description="A new memory of scope `global`.")
+    global_update: Points = Field(default=50, description="Any change to one.")
+    verified_delete: Points = Field(default=25, description="Deleting a verified memory.")
+    pinned_update: Points = Field(default=50, description="A pin, or a change to a pinned memory.")
 
 
 class Allowance(Model):
-    mode: BudgetMode = "enforce"
-    run: Points = 100
-    hourly: Points = 20000
+    mode: BudgetMode = Field(
+        default="enforce",
+        description="`enforce` rejects a write over budget, and `observe` only adds a remark.",
+    )
+    run: Points = Field(default=100, description="The points that a writer has for each run.")
+    hourly: Points = Field(
+        default=20000, description="The points that it has each hour in each tenant, whatever runs it names."
+    )
 
 
 class Budgets(Allowance):
-    costs: Costs = Costs()
-    reservation_minutes: Span = 10
-    writers: dict[str, Allowance] = {}
+    costs: Costs = Field(
+        default=Costs(),
+        description="What each operation costs. Where several prices apply, the highest counts.",
+    )
+    reservation_minutes: Span = Field(default=10, description="How long reserved points are set aside.")
+    writers: dict[str, Allowance] = Field(
+        default={}, description="A writer's own allowance, by its name. What it leaves out is as above."
+    )
 
     def of(self, writer: str) -> Allowance:
         own = self.writers.get(writer)
@@ -82,10 +103,12 @@ class Budgets(Allowance):
 class Listed(Model):
     """One line of the processing register."""
 
-    owner: str | None = None
-    lawful_basis: str | None = None
-    retention_days: Span | None = None
-    roles: tuple[str, ...] | None = Field(default=None, description="Who may recall it. Unset: anyone.")
+    owner: str | None = Field(default=None, description="Who answers for it, for the processing register.")
+    lawful_basis: str | None = Field(default=None, description="Why it may be processed, for that register.")
+    retention_days: Span | None = Field(default=None, description="Shortens the life of its memories.")
+    roles: tuple[str, ...] | None = Field(
+        default=None, description="The roles that may recall it. Unset: anyone."
+    )
 
 
 class Purpose(Listed):
@@ -102,11 +125,15 @@ class Purpose(Listed):
 class Check(Model):
     """A deterministic test of a typed value, by which a memory may be promoted."""
 
-    key: str
-    one_of: tuple[JsonValue, ...] | None = None
-    pattern: re.Pattern[str] | None = None
-    minimum: float | None = None
-    maximum: float | None = None
+    key: str = Field(description="The `key` that the memory must have.")
+    one_of: tuple[JsonValue, ...] | None = Field(
+        default=None, description="The value must equal one of these."
+    )
+    pattern: re.Pattern[str] | None = Field(
+        default=None, description="The value must be text that matches this whole."
+    )
+    minimum: float | None = Field(default=None, description="The value must be a number no lower.")
+    maximum: float | None = Field(default=None, description="The value must be a number no higher.")
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
@@ -133,10 +160,22 @@ class Approvals(Model):
 class CategoryRules(Model):
     """What a category may override."""
 
-    lifetimes: Lifetimes = Lifetimes()
-    outcomes: dict[str, Outcome] = {}
-    secrets: Literal["reject", "mask"] = "reject"
-    identifiers: Literal["reject", "mask"] = "reject"
+    lifetimes: Lifetimes = Field(
+        default=Lifetimes(),
+        description="How long memories, and what is kept of other candidates, stay in the ledger.",
+    )
+    outcomes: dict[str, Outcome] = Field(
+        default={},
+        description="Another outcome for a reason code that allows it, such as `{special.no_consent: rejected}`.",
+    )
+    secrets: Literal["reject", "mask"] = Field(
+        default="reject",
+        description="What to do with a credential. `mask` admits the text with `[label]` in its place. Only "
+        "`text` can be masked.",
+    )
+    identifiers: Literal["reject", "mask"] = Field(
+        default="reject", description="The same for a card, bank, passport or other identity number."
+    )
 
     @field_validator("outcomes")
     @classmethod
@@ -150,25 +189,67 @@ class CategoryRules(Model):
 class Rules(CategoryRules):
     """What a tenant may override, and so all that one decision needs."""
 
-    limits: Limits = Limits()
-    budgets: Budgets = Budgets()
-    purposes: dict[str, Purpose] | None = None
-    kinds: dict[Kind, Listed] | None = None
-    categories: dict[str, Listed] | None = None
-    category_overrides: dict[str, CategoryRules] = {}
-    limit_keys: tuple[str, ...] = ()
-    checks: dict[str, Check] = {}
-    special_roles: tuple[str, ...] | None = None
+    limits: Limits = Field(
+        default=Limits(), description="The largest candidate. A policy can only lower these."
+    )
+    budgets: Budgets = Field(default=Budgets(), description="How much a writer may write, in risk points.")
+    purposes: dict[str, Purpose] | None = Field(
+        default=None, description="The purposes that may be used. Once it is given, any other is refused."
+    )
+    kinds: dict[Kind, Listed] | None = Field(
+        default=None,
+        description="The kinds that may be used. Once it is given, any other is refused. An entry is as in `purposes`.",
+    )
+    categories: dict[str, Listed] | None = Field(
+        default=None,
+        description="The categories that may be used. Once it is given, any other is refused. An entry is as in "
+        "`purposes`.",
+    )
+    category_overrides: dict[str, CategoryRules] = Field(
+        default={}, description="By category, other `lifetimes`, `outcomes`, `secrets` and `identifiers`."
+    )
+    limit_keys: tuple[str, ...] = Field(
+        default=(),
+        description="The keys under which a system's typed value may set a limit. Nobody else may write them. "
+        "Under any other key, a system's value is rejected if its key or a name inside it speaks of a"
+        " limit or ceiling, in any letter case. A bare `limit` or `ceiling` below the value's top "
+        "level does not count.",
+    )
+    checks: dict[str, Check] = Field(
+        default={},
+        description="Named tests of a typed value, by which a memory can be promoted. Each needs `key` and at "
+        "least one condition.",
+    )
+    special_roles: tuple[str, ...] | None = Field(
+        default=None, description="The roles that may recall `special` memories. Unset: anyone."
+    )
     # Left out when unset, so that a policy from before it keeps its version.
-    approvals: Approvals | None = Field(default=None, exclude_if=lambda approvals: approvals is None)
-    recall_global: bool = True
-    recall_across_languages: bool = False
+    approvals: Approvals | None = Field(
+        default=None,
+        exclude_if=lambda approvals: approvals is None,
+        description="What needs a second person.",
+    )
+    recall_global: bool = Field(default=True, description="Whether the tenant sees `global` memories.")
+    recall_across_languages: bool = Field(
+        default=False, description="Whether a recall that names a language sees the others too."
+    )
 
 
 class Policy(Rules):
-    retention: Retention = Retention()
-    detection: DetectionSettings = DetectionSettings()
-    tenants: dict[str, Rules] = {}
+    retention: Retention = Field(
+        default=Retention(),
+        description="How long copies outside the ledger last. These set the topics' retention, and the dates on "
+        "an erasure's receipt.",
+    )
+    detection: DetectionSettings = Field(
+        default=DetectionSettings(),
+        description="Your own additions to the detectors. The built-in rules always run.",
+    )
+    tenants: dict[str, Rules] = Field(
+        default={},
+        description="By tenant, any other key but `retention` and `detection`. Maps merge key by key, and lists "
+        "are replaced.",
+    )
 
     @cached_property
     def document(self) -> dict[str, Any]:
