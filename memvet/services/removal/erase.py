@@ -25,6 +25,7 @@ from memvet.services.lifecycle.signoffs import (
 from memvet.services.lifecycle.undo import has_inferred_successor
 from memvet.services.removal.commit import commit_removal
 from memvet.services.removal.order import RemovalOrder
+from memvet.services.removal.previews import check_preview
 from memvet.services.removal.receipts import await_completion, lasting_receipt, removal_fields
 from memvet.services.removal.rolled_back import rolled_back_copies
 from memvet.services.removal.signed import with_signature
@@ -64,13 +65,18 @@ def erase_subject(
                 tenant, "subject", at, subject, subject=subject, block=block, portable_subject=portable
             )
             receipts.append(_erase(tx, order, targets, signoff, dry_run))
+        receipt = _as_previewed(reduce(_together, receipts), request)
     if not (is_known or may_block):
         raise NotFound(
             "This tenant has no records of this subject, so nothing was erased. Check how both are spelt."
             + ("" if dry_run else " What is still on its way for this id is barred all the same.")
         )
-    receipt = reduce(_together, receipts)
     return receipt if dry_run else with_signature(deployment, await_completion(deployment, receipt))
+
+
+def _as_previewed(receipt: Erasure, request: RemovalRequest | None) -> Erasure:
+    preview = request and check_preview(request, [*receipt.memory_ids, *["candidate"] * receipt.candidates])
+    return receipt.model_copy(update={"preview": preview})
 
 
 def _together(first: Erasure, last: Erasure) -> Erasure:
@@ -98,19 +104,33 @@ def erase_memory(
             if isinstance(erasable(tx, tenant, memory_id), MemoryRecord)
             else _erase_candidate
         )
-    receipt = erase(deployment, tenant, memory_id, principal.signoff(request.reason), dry_run=request.dry_run)
+    receipt = erase(
+        deployment,
+        tenant,
+        memory_id,
+        principal.signoff(request.reason),
+        dry_run=request.dry_run,
+        request=request,
+    )
     return with_signature(deployment, receipt)
 
 
 @deferred_projection()
 def _erase_candidate(
-    deployment: Deployment, tenant: str, decision_id: str, signoff: Signoff, *, dry_run: bool = False
+    deployment: Deployment,
+    tenant: str,
+    decision_id: str,
+    signoff: Signoff,
+    *,
+    dry_run: bool,
+    request: RemovalRequest,
 ) -> Erasure:
     signoff = without_personal_data(deployment, signoff)
     with locked(deployment, Submission, tenant, decision_id, keep=not dry_run) as (tx, write):
         tx.vault.skips_damaged = True
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=write.subject)
         receipt = _erase(tx, order, [write], with_its_subject_unnamed(tx, write, signoff), dry_run)
+        receipt = _as_previewed(receipt, request)
     return receipt if dry_run else await_completion(deployment, receipt)
 
 
@@ -122,6 +142,7 @@ def erase_with_history(
     signoff: Signoff,
     *,
     dry_run: bool = False,
+    request: RemovalRequest | None = None,
     spare_current: bool = False,
     at_most: Collection[str] | None = None,
 ) -> Erasure:
@@ -139,6 +160,7 @@ def erase_with_history(
         signoff = with_its_subject_unnamed(tx, owned(tx, Submission, tenant, memory.lead), signoff)
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
         receipt = _erase(tx, order, history_writes(tx, memory, spare_current=spare_current), signoff, dry_run)
+        receipt = _as_previewed(receipt, request)
         if at_most is not None and not set(receipt.memory_ids) <= set(at_most):
             raise Refused(
                 "More would be deleted than was confirmed, so nothing was. Look again.", code="more_would_go"

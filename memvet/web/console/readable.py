@@ -57,4 +57,4 @@ def export_readable(
 
 def download_readable(visit: Visit, principal: Principal, tenant: str, request: ReadableRequest) -> Response:
     page = export_readable(visit.deployment, principal, tenant, request)
-    return visit.download("memvet-export.html", "text/html", [page.html])
+    return visit.download(f"memvet-export-{request.subject_id}.html", "text/html", [page.html])

@@ -7,7 +7,7 @@ import pytest
 
 from memvet.web.console.visit import templates
 from tests.harness import REVIEWER, SUBJECT, TENANT
-from tests.services.removal.holding import BOT, place
+from tests.services.removal.holding import BOT, place, roll_back_bot
 from tests.use_cases import erase_subject
 from tests.web.scene import NEWCOMER
 
@@ -125,6 +125,8 @@ def test_no_page_has_a_violation(gate, console, visit, browser, accessibility, r
         phone.goto(path)
         tour.check(phone)
 
+    page.goto(f"/removals/{roll_back_bot(gate).removal_id}/undo")
+    tour.check(page)
     tour.send(page, person, "Erase for good", sure=True, reason="Request 114")
     tour.send(page, person, "Check")
     gate.activate({"approvals": {"required": ["policy"]}})

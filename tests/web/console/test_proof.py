@@ -69,8 +69,9 @@ def test_an_officer_answers_a_person_and_proves_it(gate, visit):
     page.get_by_label("Their name").fill("muller zoe")
     page.get_by_role("button", name="Search").click()
     assert "muller" not in page.url
+    page.get_by_role("link", name="Erase this record").click()
     page.locator("[name=reason]").fill("Request 114")
-    page.get_by_role("button", name="Erase this record").click()
+    page.get_by_role("button", name="Erase for good").click()
     expect(page.locator(".receipt")).to_contain_text("Request 114")
 
     page.goto(dossier)

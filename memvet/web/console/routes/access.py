@@ -70,7 +70,9 @@ def revoke_writer(desk: Managing, name: str) -> Response:
 def show_policy(desk: Annotated[Desk, at("policy")]) -> Response:
     present = policies.get_policy(*desk.caller)
     shown = policies.get_policy(*desk.caller, desk.query.get("version"))
-    return _policy_page(desk, as_yaml(shown.document), present.version)
+    warning: Notice = ("warning", desk.say("policy.other_version", version=shown.version))
+    notices = [] if shown.version == present.version else [warning]
+    return _policy_page(desk, as_yaml(shown.document), present.version, *notices)
 
 
 @router.post("/policy")

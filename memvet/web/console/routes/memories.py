@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import Response
 
+from memvet.errors import NotFound
 from memvet.schemas.listing import Page
 from memvet.schemas.memory import Memory
 from memvet.schemas.removal import RemovalRequest
-from memvet.schemas.review import PromotionRequest
+from memvet.schemas.review import Case, PromotionRequest
 from memvet.schemas.search import SearchRequest
 from memvet.services.removal.erase import erase_memory
 from memvet.services.reports.memories import get_memories, get_memory, list_memories
@@ -15,6 +16,7 @@ from memvet.services.reports.search import search_memories
 from memvet.services.reports.trace import PAGE as TRACE_PAGE
 from memvet.services.reports.trace import trace
 from memvet.services.review.promote import promote
+from memvet.services.review.queue import get_case
 from memvet.web.console import pictures
 from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.filters import Filters
@@ -68,11 +70,22 @@ def promote_one(desk: Annotated[Desk, at("settle")], memory_id: str) -> Response
 
 @router.get("/memories/{memory_id}/erase")
 def preview_erasure(desk: Annotated[Desk, at("subjects")], memory_id: str) -> Response:
-    memory = get_memory(*desk.caller, desk.tenant, memory_id)
+    record: Memory | Case
+    try:
+        record = get_memory(*desk.caller, desk.tenant, memory_id)
+    except NotFound:  # A search for a name also finds held and rejected candidates.
+        record = get_case(*desk.caller, desk.tenant, memory_id)
     foreseen = erase_memory(*desk.caller, desk.tenant, memory_id, RemovalRequest(**DRY_RUN))
     other_ids = [other for other in foreseen.memory_ids if other != memory_id]
     others = get_memories(*desk.caller, desk.tenant, other_ids[:MOST_LISTED])
-    return desk.page("erase_memory", memory=memory, foreseen=foreseen, others=others, section="memories")
+    return desk.page(
+        "erase_memory",
+        record=record,
+        foreseen=foreseen,
+        others=others,
+        more=len(other_ids),
+        section="memories",
+    )
 
 
 @router.post("/memories/{memory_id}/erase")

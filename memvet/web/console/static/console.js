@@ -3,6 +3,9 @@
 for (const part of document.querySelectorAll("[data-scripted]")) part.hidden = false;
 document.querySelector("[data-print]")?.addEventListener("click", () => window.print());
 
+// Without this, the style sheet learns of an edit only when its field is left.
+addEventListener("input", ({ target }) => target.classList.add("edited"));
+
 // On paper, a field has what the page was made from, and not what was typed over it.
 addEventListener("beforeprint", () => {
   for (const form of document.querySelectorAll('form[action^="/filter"], form:not([method])')) form.reset();
