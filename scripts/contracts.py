@@ -16,7 +16,7 @@ from memvet.schemas.memory import Memory
 from memvet.schemas.policy import Policy, Retention
 from memvet.schemas.recall import Recall, RecallRequest, Receipt
 from memvet.schemas.writer import Fleet
-from memvet.web.app import openapi_document
+from scripts.reference.openapi import OPENAPI
 
 ROOT = Path(__file__).parent.parent
 
@@ -69,7 +69,7 @@ _PAGES = ("commands", "settings", "policy", "routes", "fields", "reasons", "even
 def contracts() -> dict[Path, str]:
     """Each file with its content."""
     documents = {name: _json_schema(name, model) for name, model in _MODELS.items()}
-    documents |= {"asyncapi": _asyncapi(), "openapi": openapi_document()}
+    documents |= {"asyncapi": _asyncapi(), "openapi": OPENAPI}
     pages = {
         ROOT / f"docs/reference/{name}.md": import_module(f"scripts.reference.{name}").page()
         for name in _PAGES

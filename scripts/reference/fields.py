@@ -8,9 +8,9 @@ from pydantic.json_schema import models_json_schema
 from memvet.schemas import export
 from memvet.schemas.decision import DecisionEvent, SealedRecord
 from memvet.schemas.writer import Fleet
-from memvet.web.app import openapi_document
 from scripts.reference.json_schema import COLUMNS, Naming, Schema, meaning, referred, row, type_of
 from scripts.reference.markdown import anchor, blocks, document, literal, prose, table
+from scripts.reference.openapi import OPENAPI
 
 _OPENING = """
 These are the fields of what memvet takes and gives. They have the same names in a file, on Kafka, in the HTTP API
@@ -36,13 +36,14 @@ _ELSEWHERE = {"Policy", "JsonValue"}
 
 
 def page() -> str:
-    api = openapi_document()
     others = _definitions(Fleet, DecisionEvent, SealedRecord)
-    definitions = others | api["components"]["schemas"]
-    bodies = (operation.get("requestBody") for path in api["paths"].values() for operation in path.values())
+    definitions = others | OPENAPI["components"]["schemas"]
+    bodies = (
+        operation.get("requestBody") for path in OPENAPI["paths"].values() for operation in path.values()
+    )
     read = _reachable([*referred(list(bodies)), "Fleet"], definitions)
     sections, shown = [], {}
-    for title, roots in (_SECTIONS | {"Other bodies and answers": referred(api["paths"])}).items():
+    for title, roots in (_SECTIONS | {"Other bodies and answers": referred(OPENAPI["paths"])}).items():
         names = [name for name in _reachable(roots, definitions) if name not in shown]
         sections.append(f"## {title}")
         for name in names if title in _SECTIONS else sorted(names):

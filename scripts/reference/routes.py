@@ -3,12 +3,12 @@
 from collections import defaultdict
 from functools import partial
 
-from memvet.web.app import openapi_document
 from memvet.web.errors import DOCUMENTED
 from memvet.web.routes import monitoring
 from scripts.reference.fields import link
 from scripts.reference.json_schema import COLUMNS, Schema, row, type_of
 from scripts.reference.markdown import anchor, blocks, document, literal, prose, series, table
+from scripts.reference.openapi import OPENAPI
 
 _OPENING = """
 These are the routes of `memvet serve`, with who may call each, what it takes and what it answers.
@@ -42,7 +42,7 @@ _link = partial(link, page="fields.md")
 
 def page() -> str:
     tags: dict[str, dict[str, Schema]] = defaultdict(dict)
-    for path, operations in openapi_document()["paths"].items():
+    for path, operations in OPENAPI["paths"].items():
         for method, operation in operations.items():
             address = path.replace("/v1/tenants/{tenant}", "…")
             tags[operation["tags"][0]][f"{method.upper()} {address}"] = operation

@@ -1,0 +1,5 @@
+"""The API's contract. It takes over a second to build, and three files are made from it."""
+
+from memvet.web.app import openapi_document
+
+OPENAPI = openapi_document()
