@@ -5,7 +5,6 @@ from memvet.records import MemoryRecord, Submission
 from memvet.schemas.listing import Period
 from memvet.schemas.removal import ErasureRequest, RemovalRequest, RevocationRequest, RollbackRequest
 from memvet.schemas.review import MarkRequest, PromotionRequest, Reasoned, ReleaseRequest
-from memvet.services import subjects
 from memvet.services.access import tokens
 from memvet.services.custody import export
 from memvet.services.lifecycle.lookup import owned
@@ -19,6 +18,7 @@ from memvet.services.reports import trace as tracing
 from memvet.services.review import promote as promoting
 from memvet.services.review import queue, settle
 from memvet.services.runtime.principal import Principal, operator
+from memvet.services.subjects import contests, deletion, statements
 
 
 def _as_operator(use_case):
@@ -81,11 +81,11 @@ count_waiting = _as_operator(summary.count_waiting)
 export_lines = _as_operator(export.export_lines)
 revoke_token = _as_operator(tokens.revoke_token)
 
-bring_back = _as_subject(subjects.bring_back)
-confirm = _as_subject(subjects.confirm)
-correct = _as_subject(subjects.correct)
-contest = _as_subject(subjects.contest)
-delete = _as_subject(subjects.delete)
+bring_back = _as_subject(statements.bring_back)
+confirm = _as_subject(statements.confirm)
+correct = _as_subject(statements.correct)
+contest = _as_subject(contests.contest)
+delete = _as_subject(deletion.delete)
 
 
 def build_report(deployment, tenant, since=None, until=None):

@@ -161,7 +161,7 @@ def answer(
 ) -> None:
     """Record a subject's answer to a writer that is new to them."""
     from memvet.schemas.review import GrantRequest
-    from memvet.services.subjects import record_answer
+    from memvet.services.subjects.writers import record_answer
 
     signoff = signing.signoff()
     request = GrantRequest(subject_id=subject, writer=name, allowed=allow, reason=signoff.reason)

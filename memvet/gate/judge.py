@@ -28,6 +28,10 @@ def weigh_trust(facts: Facts, plan: Plan) -> None:
         plan.objections += change_objections(candidate.op, plan.stamp, submission.writer, memory, its_writer)
     if submission.writer != SUBJECT.name and any(map(facts.lookups.is_contested, _at_stake(facts, plan))):
         plan.objections.append(objection("gate.contested_target"))
+    # A subject corrects the words, and may not know that programs read a value beside them.
+    is_words_alone = submission.writer == SUBJECT.name and candidate.value is None
+    if is_words_alone and any(facts.lookups.content(memory)["value"] is not None for memory in plan.changed):
+        plan.objections.append(objection("conflict.value_dropped"))
     if facts.is_id_taken:
         plan.objections.append(objection("invalid.id_reused"))
     if not all(facts.answers):  # It waits unless the subject has given one answer for all its purposes.

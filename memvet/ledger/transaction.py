@@ -17,7 +17,15 @@ from memvet.ledger.pseudonyms import Pseudonyms
 from memvet.ledger.sql import insert_missing, insert_rows, select_rows, take_locks
 from memvet.ledger.unit_of_work import Row, RowChange, UnitOfWork
 from memvet.ledger.vault import Vault
-from memvet.records import MemoryRecord, ReceiptRecord, StateChange, StateKind, Submission, Tombstone
+from memvet.records import (
+    MemoryRecord,
+    ReceiptRecord,
+    ReviewRecord,
+    StateChange,
+    StateKind,
+    Submission,
+    Tombstone,
+)
 from memvet.schemas.policy import Policy
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import NO_TENANT
@@ -186,8 +194,14 @@ class Transaction(UnitOfWork):
         }
         for write in self.find(Submission, memory_id=filter(None, handles), op=("add", "update")):
             handles[write.memory_id].append(write.handle)
+        # A contest's item goes once it is settled. By this, its subject is still told how it ended.
+        suspended = [row.id for row in self._journalled if _is_suspended(row)]
+        contests = self.find(ReviewRecord, memory_id=suspended, kind="contested") if suspended else []
+        contested = {item.memory_id for item in contests}
         for row in self._journalled:
-            writes = {"handles": handles[row.id]} if isinstance(row, MemoryRecord) else {}
+            writes: dict[str, Any] = {"handles": handles[row.id]} if isinstance(row, MemoryRecord) else {}
+            if writes and row.id in contested:
+                writes["contested"] = True
             tenant = getattr(row, "tenant", NO_TENANT)
             self.journal_state(tenant, states.KIND_OF[type(row)], row.id, states.state_of(row) | writes)
         self.flush()

@@ -128,6 +128,12 @@ RULES: dict[str, Rule] = {
         "Withdrawing another writer's verified fact needs a person's approval.", tunable=True
     ),
     "gate.first_write": _holds("This writer is new to the subject. It waits until they allow the writer."),
+    "gate.unseen_change": _holds(
+        "The subject allowed its writer, but was not shown the memory that it would change. A person decides."
+    ),
+    "gate.subject_withdrew": _rejects(
+        "The subject withdrew it while it was held. Ask them before you send it again."
+    ),
     "gate.passage_withheld": _remarks(
         "A passage in doubt ({doubts}) is left out until a reviewer releases it. The rest is stored."
     ),
@@ -165,6 +171,9 @@ RULES: dict[str, Rule] = {
     ),
     "conflict.replaces": _remarks(
         "It {why} an earlier memory. Once admitted it takes that one's place, and supersedes names it."
+    ),
+    "conflict.value_dropped": _remarks(
+        "The memory that it replaces has a typed value, and this one has none."
     ),
     "budget.run": _rejects("The run has spent its risk points. Write less, or in a narrower scope."),
     "budget.hourly": _rejects("The writer has spent this hour's risk points. Try later, under a new id."),

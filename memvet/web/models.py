@@ -10,8 +10,8 @@ from memvet.schemas.candidate import MOST_CANDIDATES, Candidate
 from memvet.schemas.decision import Change
 from memvet.schemas.listing import LONGEST_PAGE, End, Period, Selection
 from memvet.schemas.removal import Erasure, RemovalRequest
-from memvet.schemas.review import AboutSubject, Remark
-from memvet.schemas.vocabulary import Label, Model, Reference
+from memvet.schemas.review import AboutSubject, Answer, Remark
+from memvet.schemas.vocabulary import Label, Language, Model, Reference
 from memvet.services.access.tokens import LINK_HOURS
 
 
@@ -103,6 +103,30 @@ class Correction(Model):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8192)] = Field(
         description="The memory's new text."
     )
+    keep_value: StrictBool = Field(
+        default=False, description="Keep the memory's typed value. Otherwise it is dropped."
+    )
+    language: Language | None = Field(
+        default=None, description="Of the new text. Unset: it is recalled in every language."
+    )
+
+
+class OwnAnswer(Answer):
+    may_change: list[Label] = Field(
+        default=[],
+        description="The ids of the memories that the subject was shown, from `changes` of `GET /v1/me/held`. "
+        "A waiting candidate that would change another goes to a reviewer.",
+    )
+
+
+class ConfirmedDeletion(Model):
+    memory_ids: list[Label] = Field(
+        description="The ids of the preview's `goes`. If more would go, nothing does."
+    )
+
+
+class WhoseLinks(AboutSubject, Paging):
+    pass
 
 
 class Contest(Model):

@@ -12,7 +12,6 @@ from memvet.schemas.listing import Period, Selection
 from memvet.schemas.recall import AuthorityRequest, RecallRequest
 from memvet.schemas.removal import ErasureRequest, RemovalRequest, RevocationRequest
 from memvet.schemas.review import PromotionRequest, Reasoned, ReleaseRequest
-from memvet.services import subjects
 from memvet.services.custody.export import export_lines
 from memvet.services.recall.search import may_authorize, recall
 from memvet.services.removal.erase import erase_memory, erase_subject
@@ -25,6 +24,7 @@ from memvet.services.review.promote import promote
 from memvet.services.review.queue import get_item, list_queue, list_rejections
 from memvet.services.review.settle import reject, release
 from memvet.services.runtime.principal import operator
+from memvet.services.subjects.dossier import dossier
 from tests.harness import PURPOSE, ROOT, SUBJECT, TENANT
 
 EVERYTHING = Selection(tenant_id=TENANT)
@@ -53,7 +53,7 @@ def calls(gate):
         (reject, TENANT, first, Reasoned(**WHY)),
         (release, TENANT, second, ReleaseRequest(**WHY)),
         (promote, TENANT, memory_id, PromotionRequest(**WHY)),
-        (subjects.dossier, TENANT, SUBJECT),
+        (dossier, TENANT, SUBJECT),
         (list_entries, TENANT),
         (list_removals, TENANT),
         (export_lines, TENANT),

@@ -382,6 +382,11 @@ def issue_link(tenant, name):
     return Call(opens_their_page, json={"subject_id": SUBJECT})
 
 
+def list_links(tenant, name):
+    ids = [tenant.bearer("subject").issued.token_id]
+    return Call(lambda got: _column(got, "token_id") == ids, params={"subject_id": SUBJECT})
+
+
 def revoke_link(tenant, name):
     link = tenant.bearer("subject")
     return Call(lambda _: link.get("/v1/me/memories").status_code == 401, {"token_id": link.issued.token_id})
@@ -560,6 +565,29 @@ def contest_own_memory(tenant, name):
         lambda _: not tenant.recalled() and tenant.gate.queue(tenant_id=tenant.name)[0].note == "Not so",
         {"memory_id": tenant.memory_id},
         {"note": "Not so"},
+    )
+
+
+def list_own_contests(tenant, name):
+    link = tenant.bearer("subject")
+    link.post(f"/v1/me/memories/{tenant.memory_id}/contest", {"note": "Not so"})
+    link.post(f"/v1/me/memories/{tenant.memory_id}/correct", {"text": "Prefers window seats"})
+    return Call(lambda got: _column(got, "outcome") == ["replaced"])
+
+
+def list_own_held(tenant, name):
+    ids = [tenant.item_id]
+    return Call(lambda got: [case["decision_id"] for case in _column(got, "decision")] == ids)
+
+
+def withdraw_own_held(tenant, name):
+    return Call(lambda _: not tenant.gate.queue(tenant_id=tenant.name), {"decision_id": tenant.item_id})
+
+
+def preview_own_erasure(tenant, name):
+    return Call(
+        lambda got: {memory["text"] for memory in got["goes"]} == tenant.recalled() == {TEXT},
+        {"memory_id": tenant.memory_id},
     )
 
 

@@ -163,7 +163,7 @@ def test_a_subject_reaches_nothing_of_another_person_or_of_a_namesake_in_another
     before = audit_head(tenant)
     for stranger in strangers:
         response = route.send(tenant, call, stranger.headers)
-        if route.method == "GET":
+        if route.name.startswith("list_"):
             assert ok(response)["items"] == []
         elif route.name == "export_own_records":
             assert "Prefers" not in ok(response)
@@ -191,7 +191,7 @@ def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
             assert is_out_of_bounds(response)
         elif route.name.startswith(("list_", "search_")) and not route.needs_every_purpose:
             assert ok(response)["items"] == []
-        elif route.name == "answer_own_writer":  # A 403 would say that this writer has asked.
+        elif route.name in ("answer_own_writer", "withdraw_own_held"):  # A 403 would say that it exists.
             refusal(response, 404)
             assert audit_head(tenant) == before
         else:

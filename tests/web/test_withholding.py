@@ -63,7 +63,7 @@ def given_away(text):
 
 
 @pytest.mark.parametrize("later_policy", [POLICY, {}])
-def test_the_export_gives_nothing_away_agrees_with_the_link_and_imports(
+def test_the_export_and_the_link_give_nothing_away_and_the_export_imports(
     gate, tenant, story, make_gate, later_policy
 ):
     gate.activate(later_policy)
@@ -73,7 +73,8 @@ def test_the_export_gives_nothing_away_agrees_with_the_link_and_imports(
     assert given_away(text) == []
     elsewhere = make_gate("elsewhere")
     import_export(elsewhere.deployment, BytesIO(text.encode()), "the export", actor="dpo")
-    assert elsewhere.recalled() == shown(person(tenant)) == {TEXT, TRAINS}
+    assert elsewhere.recalled() == {TEXT, TRAINS}
+    assert shown(person(tenant)) == {TEXT, TRAINS, MIXED}  # Any agent recalls it for the link's purpose.
     assert import_export(gate.deployment, BytesIO(text.encode()), "the export", actor="dpo").updated == {}
 
 

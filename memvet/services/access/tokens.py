@@ -12,6 +12,7 @@ from memvet.schemas.token import (
     ACTING,
     AUDITORS,
     CONSOLE,
+    OFFICERS,
     OPERATORS,
     SIGNED_IN,
     Identity,
@@ -138,6 +139,17 @@ def issue_link(
     )
 
 
+def list_links(deployment: Deployment, principal: Principal, tenant: str, subject_id: str) -> list[Token]:
+    """List a person's links that still work, oldest first."""
+    principal.require(OFFICERS, tenant, every_purpose=True)
+    with deployment.read() as tx:
+        records = tx.find(TokenRecord, subject=tx.pseudonyms.subjects(tenant, subject_id), role="subject")
+        good = sorted(
+            (record for record in records if not _fault(tx, record)), key=lambda record: record.created_at
+        )
+        return [Token(**_fields(tx, record)) for record in good]
+
+
 def identify(deployment: Deployment, token: str) -> Principal:
     """Give a token's principal, or raise `Denied` unless it is good now."""
     with deployment.read() as tx:
@@ -187,11 +199,11 @@ def revoke_token(
 
     The tokens that it issued to act in a person's name end with it, except the principal's own.
     """
-    principal.require(OPERATORS, link_in, every_purpose=True)
+    principal.require(OPERATORS if link_in is None else OFFICERS, link_in, every_purpose=True)
     with deployment.write() as tx:
         record = tx.get(TokenRecord, token_id) if token_id.isascii() and token_id.isalnum() else None
         if link_in is not None and not (record and record.role == "subject" and record.tenants == [link_in]):
-            raise NotFound("This tenant has no such link.")
+            raise NotFound("This tenant has no such link.", code="no_link")
         if record is None or not all(map(principal.has_tenant, record.tenants)):
             raise NotFound("No token has this id. `memvet tokens list` shows them.")
         issued = [

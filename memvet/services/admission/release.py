@@ -1,6 +1,6 @@
 """Release: send held candidates through the gate again, once a person has spoken for them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.decision import Decision
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import FIRST_WRITE
+from memvet.schemas.reasons import FIRST_WRITE, objection
 from memvet.schemas.review import Signoff
 from memvet.schemas.vocabulary import SENSITIVITIES
 from memvet.services.admission.apply import Verdict, store
@@ -29,19 +29,21 @@ if TYPE_CHECKING:
     from memvet.classifiers.detectors import Detectors
 
 # A reviewer must have seen the memory that a release with one of these would change.
-_CHANGES_A_MEMORY = ("conflict.", "gate.pinned", "gate.contested")
+_CHANGES_A_MEMORY = ("conflict.", "gate.pinned", "gate.contested", "gate.unseen_change")
 
 
 @dataclass
 class Release:
     """The job for held candidates. It leaves out those that are no longer held.
 
-    A reviewer overrules every reason to hold. A subject's answer settles only that their writer is new.
+    A reviewer overrules every reason to hold. A subject's answer settles only that their writer is new, and
+    leaves to a reviewer each candidate that would change a memory outside `may_change`.
     """
 
     ids: Sequence[str]
     signoff: Signoff
     by_reviewer: bool
+    may_change: Collection[str] = ()
     decisions: list[Decision] = field(default_factory=list)
     would_change_unseen: bool = False
 
@@ -87,6 +89,11 @@ class Release:
             verdict = verdict._replace(
                 objections=[reason for reason in objections if reason.outcome != "quarantined"]
             )
+        elif verdict.outcome == "admitted" and any(
+            memory.id not in self.may_change and memory.id not in self.ids for memory in plan.changed
+        ):
+            held.final = True  # Or a replay would admit it, now that its writer is allowed.
+            verdict = verdict._replace(objections=[objection("gate.unseen_change"), *objections])
         store(batch, verdict, "released" if verdict.outcome == "admitted" else "revised", self.signoff)
         self.decisions.append(decision_view(tx, held))
 

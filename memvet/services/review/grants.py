@@ -27,8 +27,12 @@ def answer_writer(
     *,
     allowed: bool,
     purposes: Collection[str] = (ANY,),
+    may_change: Collection[str] = (),
 ) -> list[Decision]:
-    """Record the subject's answer for these purposes, and decide the waiting candidates that have no others."""
+    """Record the subject's answer for these purposes, and decide the waiting candidates that have no others.
+
+    One that would replace or act on a memory outside `may_change` goes to a reviewer.
+    """
     if not subject_id.strip():
         raise InvalidInput("The subject is empty.")
     signoff = without_secrets_in(deployment, signoff)
@@ -68,6 +72,6 @@ def answer_writer(
                 turn_down(tx, write, "auth.subject_refused", signoff)
         if not (allowed and waiting):
             return [decision_view(tx, write) for write in waiting]
-    job = Release([write.id for write in waiting], signoff, by_reviewer=False)
+    job = Release([write.id for write in waiting], signoff, by_reviewer=False, may_change=may_change)
     run_pipeline(deployment, job)
     return job.decisions

@@ -18,7 +18,6 @@ from memvet.schemas.review import ReleaseRequest
 from memvet.schemas.settings import Settings
 from memvet.schemas.vocabulary import DAY, HOUR, moment
 from memvet.schemas.writer import FleetWriter
-from memvet.services import subjects
 from memvet.services.access.writers import local_principal, register_writers
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
@@ -31,6 +30,7 @@ from memvet.services.removal.revoke import revoke
 from memvet.services.review import settle
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal, operator
+from memvet.services.subjects.contests import contest
 
 TENANT = "northstar"
 REVIEWER = "dpo"
@@ -157,7 +157,7 @@ class _Play:
                 purposes=("*",),
                 subject_id=subject_id,
             )
-            subjects.contest(self._deployment, link, memory_id, note)
+            contest(self._deployment, link, memory_id, note)
 
     def _revoke(self, ref: str, reason: str) -> None:
         revoke(

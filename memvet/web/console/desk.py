@@ -1,11 +1,13 @@
 """A signed-in person's visit, within one tenant."""
 
+from functools import cached_property
 from typing import Any
 
 from fastapi import Depends, Response
 from pydantic import ValidationError
 
 from memvet.errors import Denied, InvalidInput
+from memvet.schemas.policy import Rules
 from memvet.schemas.review import Reasoned
 from memvet.schemas.token import ACTING, AUDITORS, OFFICERS, OPERATORS, REVIEWERS
 from memvet.schemas.vocabulary import ANY
@@ -102,6 +104,15 @@ class Desk(Visit):
         """Make an address. The tenant is in every address, so that two tabs can be on two tenants."""
         return super().url(path, **{"tenant": self.tenant} | query)
 
+    def purpose_name(self, name: str) -> str:
+        """Give a purpose's label with its id, which staff type into forms."""
+        label = self.words.purpose_label(name, self._rules)
+        return f"{label} ({name})" if label else name
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return self.deployment.policy().rules(self.tenant)
+
     def frame(self) -> dict[str, Any]:
         here = self._acting(self.principal, "queue")
         waiting = (
@@ -110,6 +121,7 @@ class Desk(Visit):
         groups = [[entry for entry in group.items() if self.may(entry[0])] for group in _MENU]
         return {
             "desk": self,
+            "purpose_name": self.purpose_name,
             "section": self.section,
             "menu": [group for group in groups if group],
             "tenants": self.tenants,

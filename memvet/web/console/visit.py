@@ -50,7 +50,13 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters.update(marked=text.marked, spelt=text.spelt, weightiest_first=text.weightiest_first)
+templates.filters.update(
+    direction=text.direction,
+    isolated=text.isolated,
+    marked=text.marked,
+    spelt=text.spelt,
+    weightiest_first=text.weightiest_first,
+)
 
 
 class Interruption(Exception):

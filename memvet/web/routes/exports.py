@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from memvet.schemas.token import OFFICERS, Role
 from memvet.schemas.vocabulary import TenantId
 from memvet.services.custody.export import Export, export_lines
-from memvet.services.subjects import person_of
+from memvet.services.subjects.reach import person_of
 from memvet.web.caller import Calling
 from memvet.web.guard import IN_TENANT, api_routes, open_to
 from memvet.web.models import SubjectExportRequest

@@ -6,10 +6,10 @@ import uuid
 import pytest
 
 from memvet.classifiers.fields import Field, value_text
-from memvet.services import subjects
 from memvet.services.access.tokens import identify, issue_link
 from memvet.services.admission.rescan import rescan
 from memvet.services.runtime.principal import operator
+from memvet.services.subjects.statements import confirm
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.services.custody.story import exported, load
 from tests.use_cases import erase_subject, release
@@ -178,7 +178,7 @@ def test_they_outlive_a_confirmation_and_an_import_under_another_key(gate, make_
     sent = candidate(source="agent", metadata={"trip": 7}, tags=["seat"])
     (decision,) = gate.admit_all([sent])
     link = identify(gate.deployment, issue_link(gate.deployment, operator(), TENANT, SUBJECT).token)
-    assert subjects.confirm(gate.deployment, link, decision.memory_id).repeat
+    assert confirm(gate.deployment, link, decision.memory_id).repeat
     target = make_gate("target")
     load(target, exported(gate))
     assert target.admit_all([sent])[0].decision_id == decision.decision_id

@@ -88,7 +88,9 @@ def test_a_correction_passes_the_gate_and_the_old_words_can_be_deleted(gate, ope
     act(page, "Correct it", "Save the correction", "Prefers window seats")
     expect(page.get_by_role("status")).to_be_visible()
     assert gate.recalled() == {"Prefers window seats"}
-    act(page.locator("section", has_text="No longer used"), "Delete it", "Delete for good")
+    page.locator("section", has_text="No longer used").get_by_role("button", name="Delete it").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_role("status")).to_contain_text("is deleted")
     expect(page.get_by_text("Prefers aisle seats")).to_have_count(0)
     assert gate.recalled() == {"Prefers window seats"}
 
@@ -116,6 +118,7 @@ def test_the_officer_chooses_the_purposes_and_those_of_a_role_start_unticked(gat
     gate.remember("The account had three chargebacks in May", "system", purposes=["fraud_review"])
     officer = visit("/subjects")
     for whole in (False, True):
+        officer.goto("/subjects")
         officer.get_by_label("The person's id").fill(SUBJECT)
         officer.keyboard.press("Enter")
         expect(officer.get_by_label("fraud_review")).not_to_be_checked()
@@ -234,7 +237,7 @@ def test_the_officer_is_told_what_an_export_leaves_out_and_can_include_it(gate, 
     page = visit("/subjects")
     page.get_by_label("The person's id").fill(SUBJECT)
     page.keyboard.press("Enter")
-    expect(page.locator(".callout")).to_contain_text("left out: 2")
+    expect(page.locator(".option .callout").first).to_contain_text("left out: 2")
     for included in (False, True):
         page.get_by_label("Include them").set_checked(included)
         with page.expect_download() as download:

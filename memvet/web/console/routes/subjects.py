@@ -9,14 +9,14 @@ from memvet.schemas.proof import MentionRequest, ReadableRequest
 from memvet.schemas.removal import Erasure, ErasureRequest
 from memvet.schemas.review import AboutSubject
 from memvet.schemas.vocabulary import ANY
-from memvet.services.access.tokens import issue_link, link_purposes
+from memvet.services.access.tokens import issue_link, link_purposes, list_links, revoke_token
 from memvet.services.custody.export import count_left_out
 from memvet.services.removal.erase import erase_subject
 from memvet.services.removal.previews import preview_of
 from memvet.services.removal.receipts import list_removals
 from memvet.services.removal.verify import verify_erasure
 from memvet.services.reports.mentions import find_mentions
-from memvet.services.subjects import dossier
+from memvet.services.subjects.dossier import dossier
 from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.readable import download_readable
 from memvet.web.console.repeats import repeatable
@@ -63,6 +63,14 @@ def make_link(desk: Annotated[Desk, at("link")]) -> Response:
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
     return _found(
         desk, who, link=f"{server}/me/sign-in?token={issued.token}", link_expires_at=issued.expires_at
+    )
+
+
+@router.post("/subjects/links/{token_id}/withdraw")
+def withdraw_link(desk: AtSubjects, token_id: str) -> Response:
+    revoke_token(*desk.caller, token_id, link_in=desk.tenant)
+    return desk.redirect(
+        desk.url("/subjects", who=desk.field("who")), ("done", desk.say("subjects.links.withdrawn"))
     )
 
 
@@ -117,6 +125,7 @@ def _found(desk: Desk, who: str, **more: object) -> Response:
     context = {"who": who, "subject_id": subject_id, "dossier": found, "shown": shown} | more
     context["foreseen"] = _foreseen_erasure(desk, subject_id)
     context["nothing"] = {"kept": [], "preview": preview_of([])}
+    context["links"] = list_links(*desk.caller, desk.tenant, subject_id)
     context["left_out"] = count_left_out(*desk.caller, desk.tenant, subject_id)
     purposes = link_purposes(*desk.caller, desk.tenant, subject_id) if desk.may("link") else {}
     return desk.page("subjects", status=200, notices=(), link_purposes=purposes, **context)

@@ -1,0 +1,188 @@
+"""What a person's link shows them, and that its actions do no more than they were told."""
+
+import pytest
+
+from memvet.errors import Denied, InvalidInput, NotFound, Refused
+from memvet.schemas.policy import Policy
+from memvet.schemas.writer import Writer
+from memvet.services.access.tokens import identify, issue_link, list_links, revoke_token
+from memvet.services.runtime.principal import operator
+from memvet.services.subjects.contests import contest
+from memvet.services.subjects.deletion import delete, preview_deletion
+from memvet.services.subjects.dossier import dossier, list_own_memories
+from memvet.services.subjects.statements import bring_back, confirm, correct
+from memvet.services.subjects.waiting import withdraw_held
+from memvet.services.subjects.writers import answer
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
+from tests.use_cases import reject, release
+
+AISLE, WINDOW, BOTH = "Prefers aisle seats", "Prefers window seats", [PURPOSE, "billing"]
+NEWCOMER = Writer(
+    name="calendar", tenants=(TENANT,), ask_subject=True, source_types=("user",), ceiling="stated"
+)
+
+
+def link(gate, *purposes):
+    issued = issue_link(gate.deployment, operator(), TENANT, SUBJECT, purposes or ["*"], hours=720)
+    return gate.deployment, identify(gate.deployment, issued.token)
+
+
+def page(caller):
+    return dossier(*caller, TENANT, SUBJECT)
+
+
+def ids(memories):
+    return [memory.memory_id for memory in memories]
+
+
+def test_a_link_for_one_purpose_shows_what_is_recalled_for_it_and_names_nothing_else(gate):
+    shared = gate.remember(AISLE, purposes=BOTH, key="seat")
+    other = gate.remember("Pays late", purposes=["billing"])
+    earlier = gate.remember("Eats fish", purposes=BOTH, key="meal")
+    later = gate.remember("Eats no fish", purposes=BOTH, key="meal")
+    gate.remember("Eats anything", purposes=[PURPOSE], key="meal")
+    travel = link(gate, PURPOSE)
+    assert {memory.text for memory in page(travel).memories} == gate.recalled() == {AISLE, "Eats anything"}
+    listed = list_own_memories(*travel, None, 10)
+    assert {shared, earlier} < set(ids(listed.items))
+    assert [word for word in ("billing", other, later) if word in listed.model_dump_json()] == []
+
+
+def test_a_link_for_one_purpose_confirms_and_corrects_nothing_for_another(gate):
+    shared = gate.remember(AISLE, "inference", purposes=BOTH, key="seat")
+    before, travel = gate.memories(), link(gate, PURPOSE)
+    assert confirm(*travel, shared).outcome == "admitted"
+    assert gate.memories() == before and page(travel).memories[0].subject_confirmed_at
+    correct(*travel, shared, WINDOW)
+    assert (gate.recalled(), gate.recalled(purpose="billing")) == ({WINDOW}, {AISLE})
+
+
+def test_a_link_for_one_purpose_neither_erases_nor_brings_back_for_another(gate):
+    replaced = gate.remember("I live in Paris", purposes=BOTH)
+    shared, travel = gate.remember("I moved to Lyon", purposes=BOTH), link(gate, PURPOSE)
+    assert page(travel).returnable == set() and page(link(gate)).returnable == {replaced}
+    with pytest.raises(Refused):
+        bring_back(*travel, replaced)
+    assert preview_deletion(*travel, shared).outcome == "contested" and delete(*travel, shared) is None
+    own = gate.remember(AISLE)
+    gate.admit(AISLE, purposes=["billing"], kind="procedural")
+    assert delete(*travel, own) is None
+    assert sorted(item.kind for item in gate.queue()) == ["contested", "contested", "held"]
+
+
+@pytest.mark.parametrize(
+    "names_it", [{"op": "delete", "text": None}, {"op": "archive", "text": None}, {"op": "update"}, {}]
+)
+def test_allowing_a_writer_changes_only_the_memories_that_were_shown(gate, names_it):
+    seat, meal = gate.remember(AISLE, key="seat"), gate.remember("Eats fish", key="meal")
+    for target, key, text in (seat, "seat", WINDOW), (meal, "meal", "Eats no fish"):
+        fields = names_it | {"target": target} if names_it else {"key": key}
+        gate.admit(**{"text": text} | fields, writer=NEWCOMER)
+    own = link(gate)
+    assert [ids(case.changes) for case in page(own).asking[NEWCOMER.name]] == [[seat], [meal]]
+    shown, unseen = answer(*own, NEWCOMER.name, allowed=True, may_change=[seat])
+    assert (shown.outcome, codes(unseen)) == ("admitted", ["gate.unseen_change"])
+    assert gate.recalled() - {WINDOW} == {"Eats fish"}
+    assert release(gate.deployment, TENANT, unseen.decision_id, REVIEWER).outcome == "admitted"
+    assert "Eats fish" not in gate.recalled()
+
+
+def test_allowing_a_writer_for_one_purpose_deletes_nothing_of_another(gate):
+    shared = gate.remember(AISLE, purposes=BOTH)
+    gate.admit(None, op="delete", target=shared, writer=NEWCOMER)
+    for text in ("Eats fish", "Eats no fish"):  # The second replaces only what is on the same card.
+        gate.admit(text, key="meal", writer=NEWCOMER)
+    answer(*link(gate, PURPOSE), NEWCOMER.name, allowed=True, may_change=[shared])
+    assert (gate.recalled(), gate.recalled(purpose="billing")) == ({AISLE, "Eats no fish"}, {AISLE})
+
+
+def test_an_old_version_takes_one_that_derives_from_it_only_when_that_is_confirmed(gate):
+    old = gate.remember(AISLE)
+    current, own = gate.remember(WINDOW, op="update", target=old, derived_from=[old]), link(gate)
+    assert ids(preview_deletion(*own, old).goes) == [old, current]
+    for confirmed in (None, [old]):
+        with pytest.raises(Refused):
+            delete(*own, old, confirmed=confirmed)
+    assert gate.recalled() == {WINDOW} and len(gate.memories(everything=True)) == 2
+    assert delete(*own, old, confirmed=[old, current]).memory_count == 2
+
+
+def test_the_first_write_stays_a_memorys_origin_whoever_repeats_it(gate):
+    gate.remember(AISLE, basis="inference")
+    gate.advance(days=3)
+    gate.remember(AISLE)
+    (memory,) = page(link(gate)).memories
+    assert (memory.tier, memory.subject_confirmed_at) == ("stated", None)
+    assert (memory.first_heard.source_type, memory.first_heard.at) == ("inference", memory.created_at)
+
+
+def test_a_correction_has_its_own_language_and_says_when_it_drops_a_value(gate):
+    memory_id, own = gate.remember(AISLE, value="aisle", language="en"), link(gate)
+    kept = correct(*own, memory_id, "Préfère le couloir", keep_value=True, language="fr")
+    assert codes(kept) == [] and gate.recall(language="fr").memories[0].value == "aisle"
+    assert gate.recalled(language="en") == set()
+    assert codes(correct(*own, kept.memory_id, WINDOW)) == ["conflict.value_dropped"]
+    assert gate.recalled(language="en") == {WINDOW}
+    for say in (correct, contest):
+        with pytest.raises(InvalidInput):
+            say(*own, memory_id, "  ")
+
+
+def test_each_end_of_a_contest_is_told_and_an_open_one_is_not(gate):
+    made = {
+        name: gate.remember(None, "inference", value=True, key=name)
+        for name in ("kept", "removed", "replaced", "expired")
+    }
+    own = link(gate)
+    for memory_id in made.values():
+        contest(*own, memory_id, "Not so")
+    assert page(own).results == []
+    release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    correct(*own, made["replaced"], WINDOW)
+    gate.advance(days=31)
+    assert {result.outcome: result.memory.memory_id for result in page(link(gate)).results} == made
+
+
+def test_a_correction_that_a_reviewer_turns_down_is_told(gate):
+    memory_id, own = gate.remember("Holds silver status", "system"), link(gate)
+    reject(gate.deployment, TENANT, correct(*own, memory_id, "Holds gold status").decision_id, REVIEWER)
+    assert [(result.kind, result.memory.memory_id) for result in page(own).results] == [
+        ("correction", memory_id)
+    ]
+
+
+def test_a_link_withdraws_only_what_it_shows_and_no_systems_record(gate):
+    def held(*source, **fields):
+        return gate.admit(
+            "Books the seat first, then the meal", *source, kind="procedural", **fields
+        ).decision_id
+
+    travel = link(gate, PURPOSE)
+    for decision_id in held(subject_id="user-5"), held(purposes=BOTH):
+        with pytest.raises(NotFound):
+            withdraw_held(*travel, decision_id)
+    for decision_id in held("system"), gate.remember():
+        with pytest.raises(Refused):
+            withdraw_held(*travel, decision_id)
+    assert codes(withdraw_held(*travel, held()))[0] == "gate.subject_withdrew"
+    assert len(gate.queue()) == 3
+
+
+def test_an_officer_ends_links_of_their_tenant_and_no_other_token(gate):
+    officer = operator("privacy").model_copy(
+        update={"role": "officer", "tenants": (TENANT,), "token_id": "t"}
+    )
+    first, second = (link(gate)[1].token_id for _ in range(2))
+    with pytest.raises(Denied):
+        revoke_token(gate.deployment, officer, first)
+    revoke_token(gate.deployment, officer, first, link_in=TENANT)
+    assert [token.token_id for token in list_links(gate.deployment, officer, TENANT, SUBJECT)] == [second]
+    assert list_links(gate.deployment, officer, TENANT, "user-5") == []
+
+
+def test_labels_enter_only_the_version_of_a_policy_that_has_them():
+    plain = Policy.model_validate({"purposes": {PURPOSE: {}}})
+    labelled = Policy.model_validate({"purposes": {PURPOSE: {"labels": {"fr": "Voyages"}}}})
+    assert "labels" not in plain.model_dump_json() and plain.version != labelled.version
+    assert Policy.model_validate(labelled.document).version == labelled.version
