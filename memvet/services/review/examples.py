@@ -47,7 +47,7 @@ def excerpt_to_learn_from(tx: Transaction, submission: Submission) -> Excerpt | 
 def _examples(tx: Transaction, submission: Submission) -> Iterator[dict[str, Any]]:
     language = tx.vault.unseal(submission.provenance).get("language") or "und"
     excerpt = tx.vault.unseal(submission.content) if (submission.due_at or 0) > tx.now else None
-    if excerpt and not submission.withholds(tx.now):
+    if excerpt and not (submission.withholds(tx.now) or submission.is_held(tx.now)):
         found = [finding for finding in _findings(submission) if _is_learned(finding)]
         kinds = sorted({finding.kind for finding in found if submission.mistaken or not finding.sure})
         if kinds and excerpt["flagged"]:

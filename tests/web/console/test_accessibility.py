@@ -120,6 +120,8 @@ def test_no_page_has_a_violation(gate, console, visit, browser, accessibility, r
     for path in ("/sign-in", f"/me/sign-in?token={console.token(role='subject', subject_id=SUBJECT)}"):
         phone.goto(path)
         tour.crawl(phone)
+    phone.goto("/me")
+    tour.send(phone, None, "Supprimer")
     phone.goto(f"/sign-in?token={console.token()}")
     for path in ("/queue", "/audit", "/nowhere"):
         phone.goto(path)

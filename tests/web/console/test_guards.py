@@ -68,6 +68,7 @@ OPEN_TO = {
         "POST /approvals/x",
         *("GET /subjects", "POST /subjects", "POST /subjects/export", "POST /subjects/erase"),
         *("POST /subjects/verify", "POST /subjects/mentions", "GET /subjects/mentions"),
+        "POST /subjects/links/x/withdraw",
         *("POST /removals/x/sign", "GET /receipt-key.pem"),
         *("POST /memories/x/erase", "GET /removals/x", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
     },
