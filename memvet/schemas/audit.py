@@ -36,7 +36,7 @@ class AuditEntry(Model):
     target: str | None = Field(
         default=None,
         description="The name of the source, writer, purpose, consent or token that it revoked or rolled back. "
-        "Null when the log is followed, since a follower's copy would outlive an erasure.",
+        "Following the log gives no removal's, since the follower's copy would outlive an erasure.",
     )
     faults: list[Fault] = Field(
         default=[], description="Empty unless it was edited, or entries just before it are missing."

@@ -103,11 +103,11 @@ def numbers_outside(tx: Transaction, tenants: Sequence[str], limit: int) -> list
     return list(tx.connection.scalars(rows))
 
 
-def _chain(tenant: str) -> Select[Any]:
+def _chain(tenant: str) -> Select[*tuple[Any, ...]]:
     return select(audit).where(audit.c.tenant == tenant, NUMBERED)
 
 
-def _entries(tx: Transaction, statement: Select[Any]) -> list[Entry]:
+def _entries(tx: Transaction, statement: Select[*tuple[Any, ...]]) -> list[Entry]:
     with tolerating_bad_text(tx.connection):
         return [Entry(*row) for row in tx.connection.execute(statement).all()]
 

@@ -145,7 +145,10 @@ def follow(
         raise InvalidInput("after: give an entry's number, or the `after` of an answer.", code="cursor")
     number, hash_start = int(position[1]), position[2] or ""
     with deployment.read() as tx:
-        rows = list(map(_view, audit_log.starting_at(tx, tenant, number, limit + bool(number))))
+        rows = [
+            _view(row, _target(tx, row, followed=True))
+            for row in audit_log.starting_at(tx, tenant, number, limit + bool(number))
+        ]
         if number and not (rows and rows[0].number == number and rows[0].hash.startswith(hash_start)):
             raise Refused(
                 f"The log has no entry {number}, or another in its place, as after a restore. "
@@ -158,7 +161,7 @@ def follow(
     return Continuation(items=[row for row in rows if row.number > number], after=after)
 
 
-def _view(logged: Logged, target: str | None = None) -> AuditEntry:
+def _view(logged: Logged, target: str | None) -> AuditEntry:
     return AuditEntry(
         tenant_id=logged.link.entry.tenant,
         number=logged.link.entry.number,
@@ -173,11 +176,11 @@ def _view(logged: Logged, target: str | None = None) -> AuditEntry:
     )
 
 
-def _target(tx: Transaction, logged: Logged) -> str | None:
+def _target(tx: Transaction, logged: Logged, *, followed: bool = False) -> str | None:
     """Look up what an entry's ids stand for. The log itself holds no source's name, which can be personal."""
     tenant = logged.link.entry.tenant
     match {} if logged.link.is_edited else logged.details:
-        case {"removal_id": str(removal_id)} if removal_id.isprintable():
+        case {"removal_id": str(removal_id)} if removal_id.isprintable() and not followed:
             removal = tx.get(RemovalRecord, removal_id)
             return target_name(tx, removal) if removal and removal.tenant == tenant else None
         case {"token_id": str(token_id)} if logged.event == "token_revoked" and token_id.isprintable():

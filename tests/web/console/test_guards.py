@@ -54,7 +54,7 @@ OPEN_TO = {
         ),
         *("GET /memories", "GET /memories/x", "GET /audit", "GET /report", "GET /report.json"),
         *("GET /holds", "GET /try", "POST /try", "POST /audit/verify", "POST /filter", "POST /sign-out"),
-        *("GET /approvals", "GET /access", "GET /tenants"),
+        *("GET /approvals", "GET /access", "GET /tenants", "GET /removals/x"),
     },
     "reviewer": {
         "POST /approvals/x",
@@ -70,7 +70,7 @@ OPEN_TO = {
         *("POST /subjects/verify", "POST /subjects/mentions", "GET /subjects/mentions"),
         "POST /subjects/links/x/withdraw",
         *("POST /removals/x/sign", "GET /receipt-key.pem"),
-        *("POST /memories/x/erase", "GET /removals/x", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
+        *("POST /memories/x/erase", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
     },
 }
 
