@@ -35,7 +35,8 @@ def noisiest_writers(tx: Transaction, listed: Select[Any], limit: int) -> list[t
 
 
 def first_opened(tx: Transaction, items: Select[Any]) -> float | None:
-    return tx.connection.scalar(items.with_only_columns(func.min(reviews.c.opened_at)))
+    oldest: float | None = tx.connection.scalar(items.with_only_columns(func.min(reviews.c.opened_at)))
+    return oldest
 
 
 def count_up_to(tx: Transaction, items: Select[Any], most: int) -> int:
