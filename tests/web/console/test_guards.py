@@ -70,6 +70,7 @@ OPEN_TO = {
         *("POST /subjects/verify", "POST /subjects/mentions", "GET /subjects/mentions"),
         "POST /subjects/links/x/withdraw",
         *("POST /removals/x/sign", "GET /receipt-key.pem"),
+        "GET /memories/x/erase",
         *("POST /memories/x/erase", "POST /holds", "POST /holds/x/lift", "GET /kept/x"),
     },
 }

@@ -74,6 +74,9 @@ def test_a_confirmed_guess_stays_a_guess_and_a_correction_says_what_it_drops(gat
     page.get_by_role("button", name="That's right").click()
     expect(page.locator("article")).to_contain_text(f"Confirmed by you on {words_in('en').date(gate.now())}")
     expect(page.locator("article")).to_contain_text(f"An assistant guessed this on {guessed}.")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a readable page").click()
+    assert "<dd>Inference · " in download.value.path().read_text().partition("<details>")[0]
     page.get_by_role("button", name="Correct it").click()
     expect(page.get_by_role("dialog")).to_contain_text(
         'Your correction removes it, unless you keep it: "aisle"'
