@@ -4,8 +4,12 @@ import pytest
 
 from memvet.errors import Denied, InvalidInput, NotFound, Refused
 from memvet.schemas.policy import Policy
+from memvet.schemas.raw import RawRecord
 from memvet.schemas.writer import Writer
 from memvet.services.access.tokens import identify, issue_link, list_links, revoke_token
+from memvet.services.admission.admit import admit
+from memvet.services.admission.entries import Arrival
+from memvet.services.admission.replay import replay_batch
 from memvet.services.runtime.principal import operator
 from memvet.services.subjects.contests import contest
 from memvet.services.subjects.deletion import delete, preview_deletion
@@ -13,7 +17,7 @@ from memvet.services.subjects.dossier import dossier, list_own_memories
 from memvet.services.subjects.statements import bring_back, confirm, correct
 from memvet.services.subjects.waiting import withdraw_held
 from memvet.services.subjects.writers import answer
-from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, codes
+from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.use_cases import reject, release
 
 AISLE, WINDOW, BOTH = "Prefers aisle seats", "Prefers window seats", [PURPOSE, "billing"]
@@ -94,6 +98,15 @@ def test_allowing_a_writer_for_one_purpose_deletes_nothing_of_another(gate):
         gate.admit(text, key="meal", writer=NEWCOMER)
     answer(*link(gate, PURPOSE), NEWCOMER.name, allowed=True, may_change=[shared])
     assert (gate.recalled(), gate.recalled(purpose="billing")) == ({AISLE, "Eats no fish"}, {AISLE})
+
+
+def test_a_replay_does_not_carry_out_a_change_that_the_subject_was_not_shown(gate):
+    fields = candidate(None, op="delete", target=gate.remember(AISLE))
+    arrivals = [Arrival(RawRecord("offset 0", fields), NEWCOMER, gate.deployment.now())]
+    admit(gate.deployment, arrivals)
+    answer(*link(gate), NEWCOMER.name, allowed=True)
+    assert replay_batch(gate.deployment, arrivals, REVIEWER) == []
+    assert gate.recalled() == {AISLE} and len(gate.queue()) == 1
 
 
 def test_an_old_version_takes_one_that_derives_from_it_only_when_that_is_confirmed(gate):
