@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from memvet.classifiers.context import Context, Reading
 from memvet.classifiers.cues import IDENTIFIER_LABELS, SECRET_LABELS
 from memvet.classifiers.fields import Field
+from memvet.classifiers.handles import is_a_handle
 from memvet.classifiers.labels import NAMES_A_VALUE, TIMESTAMP, UUID, settled
 from memvet.classifiers.passages import Passage
 from memvet.classifiers.proposals import Proposal, proposals
@@ -80,7 +81,7 @@ class ValueFinder:
         for proposal in proposals(reading):
             start, end, _ = proposal
             context = reading.around(start, end)
-            if namings and context.naming not in namings:
+            if (namings and context.naming not in namings) or is_a_handle(reading, start, end):
                 continue
             scores = self._head.scores(features(reading, proposal))
             score, kind = max(zip(scores, _KINDS, strict=True))

@@ -268,6 +268,41 @@ def test_masked_text_scans_clean(found, masked, marked):
     assert found(masked(plain(marked)), "secret", "identifier") == []
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Travels with {}",
+        "Plays chess with {}",
+        "Shares an account with {}",
+        "Friends with {} on Steam",
+        "She works with {}",
+        "Send the photos to {}",
+        "Ask {} for the itinerary",
+        "Emails {} every week",
+        "Voyage avec {}",
+        "Viaja con {}",
+    ],
+)
+def test_a_handle_that_stands_for_a_person_is_no_credential(found, sentence):
+    for handle in ("aminadiallo84", "amina_diallo84", "AminaDiallo84", "gamer4life"):
+        assert found(sentence.format(handle), "secret", "identifier") == []
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Our internet works with «marmalade84»",
+        "The certificate bundle was exported with «marmalade84»",
+        "The shared drive opens with «marmalade84»",
+        "The shared laptop unlocks with «marmalade84»",
+        "Plays the videos with «marmalade84» as the password",
+        "Travels with «Marmalade!2291»",
+    ],
+)
+def test_a_password_in_a_handles_shape_or_place_is_still_found(found, marked):
+    assert found(plain(marked), "secret") == [marked.split("«")[1].split("»")[0]]
+
+
 @pytest.mark.parametrize("text", REMARKS)
 def test_talk_about_credentials_is_not_one(found, text):
     assert found(text, "secret", "identifier") == []
