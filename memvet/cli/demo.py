@@ -1,5 +1,6 @@
 """`memvet demo`."""
 
+import logging
 import tempfile
 import threading
 import webbrowser
@@ -27,7 +28,10 @@ def demo(
     browser: Annotated[bool, typer.Option(help="Open the console in a browser.")] = True,
     json: Json = False,
 ) -> None:
-    """Open the console on two weeks of example memories."""
+    """Open the console on two weeks of example memories.
+
+    It ignores the stores that `MEMVET_*` variables name, and logs only warnings and errors.
+    """
     from memvet.tools import demo as example
 
     def invite(link: str) -> None:
@@ -44,4 +48,4 @@ def demo(
         stores = Stores(data=folder, policy=policy, model=model)
         notice("Playing two weeks at a travel agency through the gate…")
         example.fill(stores.settings())
-        run_server(stores, Listening(port=port), on_ready=invite, json=json)
+        run_server(stores, Listening(port=port), on_ready=invite, json=json, log_level=logging.WARNING)

@@ -155,6 +155,7 @@ def run_server(
     make_worker: "Callable[[Deployment], Worker] | None" = None,
     on_ready: Callable[[str], object] | None = None,
     json: bool = False,
+    log_level: int = logging.INFO,
 ) -> None:
     """Serve until SIGINT or SIGTERM. The sign-in link is printed, and then given to `on_ready`."""
     listening.check()
@@ -169,7 +170,7 @@ def run_server(
     from memvet.web.server import listen, serving
     from memvet.web.upkeep import keeping_house
 
-    log_as_json()
+    log_as_json(log_level)
     # A recall gives up the interpreter some fifty times, and beside a batch waits this long to get it back.
     sys.setswitchinterval(0.0002)
     stopping = threading.Event()

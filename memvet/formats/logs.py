@@ -49,11 +49,11 @@ class _OncePerWhile(logging.Filter):
         return True
 
 
-def log_as_json() -> None:
-    """Ours from `info` up, and the libraries' warnings."""
+def log_as_json(level: int = logging.INFO) -> None:
+    """Ours from this level up, and the libraries' warnings."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonLines())
     handler.addFilter(_OncePerWhile())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)  # Or they would stand between the lines as plain text.
-    logging.getLogger("memvet").setLevel(logging.INFO)
+    logging.getLogger("memvet").setLevel(level)

@@ -9,7 +9,7 @@ from memvet.tools import demo
 from tests.infrastructure.forking import warm_python
 
 
-def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path):
+def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path, capfd):
     command = [*warm_python(), "-m", "memvet", "demo", "--no-browser", "--json", "--data", tmp_path / "demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -29,6 +29,8 @@ def test_the_demo_opens_a_console_with_work_to_do(browser, tmp_path):
         finally:
             process.terminate()
     assert process.returncode == 0
+    printed = capfd.readouterr().err
+    assert "Ctrl-C ends the demo" in printed and '"level": "info"' not in printed
 
 
 def test_the_demo_refuses_a_folder_that_is_in_use(gate):
