@@ -8,7 +8,7 @@ from memvet.web.routes import monitoring
 from scripts.reference.fields import link
 from scripts.reference.json_schema import COLUMNS, Schema, row, type_of
 from scripts.reference.markdown import anchor, blocks, document, literal, prose, series, table
-from scripts.reference.openapi import OPENAPI
+from scripts.reference.openapi import OPENAPI, TITLES
 
 _OPENING = """
 These are the routes of `memvet serve`, with who may call each, what it takes and what it answers.
@@ -22,21 +22,6 @@ $ curl "http://127.0.0.1:8470/v1/tenants/northstar/queue?limit=10" -H "Authoriza
 In an address, `…` stands for `/v1/tenants/{tenant}`, and a name in braces for the id of such a record. Keys, backups,
 `import`, `replay`, `sweep` and `reindex` need the stores themselves, so they have a command and no route.
 """
-_TITLES = {
-    "writing": "Write",
-    "reading": "Recall",
-    "review": "Review",
-    "memories": "Inspect memories",
-    "removal": "Revoke and erase",
-    "holds": "Holds and incidents",
-    "subjects": "Act for a subject",
-    "me": "A subject's own routes",
-    "exports": "Export",
-    "proof": "Proof and tenants",
-    "audit": "Audit",
-    "approvals": "Second approvals",
-    "management": "Tokens, writers and policy",
-}
 _link = partial(link, page="fields.md")
 
 
@@ -51,8 +36,8 @@ def page() -> str:
         "Routes",
         _OPENING,
         "the routes' declarations",
-        "\n".join(f"- [{_TITLES[tag]}]({anchor(_TITLES[tag])})" for tag in tags),
-        *(blocks(f"## {_TITLES[tag]}", *map(_section, routes.items())) for tag, routes in tags.items()),
+        "\n".join(f"- [{TITLES[tag]}]({anchor(TITLES[tag])})" for tag in tags),
+        *(blocks(f"## {TITLES[tag]}", *map(_section, routes.items())) for tag, routes in tags.items()),
         "## Monitoring",
         table(("route", "answer"), probes),
         "## Error statuses",
