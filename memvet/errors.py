@@ -49,8 +49,10 @@ class Denied(Refused):
 class ApprovalNeeded(Refused):
     """Nothing has changed. The request is kept, and runs when a second person approves it."""
 
+    code = "approval_needed"
+
     def __init__(self, *message: object, approval_id: str) -> None:
-        super().__init__(*message, code="approval_needed")
+        super().__init__(*message)
         self.approval_id = approval_id
 
 

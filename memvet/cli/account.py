@@ -33,7 +33,11 @@ class Call(Protocol):
 class Bearer:
     token: Annotated[
         str | None,
-        shared_option("ADMIN_TOKEN", "Your own token. Its name is the actor, and its bounds apply."),
+        shared_option(
+            "ADMIN_TOKEN",
+            "Your own token. Its name is the actor, and its bounds apply. "
+            "An identity provider's access token works only with --url.",
+        ),
     ] = None
 
     def principal(self, deployment: "Deployment", actor: str = "operator") -> "Principal":

@@ -30,8 +30,8 @@ def list_all(
 ) -> None:
     """List the requests that wait, newest first.
 
-    A request ends after the policy's `approvals.hours`, with its subject's erasure, or when its asker's
-    token is revoked. It outlives a session, and no restore reopens it.
+    A request ends after the policy's `approvals.hours`, or with its subject's erasure, and no restore
+    reopens it. It outlives its asker's session, but cannot be approved once their token is revoked.
     """
     from memvet.schemas.listing import every_item
     from memvet.services.approvals import list_approvals

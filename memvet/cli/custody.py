@@ -124,10 +124,15 @@ def import_(
 
     Ids and dates stay as they were. What was revoked or erased, here or in the export, stays gone. A record
     that is already here is replaced only if the export has a later state of it and it has not changed here.
-    Of two active memories with one `key`, the imported one is superseded.
+    Of two active memories with one `key`, the imported one is superseded. Repeats and contradictions without
+    a key are not looked for.
 
-    The export's policies are stored and never activated, but what the newest keeps for a role stays kept. A
-    `global` memory in it is open to every tenant here.
+    A file that is cut off or damaged is refused, and nothing changes. To be sure that nobody has edited it,
+    compare `sha256` in the --json output of the export and of the import.
+
+    The export's policies are stored and never activated, but what the newest keeps for a role stays kept: if
+    the activated policy would open that, the import is refused. A `global` memory in the export is open to
+    every tenant here.
 
     An import is one transaction, for which the tenant's writes wait; on SQLite, all writes do. A line may
     have 64 MiB, and a pipe may bring 256 MiB in all.
@@ -206,6 +211,11 @@ def restore(
     It checks a copy of the backup, applies the removal journal to it and sweeps it. Only then does it
     replace the ledger, and rebuild the index. If the ledger in place can still be read, what only that
     ledger knows is first added to the journal.
+
+    The journal takes things away, and holds no content. So a memory that was archived or contested since the
+    backup leaves recall again, but the contest's note is lost. What a replay or a rescan had masked is
+    rejected, until a replay admits it masked. A rollback cannot undo a delete that the restored ledger has no
+    record of, so roll back before you restore.
     """
     from memvet.services.custody.backup import restore_backup
 
@@ -232,8 +242,11 @@ def restore(
 def rotate(stores: Stores, actor: Actor = "operator", json: Json = False) -> None:
     """Move every data key under a new master key.
 
-    Processes that read the same key file may keep running. After a crash everything still opens: run it
-    again. In Vault, it adds a version of the transit key.
+    It rewrites the key file, so it must be able to write to that file's folder. In Vault, it adds a version of
+    the transit key instead. Processes that read the same key file may keep running. After a crash everything
+    still opens: run it again.
+
+    The sealing key changes too. The Python client fetches the new one within a minute.
     """
     from memvet.services.custody.keys import rotate_master_key
 
@@ -262,8 +275,9 @@ def move(
 ) -> None:
     """Move the master key to HashiCorp Vault.
 
-    It makes two transit keys, NAME and NAME-file, and is then a rotation. The key file then holds no
-    secret.
+    It makes two transit keys, NAME and NAME-file, and then rotates to the first. Never delete either: without
+    them no ledger opens. The key file is still needed, but opens nothing without Vault. For a new deployment,
+    run `memvet migrate` first.
 
     The token is VAULT_TOKEN, or else the file ~/.vault-token, which is read at each request. memvet renews
     no token, so let Vault Agent keep that file. VAULT_CACERT, VAULT_CLIENT_CERT and VAULT_CLIENT_KEY apply.

@@ -67,7 +67,7 @@ Actor = Annotated[str, label_option("Who answers for this, for the audit log.", 
 InputFile = Annotated[str, typer.Argument(help="JSON Lines, a JSON array or CSV; `-` for standard input.")]
 FileFormat = Annotated[
     Literal["jsonl", "json", "csv"] | None,
-    typer.Option("--format", help="The file's format. Default: by its name and first line."),
+    typer.Option("--format", help="The file's format. Default: by its name and how it begins."),
 ]
 
 
@@ -102,8 +102,10 @@ class Stores(StoreOptions):
 
 @dataclass(frozen=True)
 class Kafka:
-    kafka: Annotated[str | None, shared_option("KAFKA", "The broker.", metavar="HOST:PORT")] = None
-    topic_prefix: Annotated[str, "Begins our topics' names."] = "memvet"
+    kafka: Annotated[
+        str | None, shared_option("KAFKA", "The broker, or several between commas.", metavar="HOST:PORT")
+    ] = None
+    topic_prefix: Annotated[str, "The first part of every topic's and consumer group's name."] = "memvet"
     kafka_tls: Annotated[bool, shared_option("KAFKA_TLS", "Connect with TLS.", "--kafka-tls")] = False
     kafka_ca: Annotated[Path | None, "Trust this CA file. Implies TLS."] = None
     kafka_cert: Annotated[Path | None, "A client certificate, in unencrypted PEM. Implies TLS."] = None
@@ -150,7 +152,13 @@ class Kafka:
 class Signing:
     """Required, except in a dry run."""
 
-    actor: Annotated[str | None, label_option("Who answers for this.", envvar="MEMVET_ACTOR")] = None
+    actor: Annotated[
+        str | None,
+        label_option(
+            "Who answers for this. It outlasts an erasure, so never give a subject's id.",
+            envvar="MEMVET_ACTOR",
+        ),
+    ] = None
     reason: Annotated[str | None, typer.Option(help="Why, for the audit log.")] = None
 
     def signoff(self, *, dry_run: bool = False, default_reason: str | None = None) -> "Signoff":

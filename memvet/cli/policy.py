@@ -48,7 +48,11 @@ def activate(
     account: Account,
     json: Json = False,
 ) -> None:
-    """Switch every worker and server to one policy."""
+    """Switch every worker and server to one policy.
+
+    With a token, the policy cannot name new `detection.weights` or a new `detection.spacy_pipeline`, since
+    those are files that the server loads.
+    """
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.activation import ActivationRequest
     from memvet.schemas.policy import Policy

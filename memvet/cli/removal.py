@@ -89,7 +89,11 @@ def rollback(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Undo a writer's or a source's changes. What they replaced is restored."""
+    """Undo a writer's or a source's changes. What they replaced is restored.
+
+    It destroys nothing yet: what it takes stays sealed for `memvet undo`, for the policy's
+    `lifetimes.history_days`. No replay admits that period's writes again.
+    """
     from memvet.schemas.removal import IncidentRequest, RollbackRequest
     from memvet.services.removal.revoke import roll_back
 
@@ -141,7 +145,9 @@ def erase(
     stores: Stores,
     account: Account,
     subject: Subject = None,
-    memory: Annotated[str | None, label_option("One memory's id, in place of a subject.")] = None,
+    memory: Annotated[
+        str | None, label_option("The id of one memory or candidate, in place of a subject.")
+    ] = None,
     block: Annotated[bool, typer.Option("--block", help="Refuse the subject's future writes too.")] = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Erase nothing: say whether the subject was erased, and when.")
@@ -151,8 +157,8 @@ def erase(
 ) -> None:
     """Erase a subject or a memory, with history and derivatives.
 
-    It needs no model. If nothing is on record under the tenant and id, it exits with 1, except that --block may
-    name somebody who is not on record yet.
+    It needs no model. If the subject is not on record, it exits with 1, but still bars their candidates that
+    are on their way. With --block, that is no error, as long as the tenant has records.
     """
     from memvet.schemas.removal import ErasureRequest, RemovalRequest
     from memvet.services.removal.erase import erase_memory, erase_subject

@@ -171,6 +171,10 @@ def worker(
     It creates missing topics so that `retention.ms` and `segment.ms` together stay within the policy's
     retention, or without `segment.ms` where a managed service refuses that. It warns of a topic that keeps
     records for longer, and never alters one.
+
+    Its log's `message` is `ready`, with the `policy_version`; `decided`, with `records`, a count for each
+    outcome and the position of the `last`; `paused`, with the `step` and its `cause`; `stopped`; or `failed`,
+    with `error` and `frames`. After `failed` it exits with 1, and the next worker reads that batch again.
     """
     from memvet.formats.logs import log_as_json
     from memvet.streams.worker import Worker

@@ -37,7 +37,13 @@ def add(
     subject: Annotated[
         str | None, typer.Option(help="Bind a writer's or a reader's token to this one subject.")
     ] = None,
-    days: Annotated[float | None, typer.Option(help="How long it lasts. Default: until revoked.")] = None,
+    days: Annotated[
+        float | None,
+        typer.Option(
+            help="How long it lasts, up to 3650. Default: until revoked or, for a reviewer, officer or operator, "
+            "until your own token ends."
+        ),
+    ] = None,
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:

@@ -50,7 +50,13 @@ def add(
     actor: Actor = "operator",
     json: Json = False,
 ) -> None:
-    """Register a writer or a fleet, or change its bounds or key."""
+    """Register a writer or a fleet, or change its bounds or key.
+
+    For a writer that exists, a list that you give replaces the old list, and what you leave out stays. A file
+    replaces all the bounds of each writer in it. Narrower bounds also narrow the writer's tokens.
+
+    A new key ends the writer's other keys after the overlap, and an ended key cannot return.
+    """
     from memvet.formats.signing import Signer
     from memvet.formats.yaml_files import read_yaml
     from memvet.schemas.writer import Fleet, FleetWriter, Registration, Writer

@@ -40,7 +40,10 @@ End = Annotated[Moment, BeforeValidator(_at_its_end), BeforeValidator(_spelt_out
 
 
 class Period(Model):
-    since: Start | None = Field(default=None, description="From this date or time on.")
+    since: Start | None = Field(
+        default=None,
+        description="From this date or time on, such as `2026-03-01T14:30:00Z`. Without an offset, it is in UTC.",
+    )
     until: End | None = Field(
         default=None,
         description="Up to this time. A bare date, or a time without seconds, means the end of that day or minute.",

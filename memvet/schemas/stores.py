@@ -11,9 +11,12 @@ DEFAULT_DATA = Path("memvet-data")
 class StoreOptions:
     """Each is an option of the commands, a `MEMVET_` variable, an argument of `memvet.open` and a `Settings` field."""
 
-    data: Annotated[Path, "The folder of the embedded stores."] = DEFAULT_DATA
+    data: Annotated[Path, "The folder of the embedded stores, such as ledger.sqlite."] = DEFAULT_DATA
     policy: Annotated[Path | None, "A policy file, in YAML."] = None
-    ledger: Annotated[str | None, "A PostgreSQL URL, in place of SQLite."] = None
+    ledger: Annotated[
+        str | None,
+        "A PostgreSQL URL, in place of SQLite. It takes libpq's parameters, such as connect_timeout (default 5).",
+    ] = None
     qdrant: Annotated[str | None, "A Qdrant server's URL, in place of the embedded index."] = None
     qdrant_api_key: Annotated[str | None, "That server's key."] = None
     model: Annotated[str | None, "The embedding model: hub name or folder."] = None

@@ -25,6 +25,11 @@ _SHARED = {
     "Account flags": flags_of(Account),
     "Sign-off flags": flags_of(Signing),
 }
+_NOTES = {
+    "Account flags": "A command that does not take these ignores their variables, and opens the stores itself.",
+    "Sign-off flags": "Both are required, except in a dry run and for `replay`, `rescan` and `policy activate`. "
+    "A token's name stands in for `--actor`.",
+}
 _EVERYDAY = ("--dry-run", "--json")
 
 
@@ -44,7 +49,7 @@ def page() -> str:
         "## Shared flags",
         "Each command below says which of these it takes. Most can be given as [variables](settings.md) too.",
         _table(everyday),
-        *(blocks(f"### {title}", _table(flags)) for title, flags in _SHARED.items()),
+        *(blocks(f"### {title}", _NOTES.get(title, ""), _table(flags)) for title, flags in _SHARED.items()),
         *(blocks(f"## {job}", *_sections(names, everyday)) for job, names in JOBS.items()),
     )
 

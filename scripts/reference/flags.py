@@ -48,4 +48,4 @@ def default(flag: Any) -> str:
         return "required"
     if isinstance(flag.default, bool):
         return "on" if flag.default else ""
-    return "" if flag.default is None else literal(str(flag.default))
+    return "" if flag.default in (None, "") else literal(str(flag.default))

@@ -13,7 +13,8 @@ from scripts.reference.markdown import anchor, blocks, document, literal, prose,
 
 _OPENING = """
 These are the Python names that a program may rely on. [Join an agent](../guides/agent.md) shows them at work, and
-[Fields](fields.md) describes what the calls take and give.
+[Fields](fields.md) describes what the calls take and give. All of the client's names but `open` are also in
+`memvet.client`.
 
 ```python
 import memvet

@@ -229,6 +229,8 @@ class VettedMemory:
 
         A token that is bound to one subject reaches only their copies, and ends with their erasure. So run this
         with an unbound one.
+
+        It lists all the wrapper's copies in mem0. So does the first call of any kind after a removal.
         """
         return self._mirror.sync()
 

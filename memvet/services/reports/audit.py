@@ -72,7 +72,10 @@ EVENTS = {
     "policy_activated": "A policy was put in force.",
     "signed_in": "A session began, through the identity provider.",
     "signed_out": "Such a session ended.",
-    "sign_in_refused": "A credential was refused.",
+    "sign_in_refused": "A credential was refused. It has the `entrance`, the `cause`, a `count`, and the "
+    "`token_id` if memvet issued the token, but never what was sent. Its actor is `unknown`, unless the provider "
+    "verified a person who has no role. Each server counts repeats for ten minutes, and tells 50 kinds apart in "
+    "that time, so a flood adds about 100 entries at most.",
     "approval_asked": "A request began to wait for a second person.",
     "approval_given": "They approved it.",
     "approval_declined": "They declined it.",

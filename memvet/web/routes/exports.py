@@ -29,7 +29,10 @@ def _export_for(*roles: Role) -> dict[str, Any]:
 
 @router.post(f"{IN_TENANT}/export", **_export_for("operator"))
 def export_tenant(caller: Calling, tenant: TenantId) -> Response:
-    """The tenant's records, provenance, policies and deletion history."""
+    """The tenant's records, provenance, policies and deletion history.
+
+    The server builds it in memory, so export a large tenant with `memvet export` and no `--url`.
+    """
     return _download(export_lines(*caller, tenant))
 
 

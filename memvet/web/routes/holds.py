@@ -42,7 +42,10 @@ def list_holds(caller: Calling, tenant: TenantId, paging: Annotated[HoldPaging, 
 
 @router.post(IN_TENANT + "/holds/{hold_id}/lift", openapi_extra=_OFFICERS)
 def lift_hold(caller: Calling, tenant: TenantId, hold_id: Label, request: Reasoned) -> Lifted:
-    """Lift a hold. What no other keeps is destroyed, and what no other pauses enters."""
+    """Lift a hold. Only an operator can lift a pause.
+
+    What a legal hold kept is destroyed, and what waited goes through the gate, unless another hold names it.
+    """
     return holds.lift_hold(*caller, tenant, hold_id, request)
 
 
@@ -66,19 +69,19 @@ def remove_everywhere(caller: Calling, request: IncidentRequest) -> Incident:
     return revoke.remove_everywhere(*caller, request)
 
 
-@router.post("/holds", openapi_extra=_OPERATORS)
+@router.post("/holds", openapi_extra=open_to(*OPERATORS, every_purpose=True, every_tenant=True))
 def pause_everywhere(caller: Calling, request: HoldRequest) -> Hold:
     """Pause a writer in every tenant. The request must say `every_tenant`."""
     return holds.place_hold(*caller, NO_TENANT, request)
 
 
-@router.get("/holds", openapi_extra=open_to(*AUDITORS, every_purpose=True))
+@router.get("/holds", openapi_extra=open_to(*AUDITORS, every_purpose=True, every_tenant=True))
 def list_all_holds(caller: Calling, paging: Annotated[HoldPaging, Query()]) -> Page[Hold]:
     """The holds of every tenant, newest first."""
     return list_holds(caller, NO_TENANT, paging)
 
 
-@router.post("/holds/{hold_id}/lift", openapi_extra=_OFFICERS)
+@router.post("/holds/{hold_id}/lift", openapi_extra=open_to(*OFFICERS, every_purpose=True, every_tenant=True))
 def lift_any_hold(caller: Calling, hold_id: Label, request: Reasoned) -> Lifted:
-    """Lift a hold of any tenant, or a pause of them all."""
+    """Lift a hold of any tenant or, as an operator, a pause of them all."""
     return holds.lift_hold(*caller, NO_TENANT, hold_id, request)

@@ -103,7 +103,7 @@ def get_decision(caller: Calling, tenant: TenantId, decision_id: Label) -> Decis
 
 @router.get(f"{IN_TENANT}/sealing-key", openapi_extra=open_to(*WRITERS))
 def get_sealing_key(caller: Calling, tenant: TenantId) -> SealingKey:
-    """What a writer needs to seal its Kafka records."""
+    """What a writer needs to seal its Kafka records. A token that is bound to a subject is refused."""
     return sealing.get_sealing_key(*caller, tenant)
 
 
