@@ -99,6 +99,14 @@ def test_the_application_has_no_route_beyond_the_intended_ones_and_the_consoles(
     assert {(route.method, route.path) for route in ROUTES} == set(INTENDED)
 
 
+def test_the_published_document_says_which_routes_need_every_tenant_or_purpose():
+    paths = openapi_document()["paths"]
+    for route in ROUTES:
+        declared = paths[route.path][route.method.lower()]
+        assert declared["x-needs-every-tenant"] == route.needs_every_tenant, route.name
+        assert declared["x-needs-every-purpose"] == route.needs_every_purpose, route.name
+
+
 def test_an_auditor_changes_nothing_and_an_officer_writes_nothing():
     assert set(ROLES) == set(get_args(Role))
     changes = [
