@@ -62,7 +62,11 @@ class Listening:
         str | None, "Trust a sign-in proxy that sends this, of 16 characters or more."
     ] = None
     proxy_header: Annotated[str, "The header in which that proxy names the person."] = "X-Forwarded-User"
-    oidc: Annotated[Path | None, "Sign people in with the OpenID Connect provider of this YAML file."] = None
+    oidc: Annotated[
+        Path | None,
+        "Sign people in with the OpenID Connect provider of this YAML file. memvet always uses PKCE, "
+        "and takes an access token until 30 seconds after it expires.",
+    ] = None
     oidc_client_secret: Annotated[str | None, "memvet's secret at that provider, if it has one."] = None
     metrics_token: Annotated[
         str | None,
@@ -72,7 +76,9 @@ class Listening:
         6000
     )
     sign_in_link: Annotated[
-        bool | None, "Print a link that signs an operator in. Default: unless --oidc."
+        bool | None,
+        "Print a link that signs an operator in. It goes to standard output, so guard whatever collects that. "
+        "Default: on, unless --oidc is given.",
     ] = None
 
     def check(self) -> None:
