@@ -9,8 +9,8 @@ from memvet.schemas.audit import Checkpoint
 from memvet.schemas.candidate import MOST_CANDIDATES, Candidate
 from memvet.schemas.decision import Change
 from memvet.schemas.listing import LONGEST_PAGE, End, Period, Selection
-from memvet.schemas.removal import Erasure, RemovalRequest
-from memvet.schemas.review import AboutSubject, Answer, Remark
+from memvet.schemas.removal import Erasure
+from memvet.schemas.review import AboutSubject, Answer, Reasoned, Remark
 from memvet.schemas.vocabulary import Label, Language, Model, Reference
 from memvet.services.access.tokens import LINK_HOURS
 
@@ -85,8 +85,8 @@ class CandidateBatch(Model):
     )
 
 
-class RescanRequest(RemovalRequest):
-    pass
+class RescanRequest(Reasoned):
+    dry_run: StrictBool = Field(default=False, description="Show what would change, and change nothing.")
 
 
 class Rescan(Model):

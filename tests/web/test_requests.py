@@ -130,6 +130,11 @@ def test_a_rescan_applies_the_policy_in_force(gate):
         assert (change["after"], len(gate.memories(tenant_id=tenant.name))) == ("rejected", left)
 
 
+def test_a_rescan_refuses_a_preview_that_it_would_not_check(gate):
+    answer = Site(gate).tenant().bearer("operator").post("rescans", REASON | {"preview": "0" * 16})
+    assert answer.is_client_error and "preview" in answer.json()["error"]["message"]
+
+
 @pytest.mark.parametrize(
     ("path", "mib"), [("/v1/recall", 1), ("/v1/candidates", 1), ("/v1/candidates/batch", 9)]
 )
