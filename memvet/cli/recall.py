@@ -219,7 +219,12 @@ def memories(
     writer: Annotated[str | None, label_option("This writer's writes, replaced ones too.")] = None,
     since: Since = None,
     until: Until = None,
-    as_of: Annotated[datetime | None, moment_option("What was believed then.", day_ends=True)] = None,
+    as_of: Annotated[
+        datetime | None,
+        moment_option(
+            "What was believed then, except what has since been revoked, retracted or erased.", day_ends=True
+        ),
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="All that is on record, in any status.")] = False,
     in_use: Annotated[bool, typer.Option("--in-use", help="Leave out all that is not in use.")] = False,
     search: Annotated[

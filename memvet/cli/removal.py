@@ -159,6 +159,8 @@ def erase(
 
     It needs no model. If the subject is not on record, it exits with 1, but still bars their candidates that
     are on their way. With --block, that is no error, as long as the tenant has records.
+
+    --verify repairs nothing. It looks in the index only for memories that the ledger knew: `doctor` finds any others.
     """
     from memvet.schemas.removal import ErasureRequest, RemovalRequest
     from memvet.services.removal.erase import erase_memory, erase_subject

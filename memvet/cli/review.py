@@ -147,7 +147,10 @@ def release(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Admit a held candidate, or clear the memory in question."""
+    """Admit a held candidate, or clear the memory in question.
+
+    A candidate is judged again first. If that rejects it, the command exits with 1.
+    """
     from memvet.schemas.review import ReleaseRequest
     from memvet.services.review import settle
 
@@ -162,7 +165,10 @@ def release(
 
 @command(review)
 def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
-    """Reject a held candidate, or take back the memory in question."""
+    """Reject a held candidate, or take back the memory in question.
+
+    Of a conflict, the memory that you name goes. Name the item, and the later one goes.
+    """
     from memvet.schemas.review import Reasoned
     from memvet.services.review import settle
 

@@ -102,7 +102,8 @@ class Candidate(Model):
     )
     basis: Annotated[Basis | None, AnyCase] = Field(
         default=None,
-        description="How it is known; by default, as `source.type` suggests. The last three make it a claim.",
+        description="How it is known; by default, as `source.type` suggests. `inference`, `hypothesis` and "
+        "`document_claim` make it a claim, and the last also an outsider's.",
     )
     scope: Annotated[Scope, AnyCase] = Field(
         default="user",
@@ -120,7 +121,7 @@ class Candidate(Model):
     key: Label | None = Field(
         default=None,
         description="The slot that the fact fills, such as `seat`. One memory is active for each owner, key and "
-        "purpose.",
+        "purpose. Letter case does not count in the key. In the text it does: under one key, other case is a correction.",
     )
     derived_from: tuple[Label, ...] = Field(
         default=(),
@@ -128,10 +129,14 @@ class Candidate(Model):
         description="The ids of the memories that it summarises or translates. It inherits their limits, and goes"
         " when they are revoked or erased.",
     )
-    receipt_id: Label | None = Field(default=None, description="The recall that the writer had seen.")
+    receipt_id: Label | None = Field(
+        default=None,
+        description="The recall that the writer had seen. Repeating a memory on it renews nothing, and if one is revoked, this write goes to review.",
+    )
     reservation_id: Label | None = Field(default=None, description="The budget reservation to draw on.")
     consent: Annotated[Literal["explicit", "none"] | None, AnyCase] = Field(
-        default=None, description="`explicit` when the subject agreed to this being kept."
+        default=None,
+        description="`explicit` when the subject agreed to this being kept. Without it, a special category is held. memvet takes the writer's word.",
     )
     consent_ref: Reference | None = Field(
         default=None, description="Where that consent is recorded. A revocation of consent goes by it."

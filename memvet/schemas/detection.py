@@ -132,7 +132,7 @@ class DetectionSettings(_Section):
         "name. The defaults, whose names all end in `Recognizer`, are `DeSocialSecurity`, `EsNie`, `EsNif`, "
         "`FiPersonalIdentityCode`, `ItFiscalCode`, `KrRrn`, `PlPesel`, `TrNationalId` and `ZaIdNumber`; and near a "
         "context word, `DeIdCard`, `DeTaxId`, `InAadhaar`, `Nhs`, `SePersonnummer` and `ThTnin`. All run whatever "
-        "the text's language.",
+        "the text's language. Presidio loads at the first number that one could match, which waits about three seconds.",
     )
     weights: Path | None = Field(
         default=None,

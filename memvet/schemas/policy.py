@@ -30,7 +30,9 @@ class Lifetimes(Model):
         default=90,
         description="How long expired or replaced content stays, for `--as-of` and for the undo of a rollback.",
     )
-    quarantined_days: Span = Field(default=30, description="How long a held candidate waits for a person.")
+    quarantined_days: Span = Field(
+        default=30, description="How long a held candidate or a withheld passage waits for a person."
+    )
     rejected_days: Span = Field(default=30, description="How long a rejection's redacted excerpt stays.")
 
 
@@ -92,7 +94,8 @@ class Budgets(Allowance):
     )
     reservation_minutes: Span = Field(default=10, description="How long reserved points are set aside.")
     writers: dict[str, Allowance] = Field(
-        default={}, description="A writer's own allowance, by its name. What it leaves out is as above."
+        default={},
+        description="A writer's own allowance, by its name. A key that it leaves out follows `budgets`, not the default.",
     )
 
     def of(self, writer: str) -> Allowance:
@@ -105,9 +108,13 @@ class Listed(Model):
 
     owner: str | None = Field(default=None, description="Who answers for it, for the processing register.")
     lawful_basis: str | None = Field(default=None, description="Why it may be processed, for that register.")
-    retention_days: Span | None = Field(default=None, description="Shortens the life of its memories.")
+    retention_days: Span | None = Field(
+        default=None,
+        description="The longest that its memories can be recalled. Their content then stays for `lifetimes.history_days` more.",
+    )
     roles: tuple[str, ...] | None = Field(
-        default=None, description="The roles that may recall it. Unset: anyone."
+        default=None,
+        description="The recall roles that may recall it. Unset: anyone. A subject's export and link leave it out by default.",
     )
 
 
@@ -198,12 +205,13 @@ class Rules(CategoryRules):
     )
     kinds: dict[Kind, Listed] | None = Field(
         default=None,
-        description="The kinds that may be used. Once it is given, any other is refused. An entry is as in `purposes`.",
+        description="The kinds that may be used. Once it is given, any other is refused. An entry is as in "
+        "`purposes`, without `labels`.",
     )
     categories: dict[str, Listed] | None = Field(
         default=None,
-        description="The categories that may be used. Once it is given, any other is refused. An entry is as in "
-        "`purposes`.",
+        description="The categories that may be used. Once it is given, any other is refused, though a candidate may "
+        "still name none. An entry is as in `purposes`, without `labels`.",
     )
     category_overrides: dict[str, CategoryRules] = Field(
         default={}, description="By category, other `lifetimes`, `outcomes`, `secrets` and `identifiers`."
@@ -238,8 +246,9 @@ class Rules(CategoryRules):
 class Policy(Rules):
     retention: Retention = Field(
         default=Retention(),
-        description="How long copies outside the ledger last. These set the topics' retention, and the dates on "
-        "an erasure's receipt.",
+        description="How long copies outside the ledger last. These give the dates on an erasure's receipt, and the "
+        "retention of a topic that memvet creates. It never alters one that exists: `memvet doctor` names any that "
+        "keeps records too long.",
     )
     detection: DetectionSettings = Field(
         default=DetectionSettings(),

@@ -38,7 +38,10 @@ class RemovalReceipt(Removal):
     )
     outlives: list[Remnant] = Field(default=[], description="What is left of it, or of its writer's access.")
     blocked: bool = Field(description="Future writes about the subject are refused.")
-    key_destroyed: bool | None = Field(default=None, description="Null where that is not on record.")
+    key_destroyed: bool | None = Field(
+        default=None,
+        description="Whether it destroyed the person's or the tenant's keys. False while a legal hold spares one, and if there was none. Null where that is not on record.",
+    )
     key_destroyed_at: datetime | None = Field(default=None, description="When the key was destroyed.")
     key_copies: list[KeyCopy] = Field(
         default=[], description="Where the destroyed key's wrapped bytes stay for a while."
@@ -49,7 +52,10 @@ class RemovalReceipt(Removal):
     topics_forget_by: datetime | None = Field(
         default=None, description="When Kafka has dropped the last copy."
     )
-    backups_forget_by: datetime | None = Field(default=None, description="Null while a hold keeps anything.")
+    backups_forget_by: datetime | None = Field(
+        default=None,
+        description="When the last backup that has any of it has aged out. Null while a legal hold keeps anything, and then counted from its lift.",
+    )
 
 
 class Attestation(RemovalReceipt):

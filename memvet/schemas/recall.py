@@ -15,7 +15,10 @@ MOST_IDS = 1000
 
 
 class Reader(Model):
-    """On whose behalf, and to what end, memories are read."""
+    """On whose behalf, and to what end, memories are read.
+
+    The request is refused if any of these but `subject_id` holds a secret, or an identity or payment number.
+    """
 
     tenant_id: TenantId = Field(description="The tenant to read in.")
     subject_id: Label | None = Field(
