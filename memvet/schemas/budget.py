@@ -18,9 +18,12 @@ class BudgetRequest(Model):
 
 class Reservation(Model):
     answer: Literal["allow", "allow_with_caps", "deny"] = Field(
-        description="Whether all, some or none of the writes are reserved."
+        description="`deny`: no write is reserved. `allow_with_caps`: only some are, or all are but one of the "
+        "writer's scopes is then unaffordable."
     )
-    reservation_id: str | None = Field(description="Put it in each candidate. Null when nothing is reserved.")
+    reservation_id: str | None = Field(
+        description="Put it in each candidate. Null when denied, or when no budget is enforced."
+    )
     writes: int = Field(description="How many of the writes asked for are reserved.")
     writes_left: int | None = Field(description="Of the same kind, after these. Null: no limit.")
     scopes_left: list[Scope] = Field(description="Those in which one more add is affordable.")

@@ -131,12 +131,14 @@ class Candidate(Model):
     )
     receipt_id: Label | None = Field(
         default=None,
-        description="The recall that the writer had seen. Repeating a memory on it renews nothing, and if one is revoked, this write goes to review.",
+        description="The recall that the writer had seen. Repeating a memory on it renews nothing, and if one "
+        "is revoked, this write goes to review.",
     )
     reservation_id: Label | None = Field(default=None, description="The budget reservation to draw on.")
     consent: Annotated[Literal["explicit", "none"] | None, AnyCase] = Field(
         default=None,
-        description="`explicit` when the subject agreed to this being kept. Without it, a special category is held. memvet takes the writer's word.",
+        description="`explicit` when the subject agreed to this being kept. Without it, a special category is "
+        "held. memvet takes the writer's word.",
     )
     consent_ref: Reference | None = Field(
         default=None, description="Where that consent is recorded. A revocation of consent goes by it."

@@ -23,7 +23,9 @@ class Decision(Model):
     )
     outcome: Outcome = Field(description="The strictest outcome that any of its reasons asks for.")
     tier: Tier | None = Field(description="How far the memory is believed.")
-    memory_id: str | None = Field(description="The memory that it made, supports or acted on.")
+    memory_id: str | None = Field(
+        description="The memory that it made, supports or acted on. Null unless it is admitted."
+    )
     expires_at: datetime | None = Field(
         description="When the memory expires, or the wait for a reviewer ends."
     )

@@ -145,7 +145,8 @@ class DetectionSettings(_Section):
     )
     spacy_pipeline: Term | Literal[False] = Field(
         default=False,
-        description="Finds names and places: a package or path. False and `auto` name none.",
+        description="Finds names and places: a package or path. False and `auto` name none. Pipelines are not "
+        "on PyPI: conda-forge has `spacy-model-en_core_web_sm`, for example.",
     )
     timeout_seconds: float = Field(
         default=1.0, gt=0, le=60, description="How long one expression may take on one text."

@@ -26,7 +26,8 @@ class HoldRequest(Reasoned):
         "pause, a writer, source or tenant."
     )
     name: Reference = Field(
-        description="The subject's id, the source's ref, the purpose, writer or tenant. A source or a purpose need not be on record yet, so check the answer's `covered` for a mistyped one."
+        description="The subject's id, the source's ref, the purpose, writer or tenant. A source or a purpose "
+        "need not be on record yet, so check the answer's `covered` for a mistyped one."
     )
     hide: StrictBool = Field(default=False, description="Of a pause: its memories leave recall meanwhile.")
     every_tenant: StrictBool = Field(default=False, description="Of a writer's pause: wherever it writes.")

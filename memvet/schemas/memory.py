@@ -20,7 +20,10 @@ class Memory(Model):
         description="How far it is believed: the lowest of its source's tier, its writer's ceiling and its "
         "parents' tiers, unless it was promoted."
     )
-    can_authorize: bool = Field(description="Whether `value` may authorise an action. Text never does.")
+    can_authorize: bool = Field(
+        description="It is active and verified, and has a `value`. Before acting, still ask for its authority, "
+        "which is also refused while another verified memory contradicts it."
+    )
     source: Source = Field(description="Where it came from.")
     basis: Basis = Field(description="How it is known.")
     confidence: float | None = Field(description="How sure its writer was.")

@@ -81,7 +81,10 @@ class Allowance(Model):
         default="enforce",
         description="`enforce` rejects a write over budget, and `observe` only adds a remark.",
     )
-    run: Points = Field(default=100, description="The points that a writer has for each run.")
+    run: Points = Field(
+        default=100,
+        description="The points that a writer has for each run. A write with no `run_id` counts only against `hourly`.",
+    )
     hourly: Points = Field(
         default=20000, description="The points that it has each hour in each tenant, whatever runs it names."
     )
@@ -110,11 +113,13 @@ class Listed(Model):
     lawful_basis: str | None = Field(default=None, description="Why it may be processed, for that register.")
     retention_days: Span | None = Field(
         default=None,
-        description="The longest that its memories can be recalled. Their content then stays for `lifetimes.history_days` more.",
+        description="The longest that its memories can be recalled. Their content then stays for "
+        "`lifetimes.history_days` more.",
     )
     roles: tuple[str, ...] | None = Field(
         default=None,
-        description="The recall roles that may recall it. Unset: anyone. A subject's export and link leave it out by default.",
+        description="The recall roles that may recall it. Unset: anyone. A subject's export and link leave it "
+        "out by default.",
     )
 
 

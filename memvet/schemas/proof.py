@@ -40,7 +40,8 @@ class RemovalReceipt(Removal):
     blocked: bool = Field(description="Future writes about the subject are refused.")
     key_destroyed: bool | None = Field(
         default=None,
-        description="Whether it destroyed the person's or the tenant's keys. False while a legal hold spares one, and if there was none. Null where that is not on record.",
+        description="Whether it destroyed the person's or the tenant's keys. False while a legal hold spares "
+        "one, and if there was none. Null where that is not on record.",
     )
     key_destroyed_at: datetime | None = Field(default=None, description="When the key was destroyed.")
     key_copies: list[KeyCopy] = Field(
@@ -50,11 +51,13 @@ class RemovalReceipt(Removal):
         default=None, description="When the last of those copies has gone."
     )
     topics_forget_by: datetime | None = Field(
-        default=None, description="When Kafka has dropped the last copy."
+        default=None,
+        description="Of an erasure: when Kafka has dropped the last copy. Other removals give that in `outlives`.",
     )
     backups_forget_by: datetime | None = Field(
         default=None,
-        description="When the last backup that has any of it has aged out. Null while a legal hold keeps anything, and then counted from its lift.",
+        description="Of an erasure: when the last backup that has any of it has aged out. Null while a legal "
+        "hold keeps anything, and then counted from its lift.",
     )
 
 

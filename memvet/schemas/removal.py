@@ -145,15 +145,18 @@ class Erasure(Removal):
     receipts: int = Field(description="How many receipts of recalls it reached.")
     actions: int = Field(description="How many actions it reached.")
     key_destroyed: bool = Field(
-        description="The subject's key is destroyed. False while a legal hold spares it, and if there was none to destroy."
+        description="The subject's key is destroyed. False while a legal hold spares it, and if there was none "
+        "to destroy."
     )
     blocked: bool = Field(description="Future writes about the subject are refused.")
     topics_forget_by: datetime = Field(description="When Kafka has dropped the last copy.")
     backups_forget_by: datetime = Field(
-        description="When the last backup made before the erasure has aged out. What a legal hold keeps goes into later ones too, and the lasting receipt counts from its lift."
+        description="When the last backup made before the erasure has aged out. What a legal hold keeps goes "
+        "into later ones too, and the lasting receipt counts from its lift."
     )
     key_copies: list[KeyCopy] = Field(
-        description="Where the destroyed key's wrapped bytes stay for a while. `database_log` includes its archives and replicas."
+        description="Where the destroyed key's wrapped bytes stay for a while. `database_log` includes its "
+        "archives and replicas."
     )
     key_forgotten_by: datetime | None = Field(description="When the last of those copies has gone.")
     signed: str | None = Field(default=None, description="The receipt as it stood, as a JSON Web Signature.")

@@ -97,5 +97,6 @@ class TokenRequest(Model):
     subject_id: Label | None = Field(default=None, description="Binds a writer's or a reader's token.")
     days: float | None = Field(
         default=None,
-        description="How long it lasts, up to 3,650. Unset: it never expires, except that one for a person who can change things ends with its issuer's own token or sign-in.",
+        description="How long it lasts, up to 3,650. Unset: it never expires, except that one for a person who "
+        "can change things ends with its issuer's own token or sign-in.",
     )
