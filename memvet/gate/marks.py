@@ -24,13 +24,17 @@ def can_overrule(codes: Iterable[str], rules: Rules) -> bool:
 
 
 def overruled(objections: Sequence[Objection], codes: Collection[str], *, was_read: bool) -> list[Objection]:
-    """Drop the objections with these codes. Unless the reviewer read all of the candidate, they hold it instead."""
+    """Drop the objections with these codes, if the reviewer read all of the candidate and nothing else holds it.
+
+    Otherwise they hold it, so that its release finds them on record.
+    """
     lifted = [
         reason
         for reason in objections
         if reason.code in OVERRULABLE and reason.code in codes and reason.outcome != "admitted"
     ]
-    held = [] if was_read else [reason._replace(outcome="quarantined") for reason in lifted]
     standing = [reason for reason in objections if reason not in lifted]
+    waits = not was_read or any(reason.outcome == "quarantined" for reason in standing)
+    held = [reason._replace(outcome="quarantined") for reason in lifted] if waits else []
     rejecting = [reason for reason in standing if reason.outcome == "rejected"]
     return list(dict.fromkeys([*rejecting, *held, *standing, objection(MARKED)]))

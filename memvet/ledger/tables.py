@@ -71,11 +71,11 @@ submissions = _table(
     "tenant outcome received_at id",
 )
 Index(
-    "submissions_mistaken",
+    "submissions_marked",
     submissions.c.tenant,
     submissions.c.due_at,
-    sqlite_where=text("mistaken = 1"),
-    postgresql_where=text("mistaken"),
+    sqlite_where=text("mark_admits = 1"),
+    postgresql_where=text("mark_admits"),
 )
 memories = _table(
     "memories",

@@ -88,6 +88,7 @@ class Submission:
     content: bytes | None = None  # While it or a passage waits for review, or the excerpt of a rejection.
     due_at: float | None = None  # When the sweep drops `content`.
     mistaken: bool = False  # A reviewer marked the rejection as wrong.
+    mark_admits: bool = False  # They were told that this lets a resend through, and none has come yet.
     # Once deleted, or rejected by a person: a sealed key, and the statement's pseudonym under it.
     portable: list[str] | None = None
     traceparent: str | None = None

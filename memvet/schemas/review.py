@@ -72,7 +72,7 @@ class Case(Model):
     mistaken: bool = Field(description="A reviewer marked the rejection as wrong.")
     mark_lasts_until: datetime | None = Field(
         default=None,
-        description="Until when a mark gets a resend past these reasons. Null where a mark is only a note.",
+        description="Until when a mark gets one resend past these reasons. Null where it is only a note, or used up.",
     )
 
 

@@ -21,9 +21,9 @@ from memvet.records import ReceiptRecord
 from memvet.services.access.sealing import opener_of
 from memvet.services.custody.importing.run import import_export
 from memvet.services.removal.signed import get_receipt_key
-from tests.harness import TENANT, codes
+from tests.harness import REVIEWER, ROOT, TENANT, codes, json_lines
 from tests.services.removal.holding import DPO, kept_texts
-from tests.use_cases import verify
+from tests.use_cases import mark_mistaken, verify
 
 FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/ledger.sql"))
 THIRD = Path(__file__).parent / "0003"
@@ -96,6 +96,18 @@ def test_the_first_ledger_is_upgraded_and_its_words_are_still_recognised(tmp_pat
     assert gate.admit("Do not suggest overnight flights.", purposes=["flight_search"]).repeat
     states = [entry["state"] for entry in gate.deployment.journal.read()[0] if entry["kind"] == "memory"]
     assert [state["status"] for state in states] == ["deleted"]
+
+
+def test_a_mark_from_when_marks_admitted_nothing_still_admits_nothing(tmp_path, open_then):
+    lay_out(FORMATS[0], tmp_path / "data")
+    with closing(sqlite3.connect(tmp_path / "data/ledger.sqlite")) as ledger, ledger:
+        ledger.execute("UPDATE submissions SET mistaken = 1 WHERE codes LIKE '% instruction.%'")
+    gate = open_then()
+    sent = json_lines((ROOT / "examples/candidates.jsonl").read_text("utf-8"))[8]
+    same, renamed = gate.admit_all([sent, sent | {"candidate_id": "again"}])
+    assert same.outcome == renamed.outcome == "rejected"
+    mark_mistaken(gate.deployment, TENANT, same.decision_id, REVIEWER)
+    assert "gate.marked_wrong" in codes(gate.admit_all([sent])[0])
 
 
 def test_the_first_weights_keep_their_name_and_take_every_directive_for_steering():

@@ -189,9 +189,9 @@ def holding_content(tx: Transaction, tenant: str, subject: str | None) -> list[S
 
 
 def marked_rejections(tx: Transaction, tenant: str) -> list[Submission]:
-    """Find the rejections that are marked as wrong, and still have their excerpt."""
+    """Find the rejections whose mark waits for a resend, and that still have their excerpt."""
     columns = submissions.c
-    marked = select(submissions).where(columns.tenant == tenant, columns.mistaken)
+    marked = select(submissions).where(columns.tenant == tenant, columns.mark_admits)
     return tx.query(Submission, marked.where(columns.due_at > tx.now))
 
 

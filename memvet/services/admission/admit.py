@@ -81,10 +81,10 @@ class _Admission:
             return known or batch.add(entry)
         arrival = entry.arrival
         is_resent = entry.candidate and arrival.received_at > known.received_at  # And not just redelivered.
-        if known.mistaken and is_resent and mark_deadline(batch.tx, known):
+        if known.mark_admits and is_resent and mark_deadline(batch.tx, known):
             # Its lifetimes count from now, and a rollback of today reaches it.
             known.position, known.received_at = arrival.record.position, arrival.received_at
-            known.ceiling = arrival.writer.ceiling
+            known.ceiling, known.promoted, known.attested_by = arrival.writer.ceiling, False, None
             return known
         self.answers.append(self._answer_again(batch, entry, known))
         return None

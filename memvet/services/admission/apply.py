@@ -54,6 +54,7 @@ def store(batch: Batch, verdict: Verdict, event: str, by: Signoff | None = None)
         close_hold(tx, submission)
     submission.content = submission.due_at = None
     submission.holds_id = plan is not None and not any(code in _RETRYABLE for code in codes)
+    submission.mark_admits = False  # Its reviewer has not seen these reasons.
     if outcome != "rejected":
         submission.mistaken = False
         if MARKED in codes:  # As after a release, no replay overrules the reviewer.

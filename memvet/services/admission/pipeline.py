@@ -60,7 +60,7 @@ def run_pipeline(deployment: Deployment, job: Job, *, dry_run: bool = False) -> 
                         find_doubtful_passages(facts, plan)
                         weigh_trust(facts, plan)
                         objections = conclude(facts, plan, objections)
-                        objections = batch.marks.apply(entry, submission, plan.keys.subject, objections)
+                        objections = batch.marks.apply(entry, submission, plan, objections)
                         if batch.is_paused(entry, submission):
                             objections = while_paused(objections)
                     job.store(batch, Verdict(entry, submission, plan, objections))

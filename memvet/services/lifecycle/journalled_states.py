@@ -109,7 +109,7 @@ def _decision(tx: Transaction, change: StateChange) -> None:
             _bar(tx, [state["handle"]], "gate.set_aside")
         return
     if state.get("mistaken") is False:
-        submission.mistaken = False
+        submission.mistaken = submission.mark_admits = False
     if PASSAGE_DROPPED in state["codes"] and submission.has_reason(WITHHELD):
         drop_passages(tx, submission, SYSTEM)
     if submission.revision >= state["revision"] or (submission.final and submission.outcome == "rejected"):

@@ -142,6 +142,7 @@ def case_view(tx: Transaction, submission: Submission) -> Case:
     provenance = tx.vault.unseal(submission.provenance) or {}
     in_time = submission.due_at is not None and submission.due_at > tx.now
     content = (tx.vault.unseal(submission.content) if in_time else None) or {}
+    is_a_note = submission.mistaken and not submission.mark_admits
     return Case(
         decision=Decision.model_validate(decision_fields(submission, provenance.get("candidate_id"))),
         op=submission.op,
@@ -156,7 +157,7 @@ def case_view(tx: Transaction, submission: Submission) -> Case:
         language=provenance.get("language"),
         purposes=submission.purposes,
         mistaken=submission.mistaken,
-        mark_lasts_until=optional_moment(mark_deadline(tx, submission)),
+        mark_lasts_until=None if is_a_note else optional_moment(mark_deadline(tx, submission)),
     )
 
 

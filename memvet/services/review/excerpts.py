@@ -1,5 +1,7 @@
 """The excerpt that a reviewer's rejection keeps, as the gate's own rejections do."""
 
+from collections.abc import Iterable
+
 from memvet.classifiers.fields import across_fields, content_fields
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord, Submission
@@ -11,11 +13,27 @@ from memvet.services.lifecycle.views import content_of, stored_candidate
 from memvet.services.review.examples import excerpt_to_learn_from
 from memvet.services.runtime.deployment import Deployment
 
+Excerpts = dict[bytes | None, Excerpt]  # By the sealed content that each was cut from.
 
-def excerpt_to_keep(
+
+def excerpts_to_keep(
+    deployment: Deployment, tx: Transaction, rejected: Iterable[tuple[Submission, MemoryRecord | None]]
+) -> Excerpts:
+    """Cut them from held candidates, or from the memories that writes state.
+
+    It may run the detectors, so call it before taking a lock. Content that changes meanwhile then finds no excerpt.
+    """
+    return {
+        (memory or write).content: excerpt
+        for write, memory in rejected
+        if (excerpt := _excerpt(deployment, tx, write, memory))
+    }
+
+
+def _excerpt(
     deployment: Deployment, tx: Transaction, write: Submission, memory: MemoryRecord | None
 ) -> Excerpt | None:
-    """Cut it from a held candidate, or from the memory that a write states. None if nothing is safe to keep."""
+    """None if nothing is safe to keep."""
     if memory is None and (excerpt := excerpt_to_learn_from(tx, write)):
         return excerpt
     content = content_of(tx, memory) if memory else tx.vault.unseal(write.content)

@@ -208,14 +208,15 @@ def _reachable_decision(tx: Transaction, principal: Principal, submission: Submi
 def mark_mistaken(
     deployment: Deployment, principal: Principal, tenant: str, decision_id: str, request: MarkRequest
 ) -> Case:
-    """Mark a rejection as wrong. It admits nothing yet, but overrules what it can when the writer sends it again."""
+    """Mark a rejection as wrong. It admits nothing yet, but overrules what it can for the writer's next resend."""
     principal.require(REVIEWERS, tenant)
     signoff = without_secrets_in(deployment, principal.signoff(request.reason))
     with locked(deployment, Submission, tenant, decision_id) as (tx, submission):
         principal.require_purposes(submission.purposes)
         if submission.outcome != "rejected" or submission.provenance is None:
             raise Refused("Only a rejection that is still on record can be marked as wrong.")
-        if request.mistaken and mark_deadline(tx, submission):
+        submission.mark_admits = request.mistaken and mark_deadline(tx, submission) is not None
+        if submission.mark_admits:
             refuse_own_write(tx, submission, signoff)
         elif submission.mistaken and not request.mistaken:
             tx.journal(submission)  # Or a restore would bring the mark back.

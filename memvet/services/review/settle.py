@@ -18,7 +18,7 @@ from memvet.services.lifecycle.undo import prefer, turn_down
 from memvet.services.lifecycle.views import decision_view, stored_objections
 from memvet.services.lifecycle.withheld import drop_passages
 from memvet.services.review.examples import excerpt_to_learn_from
-from memvet.services.review.excerpts import excerpt_to_keep, keep_excerpt
+from memvet.services.review.excerpts import Excerpts, excerpts_to_keep, keep_excerpt
 from memvet.services.review.queue import find_item_id, find_memory_id, reachable_item
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -113,8 +113,14 @@ def reject(
         item_id = find_item_id(deployment, tenant, item_id, side=side)
     submission_id = _submission_id(deployment, tenant, item_id)
     with deployment.read() as tx:
-        is_contested = _open_item(tx, principal, item_id).kind == "contested"
-    if is_contested:  # One operator can contest any memory through a link, and this would destroy it.
+        item = _open_item(tx, principal, item_id)
+        side = item.other_id if keep and keep == item.memory_id else side
+        memory = _memory_that_goes(tx, item, side)
+        write = owned(tx, Submission, tenant, memory.lead if memory else submission_id)
+        excerpts = {} if item.kind == "withheld" else excerpts_to_keep(deployment, tx, [(write, memory)])
+    if (
+        item.kind == "contested"
+    ):  # One operator can contest any memory through a link, and this would destroy it.
         require_second_person(
             reject, deployment, principal, tenant, request, rehearse=lambda: None, item_id=item_id
         )
@@ -122,9 +128,8 @@ def reject(
     with locked(deployment, Submission, tenant, submission_id) as (tx, submission):
         item = _open_item(tx, principal, item_id)
         _require_a_side(item, keep)
-        side = item.other_id if keep and keep == item.memory_id else side
         if item.kind != "withheld":
-            return decision_view(tx, _take_back(deployment, tx, item, submission, side, signoff))
+            return decision_view(tx, _take_back(tx, item, submission, side, signoff, excerpts))
         excerpt = excerpt_to_learn_from(tx, submission)
         drop_passages(tx, submission, signoff)
         if excerpt:
@@ -139,11 +144,12 @@ def reject_held(
     principal.require(REVIEWERS, tenant)
     signoff = without_secrets_in(deployment, principal.signoff(reason))
     with deployment.read() as tx:
-        subjects = {submission.subject for submission in tx.load(Submission, item_ids).values()}
+        writes = [submission for _, submission in _held(tx, principal, tenant, item_ids)]
+        excerpts = excerpts_to_keep(deployment, tx, ((write, None) for write in writes))
     with deployment.write() as tx:
-        tx.lock((tenant, subject) for subject in subjects)
+        tx.lock({(tenant, write.subject) for write in writes})
         return [
-            decision_view(tx, _take_back(deployment, tx, item, submission, None, signoff))
+            decision_view(tx, _take_back(tx, item, submission, None, signoff, excerpts))
             for item, submission in _held(tx, principal, tenant, item_ids)
         ]
 
@@ -165,19 +171,23 @@ def _require_a_side(item: ReviewRecord, keep: str | None) -> None:
         raise InvalidInput("keep must name one of the two memories of a conflict.")
 
 
+def _memory_that_goes(tx: Transaction, item: ReviewRecord, side: str | None) -> MemoryRecord | None:
+    is_the_earlier = item.kind == "conflict" and side == item.other_id
+    return tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
+
+
 def _take_back(
-    deployment: Deployment,
     tx: Transaction,
     item: ReviewRecord,
     submission: Submission,
     side: str | None,
     signoff: Signoff,
+    excerpts: Excerpts,
 ) -> Submission:
     """Reject a held candidate, or every write of the memory in question. Gives the one to show."""
-    is_the_earlier = item.kind == "conflict" and side == item.other_id
-    memory = tx.get(MemoryRecord, (item.other_id if is_the_earlier else item.memory_id) or "")
+    memory = _memory_that_goes(tx, item, side)
     writes = supports_of(tx, [memory])[memory.id] if memory else [submission]
-    excerpt = excerpt_to_keep(deployment, tx, writes[0], memory)
+    excerpt = excerpts.get((memory or submission).content)
     for repeat in writes[1:]:  # So that the memory ends at once, and is not derived again for each.
         repeat.supports = False
     for write in writes:

@@ -93,7 +93,11 @@ def test_the_command_writes_a_new_private_file_with_the_documented_checksum(gate
     ("row", "models", "elsewhere"),
     [
         (records.MemoryRecord, [export.MemoryLine, export.MemoryMarks], set()),
-        (records.Submission, [export.DecisionLine, export.DecisionMarks], {"codes", "traceparent"}),
+        (
+            records.Submission,
+            [export.DecisionLine, export.DecisionMarks],
+            {"codes", "traceparent", "mark_admits"},
+        ),
         (records.ReceiptRecord, [export.ReceiptLine, export.ReceiptMarks], set()),
         (records.ActionRecord, [export.ActionItem], {"subject", "receipt_id"}),
         (records.ReviewRecord, [export.ReviewItem], {"submission_id", "memory_id"}),

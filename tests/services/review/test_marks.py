@@ -1,17 +1,26 @@
 """What a reviewer's rejection keeps, and what marking a rejection as wrong does to a resend."""
 
+from contextlib import contextmanager
+from itertools import pairwise
+
 import pytest
 
+from memvet.classifiers.detectors import Detectors
 from memvet.errors import Refused
+from memvet.records import Submission
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import Writer
+from memvet.services.review.settle import reject_held
+from memvet.services.runtime.principal import operator
 from tests.harness import REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.services.removal.holding import backed_up, lift, place
 from tests.use_cases import (
     contest,
+    erase_memory,
     erase_subject,
     get_case,
     mark_mistaken,
+    promote,
     reject,
     release,
     revoke,
@@ -64,7 +73,7 @@ def test_a_reviewers_rejection_keeps_a_redacted_excerpt_for_as_long_as_the_gates
     assert texts() == [None] * 4
 
 
-@pytest.mark.parametrize("changes", [{}, {"candidate_id": "again", "source": {"type": "web", "ref": "p:2"}}])
+@pytest.mark.parametrize("changes", [{}, {"candidate_id": "again", "run_id": "r-2"}])
 def test_a_resend_that_the_reviewer_read_whole_is_admitted(gate, changes):
     sent = candidate(ORDER, "web")
     assert marked(gate, sent).mark_lasts_until
@@ -81,8 +90,9 @@ def test_a_resend_that_the_reviewer_read_whole_is_admitted(gate, changes):
         candidate(ORDER, "web", metadata={"note": "unseen"}),
         candidate(f"{ORDER}, says zoe@example.org", "web"),
         candidate("Packs light", kind="procedural"),
+        candidate(ORDER, "web", kind="procedural"),
     ],
-    ids=["long", "metadata", "redacted", "procedure"],
+    ids=["long", "metadata", "redacted", "procedure", "order and procedure"],
 )
 def test_what_was_not_read_whole_or_needs_approval_waits_and_can_be_released(gate, sent):
     marked(gate, sent)
@@ -105,7 +115,7 @@ def test_a_memory_that_a_reviewer_took_back_returns_and_a_second_rejection_is_un
         assert resend(gate, sent).memory_id == memory_id and gate.recalled() == {sent["text"]}
 
 
-def test_a_mark_covers_only_its_writer_subject_purposes_and_words_and_only_while_it_stands(gate):
+def test_a_mark_covers_only_its_writer_source_subject_purposes_and_words_and_only_while_it_stands(gate):
     sent = candidate(ORDER, "web")
     case = marked(gate, sent)
     others = [
@@ -113,6 +123,9 @@ def test_a_mark_covers_only_its_writer_subject_purposes_and_words_and_only_while
         {"purposes": ["travel", "ads"]},
         {"text": f"{ORDER} now"},
         {"key": "k"},
+        {"source": {"type": "web", "ref": "page:2"}},
+        {"agent_id": "payments"},
+        {"basis": "statement"},
     ]
     assert {resend(gate, sent, **changes).outcome for changes in others} == {"rejected"}
     assert gate.admit_all([sent], Writer(name="other", tenants=(TENANT,)))[0].outcome == "rejected"
@@ -169,3 +182,82 @@ def test_a_restore_does_not_bring_back_a_mark_that_was_removed(gate, real_model)
     mark_mistaken(gate.deployment, TENANT, decision_id, REVIEWER, mistaken=False)
     restore()
     assert not get_case(gate.deployment, TENANT, decision_id).mistaken
+
+
+def test_a_mark_lets_one_resend_through(any_gate):
+    gate = any_gate
+    gate.activate({"detection": {"terms": TERMS}})
+    sent = candidate(ORDER, "web")
+    decision_id = marked(gate, sent).decision.decision_id
+    assert gate.admit_all([sent | {"candidate_id": "a"}], dry_run=True)[0].outcome == "admitted"
+    contest(gate.deployment, TENANT, SUBJECT, resend(gate, sent, candidate_id="a").memory_id, "No")
+    reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    assert resend(gate, sent).outcome == resend(gate, sent, candidate_id="b").outcome == "rejected"
+    case = get_case(gate.deployment, TENANT, decision_id)
+    assert case.mistaken and case.mark_lasts_until is None
+
+
+def test_a_mark_that_was_made_as_a_note_stays_one(gate):
+    gate.activate({"detection": {"terms": TERMS}, "outcomes": {"gate.procedural": "rejected"}})
+    sent = candidate(ORDER, "web", kind="procedural")
+    assert marked(gate, sent).mark_lasts_until is None
+    gate.activate({"detection": {"terms": TERMS}})
+    assert resend(gate, sent).outcome == resend(gate, sent, candidate_id="a").outcome == "rejected"
+
+
+def test_a_memory_that_returns_by_a_mark_has_lost_its_promotion(gate):
+    sent = candidate("Holds gold status", "web")
+    memory_id = resend(gate, sent).memory_id
+    promote(gate.deployment, TENANT, memory_id, REVIEWER)
+    contest(gate.deployment, TENANT, SUBJECT, memory_id, "No")
+    decision = reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    mark_mistaken(gate.deployment, TENANT, decision.decision_id, REVIEWER)
+    assert resend(gate, sent).tier == "claim"
+    assert [memory.tier for memory in gate.recall("gold status").memories] == ["claim"]
+    with gate.deployment.read() as tx:
+        assert not tx.get(Submission, decision.decision_id).promoted
+
+
+@pytest.mark.parametrize("removal", ["memory", "parent", "source", "parents source", "subject"])
+def test_the_excerpt_of_a_rejected_memory_goes_with_any_removal_that_reaches_it(gate, removal):
+    parent = gate.remember("Keeps bees", ref="chat:1")
+    child = gate.remember("Sells honey", "inference", "chat:2", derived_from=[parent])
+    contest(gate.deployment, TENANT, SUBJECT, child, "No")
+    decision_id = reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER).decision_id
+    assert get_case(gate.deployment, TENANT, decision_id).text == "Sells honey"
+    if removal == "subject":
+        erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER)
+    elif removal.endswith("source"):
+        revoke(gate.deployment, TENANT, "source", "chat:2" if removal == "source" else "chat:1", REVIEWER)
+    else:
+        erase_memory(gate.deployment, TENANT, child if removal == "memory" else parent, REVIEWER)
+    assert get_case(gate.deployment, TENANT, decision_id).text is None
+
+
+def test_no_detector_runs_while_a_rejection_holds_the_ledger(gate, monkeypatch):
+    contest(gate.deployment, TENANT, SUBJECT, gate.remember("Mail me at zoe@example.org"), "No")
+    held = [gate.admit(f"My password is Baobab!204{n}", kind="procedural").decision_id for n in range(2)]
+    events, scan, write = [], Detectors.scan, type(gate.deployment).write
+
+    @contextmanager
+    def writing(*arguments, **options):
+        with write(*arguments, **options) as tx:
+            events.append("lock")
+            yield tx
+        events.append("unlock")
+
+    monkeypatch.setattr(type(gate.deployment), "write", writing)
+    monkeypatch.setattr(Detectors, "scan", lambda *arguments: events.append("scan") or scan(*arguments))
+    rejected = reject_held(gate.deployment, operator("dpo"), TENANT, held, "No")
+    rejected.append(reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER))
+    assert "scan" in events and ("lock", "scan") not in pairwise(events)
+    assert all(get_case(gate.deployment, TENANT, decision.decision_id).text for decision in rejected)
+
+
+def test_a_mark_does_not_pass_on_to_reasons_that_its_reviewer_never_saw(gate):
+    sent = candidate(ORDER, "web")
+    marked(gate, sent)
+    gate.activate(
+        {"detection": {"terms": [*TERMS, {"kind": "authority", "label": "rank", "terms": ["ferry"]}]}}
+    )
+    assert [resend(gate, sent).outcome for _ in range(2)] == ["rejected", "rejected"]

@@ -25,10 +25,14 @@ def _sent_forms() -> None:
 
 
 def _marked_rejections() -> None:
+    """Earlier marks stay notes, since whoever made them was told that they admit nothing."""
+    op.add_column(
+        "submissions", sa.Column("mark_admits", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.create_index(
-        "submissions_mistaken",
+        "submissions_marked",
         "submissions",
         ["tenant", "due_at"],
-        sqlite_where=sa.text("mistaken = 1"),
-        postgresql_where=sa.text("mistaken"),
+        sqlite_where=sa.text("mark_admits = 1"),
+        postgresql_where=sa.text("mark_admits"),
     )

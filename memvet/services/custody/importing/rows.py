@@ -122,6 +122,7 @@ class Restorer:
                     codes=codes,
                     portable=self._bar(tx, line),
                     traceparent=None,
+                    mark_admits=False,  # It may have been used or removed since the export.
                     **pseudonyms,
                     **sealed,
                 )
