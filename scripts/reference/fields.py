@@ -23,8 +23,9 @@ and in Python. This is a [candidate](#candidate) with little more than it must h
 ```
 
 The objects are grouped as [the routes](routes.md) are. An unknown field is refused by name.
-An id or a label is one line of up to 256 characters, and a reference is up to 2,048. Letter case counts in ids and
-purposes, but the encoding of accents does not. A time is written as `2026-03-01T14:30:00Z`, and without an offset it is in UTC. The folder
+An id or a label is one line of up to 256 characters, and a reference is up to 2,048. Letter case
+counts in ids and purposes, but the encoding of accents does not.
+A time is written as `2026-03-01T14:30:00Z`, and without an offset it is in UTC. The folder
 `schemas/` has the same contracts as JSON Schema.
 """
 # The types whose values are given once, each with where it is explained.
