@@ -1,11 +1,14 @@
-FROM python:3.11-slim AS build
+# The full image has the C compiler that Faust needs on arm64.
+FROM python:3.11 AS build
 ENV UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 WORKDIR /source
 # All that is downloaded is checked against the lock. As a constraint, it installs only what memvet needs to run.
 COPY requirements/locked.txt pyproject.toml README.md ./
 RUN sed -n '/^uv==/,/[^\\]$/p' locked.txt | pip install --no-cache-dir --requirement /dev/stdin \
     && python -m venv /opt/memvet \
-    && uv pip install --python /opt/memvet --require-hashes --constraints locked.txt --requirements pyproject.toml
+    && uv pip install --python /opt/memvet --require-hashes --constraints locked.txt \
+        --build-constraints locked.txt --requirements pyproject.toml \
+    && /opt/memvet/bin/python -c "import faust._cython.streams"
 COPY memvet memvet
 COPY corpus corpus
 RUN uv build --wheel --require-hashes --build-constraints locked.txt \

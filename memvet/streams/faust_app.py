@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import faust
+import faust.streams
 from faust.auth import OAuthCredentials
 
 from memvet.errors import Unavailable
@@ -30,6 +31,12 @@ _LONGEST_START_SECONDS = 180  # A rebalance waits up to a minute for the other w
 def build_app(
     broker: Broker, consume: Callable[[Any], Awaitable[None]], *, folder: Path, session_seconds: float
 ) -> Any:
+    # Without a compiler, Faust installs an iterator that acknowledges the records that a rebalance makes it skip.
+    if faust.streams._CStreamIterator is None:
+        raise Unavailable(
+            "Faust runs without its compiled parts, and could lose candidates. Unset NO_CYTHON, or install a C "
+            "compiler and zlib's headers, and reinstall faust-streaming with pip's --no-cache-dir."
+        )
     tolerate_any_header_name()
     read_only_committed_records()
     app = faust.App(

@@ -5,6 +5,9 @@ import faust
 import pytest
 from faust.types import TP
 
+from memvet.errors import Unavailable
+from memvet.schemas.settings import Broker
+from memvet.streams.faust_app import build_app
 from memvet.streams.patches import commit_past_gaps, deliver_without_tasks
 
 PARTITION = TP("candidates", 0)
@@ -46,3 +49,9 @@ def test_a_delivery_that_must_wait_still_gives_way_to_a_rebalance(obstacle):
         return [queue.get_nowait() for _ in range(queue.qsize())]
 
     assert asyncio.run(scenario()) == (["first", "second"] if obstacle == "a full queue" else ["first"])
+
+
+def test_a_faust_that_was_built_without_a_compiler_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr("faust.streams._CStreamIterator", None)
+    with pytest.raises(Unavailable, match="C compiler"):
+        build_app(Broker(address="127.0.0.1:9092"), None, folder=tmp_path, session_seconds=2)
