@@ -117,9 +117,13 @@ def recall(
     else:
         for memory in answer.memories:
             show_memory(memory)
-        say(
-            f"{'' if answer.memories else 'No memory that is open to this reader matches. '}Receipt {answer.receipt_id}"
-        )
+        if not answer.memories:
+            about = f"about {reading.subject}" if reading.subject else "without a --subject"
+            say(
+                f"No memory matches in {reading.tenant}, {about}, for the purpose {reading.purpose}. "
+                "`memvet memories` lists what there is."
+            )
+        say(f"Receipt {answer.receipt_id}")
 
 
 def _recall(stores: Stores, request: "RecallRequest") -> "Recall":

@@ -50,7 +50,7 @@ def _find_header(pieces: Iterator[Piece], name: str) -> tuple[str, list[str]]:
                 return separator, columns
     raise InvalidInput(
         f"{name} has no CSV header in its first {_HEADER_WITHIN_LINES} lines. "
-        "If it is JSON, give --format. Otherwise start it with the column names, "
+        "If it is JSON, give --format. Otherwise start it with two or more of memvet's column names, "
         "such as: tenant_id,subject_id,text,purposes,source.type,source.ref"
     )
 

@@ -38,3 +38,13 @@ def test_recall_filters_reranks_lists_and_keeps_a_budget(make_gate):
     block = memvet(*recall, "--prompt", "--budget", 250).stdout.rstrip()
     assert len(block) <= 250 and "aisle" in block and "Oslo" not in block
     assert "kind" in memvet(*recall, "--kind", "nostalgic", status=2).stderr
+
+
+def test_an_empty_recall_says_where_it_looked(make_gate):
+    gate = make_gate(model=SMALL_MODEL)
+    gate.remember()
+    gate.close()
+    recall = ["recall", "--data", gate.settings.data, "--tenant", TENANT]
+    assert "without a --subject" in memvet(*recall, "--purpose", PURPOSE).stdout
+    mistyped = memvet(*recall, "--subject", SUBJECT, "--purpose", "suport").stdout
+    assert f"in {TENANT}, about {SUBJECT}, for the purpose suport." in mistyped

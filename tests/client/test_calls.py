@@ -142,6 +142,7 @@ def test_an_id_is_read_alike_by_every_way_in(client):
 def test_a_mistake_in_a_call_raises_and_quotes_no_content(client):
     mistakes = {
         "source": {"subject_id": SUBJECT},
+        "source: give a type and a ref": SAID | {"source": "hunter2"},
         "subject_id is required": {"source": SAID["source"]},
         "subjectid": SAID | {"subjectid": "x"},
         "one tenant": SAID | {"tenant_id": "other"},

@@ -48,6 +48,7 @@ def test_a_sound_deployment_has_no_complaint_and_the_default_one_only_warnings(g
 def test_a_mistyped_folder_fails_and_is_not_made(tmp_path):
     result = run("doctor", "--data", tmp_path / "mistyped")
     assert result.exit_code == 1 and "holds no ledger" in result.stdout
+    assert "1 failure" in result.stdout and "Put it back" not in result.stdout
     assert not (tmp_path / "mistyped").exists()
 
 

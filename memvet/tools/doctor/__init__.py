@@ -29,14 +29,11 @@ def examine(settings: Settings, broker: Broker | None, differences_of: TopicChec
     checks = [
         *_tried("policy", "Correct the file, or name another with --policy.", check_policy_file, settings),
         *_tried("ledger", "Check --data or --ledger, and that the database runs.", check_ledger, settings),
-        *_tried(
-            "key file",
-            "Put it back, or name it with --master-key. If it names Vault, check that.",
-            check_key_file,
-            settings,
-        ),
-        *check_journal_file(settings),
     ]
+    # In a folder that does not exist, nothing is lost: it is the wrong one.
+    if settings.ledger or settings.data.exists():
+        remedy = "Put it back, or name it with --master-key. If it names Vault, check that."
+        checks += [*_tried("key file", remedy, check_key_file, settings), *check_journal_file(settings)]
     retention = None
     others = [check for check in checks if check.name != "key file"]
     if _all_pass(others) and settings.key_file.exists():
