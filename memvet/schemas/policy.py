@@ -123,17 +123,6 @@ class Listed(Model):
     )
 
 
-class Purpose(Listed):
-    """One purpose of the processing register."""
-
-    # Left out when empty, so that a policy without labels keeps its version.
-    labels: dict[Language, Label] = Field(
-        default={},
-        exclude_if=lambda labels: not labels,
-        description="What people read in place of its id, by language: `{en: Lost luggage, fr: Bagages perdus}`.",
-    )
-
-
 class Check(Model):
     """A deterministic test of a typed value, by which a memory may be promoted."""
 
@@ -205,8 +194,15 @@ class Rules(CategoryRules):
         default=Limits(), description="The largest candidate. A policy can only lower these."
     )
     budgets: Budgets = Field(default=Budgets(), description="How much a writer may write, in risk points.")
-    purposes: dict[str, Purpose] | None = Field(
+    purposes: dict[str, Listed] | None = Field(
         default=None, description="The purposes that may be used. Once it is given, any other is refused."
+    )
+    # Left out when empty, so that a policy without labels keeps its version.
+    purpose_labels: dict[str, dict[Language, Label]] = Field(
+        default={},
+        exclude_if=lambda labels: not labels,
+        description="What people read in place of a purpose's id, by language: "
+        "`{lost_luggage: {en: Lost luggage, fr: Bagages perdus}}`. It allows and refuses nothing.",
     )
     kinds: dict[Kind, Listed] | None = Field(
         default=None,

@@ -49,7 +49,8 @@ def without_withheld(
 
 def _policy(settings: dict[str, Any], kept: KeptForRoles) -> dict[str, Any]:
     shown = dict(settings)
-    hidden = {name: getattr(kept, name) for name in LISTS} | {"category_overrides": kept.categories}
+    hidden = {name: getattr(kept, name) for name in LISTS}
+    hidden |= {"category_overrides": kept.categories, "purpose_labels": kept.purposes}
     for listing, names in hidden.items():
         if entries := shown.get(listing):
             shown[listing] = {name: entry for name, entry in entries.items() if name not in names}

@@ -13,7 +13,7 @@ from memvet.records import MemoryRecord, ReceiptRecord
 from memvet.schemas.decision import Decision
 from memvet.schemas.holds import Hold, HoldRequest, Lifted
 from memvet.schemas.memory import Memory
-from memvet.schemas.policy import Listed, Purpose, Rules
+from memvet.schemas.policy import Listed, Rules
 from memvet.schemas.recall import Authority, AuthorityRequest, Recall, RecallRequest
 from memvet.schemas.removal import (
     Erasure,
@@ -208,7 +208,7 @@ class Stage:
 
 def _allowed_use(rules: Rules) -> tuple[str, Kind, str | None]:
     """Find a purpose and a kind that the policy lists, and a role that may recall both."""
-    purposes = {"drill": Purpose()} if rules.purposes is None else rules.purposes
+    purposes = {"drill": Listed()} if rules.purposes is None else rules.purposes
     lasting: tuple[Kind, ...] = ("semantic", "episodic")
     for kind in lasting:
         if of_kind := Listed() if rules.kinds is None else rules.kinds.get(kind):

@@ -50,8 +50,7 @@ class Words:
 
     def purpose_label(self, name: str, rules: Rules) -> str | None:
         """Give the policy's label for a purpose: in this language, or else in English, or else in any."""
-        entry = (rules.purposes or {}).get(name)
-        labels = {primary_language(tag): label for tag, label in entry.labels.items()} if entry else {}
+        labels = {primary_language(tag): label for tag, label in rules.purpose_labels.get(name, {}).items()}
         return next(
             (labels[language] for language in (self.language, *LOCALES, *labels) if language in labels), None
         )
