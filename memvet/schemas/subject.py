@@ -57,3 +57,4 @@ class DeletionPreview(Model):
     stays: list[Memory] = Field(
         description="Its other versions and copies, and what it derives from, that would stay."
     )
+    preview: str = Field(description="Send it with the deletion, to erase only what this shows.")

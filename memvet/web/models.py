@@ -120,9 +120,7 @@ class OwnAnswer(Answer):
 
 
 class ConfirmedDeletion(Model):
-    memory_ids: list[Label] = Field(
-        description="The ids of the preview's `goes`. If more would go, nothing does."
-    )
+    preview: Label = Field(description="From `GET …/erasure`. If anything else would now go, nothing does.")
 
 
 class WhoseLinks(AboutSubject, Paging):
@@ -152,7 +150,8 @@ class LinkRequest(AboutSubject):
         default=None,
         min_length=1,
         max_length=200,
-        description="What it shows; `*` stands for all. Unset: all but those that the policy keeps for roles.",
+        description="What it shows; `*` stands for all. One that the policy keeps for roles shows only if it is named. "
+        "Unset: all but those.",
     )
 
 

@@ -113,11 +113,20 @@ def test_an_old_version_takes_one_that_derives_from_it_only_when_that_is_confirm
     old = gate.remember(AISLE)
     current, own = gate.remember(WINDOW, op="update", target=old, derived_from=[old]), link(gate)
     assert ids(preview_deletion(*own, old).goes) == [old, current]
-    for confirmed in (None, [old]):
-        with pytest.raises(Refused):
-            delete(*own, old, confirmed=confirmed)
+    with pytest.raises(Refused):
+        delete(*own, old)
     assert gate.recalled() == {WINDOW} and len(gate.memories(everything=True)) == 2
-    assert delete(*own, old, confirmed=[old, current]).memory_count == 2
+    assert delete(*own, old, preview=preview_deletion(*own, old).preview).memory_count == 2
+
+
+@pytest.mark.parametrize("kind", ["semantic", "procedural"])  # It is admitted, or held.
+def test_a_deletion_takes_nothing_that_came_after_its_preview(gate, kind):
+    memory_id, own = gate.remember(AISLE), link(gate)
+    seen = preview_deletion(*own, memory_id)
+    gate.admit("Books the seat first, then the meal", kind=kind, derived_from=[memory_id])
+    with pytest.raises(Refused, match="has changed"):
+        delete(*own, memory_id, preview=seen.preview)
+    assert AISLE in gate.recalled()
 
 
 def test_the_first_write_stays_a_memorys_origin_whoever_repeats_it(gate):
@@ -195,7 +204,7 @@ def test_an_officer_ends_links_of_their_tenant_and_no_other_token(gate):
 
 
 def test_labels_enter_only_the_version_of_a_policy_that_has_them():
-    plain = Policy.model_validate({"purposes": {PURPOSE: {}}})
-    labelled = Policy.model_validate({"purposes": {PURPOSE: {"labels": {"fr": "Voyages"}}}})
+    plain = Policy.model_validate({})
+    labelled = Policy.model_validate({"purpose_labels": {PURPOSE: {"fr": "Voyages"}}})
     assert "labels" not in plain.model_dump_json() and plain.version != labelled.version
     assert Policy.model_validate(labelled.document).version == labelled.version

@@ -199,7 +199,7 @@ def test_a_route_keeps_a_token_to_its_purposes(shared_site, route):
             assert is_out_of_bounds(response)
         elif route.name.startswith(("list_", "search_")) and not route.needs_every_purpose:
             assert ok(response)["items"] == []
-        elif route.name in ("answer_own_writer", "withdraw_own_held"):  # A 403 would say that it exists.
+        elif "_own_" in route.name and not route.needs_every_purpose:  # A 403 would say that it exists.
             refusal(response, 404)
             assert audit_head(tenant) == before
         else:

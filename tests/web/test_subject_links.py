@@ -41,10 +41,10 @@ def test_a_link_leaves_out_purposes_kept_for_a_role_unless_they_are_chosen(gate,
     flag = gate.remember(FLAG, "agent", purposes=["fraud_review"])
     by_default = person(tenant)
     assert shown(by_default) == {TEXT}
-    refusal(erase(by_default, flag), 403)
+    refusal(erase(by_default, flag), 404)
     refusal(by_default.post("/v1/me/export"), 403)
     assert shown(person(tenant, purposes=["fraud_review"])) == {FLAG}
-    assert shown(person(tenant, purposes=["*"])) == {TEXT, FLAG}
+    assert shown(person(tenant, purposes=[PURPOSE, "fraud_review"])) == {TEXT, FLAG}
     refusal(link(tenant, purposes=[]), 422)
 
 

@@ -18,6 +18,7 @@ from tests.web.test_subject_links import FLAG, erase, person, shown
 FRAUD, KEPT = "fraud_review", {"roles": ["analyst"]}
 POLICY = {
     "purposes": {PURPOSE: {}, FRAUD: KEPT},
+    "purpose_labels": {FRAUD: {"en": "Review of fraud"}},
     "kinds": {"semantic": {}, "episodic": KEPT},
     "category_overrides": {"fraud_note": {"lifetimes": {"claim_days": 5}}},
     "tenants": {TENANT: {"categories": {"fraud_note": KEPT}}},
@@ -63,7 +64,7 @@ def given_away(text):
 
 
 @pytest.mark.parametrize("later_policy", [POLICY, {}])
-def test_the_export_and_the_link_give_nothing_away_and_the_export_imports(
+def test_the_export_gives_nothing_away_agrees_with_the_link_and_imports(
     gate, tenant, story, make_gate, later_policy
 ):
     gate.activate(later_policy)
@@ -74,7 +75,7 @@ def test_the_export_and_the_link_give_nothing_away_and_the_export_imports(
     elsewhere = make_gate("elsewhere")
     import_export(elsewhere.deployment, BytesIO(text.encode()), "the export", actor="dpo")
     assert elsewhere.recalled() == {TEXT, TRAINS}
-    assert shown(person(tenant)) == {TEXT, TRAINS, MIXED}  # Any agent recalls it for the link's purpose.
+    assert shown(person(tenant)) == shown(person(tenant, purposes=["*"])) == {TEXT, TRAINS}
     assert import_export(gate.deployment, BytesIO(text.encode()), "the export", actor="dpo").updated == {}
 
 
@@ -107,6 +108,17 @@ def test_no_link_shows_or_acts_on_a_category_that_is_kept(gate, tenant):
     assert shown(link) == set() and writers(link) == {}
     refusal(erase(link, note), 404)
     refusal(link.post(f"/v1/me/memories/{note}/confirm"), 404)
+
+
+def test_a_link_reaches_a_purpose_that_is_kept_only_if_it_names_it(gate, tenant):
+    gate.activate({})
+    made_before = person(tenant)
+    gate.activate(POLICY)
+    mixed = gate.remember(MIXED, "agent", purposes=[PURPOSE, FRAUD])
+    for link in made_before, person(tenant):
+        assert shown(link) == set()
+        refusal(link.post(f"/v1/me/memories/{mixed}/contest", {"note": "Not so"}), 404)
+    assert shown(person(tenant, purposes=[FRAUD])) == {MIXED}
 
 
 def writers(link):

@@ -1,10 +1,9 @@
 """Erase one subject or one memory, with its history and all that derives from it."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from functools import reduce
 
-from memvet.errors import NotFound, Refused
+from memvet.errors import NotFound
 from memvet.gate.repeats import are_two_episodes, folded_text, is_a_copy
 from memvet.ledger.pseudonyms import portable_pseudonym
 from memvet.ledger.queries.records import has_writes, holding_content
@@ -144,12 +143,8 @@ def erase_with_history(
     dry_run: bool = False,
     request: RemovalRequest | None = None,
     spare_current: bool = False,
-    at_most: Collection[str] | None = None,
 ) -> Erasure:
-    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those.
-
-    If it would take a memory that is not in `at_most`, nothing is erased.
-    """
+    """Erase a memory, its copies under other limits, the versions that they replaced, and held changes to those."""
     signoff = without_personal_data(deployment, signoff)
     with deployment.read() as tx:
         subject = owned(tx, MemoryRecord, tenant, memory_id).subject
@@ -161,10 +156,6 @@ def erase_with_history(
         order = RemovalOrder(tenant, "memory", deployment.now(), subject=memory.subject)
         receipt = _erase(tx, order, history_writes(tx, memory, spare_current=spare_current), signoff, dry_run)
         receipt = _as_previewed(receipt, request)
-        if at_most is not None and not set(receipt.memory_ids) <= set(at_most):
-            raise Refused(
-                "More would be deleted than was confirmed, so nothing was. Look again.", code="more_would_go"
-            )
     return receipt if dry_run else await_completion(deployment, receipt)
 
 

@@ -1,16 +1,15 @@
 """A subject deletes a memory, having seen what goes and what stays."""
 
-from collections.abc import Collection
-
 from memvet.errors import Refused
 from memvet.ledger.queries.records import children_of
 from memvet.records import MemoryRecord, ReviewRecord, Submission
-from memvet.schemas.removal import Erasure
+from memvet.schemas.removal import Erasure, RemovalRequest
 from memvet.schemas.subject import DeletionPreview
 from memvet.schemas.vocabulary import LIVING
 from memvet.services.lifecycle.versions import versions_of
 from memvet.services.lifecycle.views import case_view
 from memvet.services.removal.erase import erase_with_history, history_writes, versions_and_copies
+from memvet.services.removal.previews import preview_of
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 from memvet.services.subjects.contests import contest, is_contestable
@@ -29,31 +28,29 @@ def preview_deletion(deployment: Deployment, link: Principal, memory_id: str) ->
 
 
 def delete(
-    deployment: Deployment, link: Principal, memory_id: str, *, confirmed: Collection[str] | None = None
+    deployment: Deployment, link: Principal, memory_id: str, *, preview: str | None = None
 ) -> Erasure | None:
     """Erase it, or give None and contest it if it needs approval, or a verified, pinned or unseen one would go.
 
-    `confirmed` has the memories that the subject agreed to lose, and nothing else goes. Without it, deleting
-    an old version takes nothing that is in use.
+    With the `preview` that the subject was shown, nothing else goes. Without it, deleting an old version
+    takes nothing that is in use.
     """
-    preview = _preview(deployment, link, memory_id)
-    if preview.outcome == "contested":
+    foreseen = _preview(deployment, link, memory_id)
+    if foreseen.outcome == "contested":
         with deployment.read() as tx:
             earlier = tx.find(ReviewRecord, memory_id=memory_id, kind="contested")
             note = (tx.vault.unseal(earlier[0].note) if earlier else "").removeprefix(_DELETE).strip()
         contest(deployment, link, memory_id, f"{_DELETE} {note}"[:2000].strip())
         return None
-    takes_current = any(memory.status in LIVING and memory.status != "stale" for memory in preview.goes)
-    if confirmed is None and preview.memory.status not in LIVING and takes_current:
+    takes_current = any(memory.status in LIVING and memory.status != "stale" for memory in foreseen.goes)
+    if not preview and foreseen.memory.status not in LIVING and takes_current:
         raise Refused(
             "A memory in use derives from this old version, and would go too. Preview the deletion, and confirm it.",
             code="takes_current",
         )
-    agreed = {
-        memory.memory_id for memory in preview.goes if confirmed is None or memory.memory_id in confirmed
-    }
+    request = RemovalRequest(reason=SIGNOFF.reason, preview=preview or foreseen.preview)
     erasure = erase_with_history(
-        deployment, preview.memory.tenant_id, memory_id, SIGNOFF, spare_current=True, at_most=agreed
+        deployment, foreseen.memory.tenant_id, memory_id, SIGNOFF, request=request, spare_current=True
     )
     # They learn that a copy is kept. The reason may be an investigation of them.
     kept = [retention.model_copy(update={"reason": None}) for retention in erasure.kept]
@@ -63,9 +60,11 @@ def delete(
 def _preview(deployment: Deployment, link: Principal, memory_id: str) -> DeletionPreview:
     with deployment.read() as tx:
         tenant = Reach.of_link(deployment, tx, link).memory(memory_id).tenant
-    doomed = erase_with_history(
-        deployment, tenant, memory_id, SIGNOFF, dry_run=True, spare_current=True
-    ).memory_ids
+    request = RemovalRequest(reason=SIGNOFF.reason, dry_run=True)
+    rehearsed = erase_with_history(
+        deployment, tenant, memory_id, SIGNOFF, dry_run=True, request=request, spare_current=True
+    )
+    doomed = rehearsed.memory_ids
     with deployment.read() as tx:
         reach = Reach.of_link(deployment, tx, link)
         memory = reach.memory(memory_id)
@@ -86,7 +85,9 @@ def _preview(deployment: Deployment, link: Principal, memory_id: str) -> Deletio
                 "This is kept on record, and only the organisation can delete it.", code="on_record"
             )
         if needs_review:
-            return DeletionPreview(outcome="contested", memory=view, goes=[], goes_waiting=[], stays=[])
+            return DeletionPreview(
+                outcome="contested", memory=view, goes=[], goes_waiting=[], stays=[], preview=preview_of([])
+            )
         related = {
             *(version.id for version in versions_of(tx, memory)),
             *versions_and_copies(tx, memory),
@@ -99,4 +100,5 @@ def _preview(deployment: Deployment, link: Principal, memory_id: str) -> Deletio
             goes=reach.views([memory_id, *doomed]),
             goes_waiting=[case_view(tx, write) for write in held],
             stays=[other for other in stays if other.text or other.value is not None],
+            preview=rehearsed.preview or "",
         )

@@ -9,7 +9,6 @@ from memvet.records import MemoryRecord, Submission
 from memvet.schemas.memory import Memory
 from memvet.schemas.review import Signoff
 from memvet.schemas.writer import SUBJECT
-from memvet.services.lifecycle.lookup import owned
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
 from memvet.services.lifecycle.views import memory_views
 from memvet.services.runtime.deployment import Deployment
@@ -29,7 +28,8 @@ def person_of(link: Principal) -> tuple[str, str]:
 class Reach:
     """One person's records within a transaction, as a link or an officer may see them.
 
-    A link shows each memory that has one of its purposes, since agents recall it for that purpose.
+    A link shows each memory that has one of its purposes, since agents recall it for that purpose. Like the
+    export, it leaves out what the policy keeps for a role, but for a purpose that its issuer has named.
     """
 
     def __init__(
@@ -38,8 +38,9 @@ class Reach:
         self.tx, self.principal, self.tenant = tx, principal, tenant
         self.subject = tx.pseudonyms.subject(tenant, subject_id)
         self.withheld = Withheld()
-        if principal.role == "subject":  # By category and kind. Its purposes are its issuer's choice.
-            kept = replace(kept_for_roles(deployment, tx, tenant, self.subject), purposes=frozenset())
+        if principal.role == "subject":
+            kept = kept_for_roles(deployment, tx, tenant, self.subject)
+            kept = replace(kept, purposes=kept.purposes.difference(principal.purposes))
             self.withheld = withheld_records(tx, self.subject, kept)
         self.records = {
             row.id: row
@@ -69,12 +70,9 @@ class Reach:
 
     def memory(self, memory_id: str) -> MemoryRecord:
         """Fetch a memory for a link, which acts only on what it shows."""
-        if memory_id in self.records:
-            return self.records[memory_id]
-        memory = owned(self.tx, MemoryRecord, self.tenant, memory_id)
-        if memory.subject == self.subject and memory_id not in self.withheld.memories:
-            self.principal.require_purposes(memory.purposes)
-        raise NotFound("This tenant has no such memory.", code="no_memory")
+        if memory_id not in self.records:
+            raise NotFound("This tenant has no such memory.", code="no_memory")
+        return self.records[memory_id]
 
     def views(self, memory_ids: Iterable[str | None]) -> list[Memory]:
         """Give those of these memories that it shows."""

@@ -90,7 +90,7 @@ def erase_own_memory(
     caller: Calling, memory_id: Label, response: Response, request: ConfirmedDeletion | None = None
 ) -> Deletion:
     """Erase it, with its versions and derivatives. If one is verified, pinned or beyond the link, contest it."""
-    erasure = deletion.delete(*caller, memory_id, confirmed=request.memory_ids if request else None)
+    erasure = deletion.delete(*caller, memory_id, preview=request.preview if request else None)
     response.status_code = 200 if erasure else 202
     return Deletion(outcome="erased" if erasure else "contested", erasure=erasure)
 

@@ -1,5 +1,7 @@
 """A subject's page does what it says, and reads well in their language and on their phone."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -39,9 +41,10 @@ def test_allowing_a_writer_deletes_only_what_its_card_named(gate, own_page):
     assert gate.recalled() == {"Eats fish"}
 
 
-def test_deleting_an_old_version_names_what_goes_and_leaves_the_current_one(gate, own_page):
-    for text in (AISLE, WINDOW, AISLE):
-        gate.remember(text, key="seat")
+def test_deleting_an_old_version_names_what_goes_and_leaves_the_current_one(gate, visit, own_page):
+    old, *_ = [gate.remember(text, key="seat") for text in (AISLE, WINDOW, AISLE)]
+    warning = visit(f"/memories/{old}/erase").get_by_role("note")  # An officer's erasure takes every copy.
+    expect(warning).to_contain_text(f"a memory that is in use goes with it. {AISLE}")
     page = own_page()
     section(page, "No longer used").locator("li", has_text=AISLE).get_by_role("button").click()
     expect(section(page, "What will be deleted").locator("li")).to_have_text([f"{AISLE} No longer used"])
@@ -108,23 +111,26 @@ def test_they_learn_how_each_contest_ended_and_can_withdraw_what_is_held(gate, o
 
 
 def test_the_french_page_has_labels_and_no_english_and_arabic_runs_right_to_left(gate, own_page):
-    gate.activate({"purposes": {"lost_luggage": {"labels": {"en": "Lost luggage", "fr": "Bagages perdus"}}}})
+    gate.activate({"purpose_labels": {"lost_luggage": {"en": "Lost luggage", "fr": "Bagages perdus"}}})
+    gate.remember(None, value=2, key="valises")
     arabic = "Samir يفضل الرحلات المباشرة مع \u2066Air France\u2069"
     gate.remember(arabic, "system", purposes=["lost_luggage"])
     page = own_page(locale="fr")
+    expect(page.locator("article").last.locator(".stored").first).to_have_text("valises: 2")
     expect(page.locator("article .stored").first).to_have_css("direction", "rtl")
     expect(page.locator("article .stored").first).to_have_css("unicode-bidi", "isolate")
     expect(page.locator(".hidden-character")).to_have_count(0)
-    act(page, "Contester", "Demander un examen", "  ")
+    act(page.locator("article").first, "Contester", "Demander un examen", "  ")
     expect(page.get_by_role("alert")).to_contain_text("Dites ce qui ne va pas")
-    act(page, "Corriger", "Enregistrer la correction", "Préfère les vols de nuit")
+    act(page.locator("article").first, "Corriger", "Enregistrer la correction", "Préfère les vols de nuit")
     expect(section(page, "En attente de vérification")).to_contain_text("Bagages perdus")
     assert [
         word for word in ("subject", "reason", "luggage") if word in page.locator("body").inner_text()
     ] == []
     with page.expect_download() as download:
         page.get_by_role("button", name="Télécharger une page lisible").click()
-    assert "Bagages perdus</bdi>" in download.value.path().read_text().partition("<details>")[0]
+    summaries = "".join(re.findall("<article>(.*?)<details>", download.value.path().read_text(), re.DOTALL))
+    assert "Bagages perdus</bdi>" in summaries and "valises" in summaries
 
 
 def test_long_names_widen_no_page_on_a_phone(gate, visit, own_page):

@@ -126,7 +126,7 @@ def test_the_officer_chooses_the_purposes_and_those_of_a_role_start_unticked(gat
         officer.get_by_role("button", name="Create a link").click()
         page = open_link(officer.get_by_label("Send it to them alone").input_value())
         expect(page.locator("article")).to_have_count(1 + whole)
-        expect(page.get_by_role("button", name="Download a copy")).to_have_count(int(whole))
+        expect(page.get_by_role("button", name="Download a copy")).to_have_count(0)  # It would show less.
 
 
 def test_a_contested_memory_leaves_recall_and_reaches_a_reviewer_with_the_note(gate, visit, open_link):

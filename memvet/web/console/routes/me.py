@@ -115,7 +115,7 @@ def preview_deletion(own: Own, memory_id: str) -> Response:
 
 @router.post("/me/memories/{memory_id}/delete")
 def delete(own: Own, memory_id: str) -> Response:
-    erasure = deletion.delete(*own.caller, memory_id, confirmed=own.field("confirmed").split())
+    erasure = deletion.delete(*own.caller, memory_id, preview=own.field("preview"))
     if erasure is None:
         return own.tell(("warning", own.say("me.request.done")))
     if erasure.kept:

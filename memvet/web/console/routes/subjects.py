@@ -58,7 +58,8 @@ def make_link(desk: Annotated[Desk, at("link")]) -> Response:
     who = desk.field("who")
     subject_id = desk.unseal(who, "subject")
     chosen = [str(purpose) for purpose in desk.form.getlist("purpose")]
-    is_whole = set(chosen) >= set(link_purposes(*desk.caller, desk.tenant, subject_id))
+    offered = link_purposes(*desk.caller, desk.tenant, subject_id)
+    is_whole = set(chosen) >= set(offered) and all(offered.values())  # What is kept for a role must be named.
     issued = issue_link(*desk.caller, desk.tenant, subject_id, [ANY] if is_whole else chosen)
     server = desk.request.app.state.options.public_url or str(desk.request.base_url).rstrip("/")
     return _found(
