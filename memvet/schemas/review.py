@@ -85,7 +85,8 @@ class ReviewItem(Case):
     reasons: list[Reason] = Field(description="The reasons for which it waits.")
     opened_at: datetime = Field(description="When it entered the queue.")
     expires_at: datetime = Field(
-        description="When a held candidate or a withheld passage is dropped. Any other item waits until its memory expires, and gives that time."
+        description="When a held candidate or a withheld passage is dropped. Any other item waits until its "
+        "memory expires, and gives that time."
     )
     memory: Memory | None = Field(description="The memory in question, unless the item is a held candidate.")
     other: Memory | None = Field(description="What it would change, or seems to contradict.")
