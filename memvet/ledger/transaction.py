@@ -28,7 +28,7 @@ from memvet.records import (
 )
 from memvet.schemas.policy import Policy
 from memvet.schemas.review import Signoff
-from memvet.schemas.vocabulary import NO_TENANT
+from memvet.schemas.vocabulary import LIVING, NO_TENANT
 
 # What `--as-of` can look back at.
 _HISTORIC = ("status", "tier", "outsider", "purposes", "lead", "confirmed_at", "expires_at", "pinned")
@@ -68,6 +68,8 @@ class Transaction(UnitOfWork):
         self._projected: dict[str, str | None] = {}  # Memory ids, each with the removal that waits for it.
         self._announced: dict[str, list[str]] = {}  # Events, by decision id.
         self._journalled: dict[Any, None] = {}
+        self._narrowed: set[str] = set()  # Memory ids, as `journal_narrowed` has found them.
+        self._repurposed: set[str] = set()  # The ids of all memories whose purposes have changed.
 
     @cached_property
     def meta(self) -> dict[str, str]:
@@ -131,6 +133,15 @@ class Transaction(UnitOfWork):
         """Put the state that this row has at the commit into the journal."""
         self._journalled[row] = None
 
+    def journal_narrowed(self, writes: Iterable[Submission]) -> None:
+        """Journal the purposes that are left to the memories which these writes replaced only for some."""
+        self._narrowed.update(
+            effect["memory_id"]
+            for write in writes
+            for effect in write.effects
+            if effect["did"] == "supersede"
+        )
+
     def journal_state(
         self, tenant: str, kind: StateKind, record_id: str, state: dict[str, Any], *, at: float | None = None
     ) -> None:
@@ -170,6 +181,8 @@ class Transaction(UnitOfWork):
         self.flush()
         if self._journalled and not self.follows_journal:
             self._journal_states()
+        if (self._narrowed or self._repurposed) and not self.follows_journal:
+            self._journal_purposes()
         projected = self.load(MemoryRecord, self._projected).values()
         owners = {memory.id: memory.owner for memory in projected if memory.status == "active"}
         queued: list[tuple[Any, ...]] = [
@@ -188,12 +201,17 @@ class Transaction(UnitOfWork):
             replaced = self.find(MemoryRecord, successor=[row.id for row in wave], status="superseded")
             wave = [row for row in replaced if row not in self._journalled]
             self._journalled |= dict.fromkeys(wave)
+        withdrawn = {
+            row.id for row in self._journalled if isinstance(row, MemoryRecord) and row.status != "active"
+        }
         # A memory's state names its writes, so that a replay cannot make it again on an older ledger.
         handles: dict[str | None, list[str]] = {
             row.id: [] for row in self._journalled if isinstance(row, MemoryRecord)
         }
         for write in self.find(Submission, memory_id=filter(None, handles), op=("add", "update")):
             handles[write.memory_id].append(write.handle)
+            if write.memory_id in withdrawn:
+                self.journal_narrowed([write])
         # A contest's item goes once it is settled. By this, its subject is still told how it ended.
         suspended = [row.id for row in self._journalled if _is_suspended(row)]
         contests = self.find(ReviewRecord, memory_id=suspended, kind="contested") if suspended else []
@@ -204,6 +222,21 @@ class Transaction(UnitOfWork):
                 writes["contested"] = True
             tenant = getattr(row, "tenant", NO_TENANT)
             self.journal_state(tenant, states.KIND_OF[type(row)], row.id, states.state_of(row) | writes)
+        self.flush()
+
+    def _journal_purposes(self) -> None:
+        # Once the journal has a memory's purposes it follows them, so that what is given back stays so too.
+        followed = self.find(StateChange, record_id=self._repurposed, kind="purposes")
+        memories = self.load(MemoryRecord, {*self._narrowed, *(change.record_id for change in followed)})
+        living = {name: memory for name, memory in memories.items() if memory.status in LIVING}
+        wider: dict[str, list[str]] = {name: [] for name in living}  # The writes that would bring more back.
+        for write in self.find(Submission, memory_id=list(living), op=("add", "update")):
+            if write.memory_id and not set(write.purposes) <= set(living[write.memory_id].purposes):
+                wider[write.memory_id].append(write.handle)
+        for name, memory in living.items():
+            self.journal_state(
+                memory.tenant, "purposes", name, {"purposes": memory.purposes, "handles": wider[name]}
+            )
         self.flush()
 
     def _observe(self, changes: list[RowChange]) -> None:
@@ -235,6 +268,8 @@ class Transaction(UnitOfWork):
             return []
         if any(getattr(memory, name) != before[name] for name in _INDEXED):
             self.project(memory.id)
+        if memory.purposes != before["purposes"]:
+            self._repurposed.add(memory.id)
         if all(getattr(memory, name) == before[name] for name in _HISTORIC):
             return []
         if memory.status != before["status"]:

@@ -27,6 +27,7 @@ from memvet.schemas.vocabulary import (
 
 StateKind = Literal[
     "memory",
+    "purposes",
     "decision",
     "grant",
     "token",

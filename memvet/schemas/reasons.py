@@ -147,7 +147,9 @@ RULES: dict[str, Rule] = {
     "gate.masked_since": _rejects(
         "A secret in it was masked after the backup was taken. Replay it, or send it under a new id."
     ),
-    "gate.set_aside": _holds("Its memory was archived or contested before a restore. A person decides."),
+    "gate.set_aside": _holds(
+        "Its memory was archived, contested or partly replaced before a restore. A person decides."
+    ),
     "gate.paused": _holds(
         "Its writer, source, subject or tenant is paused. It is judged on resume: do not send it again."
     ),

@@ -120,14 +120,17 @@ def _supersede(
         effect_on(tx, "supersede", replaced) | {"purposes": taken, "inferred": is_inferred},
     ]
     memory.pinned |= replaced.pinned
+    # No restore may give back an authority that has been withdrawn, or words that their subject has corrected.
+    must_last = submission.writer == SUBJECT.name or (
+        replaced.tier == "verified" and content_of(tx, replaced)["value"] is not None
+    )
     if len(taken) < len(replaced.purposes):
         replaced.purposes = [purpose for purpose in replaced.purposes if purpose not in taken]
+        if must_last:
+            tx.journal_narrowed([submission])
         return True
     replaced.successor = memory.id
-    # No restore may give back an authority that has been withdrawn, or words that their subject has corrected.
-    if submission.writer == SUBJECT.name or (
-        replaced.tier == "verified" and content_of(tx, replaced)["value"] is not None
-    ):
+    if must_last:
         tx.journal(replaced)
     return False
 

@@ -24,7 +24,7 @@ from memvet.schemas.vocabulary import DAY, LIVING, SENSITIVITIES
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
 from memvet.services.lifecycle.derivation import derive_again, derive_children, end_memories, set_aside
-from memvet.services.lifecycle.review_items import open_item
+from memvet.services.lifecycle.review_items import close_item, open_item, unmark
 from memvet.services.lifecycle.undo import retract, suspend, turn_down
 from memvet.services.lifecycle.views import content_of, said_in
 from memvet.services.lifecycle.withheld import drop_passages
@@ -42,6 +42,8 @@ def reapply(tx: Transaction, change: StateChange) -> None:
     match change.kind:
         case "memory":
             _memory(tx, change)
+        case "purposes":
+            _purposes(tx, change)
         case "decision":
             _decision(tx, change)
         case "token":
@@ -85,6 +87,26 @@ def _memory(tx: Transaction, change: StateChange) -> None:
         memory.successor = change.state["successor"]
         end_memories(tx, [memory], status)
         derive_children(tx, [memory])
+
+
+def _purposes(tx: Transaction, change: StateChange) -> None:
+    _bar(tx, change.state["handles"], "gate.set_aside")
+    memory = tx.get(MemoryRecord, change.record_id)
+    if memory is None or memory.status not in LIVING:
+        return
+    if not (left := [purpose for purpose in memory.purposes if purpose in change.state["purposes"]]):
+        end_memories(tx, [memory], "superseded")
+    else:
+        memory.purposes = left
+        rivals = tx.load(MemoryRecord, memory.conflicts).values()
+        settled = [rival.id for rival in rivals if set(rival.purposes).isdisjoint(left)]
+        for item in (
+            *tx.find(ReviewRecord, memory_id=memory.id, other_id=settled),
+            *tx.find(ReviewRecord, memory_id=settled, other_id=memory.id, kind="conflict"),
+        ):
+            close_item(tx, item)
+        unmark(tx, memory, settled)
+    derive_children(tx, [memory])
 
 
 def _bar(tx: Transaction, handles: list[str], code: str) -> None:

@@ -34,6 +34,7 @@ def prefer(tx: Transaction, kept: MemoryRecord, writes: list[Submission], droppe
         submission.effects = [*submission.effects, effect]
     if left := [purpose for purpose in dropped.purposes if purpose not in taken]:
         dropped.purposes = left
+        tx.journal_narrowed(writes)
     else:
         dropped.successor = kept.id
         tx.journal(dropped)

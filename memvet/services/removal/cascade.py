@@ -86,6 +86,7 @@ def execute_removal(
         MemoryRecord, successor=[memory.id for memory in reached.memories], status="superseded"
     ):
         tx.journal(replaced)  # Its correction is barred now, so no replay would replace it again.
+    tx.journal_narrowed(reached.submissions)
     reached.receipts = receipts_of(tx, [memory.id for memory in reached.memories])
     gone = {memory.id for memory in reached.memories}
     acted = tx.find(ActionRecord, receipt_id=[receipt.id for receipt in reached.receipts])
