@@ -87,12 +87,14 @@ function reviewByKeyboard(form) {
     boxes[current].closest(".item").scrollIntoView({ block: "nearest" });
   }
 
-  boxes.forEach((box, index) =>
-    box.closest(".item").addEventListener("focusin", () => {
+  boxes.forEach((box, index) => {
+    const item = box.closest(".item");
+    item.tabIndex = -1; // So that a click on its text, too, makes it the one that the keys act on.
+    item.addEventListener("focusin", () => {
       if (index !== current) disarm();
       current = index;
-    }),
-  );
+    });
+  });
 
   form.addEventListener("change", ({ target }) => {
     if (target === all || target.closest(".item")) implied = null;
@@ -127,6 +129,7 @@ function reviewByKeyboard(form) {
       }
       arm(button);
       reason.focus();
+      reason.select(); // Typing replaces the reason of a verdict that was given up.
     } else return;
     event.preventDefault();
   });
