@@ -21,10 +21,8 @@ Preview = Annotated[
 
 class RemovalRequest(Reasoned):
     dry_run: StrictBool = Field(default=False, description="Show what would happen, and change nothing.")
-    # It stays out of a request for approval, which may wait for hours.
     preview: Label | None = Field(
         default=None,
-        exclude=True,
         description="A dry run's `preview`. The request is refused if it would now take or restore anything else.",
     )
 
@@ -130,6 +128,8 @@ class Undo(Model):
     dry_run: bool = Field(description="Nothing was changed.")
     preview: Preview = None
     memory_ids: list[str] = Field(description="The memories that are back.")
+    memories: list[Memory] = Field(default=[], description="In a dry run: those memories, with their text.")
+    changed: list[str] = Field(default=[], description="Memories that these writes replace or act on again.")
     candidates: int = Field(description="How many candidates are back.")
     people: int = Field(description="How many subjects they are about.")
     lost: int = Field(description="Memories that have been erased or revoked since, or whose time is up.")

@@ -93,6 +93,11 @@ def approve(deployment: Deployment, principal: Principal, approval_id: str, requ
         result = to_jsonable_python(use_case(deployment, asker, request=asked, **arguments))
     except MemvetError as error:
         _finish(deployment, record, "failed", code=error.code)
+        if error.code == "preview_outdated":
+            raise Refused(
+                "Nothing was done: what this would reach has changed since it was asked. It must be asked again.",
+                code="approval_outdated",
+            ) from None
         raise
     return Approved(
         **dict(_finish(deployment, record, "done", removal_id=result.get("removal_id"))), result=result

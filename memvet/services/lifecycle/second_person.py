@@ -53,7 +53,7 @@ class Asked:
     action: str
     tenant: str
     request: Model
-    ids: dict[str, str]
+    ids: dict[str, Any]
     tenants: Sequence[str]  # Those that it reaches, and that its approver must have.
 
 
@@ -65,7 +65,7 @@ def require_second_person(
     request: Model,
     *,
     rehearse: Callable[[], object] | None = None,
-    **ids: str,
+    **ids: Any,
 ) -> None:
     """Raise `ApprovalNeeded` and keep the request, unless it is a dry run, is approved, or needs no approval.
 

@@ -25,7 +25,7 @@ from memvet.services.lifecycle.hold_changes import (
     seal_note,
     take_out_of_force,
 )
-from memvet.services.lifecycle.second_person import require_second_person
+from memvet.services.lifecycle.second_person import must_wait, require_second_person
 from memvet.services.lifecycle.signoffs import with_subject_unnamed, without_personal_data, without_subject_id
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
@@ -84,12 +84,14 @@ def lift_hold(
         hold = _hold(tx, tenant, hold_id)
         (before,) = _views(tx, [hold])
     principal.require(_MAY[hold.kind], hold.tenant or ANY, every_purpose=True)
-    if most_kept is not None and before.kept > most_kept:
-        raise Refused("Nothing was done: this hold keeps more than it did.", code="preview_outdated")
+    _require_at_most(before, most_kept)
     if before.kept:  # Lifting it destroys content.
+        ids = {"hold_id": hold_id} | ({} if most_kept is None else {"most_kept": most_kept})
         require_second_person(
-            lift_hold, deployment, principal, hold.tenant, request, rehearse=lambda: before, hold_id=hold_id
+            lift_hold, deployment, principal, hold.tenant, request, rehearse=lambda: before, **ids
         )
+    elif must_wait(deployment.policy(), principal, lift_hold.__name__, [hold.tenant]):
+        most_kept = 0  # Only that spared it a second person.
     subject_id = before.name if hold.target == "subject" else None
     signoff = _unnamed(deployment, principal.signoff(request.reason), subject_id)
     with deployment.write() as tx:
@@ -98,6 +100,7 @@ def lift_hold(
         if hold.stage == "lifted":
             raise Refused("This has been lifted already.", code="lifted")
         if hold.stage == "standing":
+            _require_at_most(_views(tx, [hold])[0], most_kept)
             tx.journal_state(hold.tenant, "lift", hold.id, {})
             dropped = take_out_of_force(tx, hold, tx.now, "lifting")
             _audit(tx, tenants, "hold_lifted", signoff, hold, dropped=dropped)
@@ -110,6 +113,11 @@ def lift_hold(
     if hold.stage != "lifted":
         raise Unavailable("A detector failed on some records, which still wait. Resume again.")
     return Lifted(**dict(after), dropped=dropped, **{outcome: outcomes[outcome] for outcome in OUTCOMES})
+
+
+def _require_at_most(hold: Hold, most_kept: int | None) -> None:
+    if most_kept is not None and hold.kept > most_kept:
+        raise Refused("Nothing was done: this hold keeps more than it did.", code="preview_outdated")
 
 
 def list_holds(

@@ -12,6 +12,7 @@ def taken(reached: RemovalResult) -> list[str]:
     """Name what a removal takes and puts back. Recalls and rejections are left out: they never stop coming."""
     return [
         *(f"removed {memory.id}" for memory in reached.memories),
+        *(f"weakened {memory.id}" for memory in reached.weakened),
         *(f"restored {memory_id}" for memory_id in reached.restored),
         *(
             f"held {write.id}"

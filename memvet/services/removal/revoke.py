@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from typing import Any
 
 from memvet.classifiers.redaction import without_values
@@ -105,20 +106,30 @@ def remove_everywhere(deployment: Deployment, principal: Principal, request: Inc
     if not (tenants := list(filter(principal.has_tenant, everywhere))):
         raise NotFound("This ledger has no records of this writer. Check how it is spelt.")
     require_second_person(remove_everywhere, deployment, principal, tenants, request)
-    period = request.model_dump(include={"since", "until", "writer"})
+    period = request.model_dump(include={"since", "writer"})
 
-    def remove_in(tenant: str, dry_run: bool) -> Revocation:
+    def remove_in(tenant: str, dry_run: bool, until: datetime | None = request.until) -> Revocation:
         given: dict[str, Any] = {"reason": request.reason, "dry_run": dry_run}
         if request.remedy == "rollback":
-            return roll_back(deployment, principal, tenant, RollbackRequest(**given, **period))
+            return roll_back(deployment, principal, tenant, RollbackRequest(**given, **period, until=until))
         return revoke(
             deployment, principal, tenant, RevocationRequest(kind="writer", name=request.writer, **given)
         )
 
-    # Each tenant has its own transaction, so all are checked before the first is changed.
+    # Each tenant has its own transaction, so all are checked before the first is changed. The outcome is as if
+    # all were changed at the check: a rollback's period ends there, and a revocation would bar what comes later.
     foreseen = [remove_in(tenant, True) for tenant in tenants] if request.dry_run or request.preview else []
     preview = check_preview(request, (f"{removal.tenant_id} {removal.preview}" for removal in foreseen))
-    removals = foreseen if request.dry_run else [remove_in(tenant, False) for tenant in tenants]
+    ends = {  # Rounded up, or the last write could fall outside.
+        removal.tenant_id: max(removal.since, removal.until + timedelta.resolution)
+        for removal in foreseen
+        if removal.since and removal.until
+    }
+    removals = (
+        foreseen
+        if request.dry_run
+        else [remove_in(tenant, False, request.until or ends.get(tenant)) for tenant in tenants]
+    )
     incident = Incident(
         incident_id=str(uuid.uuid4()),
         dry_run=request.dry_run,

@@ -22,6 +22,7 @@ from memvet.services.lifecycle.holds import drop_kept, finish_removals
 from memvet.services.lifecycle.review_items import close_moot_items, open_item
 from memvet.services.lifecycle.second_person import require_second_person
 from memvet.services.lifecycle.signoffs import without_personal_data
+from memvet.services.lifecycle.views import memory_views
 from memvet.services.removal.previews import check_preview
 from memvet.services.removal.tainted_runs import clear_runs
 from memvet.services.runtime.deployment import Deployment
@@ -55,12 +56,16 @@ def undo_rollback(
         freed = [handle for handle in rollback.entry["handles"] if handle not in barred]
         # A restore goes by the dates, and a rollback has the broker's if that ran ahead.
         tx.journal_state(tenant, "undo", removal_id, {"handles": freed}, at=max(tx.now, rollback.at))
-        writes, memories = put_back(tx, rollback, freed, signoff)
+        writes, memories, changed = put_back(tx, rollback, freed, signoff)
         receipt = Undo(
             removal_id=removal_id,
             dry_run=request.dry_run,
-            preview=check_preview(request, (write.id for write in writes)),
+            preview=check_preview(
+                request, [*(write.id for write in writes), *(f"changed {name}" for name in changed)]
+            ),
             memory_ids=[memory.id for memory in memories],
+            memories=memory_views(tx, memories) if request.dry_run else [],
+            changed=changed,
             candidates=len(writes),
             people=len({write.subject for write in writes if write.subject}),
             lost=max(0, rollback.memories - len(memories)),
@@ -69,7 +74,9 @@ def undo_rollback(
         tx.audit_signed(
             tenant, None, "rollback_undone", signoff, removal_id=removal_id, memories=len(memories), **counts
         )
-    if not request.dry_run:
+    if request.dry_run:
+        principal.log_viewing(deployment, tenant, "incident", receipt.memory_ids)
+    else:
         rescan_writes(
             deployment, [write.id for write in writes], signoff
         )  # No rescan has seen them meanwhile.
@@ -91,8 +98,11 @@ def _barred_by_others(tx: Transaction, rollback: RemovalRecord) -> set[str]:
 
 def put_back(
     tx: Transaction, rollback: RemovalRecord, handles: Sequence[str], by: Author
-) -> tuple[list[Submission], list[MemoryRecord]]:
-    """Carry out an undo, for a person or for the journal. Gives the writes and the memories that are back."""
+) -> tuple[list[Submission], list[MemoryRecord], list[str]]:
+    """Carry out an undo, for a person or for the journal.
+
+    Gives the writes and the memories that are back, and the ids of the other memories that this changes.
+    """
     rollback.undone_at = rollback.undone_at or tx.now
     kept = {
         row: tx.vault.unseal(row.content) for row in undoable(tx, rollback.tenant, rollback_id=rollback.id)
@@ -122,7 +132,7 @@ def put_back(
     clear_runs(tx, receipts_of(tx, [memory.id for memory in memories]))
     drop_kept(tx, [*memories.values(), *writes.values()])
     finish_removals(tx, rollback.tenant)
-    return list(writes), list(memories)
+    return list(writes), list(memories), list(dict.fromkeys(memory.id for memory in changed))
 
 
 def _restore_memory(tx: Transaction, memory: MemoryRecord, was: Columns) -> None:

@@ -54,6 +54,12 @@ def test_a_rollback_names_its_period_lists_what_returns_and_stops_if_it_has_grow
     confirm(page, "Roll back")
     expect(row(page, "Memories removed")).to_have_text("2")
     assert gate.recalled() == {"Prefers aisle seats"}
+    page.go_back()
+    expect(page.get_by_text("Nothing is left to remove")).to_be_visible()
+    page.locator("#earlier").get_by_role("link").click()
+    page.get_by_role("link", name="Undo").click()
+    expect(page.locator("form > .card .stored")).to_have_count(2)
+    expect(page.locator("#changed .stored")).to_have_text(["Prefers aisle seats"])
 
     page.goto("/incident?writer=desk")
     gate.remember("Books early", writer=DESK)
@@ -93,6 +99,12 @@ def test_a_report_prints_the_period_of_its_figures(visit):
         page.get_by_label("From").press("ArrowDown")
         page.get_by_role("heading", name="Report").click()
         expect(page.get_by_text("not applied yet")).to_be_visible()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Apply").click()
+    page.go_back()
+    expect(page.get_by_label("From")).to_have_value("2020-03-01")
+    page.get_by_label("From").press("ArrowDown")
+    page.get_by_role("heading", name="Report").click()
     expect(page.get_by_role("link", name="Export JSON")).to_be_hidden()
     page.emulate_media(media="print")
     expect(page.get_by_label("From")).to_be_hidden()

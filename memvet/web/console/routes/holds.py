@@ -12,6 +12,7 @@ from memvet.schemas.review import Reasoned
 from memvet.services.removal.holds import lift_hold, list_holds, list_kept, place_hold
 from memvet.services.removal.receipts import get_removal
 from memvet.services.removal.undo import undo_rollback
+from memvet.services.reports.memories import get_memories
 from memvet.web.console.desk import DRY_RUN, Desk, at
 from memvet.web.console.routes.receipts import MOST_LISTED
 from memvet.web.console.visit import pages
@@ -56,7 +57,7 @@ def place(desk: Holding) -> Response:
 def lift(desk: Holding, hold_id: str) -> Response:
     if not desk.field("sure"):
         raise InvalidInput(desk.say("holds.unsure"))
-    shown = TypeAdapter(int).validate_python(desk.field("kept") or 0)
+    shown = None if desk.field("may_grow") else TypeAdapter(int).validate_python(desk.field("kept") or 0)
     done = lift_hold(*desk.caller, desk.tenant, hold_id, Reasoned(reason=desk.reason()), most_kept=shown)
     counts = done.model_dump(include={"dropped", "admitted", "quarantined", "rejected"})
     told = desk.say("holds.released" if done.kind == "legal" else "holds.resumed", **counts)
@@ -73,7 +74,9 @@ def show_kept(desk: Holding, keeper_id: str) -> Response:
 def preview_undo(desk: Annotated[Desk, at("incident")], removal_id: str) -> Response:
     foreseen = undo_rollback(*desk.caller, desk.tenant, removal_id, RemovalRequest(**DRY_RUN))
     removal = get_removal(*desk.caller, desk.tenant, removal_id)
-    return desk.page("undo", foreseen=foreseen, removal=removal)
+    changed = get_memories(*desk.caller, desk.tenant, foreseen.changed[:MOST_LISTED])
+    back = foreseen.memories[:MOST_LISTED]
+    return desk.page("undo", foreseen=foreseen, removal=removal, back=back, changed=changed)
 
 
 @router.post("/removals/{removal_id}/undo")

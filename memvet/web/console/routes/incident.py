@@ -7,7 +7,14 @@ from fastapi import Response
 from pydantic import ValidationError
 
 from memvet.errors import InvalidInput, NotFound
-from memvet.schemas.removal import Incident, IncidentRequest, Revocation, RevocationRequest, RollbackRequest
+from memvet.schemas.removal import (
+    Incident,
+    IncidentRequest,
+    Removal,
+    Revocation,
+    RevocationRequest,
+    RollbackRequest,
+)
 from memvet.services.removal.receipts import list_removals
 from memvet.services.removal.revoke import remove_everywhere, revoke, roll_back
 from memvet.services.reports.memories import get_memories
@@ -27,9 +34,7 @@ _RECENT_DAYS = 30
 def show(desk: AtIncident) -> Response:
     filters = Filters.of(desk)
     if not (filters.source or filters.writer):
-        earlier = [
-            removal for removal in list_removals(*desk.caller, desk.tenant) if not is_erasure(removal)
-        ][:MOST_LISTED]
+        earlier = _earlier(desk)[:MOST_LISTED]
         found = suspects(*desk.caller, desk.tenant, _RECENT_DAYS)
         return desk.page("incident", filters=filters, radius=None, suspects=found, removals=earlier)
     if desk.query.get("edit"):
@@ -54,6 +59,7 @@ def show(desk: AtIncident) -> Response:
         "incident",
         filters=filters,
         radius=radius,
+        removals=[removal for removal in _earlier(desk) if removal.name == radius.name][:MOST_LISTED],
         period=filters.selection(desk),
         staying=staying,
         everywhere=everywhere,
@@ -73,6 +79,10 @@ def carry_out(desk: AtIncident) -> Response:
         return desk.redirect(desk.url("/incident"), ("done", desk.say("holds.spanned", **_span(incident))))
     done = _remove(desk, filters, desk.confirmed())
     return to_receipt(desk, done)
+
+
+def _earlier(desk: Desk) -> list[Removal]:
+    return [removal for removal in list_removals(*desk.caller, desk.tenant) if not is_erasure(removal)]
 
 
 def _remove(desk: Desk, filters: Filters, given: dict[str, Any]) -> Revocation:
