@@ -8,17 +8,19 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import BigInteger, Connection, and_, bindparam, cast, func, select
+from sqlalchemy import BigInteger, Connection, and_, bindparam, cast, exists, func, or_, select
 
 from memvet.ledger.sql import insert_rows, is_sqlite, select_rows, take_locks
 from memvet.ledger.tables import audit
 from memvet.schemas.vocabulary import NO_TENANT, TenantId
 
-_HIGHEST = 987_654_321_012_345_678  # Of 18 digits, as a cursor is.
+_HIGHEST = 10**17  # That a row can have by itself. A chain can grow past it, within a cursor's 18 digits.
+_EARLIER = audit.alias("earlier")
+_FOLLOWS = exists().where(_EARLIER.c.tenant == audit.c.tenant, _EARLIER.c.number == audit.c.number - 1)
 # The rows whose number an entry could have. An edit can put text there, or a number with no room after it.
 # The range is of the cast, or SQLite would seek by it in place of a query's own, narrower bound.
 _WHOLE = cast(audit.c.number, BigInteger)
-NUMBERED = and_(audit.c.number == _WHOLE, _WHOLE.between(1, _HIGHEST))
+NUMBERED = and_(audit.c.number == _WHOLE, _WHOLE >= 1, or_(_WHOLE <= _HIGHEST, _FOLLOWS))
 _HEAD = (
     select(audit.c.number, audit.c.hash)
     .where(audit.c.tenant == bindparam("tenant"), NUMBERED)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memvet.ledger.audit import _HIGHEST
 from memvet.schemas.audit import Continuation
 from memvet.services.access.policies import history
 from memvet.services.reports import audit
@@ -71,6 +72,16 @@ def test_an_edit_to_the_last_entry_stops_no_write_and_is_not_written_over(gate, 
     gate.remember("Likes soup")
     gate.remember("Likes trams")
     assert len(verify(gate.deployment).faults) == 1
+
+
+@pytest.mark.parametrize("offset", [-1, 0, 1])
+def test_a_number_with_little_room_after_it_stops_no_write(any_gate, offset):
+    write_four(any_gate)
+    run(any_gate, f"UPDATE audit SET number = {_HIGHEST + offset} WHERE number = 2")
+    for number in range(3):
+        memory_id = any_gate.remember(f"Visited garden {number}")
+    assert list_entries(any_gate.deployment, TENANT, record_id=memory_id).items[0].faults == []
+    assert verify(any_gate.deployment).faults[0].number == 2
 
 
 def test_an_old_fault_stays_in_view_once_found_and_a_report_checks_its_period(gate, monkeypatch):
