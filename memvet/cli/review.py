@@ -111,7 +111,7 @@ def settle_group(
 ) -> None:
     """Release or reject the items that a group counted.
 
-    Later arrivals stay. If any of the counted items has gone, nothing is done.
+    It takes the oldest 5,000. Later arrivals stay. If any of the counted items has gone, nothing is done.
     """
     from memvet.schemas.groups import GroupVerdict
     from memvet.services.review import groups as grouping

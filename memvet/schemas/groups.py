@@ -27,7 +27,7 @@ class Group(Model):
 
 
 class GroupVerdict(Reasoned):
-    """A verdict on every item of a group."""
+    """A verdict on the items of a group."""
 
     group_id: str = Field(max_length=32_768, description="As the list of groups gave it.")
     verdict: Literal["release", "reject"] = Field(description="What to do with each item.")

@@ -62,6 +62,8 @@ class Selection(Period):
     source: Reference | None = None
     writer: Label | None = None
     reason: Label | None = Field(default=None, description="A reason code, or its beginning.")
+    whole_code: bool = False  # A `reason` that is a code matches no longer one.
+    by_creation: bool = False  # Dates are a memory's own, even with a source or a writer.
 
 
 class Page(Model, Generic[T]):

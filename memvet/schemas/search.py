@@ -18,6 +18,10 @@ class SearchRequest(Period):
     subject_id: Label | None = Field(default=None, description="Only about this person.")
     source: Reference | None = Field(default=None, description="Only from this source.")
     writer: Label | None = Field(default=None, description="Only by this writer.")
+    by_creation: StrictBool = Field(
+        default=False,
+        description="With a source or a writer, dates mean a memory's creation, and not their writes.",
+    )
     in_use: StrictBool = Field(default=False, description="Leave out the memories that are not in use.")
     cursor: Label | None = Field(default=None, description="The `next_cursor` of the page before.")
     limit: int = Field(default=100, ge=1, le=LONGEST_PAGE, description="The most matches on a page.")

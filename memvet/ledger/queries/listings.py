@@ -42,12 +42,16 @@ def count(tx: Transaction, listed: Select[Any]) -> int:
 def memories_in(
     tx: Transaction, selection: Selection, statuses: tuple[Status, ...], purposes: Purposes = None
 ) -> Select[Any]:
-    """Select memories by their day of creation. `IN_USE` leaves out the expired that no sweep has ended yet."""
+    """Select memories by their day of creation or, with a source or a writer, by the days of their writes.
+
+    `IN_USE` leaves out the expired that no sweep has ended yet.
+    """
+    by_writes = (selection.source or selection.writer) and not selection.by_creation
     wanted = select(memories).where(
         memories.c.tenant == selection.tenant_id,
         memories.c.status.in_(statuses),
         within(memories.c.purposes, purposes),
-        *_between(memories.c.created_at, selection),
+        *([] if by_writes else _between(memories.c.created_at, selection)),
     )
     if statuses == IN_USE:
         wanted = wanted.where(memories.c.expires_at > tx.now)
@@ -57,7 +61,9 @@ def memories_in(
         )
     if selection.source or selection.writer:
         writes = select(submissions.c.memory_id).where(
-            submissions.c.op.in_(["add", "update"]), *_about(tx, selection)
+            submissions.c.op.in_(["add", "update"]),
+            *_about(tx, selection),
+            *(_between(submissions.c.received_at, selection) if by_writes else []),
         )
         if "revoked" not in statuses:  # A memory that outlived this write is no longer its.
             writes = writes.where(submissions.c.outcome == "admitted")
@@ -160,10 +166,10 @@ def _between(column: Column[float], selection: Selection) -> list[Any]:
 
 
 def _with_reason(codes: Column[str], selection: Selection) -> list[Any]:
-    """Match a whole code exactly, though it may also be the beginning of another."""
     if not (reason := selection.reason):
         return []
-    return [codes.contains(f" {reason} " if reason in RULES else f" {reason}", autoescape=True)]
+    is_whole = selection.whole_code and reason in RULES
+    return [codes.contains(f" {reason} " if is_whole else f" {reason}", autoescape=True)]
 
 
 def approval_page(

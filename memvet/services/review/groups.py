@@ -23,6 +23,7 @@ from memvet.services.review.queue import item_views, queue_page, record_ids
 from memvet.services.runtime.deployment import Deployment
 from memvet.services.runtime.principal import Principal
 
+MOST_AT_ONCE = 5000  # For one verdict, so that its request ends in good time.
 _SAMPLES = 3
 _BATCH = 100  # Held candidates in one transaction, for which other writers wait.
 
@@ -112,7 +113,7 @@ def settle_group(
 ) -> GroupResult:
     """Give each item that was counted the verdict, under the rules for a single one. Later arrivals stay.
 
-    If the counted items are no longer all there, it does nothing.
+    It takes the oldest `MOST_AT_ONCE`. If the counted items are no longer all there, it does nothing.
     """
     principal.require(REVIEWERS, tenant)
     selection, purposes, key, digest = _Counted.open(deployment, tenant, request.group_id)
@@ -131,8 +132,14 @@ def settle_group(
         raise Refused("These items cannot be released as a group. Open them.", code="group_unseen")
     settled: Counter[str] = Counter()
     left: Counter[tuple[str, str]] = Counter()
+    if beyond := item_ids[MOST_AT_ONCE:]:
+        limit = Refused(
+            f"One verdict takes the oldest {MOST_AT_ONCE:,} items. List the groups again for the rest.",
+            code="group_limit",
+        )
+        left[limit.code, str(limit)] = len(beyond)
     outage: Unavailable | None = None
-    for batch in batches(item_ids, _BATCH if key.kind == "held" else 1):
+    for batch in batches(item_ids[:MOST_AT_ONCE], _BATCH if key.kind == "held" else 1):
         # After an outage the rest is left, so that the answer comes soon and still counts every item.
         results = [outage] * len(batch) if outage else _settle(deployment, principal, tenant, batch, request)
         for result in results:

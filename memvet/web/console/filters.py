@@ -47,6 +47,8 @@ class Filters:
             reason=self.reason or None,
             source=self.source or None,
             writer=self.writer or None,
+            whole_code=True,  # A list shows one name for each code, and each memory's date of creation.
+            by_creation=True,
             **dict(period),
         )
 

@@ -52,7 +52,7 @@ def list_groups(caller: Calling, tenant: TenantId, filters: Annotated[CaseFilter
 
 @router.post("/queue-groups/settle", openapi_extra=open_to(*REVIEWERS))
 def settle_group(caller: Calling, tenant: TenantId, request: GroupVerdict) -> GroupResult:
-    """Release or reject exactly the items that a group counted. If any of them has gone since, it is a 409."""
+    """Release or reject the items that a group counted, up to the oldest 5,000. If any has gone since, it is a 409."""
     return groups.settle_group(*caller, tenant, request)
 
 

@@ -39,18 +39,31 @@ def test_an_item_is_hidden_if_any_side_of_it_is_beyond_the_purposes(any_gate):
     assert [case.purposes for case in list_rejections(gate.deployment, LIMITED, ALL).items] == [[PURPOSE]]
 
 
-def test_a_whole_code_does_not_match_a_longer_one(gate):
+def test_with_a_source_the_dates_are_those_of_its_writes(gate):
+    memory_id = gate.remember("Is a nurse", ref="chat:1")
+    gate.advance(days=5)
+    since = gate.now()
+    assert gate.remember("Is a nurse", ref="chat:2") == memory_id
+    for source, by_creation, count in [("chat:2", False, 1), ("chat:1", False, 0), ("chat:2", True, 0)]:
+        given = {"source": source, "since": since, "by_creation": by_creation}
+        assert len(gate.memories(**given)) == len(search(gate, "nurse", **given).items) == count
+
+
+def test_a_code_is_the_beginning_of_a_longer_one_unless_it_is_asked_for_whole(gate):
     first = candidate("Keeps bees", candidate_id="c1", key="hobby")
     gate.admit_all([first, candidate("My password is Tr4vel!2290")])
     with gate.deployment.write() as tx:
         tx.connection.exec_driver_sql(
             "UPDATE submissions SET codes = ' conflict.ended_since ' WHERE outcome = 'rejected'"
         )
-    found = [
-        len(list_rejections(gate.deployment, operator(), Selection(tenant_id=TENANT, reason=code)).items)
-        for code in ("conflict.ended", "conflict.end", "conflict.ended_since")
-    ]
-    assert found == [0, 1, 1]
+    for whole_code, counts in [(False, [1, 1, 1]), (True, [0, 1, 1])]:
+        selections = [
+            Selection(tenant_id=TENANT, reason=code, whole_code=whole_code)
+            for code in ("conflict.ended", "conflict.end", "conflict.ended_since")
+        ]
+        assert [
+            len(list_rejections(gate.deployment, operator(), each).items) for each in selections
+        ] == counts
 
 
 def test_no_count_has_an_item_that_has_lapsed_before_the_sweep(gate):

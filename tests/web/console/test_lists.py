@@ -12,9 +12,10 @@ from memvet.schemas.writer import Writer
 from memvet.services.access.sealed_links import open_link_value
 from memvet.services.removal.tenants import summarise_tenants
 from memvet.services.reports import search, trace
+from memvet.services.review import groups
 from memvet.services.runtime.principal import operator
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate
-from tests.use_cases import erase_subject, list_entries, record_action, revoke, roll_back
+from tests.use_cases import contest, erase_subject, list_entries, record_action, revoke, roll_back
 
 SECRET = "My password is Tr4vel!2290"
 DESK = Writer(name="desk", tenants=(TENANT,), ceiling="stated")
@@ -61,6 +62,7 @@ def test_a_filter_runs_before_the_page_is_cut_and_the_pager_hides_what_it_does(g
         page.goto(path)
         expect(rows(page)).to_have_count(count)
         expect(page.locator("a[rel=next]")).to_have_count(0)
+        expect(page.locator("main header").first).to_contain_text(f"Only for your purposes: {PURPOSE}")
 
 
 def test_every_figure_of_the_overview_equals_the_list_that_it_links_to_and_the_command(gate, visit):
@@ -92,7 +94,7 @@ def test_every_figure_of_the_overview_equals_the_list_that_it_links_to_and_the_c
         assert (rows_on_every_page(page), lines_of_the_command(gate, address)) == (count, count), address
 
 
-def test_a_date_filter_uses_the_date_that_is_shown(gate, visit):
+def test_a_filter_uses_the_date_and_the_reason_that_are_shown(gate, visit):
     gate.remember("Is a nurse", writer=DESK)
     first = gate.now()
     gate.advance(days=5)
@@ -108,6 +110,11 @@ def test_a_date_filter_uses_the_date_that_is_shown(gate, visit):
     page.goto(f"/queue?since={gate.now():%F}")
     queued = page.locator(".facts div", has_text="Queued").locator("time")
     assert queued.get_attribute("datetime") == gate.queue()[0].opened_at.isoformat()
+
+    contest(gate.deployment, TENANT, SUBJECT, gate.remember("Keeps bees", key="hobby"), "No")
+    gate.admit("Keeps goats", key="hobby")
+    page.goto("/queue?reason=gate.contested")
+    assert (rows(page).count(), len(gate.queue(reason="gate.contested"))) == (1, 2)
 
 
 def test_a_memorys_page_leaves_nothing_out(gate, visit, monkeypatch):
@@ -179,7 +186,7 @@ def test_a_search_finds_what_is_out_of_use_says_what_it_left_out_and_keeps_no_wo
     assert "orleans" not in written.lower() and SUBJECT not in written
 
 
-def test_a_flood_is_one_decision_on_the_items_that_were_counted(gate, visit):
+def test_a_flood_is_one_decision_on_the_items_that_were_counted(gate, visit, monkeypatch):
     gate.admit_all([*held(27, ref="page:1"), *held(2, ref="page:1", purposes=["billing"]), *held(1)])
     page = visit("/queue", role="reviewer", purposes=[PURPOSE])
     page.get_by_role("link", name="Groups").click()
@@ -193,3 +200,11 @@ def test_a_flood_is_one_decision_on_the_items_that_were_counted(gate, visit):
     expect(page.get_by_role("status")).to_have_text("27 items rejected.")
     assert [item.text for item in gate.queue(source="page:1")][-1:] == ["Takes the late bus"]
     assert len(gate.queue()) == 4
+
+    monkeypatch.setattr(groups, "MOST_AT_ONCE", 2)
+    gate.admit_all(held(3, ref="page:2", subject_id="user-9"))
+    page.reload()
+    page.get_by_label("Your reason").first.fill("Another flood")
+    page.get_by_role("button", name="Reject the oldest 2").click()
+    expect(page.get_by_role("alert")).to_contain_text("Give the verdict again")
+    assert [item.text for item in gate.queue(source="page:2")] == ["Takes bus 2"]

@@ -85,7 +85,7 @@ def test_overlapping_flags_make_one_mark_and_the_text_stays_text():
 
 
 def test_a_services_refusal_is_translated_by_its_code_whatever_its_words():
-    raised = set(re.findall(r'code="(\w+)"', sources(".", "*.py")))
+    raised = set(re.findall(r'code ?= ?"(\w+)"', sources(".", "*.py")))
     assert set(ENGLISH.names("refusal")) <= raised
     for code in ENGLISH.names("refusal"):
         assert FRENCH.error(Refused("Reworded.", code=code)) == FRENCH.name("refusal", code)

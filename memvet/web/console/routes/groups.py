@@ -6,7 +6,7 @@ from fastapi import Response
 
 from memvet.errors import Refused
 from memvet.schemas.groups import GroupVerdict
-from memvet.services.review.groups import list_groups, settle_group
+from memvet.services.review import groups
 from memvet.web.console import listing
 from memvet.web.console.desk import Desk, at
 from memvet.web.console.filters import Filters, reason_choices
@@ -18,15 +18,17 @@ router = pages()
 @router.get("/queue/groups")
 def show(desk: Annotated[Desk, at("queue")]) -> Response:
     filters = Filters.of(desk)
-    page = list_groups(*desk.caller, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
-    return desk.page("groups", page=page, filters=filters, reasons=reason_choices(desk))
+    page = groups.list_groups(*desk.caller, filters.selection(desk), desk.query.get("cursor"), listing.PAGE)
+    return desk.page(
+        "groups", page=page, filters=filters, reasons=reason_choices(desk), most=groups.MOST_AT_ONCE
+    )
 
 
 @router.post("/queue/groups")
 def decide(desk: Annotated[Desk, at("settle")]) -> Response:
     given = {"group_id": desk.field("group"), "verdict": desk.field("verdict"), "reason": desk.reason()}
     request = GroupVerdict.model_validate(given)
-    result = settle_group(*desk.caller, desk.tenant, request)
+    result = groups.settle_group(*desk.caller, desk.tenant, request)
     notices: list[Notice] = []
     if result.done:
         notices.append(("done", desk.say(f"queue.done.{request.verdict}", count=result.done)))
