@@ -20,7 +20,6 @@ from memvet.ledger.vault import Vault
 from memvet.records import (
     MemoryRecord,
     ReceiptRecord,
-    ReviewRecord,
     StateChange,
     StateKind,
     Submission,
@@ -212,14 +211,8 @@ class Transaction(UnitOfWork):
             handles[write.memory_id].append(write.handle)
             if write.memory_id in withdrawn:
                 self.journal_narrowed([write])
-        # A contest's item goes once it is settled. By this, its subject is still told how it ended.
-        suspended = [row.id for row in self._journalled if _is_suspended(row)]
-        contests = self.find(ReviewRecord, memory_id=suspended, kind="contested") if suspended else []
-        contested = {item.memory_id for item in contests}
         for row in self._journalled:
-            writes: dict[str, Any] = {"handles": handles[row.id]} if isinstance(row, MemoryRecord) else {}
-            if writes and row.id in contested:
-                writes["contested"] = True
+            writes = {"handles": handles[row.id]} if isinstance(row, MemoryRecord) else {}
             tenant = getattr(row, "tenant", NO_TENANT)
             self.journal_state(tenant, states.KIND_OF[type(row)], row.id, states.state_of(row) | writes)
         self.flush()

@@ -35,6 +35,7 @@ StateKind = Literal[
     "writer_key",
     "policy",
     "approval",
+    "contest",
     "hold",
     "lift",
     "undo",

@@ -164,6 +164,13 @@ class MemoryContent(Model):
     tags: list[str] | None = Field(default=None, description="As at recall.")
 
 
+class LastContest(Model):
+    """The last time that a memory's subject contested it."""
+
+    at: Moment = Field(description="When they asked.")
+    kept: bool = Field(description="A reviewer has put the memory back.")
+
+
 class MemoryMarks(Model):
     subject: Mark | None
     owner: Mark
@@ -193,6 +200,7 @@ class MemoryLine(State):
     due_at: Moment | None = Field(description="When it expires or, once it has ended, when its content goes.")
     successor: Id | None = Field(description="The memory that replaced it.")
     conflicts: list[Id] = Field(description="The memories that seem to contradict it.")
+    contest: LastContest | None = Field(default=None, description="Null unless its subject has contested it.")
     history: list[PastState] = Field(description="Its earlier states.")
     reviews: list[ReviewItem] = Field(description="Its items in the review queue.")
     marks: MemoryMarks = Field(

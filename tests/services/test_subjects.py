@@ -10,6 +10,7 @@ from memvet.services.access.tokens import identify, issue_link, list_links, revo
 from memvet.services.admission.admit import admit
 from memvet.services.admission.entries import Arrival
 from memvet.services.admission.replay import replay_batch
+from memvet.services.custody.backup import back_up
 from memvet.services.runtime.principal import operator
 from memvet.services.subjects.contests import contest
 from memvet.services.subjects.deletion import delete, preview_deletion
@@ -18,6 +19,8 @@ from memvet.services.subjects.statements import bring_back, confirm, correct
 from memvet.services.subjects.waiting import withdraw_held
 from memvet.services.subjects.writers import answer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
+from tests.services.custody.story import exported, load
+from tests.services.custody.test_stays_away import restore
 from tests.use_cases import reject, release
 
 AISLE, WINDOW, BOTH = "Prefers aisle seats", "Prefers window seats", [PURPOSE, "billing"]
@@ -100,13 +103,23 @@ def test_allowing_a_writer_for_one_purpose_deletes_nothing_of_another(gate):
     assert (gate.recalled(), gate.recalled(purpose="billing")) == ({AISLE, "Eats no fish"}, {AISLE})
 
 
-def test_a_replay_does_not_carry_out_a_change_that_the_subject_was_not_shown(gate):
+@pytest.mark.parametrize("backup", [None, "before", "waiting"])
+@pytest.mark.usefixtures("real_model")
+def test_a_replay_does_not_carry_out_a_change_that_the_subject_was_not_shown(gate, tmp_path, backup):
     fields = candidate(None, op="delete", target=gate.remember(AISLE))
     arrivals = [Arrival(RawRecord("offset 0", fields), NEWCOMER, gate.deployment.now())]
+    back_up(gate.deployment, tmp_path / "before", "operator")
     admit(gate.deployment, arrivals)
+    back_up(gate.deployment, tmp_path / "waiting", "operator")
     answer(*link(gate), NEWCOMER.name, allowed=True)
-    assert replay_batch(gate.deployment, arrivals, REVIEWER) == []
-    assert gate.recalled() == {AISLE} and len(gate.queue()) == 1
+    if backup:
+        restore(gate, tmp_path / backup)
+    replay_batch(gate.deployment, arrivals, REVIEWER)
+    assert [memory.text for memory in gate.memories()] == [AISLE]
+    if backup == "waiting":  # That ledger still asks them.
+        answer(*link(gate), NEWCOMER.name, allowed=True)
+    release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    assert gate.memories() == []
 
 
 def test_an_old_version_takes_one_that_derives_from_it_only_when_that_is_confirmed(gate):
@@ -164,6 +177,29 @@ def test_each_end_of_a_contest_is_told_and_an_open_one_is_not(gate):
     correct(*own, made["replaced"], WINDOW)
     gate.advance(days=31)
     assert {result.outcome: result.memory.memory_id for result in page(link(gate)).results} == made
+
+
+@pytest.mark.parametrize("move", ["export", "restore"])
+@pytest.mark.usefixtures("real_model")
+def test_a_contests_end_is_told_after_a_move_or_a_restore(gate, make_gate, tmp_path, move):
+    made = {name: gate.remember(None, value=True, key=name) for name in ("kept", "removed", "open")}
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    for memory_id in made.values():
+        contest(*link(gate), memory_id, "Not so")
+    for settle in release, reject:
+        settle(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    gate.remember(None, value=False, key="kept")  # That it was replaced later changes nothing.
+    if move == "restore":
+        restore(gate, tmp_path / "backup")
+    else:
+        lines, gate = exported(gate, SUBJECT), make_gate("elsewhere")
+        load(gate, lines)
+    release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    assert [(result.memory.memory_id, result.outcome) for result in page(link(gate)).results] == [
+        (made["open"], "kept"),
+        (made["removed"], "removed"),
+        (made["kept"], "kept"),
+    ]
 
 
 def test_a_correction_that_a_reviewer_turns_down_is_told(gate):

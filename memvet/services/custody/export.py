@@ -33,6 +33,7 @@ from memvet.schemas.vocabulary import LIVING, NO_TENANT, Model, moment
 from memvet.services.admission.authenticate import candidate_digest
 from memvet.services.custody.export_filter import without_withheld
 from memvet.services.custody.held import hold_lines, kept_lines
+from memvet.services.lifecycle.contests import last_contests
 from memvet.services.lifecycle.portable import open_key
 from memvet.services.lifecycle.readings import with_reading
 from memvet.services.lifecycle.role_limits import Withheld, kept_for_roles, withheld_records
@@ -217,6 +218,7 @@ def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.Memo
     ids = [row.id for row in rows]
     leads, past = tx.load(Submission, [row.lead for row in rows]), past_states(tx, ids)
     reviews = _grouped(tx.find(ReviewRecord, memory_id=ids), "memory_id")
+    contests = last_contests(tx, [row.id for row in rows if row.status != "erased"])
     tx.vault.expect_sealed(lead.provenance for lead in leads.values())
     for row in rows:
         if not (content := content_of(tx, row)):  # Its time may be up, with the sweep yet to come.
@@ -228,6 +230,7 @@ def _memories(tx: Transaction, rows: list[MemoryRecord]) -> Iterator[export.Memo
             row,
             content=with_reading(content, None) or None,
             **{name: provenance.get(name) for name in ("subject_id", "source", "agent_id", "run_id")},
+            contest=_dated(export.LastContest, contests[row.id]._asdict()) if row.id in contests else None,
             history=[_dated(export.PastState, state) for state in past[row.id]],
             reviews=[_review(tx, item) for item in reviews[row.id]],
             marks=_line(export.MemoryMarks, row),

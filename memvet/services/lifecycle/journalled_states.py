@@ -63,6 +63,8 @@ def reapply(tx: Transaction, change: StateChange) -> None:
             policy = Policy.model_validate(change.state)
             store_policy(tx.connection, policy, change.at)
             tx.set_meta(change.record_id, policy.version)
+        case "contest":  # It is only read. The memory has a state of its own.
+            return
         case "hold" | "lift" | "undo":  # These reach many records, and `removal.journal` applies them.
             return
         case _:
@@ -113,17 +115,20 @@ def _bar(tx: Transaction, handles: list[str], code: str) -> None:
     """Bar the candidates that this ledger has not admitted, so that no replay or release does."""
     writes = [submission for submission in tx.find(Submission, handle=handles) if submission.holds_id]
     for write in writes:
-        if write.outcome == "quarantined" and code != "gate.set_aside":
+        if write.outcome == "quarantined" and RULES[code].outcome == "rejected":
             turn_down(tx, write, code, SYSTEM)
     for handle in set(handles) - {write.handle for write in writes if write.outcome == "admitted"}:
         stone = tx.get(Tombstone, handle) or tx.add(Tombstone(handle, code))
-        if stone.code == "gate.set_aside":
+        if RULES[stone.code].outcome == "quarantined":
             stone.code = code
 
 
 def _decision(tx: Transaction, change: StateChange) -> None:
     state, submission = change.state, tx.get(Submission, change.record_id)
     outcome = state["outcome"]
+    # Its writer is allowed by now, so a replay would admit it.
+    if outcome == "quarantined" and "gate.unseen_change" in state["codes"]:
+        _bar(tx, [state["handle"]], "gate.unseen_change")
     if submission is None:
         if outcome == "rejected" and state["final"]:
             _bar(tx, [state["handle"]], "gate.review_rejected")

@@ -8,6 +8,7 @@ from memvet.schemas.review import Reasoned, ReleaseRequest, Signoff
 from memvet.schemas.token import REVIEWERS
 from memvet.services.admission.pipeline import run_pipeline
 from memvet.services.admission.release import Release
+from memvet.services.lifecycle.contests import last_contests, note_contest
 from memvet.services.lifecycle.decisions import record_decision, refuse_own_write
 from memvet.services.lifecycle.derivation import return_to_use, supports_of
 from memvet.services.lifecycle.lookup import locked, lookup, owned
@@ -229,6 +230,8 @@ def _clear(tx: Transaction, item: ReviewRecord, keep: str | None, signoff: Signo
     if keep and approved.expires_at <= tx.now:
         raise Refused("The memory to keep has expired.")
     close_item(tx, item)
+    if item.kind == "contested" and (contest := last_contests(tx, [approved.id]).get(approved.id)):
+        note_contest(tx, item.tenant, approved.id, contest._replace(kept=True))
     if item.kind == "conflict":
         (other,) = (memory for memory in sides.values() if memory is not approved)
         _settle_conflict(tx, approved, other if keep else None, signoff)

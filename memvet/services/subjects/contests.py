@@ -1,15 +1,15 @@
 """A subject contests a memory, and learns how that ended."""
 
-from collections import defaultdict
 from typing import Literal
 
 from pydantic import ValidationError
 
 from memvet.errors import InvalidInput, Refused
-from memvet.records import MemoryRecord, ReviewRecord, StateChange, Submission
+from memvet.records import MemoryRecord, ReviewRecord, Submission
 from memvet.schemas.subject import ContestResult
 from memvet.schemas.vocabulary import LIVING, Status, moment
 from memvet.schemas.writer import SUBJECT
+from memvet.services.lifecycle.contests import Contest, last_contests, note_contest
 from memvet.services.lifecycle.lookup import locked
 from memvet.services.lifecycle.review_items import open_item
 from memvet.services.lifecycle.signoffs import without_secrets_in
@@ -44,6 +44,7 @@ def contest(deployment: Deployment, link: Principal, memory_id: str, note: str) 
         suspend(tx, [memory])
         if not already:  # It may have been suspended before, and then its status does not change.
             tx.journal(memory)
+        note_contest(tx, tenant, memory.id, Contest(tx.now, kept=False))
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
 
 
@@ -63,27 +64,17 @@ def contest_results(reach: Reach, writes: list[Submission]) -> list[ContestResul
 
 
 def _ended_contests(reach: Reach) -> list[ContestResult]:
-    """Read each memory's last contest from its journalled states, since settling an item deletes it."""
-    tx = reach.tx
-    since_contest: dict[str, list[StateChange]] = defaultdict(list)
-    changes = tx.find(StateChange, record_id=list(reach.records), kind="memory")
-    for change in sorted(changes, key=lambda change: change.at):
-        if change.state.get("contested"):
-            since_contest[change.record_id] = [change]
-        elif change.record_id in since_contest:
-            since_contest[change.record_id].append(change)
-    still_open = {
-        item.memory_id for item in tx.find(ReviewRecord, memory_id=list(since_contest), kind="contested")
-    }
+    contests = last_contests(reach.tx, reach.records)
+    items = reach.tx.find(ReviewRecord, memory_id=list(contests), kind="contested")
+    still_open = {item.memory_id for item in items}
     results = []
-    for memory in reach.views(since_contest):
+    for memory in reach.views(contests):
         if memory.memory_id in still_open and memory.status in LIVING:
             continue
-        asked, *later = since_contest[memory.memory_id]
-        was_kept = memory.status in LIVING or any(change.state["status"] in LIVING for change in later)
-        outcome = "kept" if was_kept else _ENDINGS.get(memory.status, "removed")
+        asked_at, kept = contests[memory.memory_id]
+        outcome = "kept" if kept or memory.status in LIVING else _ENDINGS.get(memory.status, "removed")
         results.append(
-            ContestResult(kind="contest", memory=memory, asked_at=moment(asked.at), outcome=outcome)
+            ContestResult(kind="contest", memory=memory, asked_at=moment(asked_at), outcome=outcome)
         )
     return results
 

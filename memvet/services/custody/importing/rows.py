@@ -30,6 +30,7 @@ from memvet.schemas.reasons import WITHHELD
 from memvet.schemas.statement import Reading
 from memvet.schemas.vocabulary import moment
 from memvet.services.custody.importing.rekey import Translation
+from memvet.services.lifecycle.contests import Contest, note_contest
 from memvet.services.lifecycle.portable import keep_imported_key, seal_key
 from memvet.services.lifecycle.readings import topic_pseudonym, with_reading
 from memvet.services.lifecycle.review_items import close_item, unmark
@@ -88,6 +89,8 @@ class Restorer:
                     content, pseudonyms["topic"] = here[line.id].content, here[line.id].topic
             tx.add(self.row(MemoryRecord, line, content=content, **pseudonyms))
             self._reviews(tx, line.reviews, pseudonyms["subject"], line.id)
+            if line.contest:
+                note_contest(tx, self.tenant, line.id, Contest(**_columns(line.contest)))
             self.memory_ids[line.id] = line.id in here
         custody.replace_history(
             tx.connection, {line.id: [_columns(state) for state in line.history] for line in taken}
