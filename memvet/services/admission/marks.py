@@ -65,7 +65,6 @@ class Marks:
     def _repeats(self, entry: Entry, plan: Plan, rejection: Submission) -> bool:
         return bool(
             rejection.mark_admits
-            and rejection.outsider == plan.stamp.outsider
             and set(plan.candidate.purposes) <= set(rejection.purposes)
             and _fixed_part(self._tx.vault.unseal(rejection.provenance) or {})
             == _fixed_part(entry.provenance)
