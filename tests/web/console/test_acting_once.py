@@ -97,6 +97,25 @@ def test_a_search_and_a_download_may_be_sent_again_and_no_answer_outlives_an_era
     assert "aisle" not in client.post("/subjects/link", data=link).text
 
 
+def test_a_form_whose_server_died_does_not_act_again_and_a_fresh_one_does(gate, connect, monkeypatch):
+    client = connect()
+    sent = form(client, **NEW_TOKEN)
+    with monkeypatch.context() as patch:
+        patch.setattr("memvet.web.console.repeats.settle_form", lambda *_: None)
+        client.post("/access/tokens", data=sent)
+    monkeypatch.setattr("memvet.web.console.visit._REPEAT_WAITS_SECONDS", 0.05)
+    repeat = client.post("/access/tokens", data=sent)
+    assert "Check whether it took effect" in repeat.text and repeat.text.count("<bdi>agent</bdi>") == 1
+    assert secret_in(client.post("/access/tokens", data=form(client, **NEW_TOKEN)))
+
+
+def test_a_pause_of_the_tenant_does_not_ignore_another_name(gate, connect):
+    gate.remember()
+    client, pause = connect(), {"kind": "pause", "target": "tenant", "reason": "Ticket 12", "back": "/holds"}
+    assert "notice failed" in client.post("/holds", data=form(client, name="bot", **pause)).text
+    assert "notice done" in client.post("/holds", data=form(client, **pause)).text
+
+
 def test_only_the_shared_macro_makes_a_form_that_posts():
     pages = (ROOT / "memvet/web/console/templates").glob("*.html")
     assert [page.name for page in pages if 'method="post"' in page.read_text("utf-8")] == ["parts.html"]

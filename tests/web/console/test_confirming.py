@@ -89,6 +89,9 @@ def test_a_persons_file_names_them_and_they_are_erased_once(gate, visit):
         expect(page.locator("main")).to_contain_text(told)
     expect(row(page, "key destroyed")).to_have_text("Yes")
     expect(row(page, "Memories removed")).to_have_text("1")
+    page.go_back()
+    expect(page.get_by_text("Nothing is left to erase")).to_be_visible()
+    expect(page.get_by_role("button", name="Erase for good")).to_have_count(0)
     assert len(list_removals(gate.deployment, TENANT)) == 1
 
 

@@ -33,18 +33,21 @@ def test_an_officer_places_a_hold_reads_what_it_keeps_and_lifts_it(gate, visit):
 
 
 def test_an_operator_rolls_a_writer_back_in_all_its_tenants_and_undoes_one(gate, visit):
-    for tenant in (TENANT, "southstar"):
+    mine = [TENANT, "southstar"]
+    for tenant in (*mine, "weststar"):
         gate.remember(WORDS, tenant_id=tenant, writer=BOT)
-    page = visit(f"/incident?tenant={TENANT}&writer=bot&view=roll_back&since=2020-01-01T00:00", tenants=["*"])
+    page = visit(f"/incident?tenant={TENANT}&writer=bot&view=roll_back&since=2020-01-01T00:00", tenants=mine)
+    expect(page.locator("#confirm")).to_contain_text("northstar, southstar It has also written in 1 tenant")
     page.get_by_label("Tenants: 2. Memories: 2. People affected: 2.").check()
     page.locator("[name=reason]").fill("It ran away")
     page.get_by_role("button", name="Roll back").click()
-    expect(page.get_by_text("Done in every tenant.")).to_be_visible()
-    assert not gate.indexed()
+    expect(page.get_by_text("Done across tenants.")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("1 tenant beyond your access")
+    assert len(gate.indexed()) == 1
     page.get_by_role("link", name="Rollback").click()
     page.get_by_role("link", name="Undo this rollback").click()
     expect(page.locator(".sheet div", has_text="Memories put back")).to_contain_text("1")
     page.locator("[name=reason]").fill("The wrong agent")
     page.get_by_role("button", name="Undo this rollback").click()
     expect(page.get_by_text("Memories put back: 1.")).to_be_visible()
-    assert len(gate.indexed()) == 1
+    assert len(gate.indexed()) == 2

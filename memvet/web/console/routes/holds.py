@@ -41,7 +41,7 @@ def place(desk: Holding) -> Response:
         {
             "kind": desk.field("kind"),
             "target": target,
-            "name": desk.tenant if target == "tenant" else desk.field("name"),
+            "name": desk.field("name") or (desk.tenant if target == "tenant" else ""),
             "hide": bool(desk.field("hide")),
             "every_tenant": target == "writer" and bool(desk.field("every_tenant")),
             "reason": desk.reason(),

@@ -76,7 +76,10 @@ def carry_out(desk: AtIncident) -> Response:
     filters = Filters.of(desk)
     if desk.field("every_tenant"):
         incident = _remove_everywhere(desk, filters, desk.confirmed("preview_everywhere"))
-        return desk.redirect(desk.url("/incident"), ("done", desk.say("holds.spanned", **_span(incident))))
+        notices: list[Notice] = [("done", desk.say("holds.spanned", **_span(incident)))]
+        if incident.out_of_reach:
+            notices.append(("warning", desk.say("confirm.out_of_reach", count=incident.out_of_reach)))
+        return desk.redirect(desk.url("/incident"), *notices)
     done = _remove(desk, filters, desk.confirmed())
     return to_receipt(desk, done)
 
