@@ -129,7 +129,7 @@ RULES: dict[str, Rule] = {
     ),
     "gate.first_write": _holds("This writer is new to the subject. It waits until they allow the writer."),
     "gate.unseen_change": _holds(
-        "The subject allowed its writer, but was not shown the memory that it would change. A person decides."
+        "The subject allowed its writer, but was not shown all that it would change. A person decides."
     ),
     "gate.subject_withdrew": _rejects(
         "The subject withdrew it while it was held. Ask them before you send it again."

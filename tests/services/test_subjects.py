@@ -21,7 +21,8 @@ from memvet.services.subjects.writers import answer
 from tests.harness import PURPOSE, REVIEWER, SUBJECT, TENANT, candidate, codes
 from tests.services.custody.story import exported, load
 from tests.services.custody.test_stays_away import restore
-from tests.use_cases import reject, release
+from tests.services.removal.holding import place
+from tests.use_cases import reject, release, revoke
 
 AISLE, WINDOW, BOTH = "Prefers aisle seats", "Prefers window seats", [PURPOSE, "billing"]
 NEWCOMER = Writer(
@@ -182,19 +183,26 @@ def test_each_end_of_a_contest_is_told_and_an_open_one_is_not(gate):
 @pytest.mark.parametrize("move", ["export", "restore"])
 @pytest.mark.usefixtures("real_model")
 def test_a_contests_end_is_told_after_a_move_or_a_restore(gate, make_gate, tmp_path, move):
-    made = {name: gate.remember(None, value=True, key=name) for name in ("kept", "removed", "open")}
+    def settle_first(settle):
+        item = next(item for item in gate.queue() if item.kind == "contested")
+        settle(gate.deployment, TENANT, item.item_id, REVIEWER)
+
+    gate.remember(ref="poisoned")
+    made = {name: gate.remember(None, value=True, key=name) for name in ("kept", "removed")}
+    made["open"] = gate.remember("Eats fish", "agent", receipt_id=gate.recall().receipt_id)
+    revoke(gate.deployment, TENANT, "source", "poisoned", REVIEWER)  # So that one is suspended already.
     back_up(gate.deployment, tmp_path / "backup", "operator")
     for memory_id in made.values():
         contest(*link(gate), memory_id, "Not so")
-    for settle in release, reject:
-        settle(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    settle_first(release)
+    settle_first(reject)
     gate.remember(None, value=False, key="kept")  # That it was replaced later changes nothing.
     if move == "restore":
         restore(gate, tmp_path / "backup")
     else:
         lines, gate = exported(gate, SUBJECT), make_gate("elsewhere")
         load(gate, lines)
-    release(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    settle_first(release)
     assert [(result.memory.memory_id, result.outcome) for result in page(link(gate)).results] == [
         (made["open"], "kept"),
         (made["removed"], "removed"),
@@ -225,6 +233,9 @@ def test_a_link_withdraws_only_what_it_shows_and_no_systems_record(gate):
             withdraw_held(*travel, decision_id)
     assert codes(withdraw_held(*travel, held()))[0] == "gate.subject_withdrew"
     assert len(gate.queue()) == 3
+    place(gate, "pause", "tenant", TENANT)
+    with pytest.raises(Refused):
+        withdraw_held(*travel, gate.admit(WINDOW).decision_id)
 
 
 def test_an_officer_ends_links_of_their_tenant_and_no_other_token(gate):

@@ -63,8 +63,8 @@ def reapply(tx: Transaction, change: StateChange) -> None:
             policy = Policy.model_validate(change.state)
             store_policy(tx.connection, policy, change.at)
             tx.set_meta(change.record_id, policy.version)
-        case "contest":  # It is only read. The memory has a state of its own.
-            return
+        case "contest":
+            _contest(tx, change)
         case "hold" | "lift" | "undo":  # These reach many records, and `removal.journal` applies them.
             return
         case _:
@@ -109,6 +109,16 @@ def _purposes(tx: Transaction, change: StateChange) -> None:
             close_item(tx, item)
         unmark(tx, memory, settled)
     derive_children(tx, [memory])
+
+
+def _contest(tx: Transaction, change: StateChange) -> None:
+    """Open it again, also on a memory that was suspended already. What ended it comes later in the journal."""
+    memory = tx.get(MemoryRecord, change.record_id)
+    if change.state["kept"] or memory is None or memory.status not in LIVING:
+        return
+    if not tx.find(ReviewRecord, memory_id=memory.id, kind="contested"):
+        open_item(tx, memory, "contested", "gate.contested")
+    suspend(tx, [memory])
 
 
 def _bar(tx: Transaction, handles: list[str], code: str) -> None:

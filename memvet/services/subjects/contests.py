@@ -42,8 +42,6 @@ def contest(deployment: Deployment, link: Principal, memory_id: str, note: str) 
         item = already[0] if already else open_item(tx, memory, "contested", "gate.contested")
         item.note = tx.vault.seal(tenant, memory.subject, signoff.reason)
         suspend(tx, [memory])
-        if not already:  # It may have been suspended before, and then its status does not change.
-            tx.journal(memory)
         note_contest(tx, tenant, memory.id, Contest(tx.now, kept=False))
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
 
