@@ -88,12 +88,12 @@ function reviewByKeyboard(form) {
   }
 
   boxes.forEach((box, index) => {
-    const item = box.closest(".item");
-    item.tabIndex = -1; // So that a click on its text, too, makes it the one that the keys act on.
-    item.addEventListener("focusin", () => {
-      if (index !== current) disarm();
-      current = index;
-    });
+    for (const type of ["focusin", "click"]) {
+      box.closest(".item").addEventListener(type, () => {
+        if (index !== current) disarm();
+        current = index;
+      });
+    }
   });
 
   form.addEventListener("change", ({ target }) => {
