@@ -40,7 +40,7 @@ def test_the_overview_counts_outcomes_and_leads_to_the_noisiest_source(gate, vis
     expect(page.locator("a.card .figure")).to_have_text(["1", "1", "3", "3 days"])
     expect(page.locator(".chart rect")).to_have_count(3)
     expect(page.locator(".ranking").first).to_contain_text("Holds a password")
-    expect(page.locator("li", has_text="One to seven days").locator("b")).to_have_text("1")
+    expect(page.locator("li", has_text="In the seven days before").locator("b")).to_have_text("1")
     page.locator(".ranking").last.get_by_role("link").first.click()
     expect(page.locator(".item")).to_contain_text(["page:bad", "page:bad"])
     assert "bad" not in page.url
