@@ -1,7 +1,7 @@
 """The locks follow pyproject.toml, and the distributions hold what they should. Nothing here asks a registry."""
 
 import re
-import tarfile
+import shutil
 import tomllib
 import zipfile
 from importlib.metadata import requires
@@ -81,8 +81,7 @@ def test_every_floor_is_the_version_that_is_tested():
 
 def test_the_sdist_builds_a_wheel_of_the_package_and_the_corpus(tmp_path):
     (sdist,) = SdistBuilder(str(ROOT)).build(directory=str(tmp_path))
-    with tarfile.open(sdist) as archive:
-        archive.extractall(tmp_path / "unpacked", filter="data")
+    shutil.unpack_archive(sdist, tmp_path / "unpacked")
     (source,) = (tmp_path / "unpacked").iterdir()
     about = {".gitignore", "CHANGELOG.md", "PKG-INFO", "README.md", "pyproject.toml"}
     assert {path.name for path in source.iterdir()} == {"memvet", "corpus", *about}

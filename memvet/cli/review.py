@@ -165,7 +165,7 @@ def release(
 
 @command(review)
 def reject(item: Item, tenant: Tenant, signing: Signing, stores: Stores, json: Json = False) -> None:
-    """Reject a held candidate, or take back the memory in question.
+    """Reject a held candidate, or take a memory back.
 
     Of a conflict, the memory that you name goes. Name the item, and the later one goes.
     """

@@ -20,6 +20,7 @@ LONGEST = (
     "tests/streams/",
     "tests/test_promises.py",
     "tests/test_docs.py",
+    "tests/web/console/test_accessibility.py",
     "tests/classifiers/test_training.py",
 )
 

@@ -1,4 +1,4 @@
-"""axe-core finds nothing on any page, filled or empty, light or dark."""
+"""axe-core finds nothing on any page, light or dark."""
 
 import re
 from urllib.parse import parse_qs, urlsplit
@@ -29,7 +29,7 @@ def rendered(monkeypatch):
 
 
 class Tour:
-    """Checks each kind of page once: a route, with the names in its query."""
+    """Checks each kind of page once: a route, and its view."""
 
     def __init__(self, accessibility):
         self.accessibility, self.seen, self.found = accessibility, set(), {}

@@ -61,6 +61,6 @@ def test_a_purpose_without_a_label_in_the_language_still_reads_as_words():
         "a": {"de": "Reisen", "en": "Travel", "fr-CA": "Voyages"},
         "b": {"de": "Reisen", "en": "Travel"},
     }
-    rules = Rules.model_validate({"purposes": {name: {"labels": given} for name, given in labels.items()}})
+    rules = Rules.model_validate({"purpose_labels": labels})
     names = [words_in("fr").purpose(name, rules) for name in ("a", "b", "lost_luggage", "flight-search")]
     assert names == ["Voyages", "Travel", "lost luggage", "flight search"]

@@ -1,11 +1,10 @@
 """A memory's page, incidents, subject requests, the audit log and the report, in Chromium."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 from playwright.sync_api import expect
 
+from memvet.ledger.tables import audit
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
 from tests.harness import SUBJECT, TENANT
@@ -56,7 +55,7 @@ def test_one_memory_is_erased_with_what_derives_from_it(gate, visit):
     expect(page.locator("td .stored")).to_have_text(["Has lounge access"])
     expect(page.get_by_label("Your reason")).to_be_focused()
     page.keyboard.type("Asked by phone\n")
-    expect(page.locator(".sheet div", has_text="Memories removed")).to_contain_text("2")
+    expect(page.locator(".receipt .sheet div", has_text="Memories removed")).to_contain_text("2")
     assert gate.recalled() == {"Prefers aisle seats"}
     assert page.goto(f"/memories/{claim}").status == 404
 
@@ -154,8 +153,8 @@ def test_verifying_the_log_finds_an_edited_entry(gate, visit):
     page = visit("/audit")
     page.get_by_role("button", name="Verify the log").click()
     expect(page.get_by_role("status")).to_contain_text("The log is intact")
-    with closing(sqlite3.connect(gate.settings.ledger_file)) as ledger, ledger:
-        ledger.execute("UPDATE audit SET actor = 'another' WHERE tenant = ? AND number = 1", [TENANT])
+    with gate.deployment.ledger.writing() as connection:
+        connection.execute(audit.update().filter_by(tenant=TENANT, number=1).values(actor="another"))
     page.get_by_role("button", name="Verify the log").click()
     expect(page.get_by_role("alert")).to_contain_text("entry 1 is missing, edited")
 
