@@ -234,7 +234,9 @@ def run_server(
             if not stopping.is_set():
                 worker.run()
         else:
-            stopping.wait()
+            # A signal can land on any thread, and Python handles it only when this one wakes.
+            while not stopping.wait(0.5):
+                pass
 
 
 def load_mcp(deployment: "Deployment", api: "ASGIApp") -> "AbstractAsyncContextManager[ASGIApp]":

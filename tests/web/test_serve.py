@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 from memvet.cli.main import app
 from memvet.errors import Denied, InvalidInput
+from memvet.schemas.settings import SMALL_MODEL
 from memvet.services.access.tokens import identify, issue_token, list_tokens
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, eventually, json_lines, write_lines
@@ -202,3 +203,19 @@ def test_only_a_proxy_may_say_that_it_did_tls(tenant, behind_proxy):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/sign-in?token={token}"
         response = httpx.get(url, headers={"X-Forwarded-Proto": "https"}, trust_env=False)
     assert ("; Secure" in response.headers["set-cookie"]) == behind_proxy
+
+
+SIGNAL_ANOTHER_THREAD = """
+import signal, sys, threading
+from pathlib import Path
+from memvet.cli.options import Stores
+from memvet.cli.serve import Listening, run_server
+
+later = threading.Timer(0.5, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM))
+run_server(Stores(data=Path(sys.argv[1]), model=sys.argv[2]), Listening(port=0), on_ready=lambda _: later.start())
+"""
+
+
+def test_it_stops_whichever_thread_the_signal_lands_on(tmp_path):
+    command = [*warm_python(), "-c", SIGNAL_ANOTHER_THREAD, tmp_path / "data", SMALL_MODEL]
+    subprocess.run(command, check=True, timeout=60)
