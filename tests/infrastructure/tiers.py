@@ -17,12 +17,15 @@ REAL_PARTS = BROKERS | {
 }
 # Few tests that take long. They start first, so that no process is left to finish them alone.
 LONGEST = (
+    "tests/test_tutorial.py",
     "tests/streams/",
     "tests/test_promises.py",
     "tests/test_docs.py",
     "tests/web/console/test_accessibility.py",
     "tests/classifiers/test_training.py",
 )
+# For a module whose tests need not run on each ledger.
+SQLITE_ONLY = pytest.mark.parametrize("any_gate", ["sqlite"], indirect=True)
 
 
 def pytest_addoption(parser):
@@ -35,6 +38,14 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left out by --fast; follows from a test's folder and fixtures")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Spare --fast the imports of folders that have nothing for it."""
+    is_folder = collection_path.is_dir() and collection_path.parent == config.rootpath / "tests"
+    return (
+        True if config.getoption("fast") and is_folder and collection_path.name not in FAST_FOLDERS else None
+    )
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m and xdist read the marks.

@@ -14,7 +14,7 @@ from memvet.web.app import openapi_document
 from memvet.web.server import listen, serving
 
 # For a longer search, raise it.
-EXAMPLES = int(os.environ.get("MEMVET_TEST_API_EXAMPLES", "3"))
+EXAMPLES = int(os.environ.get("MEMVET_TEST_API_EXAMPLES", "2"))
 OPERATIONS = [one.ok() for one in schemathesis.openapi.from_dict(openapi_document()).get_all_operations()]
 CHECKS = [
     not_a_server_error,

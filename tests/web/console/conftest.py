@@ -32,7 +32,7 @@ class Console:
 
 @pytest.fixture
 def gate(any_gate):
-    """Every test of the console runs on each ledger."""
+    """Each ledger in turn, unless the test is marked `SQLITE_ONLY`."""
     return any_gate
 
 

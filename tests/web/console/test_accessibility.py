@@ -7,17 +7,14 @@ import pytest
 
 from memvet.web.console.visit import templates
 from tests.harness import REVIEWER, SUBJECT, TENANT
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.services.removal.holding import BOT, place, roll_back_bot
 from tests.use_cases import erase_subject
 from tests.web.scene import NEWCOMER
 
+pytestmark = SQLITE_ONLY
+
 PHONE = {"locale": "fr-FR", "viewport": {"width": 340, "height": 700}}
-
-
-@pytest.fixture
-def gate(make_gate):
-    """The markup is the same on each ledger."""
-    return make_gate()
 
 
 @pytest.fixture
@@ -67,7 +64,7 @@ class Tour:
         for address in page.eval_on_selector_all("a[href]", "links => links.map(link => link.href)"):
             parts = urlsplit(address)
             query = parse_qs(parts.query)
-            kind = (re.sub(r"/\w*\d\w*", "/id", parts.path), *query.get("view", []))
+            kind = (re.sub(r"/[\w-]*\d[\w-]*", "/id", parts.path), *query.get("view", []))
             if kind not in self.seen and not re.search(r"\.|language|sign-in", parts.path):
                 self.seen.add(kind)
                 new.append(address)
@@ -87,6 +84,7 @@ def fill(gate):
     gate.remember("Owns a boat", subject_id="user-7")
     place(gate, "legal", "subject", "user-7")
     erase_subject(gate.deployment, TENANT, "user-7", REVIEWER)
+    return parent
 
 
 def test_the_check_finds_what_is_planted(accessibility, visit):
@@ -97,8 +95,7 @@ def test_the_check_finds_what_is_planted(accessibility, visit):
 
 
 def test_no_page_has_a_violation(gate, console, visit, browser, accessibility, rendered):
-    fill(gate)
-    tour, page = Tour(accessibility), visit(tenants=["*"])
+    tour, page = Tour(accessibility), visit(f"/memories/{fill(gate)}", tenants=["*"])
     tour.crawl(page)
     tour.send(page, "/try", "See the decision", text="My password is Tr4vel!2290")
     tour.send(page, "/audit", "Verify")

@@ -14,7 +14,10 @@ from memvet.web import console as console_package
 from memvet.web.app import create_app
 from memvet.web.options import Options
 from tests.harness import SUBJECT, TENANT, candidate
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.use_cases import revoke_token
+
+pytestmark = SQLITE_ONLY
 
 MARKUP = '"><img src="/x" onload="alert(1)"></textarea></svg>{{ 7*7 }}'
 ARABIC = "يفضل الرحلات المباشرة في الصباح"

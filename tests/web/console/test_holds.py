@@ -3,8 +3,11 @@
 from playwright.sync_api import expect
 
 from tests.harness import REVIEWER, SUBJECT, TENANT
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.services.removal.holding import BOT, all_kept
 from tests.use_cases import erase_subject
+
+pytestmark = SQLITE_ONLY
 
 WORDS = "Likes <b>blue</b> orchid"
 

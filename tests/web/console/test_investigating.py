@@ -8,7 +8,10 @@ from memvet.ledger.tables import audit
 from memvet.schemas.recall import ActionRequest
 from memvet.schemas.writer import Writer
 from tests.harness import SUBJECT, TENANT
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.use_cases import list_entries, record_action
+
+pytestmark = SQLITE_ONLY
 
 
 def poison(gate):

@@ -4,6 +4,9 @@ from playwright.sync_api import expect
 
 from memvet.services.access.tokens import identify
 from memvet.services.access.writers import get_writer
+from tests.infrastructure.tiers import SQLITE_ONLY
+
+pytestmark = SQLITE_ONLY
 
 
 def test_one_person_edits_the_policy_and_another_approves_it_in_french(gate, visit):

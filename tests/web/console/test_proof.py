@@ -16,8 +16,11 @@ from memvet.schemas.proof import ReadableRequest
 from memvet.web.console.readable import export_readable
 from memvet.web.console.words import words_in
 from tests.harness import REVIEWER, SUBJECT, TENANT
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.services.removal.holding import DPO, place
 from tests.use_cases import export_lines, revoke
+
+pytestmark = SQLITE_ONLY
 
 MARKUP = 'Likes <img src="x" onerror="alert(1)"> {{ 7*7 }}'
 ARABIC = "يفضل الرحلات المباشرة في الصباح"

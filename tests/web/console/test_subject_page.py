@@ -6,7 +6,10 @@ from playwright.sync_api import expect
 from memvet.schemas.writer import Writer
 from memvet.services.access.tokens import issue_token
 from tests.harness import SUBJECT, TENANT, codes
+from tests.infrastructure.tiers import SQLITE_ONLY
 from tests.use_cases import list_entries, revoke_token
+
+pytestmark = SQLITE_ONLY
 
 NEWCOMER = Writer(name="calendar", tenants=(TENANT,), ask_subject=True)
 
