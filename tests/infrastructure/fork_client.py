@@ -13,6 +13,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
     pid = int(server.recv(32))
     for passed_on in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(passed_on, lambda number, _: os.kill(pid, number))
+    signal.signal(signal.SIGUSR1, lambda *_: os.kill(pid, signal.SIGKILL))
     status = int(server.recv(32))
 if status < 0:
     if status != -signal.SIGKILL:

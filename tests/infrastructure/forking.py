@@ -3,6 +3,7 @@
 import atexit
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -31,6 +32,12 @@ def warm_python() -> tuple[str, ...]:
         )
     atexit.register(server.terminate)
     return (sys.executable, "-I", "-S", str(HERE / "fork_client.py"), address)
+
+
+def crash(process: subprocess.Popen) -> None:
+    """Kill what `warm_python` started, and wait until it is gone. After `kill()`, it outlives its stand-in."""
+    process.send_signal(signal.SIGUSR1 if sys.platform == "linux" else signal.SIGKILL)
+    process.wait()
 
 
 @cache

@@ -20,7 +20,7 @@ from memvet.services.access.tokens import identify, issue_token, list_tokens
 from memvet.web.server import listen, serving
 from tests.harness import PURPOSE, SUBJECT, TENANT, candidate, eventually, json_lines, write_lines
 from tests.infrastructure.certificates import write_certificates
-from tests.infrastructure.forking import warm_python
+from tests.infrastructure.forking import crash, warm_python
 from tests.streams.fleet import WRITER, Fleet
 from tests.web.scene import REASON, SECRET, TEXT, ok, refusal
 
@@ -43,7 +43,7 @@ def server(folder, *options, token=None, verify=True):
             ) as http:
                 yield SimpleNamespace(process=process, http=http, token=token, log=log.read_text, **printed)
         finally:
-            process.kill()
+            crash(process)
 
 
 def stop(running):
@@ -141,7 +141,8 @@ def test_over_tls_it_logs_no_content_and_no_token_and_a_crash_blocks_no_command(
 
     reading = ["--tenant", TENANT, "--subject", SUBJECT, "--purpose", PURPOSE]
     assert (gate.settings.data / "server.json").exists()
-    assert TEXT in CliRunner().invoke(app, ["recall", "aisle", *reading, *map(str, options[:2])]).stdout
+    recalled = CliRunner().invoke(app, ["recall", "aisle", *reading, *map(str, options[:2])])
+    assert TEXT in recalled.stdout, recalled.stderr
 
 
 def test_with_kafka_it_decides_what_is_published_and_answers_who_waits(kafka, tmp_path):
