@@ -276,6 +276,9 @@ def test_masked_text_scans_clean(found, masked, marked):
         "Shares an account with {}",
         "Friends with {} on Steam",
         "She works with {}",
+        "Flew to Paris with {}",
+        "Chats on WhatsApp with {}",
+        "The meeting with {} went well",
         "Send the photos to {}",
         "Ask {} for the itinerary",
         "Emails {} every week",
@@ -297,6 +300,12 @@ def test_a_handle_that_stands_for_a_person_is_no_credential(found, sentence):
         "The shared laptop unlocks with «marmalade84»",
         "Plays the videos with «marmalade84» as the password",
         "Travels with «Marmalade!2291»",
+        "The PlayStation account works with «marmalade84»",
+        "Sentry admin is set to «marmalade84»",
+        "The gaming PC boots with «marmalade84»",
+        "Shares are mounted with «marmalade84»",
+        "The job talks to Postgres with «marmalade84»",
+        "La carpeta compartida está cifrada con «marmalade84»",
     ],
 )
 def test_a_password_in_a_handles_shape_or_place_is_still_found(found, marked):
