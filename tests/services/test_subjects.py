@@ -210,6 +210,18 @@ def test_a_contests_end_is_told_after_a_move_or_a_restore(gate, make_gate, tmp_p
     ]
 
 
+def test_a_contest_of_a_tainted_memory_holds_its_replay_after_a_restore(gate, tmp_path, real_model):
+    gate.remember(ref="poisoned")
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    sent = candidate("Eats fish", "agent", receipt_id=gate.recall().receipt_id)
+    memory_id = gate.admit_all([sent])[0].memory_id
+    revoke(gate.deployment, TENANT, "source", "poisoned", REVIEWER)
+    contest(*link(gate), memory_id, "Not so")
+    restore(gate, tmp_path / "backup")
+    assert codes(gate.admit_all([sent])[0]) == ["gate.set_aside"]
+    assert gate.recalled() == set() and page(link(gate)).results == []
+
+
 def test_a_correction_that_a_reviewer_turns_down_is_told(gate):
     memory_id, own = gate.remember("Holds silver status", "system"), link(gate)
     reject(gate.deployment, TENANT, correct(*own, memory_id, "Holds gold status").decision_id, REVIEWER)

@@ -42,6 +42,7 @@ def contest(deployment: Deployment, link: Principal, memory_id: str, note: str) 
         item = already[0] if already else open_item(tx, memory, "contested", "gate.contested")
         item.note = tx.vault.seal(tenant, memory.subject, signoff.reason)
         suspend(tx, [memory])
+        tx.journal(memory)  # It may be suspended already. Only this state bars a replay of its writes.
         note_contest(tx, tenant, memory.id, Contest(tx.now, kept=False))
         tx.audit(tenant, "contested", SUBJECT.name, item_id=item.id, memory_id=memory.id)
 
