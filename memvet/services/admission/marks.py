@@ -7,6 +7,7 @@ from memvet.gate.marks import OVERRULABLE, overruled
 from memvet.gate.outcome import strictest
 from memvet.gate.plan import Plan
 from memvet.ledger.queries.records import marked_rejections
+from memvet.ledger.states import state_of
 from memvet.ledger.transaction import Transaction
 from memvet.records import Submission
 from memvet.schemas.reasons import MARKED, Objection
@@ -52,6 +53,10 @@ class Marks:
         )
         standing = overruled(objections, marked.codes.split(), was_read=was_read)
         marked.mark_admits = strictest(standing) == "rejected"
+        if not marked.mark_admits and marked is not submission:  # Or a restore would bring the mark back.
+            self._tx.journal_state(
+                marked.tenant, "decision", marked.id, state_of(marked) | {"mistaken": False}
+            )
         return standing
 
     def _of(self, tenant: str) -> dict[_Sender, list[Submission]]:

@@ -184,6 +184,16 @@ def test_a_restore_does_not_bring_back_a_mark_that_was_removed(gate, real_model)
     assert not get_case(gate.deployment, TENANT, decision_id).mistaken
 
 
+def test_a_restore_does_not_bring_back_a_mark_that_was_used(gate, real_model):
+    sent = candidate(ORDER, "web")
+    marked(gate, sent)
+    restore = backed_up(gate)
+    contest(gate.deployment, TENANT, SUBJECT, resend(gate, sent, candidate_id="a").memory_id, "No")
+    reject(gate.deployment, TENANT, gate.queue()[0].item_id, REVIEWER)
+    restore()
+    assert [resend(gate, sent, candidate_id=name).outcome for name in "ab"] == ["rejected"] * 2
+
+
 def test_a_mark_lets_one_resend_through(any_gate):
     gate = any_gate
     gate.activate({"detection": {"terms": TERMS}})
