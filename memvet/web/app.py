@@ -2,11 +2,13 @@
 
 import asyncio
 import warnings
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute
 
 from memvet.errors import MemvetError
 from memvet.services.access.refusals import Refusals
@@ -46,8 +48,8 @@ _DESCRIPTION = (
 
 
 def create_app(deployment: Deployment, options: Options | None = None) -> FastAPI:
-    app = _attached(_api(), deployment, options or Options())
-    console.mount(app)
+    app = _attached(bare_app(max_body_size=MIB), deployment, options or Options())
+    app.routes.extend(_routes())
     app.add_exception_handler(404, _answer_unknown_address)
     app.add_middleware(AccessLog)
     return app
@@ -90,6 +92,14 @@ def bare_app(**more: Any) -> FastAPI:
         exception_handlers={HTTPException: _answer, MemvetError: _answer},
         **more,
     )
+
+
+@cache
+def _routes() -> tuple[BaseRoute, ...]:
+    """Give the API's and the console's routes. They are slow to build and hold no state, so applications share them."""
+    app = _api()
+    console.mount(app)
+    return tuple(app.routes)
 
 
 def _api() -> FastAPI:

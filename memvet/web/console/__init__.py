@@ -48,7 +48,7 @@ ROUTERS = [page.router for page in _PAGES]
 
 
 def mount(app: FastAPI) -> None:
-    """Add the console's pages to an application that holds `app.state.deployment`."""
+    """Add the console's pages, which take the deployment from `request.app.state`."""
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
