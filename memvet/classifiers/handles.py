@@ -6,21 +6,26 @@ from memvet.classifiers.context import Reading
 from memvet.classifiers.cues import SECRET_LABELS, Word
 
 _HANDLE = re.compile(r"[A-Za-z]{3,}(?:[._-][A-Za-z]{2,})?[._-]?\d{1,4}[A-Za-z]*")
+# The words are whole, or "PlayStation" and "Sentry" would be verbs.
+_OCCASION = r"\b(?:the|my|our|his|her|their)\ (?:meeting|chat|game|dinner|lunch)"
+_COMPANY_WORDS = r"""
+    (?:travell?|play|chatt?|stay|meet|lunch)(?:e?s|ed|ing)?|(?:liv|gam|shar|din)(?:e|es|ed|ing)
+    |met|fly|flying|flies|flew|friends?|dinners?
+    |(?:voyag|habit|jou|discut|parl|partag)(?:e|es|ent|er|ez|ait|ais)|vit|amie?s?
+    |(?:viaj|jueg|habl)(?:o|a|an|ar|aba)|(?:viv|compart)(?:o|e|en|ir|ia)|amig[oa]s?"""
+# Not "the gaming PC", nor "shares are mounted".
+_COMPANY = rf"""
+    \b(?<!\bthe\ )(?<!\bmy\ )(?<!\bour\ )(?<!\bhis\ )(?<!\bher\ )(?<!\btheir\ )
+    (?:{_COMPANY_WORDS})(?:\ (?!(?:is|are|was|were|est|sont|es|esta)\b)\w+){{0,3}}"""
+# Not "talks to Postgres".
+_TALK = r"\b(?:(?:talk|speak)(?:s|ed|ing)?|spoken?)(?:\ (?!to\b)\w+){0,3}"
+_SEND = r"\b(?:(?:send|forward|reply)(?:s|ed|ing)?|sent|writ(?:es?|ing|ten)|wrote|replie[sd])(?:\ \w+){0,3}"
 # Shape cannot tell the two apart, and neither can "with" alone: a file "was exported with" its password.
-# The words are whole, or "PlayStation" and "Sentry" would be verbs. So would "the gaming PC" and "shares are".
 _BEFORE_A_PERSON = re.compile(
-    r"""(?ix)(?:
-      (?:\b(?:the|my|our|his|her|their)\ (?:meeting|chat|game|dinner|lunch)
-        |\b(?<!\bthe\ )(?<!\bmy\ )(?<!\bour\ )(?<!\bhis\ )(?<!\bher\ )(?<!\btheir\ )
-          (?:(?:travell?|play|chatt?|stay|meet|lunch)(?:e?s|ed|ing)?|(?:liv|gam|shar|din)(?:e|es|ed|ing)
-            |met|fly|flying|flies|flew|friends?|dinners?
-            |(?:voyag|habit|jou|discut|parl|partag)(?:e|es|ent|er|ez|ait|ais)|vit|amie?s?
-            |(?:viaj|jueg|habl)(?:o|a|an|ar|aba)|(?:viv|compart)(?:o|e|en|ir|ia)|amig[oa]s?)
-          (?:\ (?!(?:is|are|was|were|est|sont|es|esta)\b)\w+){0,3}
-        |\b(?:(?:talk|speak)(?:s|ed|ing)?|spoken?)(?:\ (?!to\b)\w+){0,3}
-      )\ (?:with|avec|con)
+    rf"""(?ix)(?:
+      (?:{_OCCASION}|{_COMPANY}|{_TALK})\ (?:with|avec|con)
       |(?:^|\b(?:i|we|he|she|they|je|il|elle)\ )(?:works?|travaille|trabaj[ao])\ (?:with|avec|con)
-      |\b(?:(?:send|forward|reply)(?:s|ed|ing)?|sent|writ(?:es?|ing|ten)|wrote|replie[sd])(?:\ \w+){0,3}\ to
+      |{_SEND}\ to
       |\b(?:ask|invite|thank)(?:s|e?d)?
       |(?:^|\b(?:i|we|he|she|they)\ )(?:email|message|text)(?:s|e?d)
     )\ $"""
