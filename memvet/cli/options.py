@@ -226,3 +226,10 @@ def input_stream(name: str) -> Iterator[BinaryIO]:
         raise InvalidInput(f"Cannot read {name}: {error.strerror}.") from None
     with stream:
         yield stream
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise InvalidInput(f"{path} exists. Name a new file.")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"The folder {path.parent} does not exist.")
