@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,7 @@ _SQLITE_PRAGMAS = (
     "cache_size = -32000",
 )
 _LONG_LOG_BYTES = 64 << 20
+_SCRUB_SECONDS = 2
 _ENGINE_OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40, **JSON_OPTIONS}
 
 
@@ -100,10 +102,14 @@ class Ledger:
         if not self.file:
             return True
         drop_abandoned_drafts(self.file.parent)
-        with self._writing, self._connected("PRAGMA busy_timeout = 2000") as connection:
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            connection.exec_driver_sql(f"PRAGMA {_SQLITE_PRAGMAS[0]}")
-        return not busy
+        with (
+            self._writing,
+            self._connected(f"PRAGMA busy_timeout = {1000 * _SCRUB_SECONDS:.0f}") as connection,
+        ):
+            try:
+                return _empty_log(connection)
+            finally:
+                run_on_sqlite(connection, f"PRAGMA {_SQLITE_PRAGMAS[0]}")
 
     def trim_log(self) -> None:
         """Empty SQLite's log if it is long. It starts over only when no reader is on it, and recalls overlap."""
@@ -144,6 +150,16 @@ class Ledger:
 
         with self.changing_schema() as connection:
             upgrade(connection, _schema_version(connection))
+
+
+def _empty_log(connection: Connection) -> bool:
+    deadline = time.monotonic() + _SCRUB_SECONDS
+    # SQLite waits for readers and writers, but refuses at once while another process makes a checkpoint.
+    while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.01)
+    return True
 
 
 def _begin_if_free(connection: Connection) -> None:

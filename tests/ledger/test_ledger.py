@@ -1,14 +1,20 @@
 """One contract for SQLite and PostgreSQL."""
 
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from memvet.errors import InvalidInput, Unavailable
-from memvet.ledger import outbox, tables
+from memvet.ledger import database, outbox, tables
 from memvet.records import Grant, Tombstone, WriterRecord
-from tests.harness import Gate
+from tests.harness import Gate, eventually
 
 
 def test_the_migrations_build_exactly_the_tables(any_gate):
@@ -66,6 +72,41 @@ def test_an_outbox_item_stays_until_its_projection_succeeds(any_gate):
     with outbox.claim(ledger, "index", 10) as items:
         assert [item.record_id for item in items] == ["one"]
     assert not outbox.has_work(ledger, "index")
+
+
+def test_a_scrub_waits_for_the_checkpoint_of_another_process(gate, monkeypatch):
+    """A worker confirms a removal at the same moment as whoever asked for it."""
+    monkeypatch.setattr(database, "_SCRUB_SECONDS", 60)
+    ledger = gate.deployment.ledger
+
+    def connect():
+        return closing(sqlite3.connect(ledger.file, timeout=60, check_same_thread=False))
+
+    def is_refused(connection, mode):
+        return connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()[0]
+
+    with ThreadPoolExecutor() as threads, connect() as other, connect() as probe, connect() as reader:
+        # A reader on the log keeps the other's checkpoint going.
+        reader.executescript("BEGIN; SELECT * FROM meta")
+        with gate.deployment.write() as tx:
+            tx.add(Tombstone("any", "revoked.source"))
+        checkpoint = threads.submit(eventually, lambda: not is_refused(other, "FULL"))
+        eventually(lambda: is_refused(probe, "PASSIVE"))
+        threading.Timer(0.1, reader.rollback).start()
+
+        is_scrubbed = ledger.scrub()
+        checkpoint.result()
+        assert is_scrubbed and Path(f"{ledger.file}-wal").stat().st_size == 0
+
+
+def test_a_scrub_gives_up_on_a_reader_that_stays(gate, monkeypatch):
+    monkeypatch.setattr(database, "_SCRUB_SECONDS", 0.05)
+    with gate.deployment.ledger.reading() as connection:
+        connection.execute(text("SELECT * FROM meta")).all()
+        with gate.deployment.ledger.writing() as writer:
+            writer.execute(text("INSERT INTO meta (name, value) VALUES ('any', 'thing')"))
+        assert not gate.deployment.ledger.scrub()
+    assert gate.deployment.ledger.scrub()
 
 
 def test_destroying_a_subjects_key_makes_only_their_content_unreadable(any_gate):

@@ -25,7 +25,7 @@ from tests.harness import (
     write_lines,
 )
 from tests.streams.fleet import Fleet, load, log_lines
-from tests.use_cases import erase_subject, list_entries
+from tests.use_cases import erase_subject, get_removal, list_entries
 
 PASSPORT = "X1234567"
 
@@ -87,7 +87,8 @@ def test_the_example_file_goes_through_kafka_into_the_index(tmp_path, kafka):
         assert "memvet serve" in memvet(*recall, status=1).stderr
 
         # Another process erases, and the worker carries that to the index and the topics.
-        assert erase_subject(fleet.gate.deployment, TENANT, SUBJECT, REVIEWER).complete
+        erasure = erase_subject(fleet.gate.deployment, TENANT, SUBJECT, REVIEWER)
+        eventually(lambda: get_removal(fleet.gate.deployment, TENANT, erasure.removal_id).complete)
         fleet.await_decisions(12)
         erased = [record for record in fleet.topic("decisions") if record["event"] == "erased"]
         assert len([record for record in erased if record["memory_status"] == "erased"]) == 4
