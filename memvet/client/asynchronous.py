@@ -239,8 +239,8 @@ class AsyncClient:
     async def history(self, memory_id: str, **reader: Unpack[ReaderFields]) -> Recall:
         """Give a memory's versions, oldest first, each with its `status`. Any version's id serves.
 
-        It gives at most about 100. A replaced version shows its content until it would have expired, and only
-        while a later one is active. What was forgotten, suspended or revoked keeps its line, without content.
+        A replaced version shows its content until it would have expired, and only while a later one is active.
+        What was forgotten, suspended or revoked keeps its line, without content.
         """
         return await self._transport.history(self._about(memory_id, reader))
 

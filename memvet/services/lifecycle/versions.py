@@ -1,17 +1,17 @@
 """The versions of a memory."""
 
+from memvet.ledger.queries.records import linked_rows
 from memvet.ledger.transaction import Transaction
 from memvet.records import MemoryRecord
 
-_MOST_VERSIONS = 100
 
-
-def versions_of(tx: Transaction, memory: MemoryRecord, most: float = _MOST_VERSIONS) -> list[MemoryRecord]:
+def versions_of(tx: Transaction, memory: MemoryRecord) -> list[MemoryRecord]:
     """Find the memories that it replaced or was replaced by, with itself, oldest first."""
+    tx.flush()
     found, wave = {memory.id: memory}, [memory]
-    while wave and len(found) < most:
+    while wave:
         later = tx.load(MemoryRecord, [version.successor for version in wave if version.successor]).values()
-        earlier = tx.find(MemoryRecord, successor=[version.id for version in wave])
+        earlier = linked_rows(tx, MemoryRecord, "successor", [version.id for version in wave])
         wave = [
             version
             for version in (*later, *earlier)

@@ -1,5 +1,6 @@
 """Governed reads that need no index: a page of memories, one by id, and its versions. Each leaves a receipt."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
@@ -60,8 +61,8 @@ def history(deployment: Deployment, principal: Principal, request: MemoryRequest
 
         memory = tx.get(MemoryRecord, request.memory_id)
         versions = list(filter(was_open, versions_of(tx, memory))) if memory and was_open(memory) else []
-        by_id = {version.id: version for version in versions}
-        shown = [row if _shows_content(tx, row, by_id) else replace(row, content=None) for row in versions]
+        readable = _with_content(versions, tx.now)
+        shown = [row if row.id in readable else replace(row, content=None) for row in versions]
         memories = reading.views(shown, {})
         receipt_id = reading.leave_receipt(memories, "recalled", call="history")
         return Recall(receipt_id=receipt_id, memories=memories)
@@ -69,15 +70,17 @@ def history(deployment: Deployment, principal: Principal, request: MemoryRequest
     return _found(read_governed(deployment, principal, request, read))
 
 
-def _shows_content(tx: Transaction, version: MemoryRecord, versions: dict[str, MemoryRecord]) -> bool:
-    """Whether it is in use, or leads to a version that is. What was forgotten or suspended stays out of reach."""
-    if version.expires_at <= tx.now:
-        return False
-    for _ in versions:
-        if version.status != "superseded" or version.successor not in versions:
-            break
-        version = versions[version.successor]
-    return version.is_current(tx.now)
+def _with_content(versions: list[MemoryRecord], now: float) -> set[str]:
+    """Find the versions that are in use, or lead to one that is. What was forgotten or suspended stays out of reach."""
+    replaced_by: dict[str | None, list[MemoryRecord]] = defaultdict(list)
+    for version in versions:
+        if version.status == "superseded":
+            replaced_by[version.successor].append(version)
+    found, wave = set(), [version for version in versions if version.is_current(now)]
+    while wave:
+        found |= {version.id for version in wave if version.expires_at > now}
+        wave = [earlier for version in wave for earlier in replaced_by.pop(version.id, ())]
+    return found
 
 
 def _found(answer: Recall) -> Recall:

@@ -1,6 +1,5 @@
 """All that the ledger knows around one memory."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -51,7 +50,7 @@ def trace(
         every_write = sorted(tx.find(Submission, memory_id=memory.id), key=_by_receipt)
         writes = [row for row in every_write if row.provenance and principal.reaches(row.purposes)]
         states = [*past_states(tx, [memory.id])[memory.id], _present_state(memory)]
-        versions = [row for row in versions_of(tx, memory, math.inf) if principal.reaches(row.purposes)]
+        versions = [row for row in versions_of(tx, memory) if principal.reaches(row.purposes)]
         replacements = _replacements(tx, principal, memory, every_write)
         edges = _lineage(tx, memory)
         family = _reachable(tx, principal, {end for edge in edges for end in edge})

@@ -40,6 +40,15 @@ def test_pages_filters_and_versions(any_gate):
     assert [version.text for version in versions] == ["Booking 0", "Booking 8"]
 
 
+def test_a_long_history_is_whole_by_any_of_its_ids(make_gate):
+    gate = make_gate(policy={"budgets": {"hourly": 10**9}})
+    texts = [f"Has {points} loyalty points" for points in range(120)]
+    ids = [one.memory_id for one in gate.admit_all([candidate(text, key="points") for text in texts])]
+    for memory_id in (ids[0], ids[60], ids[-1]):
+        versions = history(gate.deployment, operator(), MemoryRequest(**READER, memory_id=memory_id)).memories
+        assert [version.text for version in versions] == texts
+
+
 def test_a_listing_of_a_sessions_subjects_is_audited(any_gate):
     gate = any_gate
     memory_id = gate.remember(session_id="s-1")
