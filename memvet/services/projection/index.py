@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from memvet.errors import IndexBusy, MemvetError, Unavailable
 from memvet.ledger import outbox
 from memvet.ledger.queries.records import unconfirmed_removals
+from memvet.ledger.transaction import Transaction
 from memvet.services.projection.points import copy_vectors, embed_lacking, points_of, read_indexables
 from memvet.services.runtime import metrics
 from memvet.services.runtime.deployment import Deployment, deferred_projection
@@ -111,8 +112,7 @@ def await_removals(deployment: Deployment, seconds: float) -> None:
 def confirm_removals(deployment: Deployment) -> None:
     """A removal is complete when every index has dropped it and the ledger holds none of its bytes."""
     with deployment.read() as tx:
-        unconfirmed = {removal.id for removal in unconfirmed_removals(tx)}
-        done = unconfirmed and unconfirmed - outbox.waiting_removals(tx.connection)
+        done = _out_of_every_index(tx)
     if not done or deployment.index_handle.strays(deployment.index_handle.state()):
         return
     with deployment.write() as tx:  # A removal's rows go ahead of older ones, which may carry its vectors.
@@ -160,6 +160,21 @@ def queue_again(deployment: Deployment, ids: Collection[str], *, refused: bool =
     if ids:
         with deployment.ledger.writing() as connection:
             outbox.queue_again(connection, ids, refused=refused)
+
+
+def _out_of_every_index(tx: Transaction) -> set[str]:
+    """Find the unconfirmed removals that wait for no index.
+
+    A removal queues nothing for what an earlier one took, so it also waits for its tenant's earlier ones.
+    """
+    if not (unconfirmed := unconfirmed_removals(tx)):
+        return set()
+    waiting = outbox.waiting_removals(tx.connection)
+    waits_since: dict[str, float] = {}
+    for removal in unconfirmed:
+        if removal.id in waiting:
+            waits_since[removal.tenant] = min(removal.at, waits_since.get(removal.tenant, math.inf))
+    return {removal.id for removal in unconfirmed if removal.at < waits_since.get(removal.tenant, math.inf)}
 
 
 def _drop_leftovers(deployment: Deployment) -> None:

@@ -275,6 +275,27 @@ def test_an_erasure_is_complete_only_once_the_index_s_holder_confirms(make_gate,
     assert get_removal(other.deployment, TENANT, receipt.removal_id).complete
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [("subject", "subject"), ("memory", "subject"), ("source", "source")],
+    ids=" then ".join,
+)
+def test_a_removal_waits_for_an_earlier_one_that_did_its_work(make_gate, monkeypatch, steps):
+    monkeypatch.setattr(receipts, "_PATIENCE_SECONDS", 0)
+    holder, other = make_gate(), make_gate()
+    memory_id = holder.remember(ref="chat:1")
+    remove = {
+        "subject": lambda: erase(other),
+        "memory": lambda: erase_memory(other.deployment, TENANT, memory_id, REVIEWER),
+        "source": lambda: revoke(other.deployment, TENANT, "source", "chat:1", REVIEWER),
+    }
+    removals = [remove[step]() for step in steps]
+    assert memory_id in set(holder.deployment.index_handle.index().ids())
+    assert [removal.complete for removal in removals] == [False, False]
+    drain_index(holder.deployment)
+    assert all(get_removal(other.deployment, TENANT, removal.removal_id).complete for removal in removals)
+
+
 def test_an_old_ledger_is_brought_up_to_the_journal_before_it_is_read(gate, tmp_path):
     other = {"subject_id": "user-9"}
     narrowed = candidate("Owns a kayak", key="boat", purposes=["travel", "sales"], **other)
