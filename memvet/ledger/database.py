@@ -98,18 +98,19 @@ class Ledger:
             yield connection
 
     def scrub(self) -> bool:
-        """Drop deleted bytes from SQLite's log. False when a reader is in the way: try again later."""
+        """Drop deleted bytes from SQLite's log. False when a reader or a backup is in the way: try again later."""
         if not self.file:
             return True
-        drop_abandoned_drafts(self.file.parent)
         with (
             self._writing,
             self._connected(f"PRAGMA busy_timeout = {1000 * _SCRUB_SECONDS:.0f}") as connection,
         ):
             try:
-                return _empty_log(connection)
+                is_empty = _empty_log(connection)
             finally:
                 run_on_sqlite(connection, f"PRAGMA {_SQLITE_PRAGMAS[0]}")
+        # Afterwards, so that no backup can make its copy between the two.
+        return drop_abandoned_drafts(self.file.parent) and is_empty
 
     def trim_log(self) -> None:
         """Empty SQLite's log if it is long. It starts over only when no reader is on it, and recalls overlap."""

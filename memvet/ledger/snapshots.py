@@ -49,11 +49,16 @@ def take_label(copy_file: Path, name: Path) -> BackupLabel:
         raise InvalidInput(f"{name} is damaged, or was not written by `memvet backup`.") from None
 
 
-def drop_abandoned_drafts(folder: Path) -> None:
-    """Delete the copies that stopped backups have left, since they hold keys that an erasure destroys."""
-    for draft in folder.glob(f"{DRAFT}*/ledger*"):
+def drop_abandoned_drafts(folder: Path) -> bool:
+    """Delete the copies that stopped backups have left, since they hold keys that an erasure destroys.
+
+    False while a running backup has one.
+    """
+    drafts = list(folder.glob(f"{DRAFT}*/ledger*"))
+    for draft in drafts:
         with suppress(Timeout, FileNotFoundError), FileLock(draft.with_name("lock"), timeout=0):
             shutil.rmtree(draft.parent)
+    return not any(draft.exists() for draft in drafts)
 
 
 def put_in_place(copy_file: Path, ledger_file: Path) -> None:

@@ -45,6 +45,7 @@ def back_up(deployment: Deployment, target: Path, actor: str) -> Backup:
     snapshots.sync_folder(target.parent)
     with deployment.write() as done:
         done.set_meta(BACKUP_MASTERS, " ".join(sorted(masters)))
+    confirm_removals(deployment)  # Any that were made meanwhile have waited for the draft to go.
     delete_by = tx.now + tx.policy.retention.backups_days * DAY
     return Backup(file=target, taken_at=moment(tx.now), delete_by=moment(delete_by))
 

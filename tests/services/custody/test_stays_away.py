@@ -28,6 +28,7 @@ from tests.use_cases import (
     erase_memory,
     erase_subject,
     export_lines,
+    get_removal,
     reject,
     reject_named,
     release,
@@ -271,6 +272,23 @@ def test_a_stopped_backup_leaves_no_copy_that_an_erasure_misses(gate):
     shutil.copy(gate.settings.ledger_file, draft / "ledger")
     assert erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER).complete
     assert not draft.exists()
+
+
+def test_an_erasure_is_not_complete_while_a_backup_has_its_copy_in_the_data_folder(
+    gate, tmp_path, monkeypatch
+):
+    gate.remember()
+    erasures, copy = [], shutil.copyfileobj
+
+    def erase_and_copy(*streams):
+        erasures.append(erase_subject(gate.deployment, TENANT, SUBJECT, REVIEWER))
+        copy(*streams)
+
+    monkeypatch.setattr(shutil, "copyfileobj", erase_and_copy)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    (erasure,) = erasures
+    assert not erasure.complete
+    assert get_removal(gate.deployment, TENANT, erasure.removal_id).complete
 
 
 @pytest.mark.parametrize("how", ["left in use", "delete", "archive"])
