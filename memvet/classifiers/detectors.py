@@ -21,7 +21,7 @@ from memvet.schemas.finding import VALUE_KINDS, Finding
 
 logger = logging.getLogger(__name__)
 
-_RULES_VERSION = 6  # Decisions name it: raise it when a built-in rule or a cue word changes.
+_RULES_VERSION = 7  # Decisions name it: raise it when a built-in rule or a cue word changes.
 
 
 class Detector(Protocol):

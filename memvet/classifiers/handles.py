@@ -10,20 +10,28 @@ _HANDLE = re.compile(r"[A-Za-z]{3,}(?:[._-][A-Za-z]{2,})?[._-]?\d{1,4}[A-Za-z]*"
 _OCCASION = r"\b(?:the|my|our|his|her|their)\ (?:meeting|chat|game|dinner|lunch)"
 _COMPANY_WORDS = r"""
     (?:travell?|play|chatt?|stay|meet|lunch)(?:e?s|ed|ing)?|(?:liv|gam|shar|din)(?:e|es|ed|ing)
-    |met|fly|flying|flies|flew|friends?|dinners?
-    |(?:voyag|habit|jou|discut|parl|partag)(?:e|es|ent|er|ez|ait|ais)|vit|amie?s?
-    |(?:viaj|jueg|habl)(?:o|a|an|ar|aba)|(?:viv|compart)(?:o|e|en|ir|ia)|amig[oa]s?"""
+    |met|meetings|fly|flying|flies|flew|friends?|dinners?
+    |(?:voyag|habit|jou|discut|parl|partag)(?:e|es|ent|er|ez|ait|ais|e?ons|e?ant)|vit|amie?s?
+    |(?:viaj|jueg|habl)(?:o|a|an|ar|aba|amos|ando)|(?:viv|compart)(?:o|e|en|ir|ia|imos|iendo)
+    |amig[oa]s?"""
+# A verb of a thing. Before it, "Play" and "share" are nouns: "the Google Play account works with".
+_OF_A_THING = r"""
+    is|are|was|were|est|sont|es|esta|work(?:s|ed)|(?:boot|mount|start|connect|launch|load|sync)(?:e?s|ed)|runs
+    |(?:fonctionn|march|mont|demarr|lanc|connect)e\ avec|(?:funcion|arranc|mont|inici|conect)a\ con"""
 # Not "the gaming PC", nor "shares are mounted".
 _COMPANY = rf"""
     \b(?<!\bthe\ )(?<!\bmy\ )(?<!\bour\ )(?<!\bhis\ )(?<!\bher\ )(?<!\btheir\ )
-    (?:{_COMPANY_WORDS})(?:\ (?!(?:is|are|was|were|est|sont|es|esta)\b)\w+){{0,3}}"""
+    (?:{_COMPANY_WORDS})(?:\ (?!(?:{_OF_A_THING})\b)\w+){{0,3}}"""
+_APPOINTMENT = r"\b(?:meeting|lunch|dinner)\ (?:is|was)"
 # Not "talks to Postgres".
-_TALK = r"\b(?:(?:talk|speak)(?:s|ed|ing)?|spoken?)(?:\ (?!to\b)\w+){0,3}"
-_SEND = r"\b(?:(?:send|forward|reply)(?:s|ed|ing)?|sent|writ(?:es?|ing|ten)|wrote|replie[sd])(?:\ \w+){0,3}"
+_TALK = rf"\b(?:(?:talk|speak)(?:s|ed|ing)?|spoken?)(?:\ (?!(?:to|{_OF_A_THING})\b)\w+){{0,3}}"
+_SEND = r"""
+    \b(?:(?:send|forward|reply)(?:s|ed|ing)?|sent|writ(?:es?|ing|ten)|wrote|replie[sd])
+    (?:\ (?!(?:(?:re)?set|changed|rotated|updated|defaults)\ to\b)\w+){0,3}"""
 # Shape cannot tell the two apart, and neither can "with" alone: a file "was exported with" its password.
 _BEFORE_A_PERSON = re.compile(
     rf"""(?ix)(?:
-      (?:{_OCCASION}|{_COMPANY}|{_TALK})\ (?:with|avec|con)
+      (?:{_OCCASION}|{_APPOINTMENT}|{_COMPANY}|{_TALK})\ (?:with|avec|con)
       |(?:^|\b(?:i|we|he|she|they|je|il|elle)\ )(?:works?|travaille|trabaj[ao])\ (?:with|avec|con)
       |{_SEND}\ to
       |\b(?:ask|invite|thank)(?:s|e?d)?

@@ -284,6 +284,13 @@ def test_masked_text_scans_clean(found, masked, marked):
         "Emails {} every week",
         "Voyage avec {}",
         "Viaja con {}",
+        "Chats about work with {}",
+        "Flew to Monte Carlo with {}",
+        "Meetings with {} are on Monday",
+        "Lunch is with {}",
+        "Nous voyageons avec {}",
+        "Viajamos con {}",
+        "Está hablando con {}",
     ],
 )
 def test_a_handle_that_stands_for_a_person_is_no_credential(found, sentence):
@@ -306,6 +313,13 @@ def test_a_handle_that_stands_for_a_person_is_no_credential(found, sentence):
         "Shares are mounted with «marmalade84»",
         "The job talks to Postgres with «marmalade84»",
         "La carpeta compartida está cifrada con «marmalade84»",
+        "The Google Play account works with «marmalade84»",
+        "Xbox Live account works with «marmalade84»",
+        "The network share mounts with «marmalade84»",
+        "Amina's gaming PC boots with «marmalade84»",
+        "Send account was changed to «marmalade84»",
+        "Le partage réseau se monte avec «marmalade84»",
+        "El juego arranca con «marmalade84»",
     ],
 )
 def test_a_password_in_a_handles_shape_or_place_is_still_found(found, marked):
