@@ -6,7 +6,7 @@ from memvet.gate.plan import Facts, Plan
 from memvet.gate.repeats import find_repeat
 from memvet.gate.targets import change_objections, find_target
 from memvet.records import MemoryRecord
-from memvet.schemas.reasons import FIRST_WRITE, objection
+from memvet.schemas.reasons import CONTESTED_TARGET, FIRST_WRITE, objection
 from memvet.schemas.writer import SUBJECT
 
 
@@ -27,7 +27,7 @@ def weigh_trust(facts: Facts, plan: Plan) -> None:
         its_writer = facts.lookups.writer_of(memory)
         plan.objections += change_objections(candidate.op, plan.stamp, submission.writer, memory, its_writer)
     if submission.writer != SUBJECT.name and any(map(facts.lookups.is_contested, _at_stake(facts, plan))):
-        plan.objections.append(objection("gate.contested_target"))
+        plan.objections.append(objection(CONTESTED_TARGET))
     # A subject corrects the words, and may not know that programs read a value beside them.
     is_words_alone = submission.writer == SUBJECT.name and candidate.value is None
     if is_words_alone and any(facts.lookups.content(memory)["value"] is not None for memory in plan.changed):

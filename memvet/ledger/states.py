@@ -14,6 +14,7 @@ from memvet.records import (
     WriterRecord,
 )
 from memvet.schemas.finding import VALUE_KINDS
+from memvet.schemas.reasons import CONTESTED_TARGET
 from memvet.schemas.vocabulary import LIVING
 
 KIND_OF: dict[type[Any], StateKind] = {
@@ -38,7 +39,9 @@ def is_journalled(row: Any, before: dict[str, Any] | None) -> bool:
             return row.status != was and (row.status in _WITHDRAWN or returns)
         case Submission():
             is_revised = row.revision > (before["revision"] if before else 1)
-            return is_revised and not row.is_revoked and not row.is_erased
+            # An older ledger may lack the contested memory, and then nothing else would hold its replay.
+            is_held = row.has_reason(CONTESTED_TARGET) and row.codes != (before or {}).get("codes")
+            return (is_revised or is_held) and not row.is_revoked and not row.is_erased
         case TokenRecord():
             return row.revoked_at is not None
         case ApprovalRecord():

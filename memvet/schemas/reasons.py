@@ -205,6 +205,7 @@ def objection(code: str, **details: object) -> Objection:
 
 
 WITHHELD = "gate.passage_withheld"
+CONTESTED_TARGET = "gate.contested_target"
 PASSAGE_DROPPED = "gate.passage_dropped"
 PAUSED = "gate.paused"
 MARKED = "gate.marked_wrong"

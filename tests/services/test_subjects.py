@@ -222,6 +222,24 @@ def test_a_contest_of_a_tainted_memory_holds_its_replay_after_a_restore(gate, tm
     assert gate.recalled() == set() and page(link(gate)).results == []
 
 
+@pytest.mark.parametrize("is_released", [False, True])
+@pytest.mark.parametrize("text", ["Eats fish", "Eats fish daily"], ids=["repeat", "change"])
+@pytest.mark.usefixtures("real_model")
+def test_what_a_contest_held_is_held_again_after_a_restore(gate, tmp_path, text, is_released):
+    gate.remember(AISLE)
+    back_up(gate.deployment, tmp_path / "backup", "operator")
+    sent = [candidate(words, "agent", key="diet") for words in ("Eats fish", text)]
+    contest(*link(gate), gate.admit_all(sent[:1])[0].memory_id, "Not so")
+    (held,) = gate.admit_all(sent[1:])
+    assert "gate.contested_target" in codes(held)
+    if is_released:
+        release(gate.deployment, TENANT, held.decision_id, REVIEWER)
+    was_in_use = gate.recalled()
+    restore(gate, tmp_path / "backup")
+    gate.admit_all(sent)
+    assert gate.recalled() == was_in_use
+
+
 def test_a_correction_that_a_reviewer_turns_down_is_told(gate):
     memory_id, own = gate.remember("Holds silver status", "system"), link(gate)
     reject(gate.deployment, TENANT, correct(*own, memory_id, "Holds gold status").decision_id, REVIEWER)

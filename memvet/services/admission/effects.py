@@ -43,6 +43,8 @@ def enact(tx: Transaction, neighbours: Neighbours, submission: Submission, plan:
         submission.supports = True
     elif not plan.is_echo:
         add_support(tx, memory, submission)
+    if neighbours.is_contested(memory):
+        tx.journal(memory)  # Its state names its writes, and bars their replay after a restore.
     if plan.changed:
         ended = [replaced for replaced, stays in zip(plan.changed, narrowed, strict=True) if not stays]
         end_memories(tx, ended, "superseded")

@@ -19,7 +19,7 @@ from memvet.records import (
     WriterRecord,
 )
 from memvet.schemas.policy import Policy
-from memvet.schemas.reasons import PASSAGE_DROPPED, RULES, WITHHELD, Objection, objection
+from memvet.schemas.reasons import CONTESTED_TARGET, PASSAGE_DROPPED, RULES, WITHHELD, Objection, objection
 from memvet.schemas.vocabulary import DAY, LIVING, SENSITIVITIES
 from memvet.schemas.writer import SYSTEM
 from memvet.services.lifecycle.decisions import close_hold, open_hold, record_decision
@@ -142,7 +142,8 @@ def _decision(tx: Transaction, change: StateChange) -> None:
     if submission is None:
         if outcome == "rejected" and state["final"]:
             _bar(tx, [state["handle"]], "gate.review_rejected")
-        elif PASSAGE_DROPPED in state["codes"]:  # A replay would bring the whole text.
+        elif {PASSAGE_DROPPED, CONTESTED_TARGET} & set(state["codes"]):
+            # A replay would bring the whole text, or find no contest to hold it.
             _bar(tx, [state["handle"]], "gate.set_aside")
         return
     if state.get("mistaken") is False:
