@@ -64,6 +64,10 @@ class Gate:
     def advance(self, days=0.0, hours=0.0):
         self._ahead += days * 86400 + hours * 3600
 
+    def advance_to_next(self, period):
+        """Go to the start of the next `HOUR` or `DAY`, so that none ends in the middle of a test."""
+        self._ahead += period - self._clock() % period
+
     def now(self):
         return datetime.fromtimestamp(self.deployment.now(), UTC)
 

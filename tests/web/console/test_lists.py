@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from memvet.cli.main import app
 from memvet.schemas.recall import ActionRequest
+from memvet.schemas.vocabulary import DAY
 from memvet.schemas.writer import Writer
 from memvet.services.access.sealed_links import open_link_value
 from memvet.services.removal.tenants import summarise_tenants
@@ -66,6 +67,7 @@ def test_a_filter_runs_before_the_page_is_cut_and_the_pager_hides_what_it_does(g
 
 
 def test_every_figure_of_the_overview_equals_the_list_that_it_links_to_and_the_command(gate, visit):
+    gate.advance_to_next(DAY)
     gate.remember("Is a nurse")  # Before the period.
     gate.admit_all(held(1, ref="chat:0"))
     gate.advance(days=17)
@@ -95,6 +97,7 @@ def test_every_figure_of_the_overview_equals_the_list_that_it_links_to_and_the_c
 
 
 def test_a_filter_uses_the_date_and_the_reason_that_are_shown(gate, visit):
+    gate.advance_to_next(DAY)
     gate.remember("Is a nurse", writer=DESK)
     first = gate.now()
     gate.advance(days=5)

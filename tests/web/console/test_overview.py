@@ -1,5 +1,6 @@
 """The counts behind the overview and the incident page, on each ledger."""
 
+from memvet.schemas.vocabulary import DAY
 from memvet.schemas.writer import Writer
 from tests.harness import TENANT, candidate
 from tests.use_cases import count_waiting, overview, suspects
@@ -9,6 +10,7 @@ SECRET = "My password is Tr4vel!2290"
 
 def test_only_the_tenants_own_period_is_counted(any_gate):
     gate = any_gate
+    gate.advance_to_next(DAY)
     gate.admit("Packs light", kind="procedural")
     gate.advance(days=10)
     gate.admit_all([candidate(f"{SECRET}{n}", ref="chat:1") for n in range(2)])

@@ -5,6 +5,7 @@ import json
 
 from playwright.sync_api import expect
 
+from memvet.schemas.vocabulary import DAY
 from memvet.schemas.writer import Writer
 from tests.harness import TENANT, candidate
 from tests.infrastructure.tiers import SQLITE_ONLY
@@ -35,6 +36,7 @@ def downloaded(page, name):
 
 
 def test_the_overview_counts_outcomes_and_leads_to_the_noisiest_source(gate, visit):
+    gate.advance_to_next(DAY)
     gate.admit(PLACE)
     gate.advance(days=3)
     gate.admit_all([candidate(f"{ORDER} {n}", "web", "page:bad") for n in range(2)])
@@ -131,6 +133,7 @@ def test_only_a_reviewer_of_every_tenant_releases_a_global_memory(gate, visit):
 
 
 def test_the_queue_filters_by_reason_source_writer_and_date(gate, visit):
+    gate.advance_to_next(DAY)
     gate.admit(PLACE)
     hold(gate, "Packs light", ref="handbook:1")
     gate.admit("Books early", kind="procedural", writer=Writer(name="desk", tenants=(TENANT,)))

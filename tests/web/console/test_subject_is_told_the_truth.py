@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from memvet.schemas.vocabulary import DAY
 from memvet.schemas.writer import FleetWriter, Writer
 from memvet.services.access.writers import register_writers
 from memvet.web.console.words import words_in
@@ -70,6 +71,7 @@ def test_a_link_for_one_purpose_shows_a_shared_memory_and_corrects_it_for_that_a
 
 
 def test_a_confirmed_guess_stays_a_guess_and_a_correction_says_what_it_drops(gate, own_page):
+    gate.advance_to_next(DAY)
     gate.remember(AISLE, "inference", value="aisle", language="en")
     guessed = words_in("en").date(gate.now())
     gate.advance(days=3)
