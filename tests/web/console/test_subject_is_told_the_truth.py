@@ -146,6 +146,7 @@ def test_long_names_widen_no_page_on_a_phone(gate, visit, own_page):
     gate.recall(purpose=purpose, caller=name)
 
     def width(page):
+        page.wait_for_load_state()  # An element can be visible before the style sheets have come.
         return page.evaluate("document.documentElement.scrollWidth")
 
     own = own_page(**PHONE)
