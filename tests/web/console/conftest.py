@@ -4,6 +4,7 @@ from memvet.services.access.tokens import issue_token
 from memvet.web.app import create_app
 from memvet.web.server import listen, serving
 from tests.harness import TENANT
+from tests.infrastructure.browser import PATIENCE_MS
 
 
 class Console:
@@ -19,7 +20,7 @@ class Console:
     def stranger(self, browser, **options):
         """A page with no session. Script errors, policy violations and other hosts fail the test."""
         context = browser.new_context(base_url=self.address, **options)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(PATIENCE_MS)
         self.contexts.append(context)
         page = context.new_page()
         page.on("pageerror", lambda error: self.complaints.append(error))
