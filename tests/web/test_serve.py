@@ -56,13 +56,13 @@ def stop(running):
 
 
 @contextmanager
-def awaiting(running, candidate_id):
+def awaiting(running, candidate_id, token):
     """Gives a function for the answer to a request that has already been sent."""
     connection = running.http.base_url
     path = f"{IN_TENANT}/candidates/decision?candidate_id={candidate_id}&wait=30"
     with socket.create_connection((connection.host, connection.port), 60) as wire:
         wire.sendall(
-            f"GET {path} HTTP/1.1\r\nHost: memvet\r\nAuthorization: Bearer {running.token}\r\n"
+            f"GET {path} HTTP/1.1\r\nHost: memvet\r\nAuthorization: Bearer {token}\r\n"
             "Connection: close\r\n\r\n".encode()
         )
         ok(running.http.get("/healthz"))  # By now the server has taken the earlier request too.
@@ -105,7 +105,9 @@ def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path
         assert stat.S_IMODE(door.stat().st_mode) == 0o600
         refusal(http.post(f"{json.loads(door.read_text())['url']}/recall", json=READER), 403)
 
-        with awaiting(running, "never-sent") as answer:
+        # Not the link's token: the signal may revoke that before the server has checked the request.
+        lasting = issue_token(gate.deployment, name="ops", role="operator", tenants=[TENANT]).token
+        with awaiting(running, "never-sent", lasting) as answer:
             stop(running)
             assert "stopping" in answer()["error"]["message"]
     assert not door.exists()
@@ -151,7 +153,7 @@ def test_with_kafka_it_decides_what_is_published_and_answers_who_waits(kafka, tm
         with server(tmp_path, *fleet.options, "--partitions", 1, "--no-sign-in-link", token=token) as running:
             assert running.sign_in is None and len(list_tokens(fleet.gate.deployment)) == 1
             eventually(lambda: running.http.get("/readyz").is_success)
-            with awaiting(running, "c-81") as answer:
+            with awaiting(running, "c-81", token) as answer:
                 fleet.publish([candidate(candidate_id="c-81")])
                 decision = answer()
             (memory,) = ok(running.http.post("/v1/recall", json=READER))["memories"]
