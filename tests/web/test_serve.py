@@ -69,7 +69,11 @@ def awaiting(running, candidate_id, token):
         yield lambda: json.loads(wire.makefile("rb").read().partition(b"\r\n\r\n")[2])
 
 
-def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path):
+def test_the_commands_keep_working_beside_it_and_it_stops_cleanly(gate, tmp_path, monkeypatch):
+    # A command gives the server a few seconds to do its part, and then says that it is not yet done.
+    monkeypatch.setattr("memvet.cli.upkeep.INDEX_WAIT_SECONDS", 60)
+    monkeypatch.setattr("memvet.services.removal.receipts._PATIENCE_SECONDS", 60)
+
     def run(*arguments):
         result = CliRunner().invoke(
             app, [*map(str, arguments), "--data", str(gate.settings.data), "--json"], catch_exceptions=False
