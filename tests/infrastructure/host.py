@@ -25,9 +25,14 @@ def is_root() -> bool:
 
 
 def free_port() -> int:
-    """A port below the ephemeral range, so that no client takes it while its server restarts."""
+    """A port below the ephemeral range, so that no client takes it while its server restarts.
+
+    Each of pytest's processes has its own share, because a port looks free until its server has started.
+    """
+    share = 12_000 // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    first = 20_000 + share * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     while True:
-        port = 20_000 + secrets.randbelow(12_000)
+        port = first + secrets.randbelow(share)
         if port in _ports_given:
             continue
         with socket.socket() as probe:

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import socket
 import uuid
 
 import httpx
@@ -24,6 +23,7 @@ from tests.harness import (
     memvet,
     write_lines,
 )
+from tests.infrastructure.host import free_port
 from tests.streams.fleet import Fleet, load, log_lines
 from tests.use_cases import erase_subject, get_removal, list_entries
 
@@ -138,9 +138,7 @@ def test_each_bad_record_gets_its_own_rejection_and_the_rest_go_on(fleet):
 
 
 def test_a_worker_speaks_tls_and_sasl_takes_unsigned_claims_and_reports_on_itself(tmp_path, secure_kafka):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     secure = ["--kafka", secure_kafka.secure_address, "--kafka-ca", str(secure_kafka.ca_file)]
     secure += ["--kafka-username", secure_kafka.username, "--kafka-password", secure_kafka.password]
     with (
