@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -126,9 +127,12 @@ class Gate:
     def files_holding(self, needle):
         """The files of the data folder in which these bytes stand."""
         needle = needle.encode() if isinstance(needle, str) else needle
-        return [
-            path for path in self.settings.data.rglob("*") if path.is_file() and needle in written_bytes(path)
-        ]
+        found = []
+        for path in self.settings.data.rglob("*"):
+            with suppress(FileNotFoundError):  # A running server deletes a spooled receipt in its own time.
+                if path.is_file() and needle in written_bytes(path):
+                    found.append(path)
+        return found
 
 
 def written_bytes(path):
