@@ -3,6 +3,7 @@ import socket
 import pytest
 
 import memvet
+from memvet.client.kafka import KafkaTransport
 from memvet.errors import Unavailable
 from memvet.formats.signing import Signer
 from tests.client.serving import serving, writer_token
@@ -14,16 +15,20 @@ from tests.streams.test_outgoing import raw_records
 SAID = {"subject_id": SUBJECT, "source": {"type": "user", "ref": "message:1"}}
 
 
-def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path):
+def test_a_signed_write_waits_for_the_worker_and_is_decided_once(kafka, tmp_path, monkeypatch):
     with Fleet(tmp_path, kafka.address, partitions=1) as fleet, serving(fleet.gate.deployment) as server:
         fleet.gate.deployment.index_handle.index()  # The server holds it, as `memvet serve` would.
         access = {"token": writer_token(fleet.gate.deployment), "tenant_id": TENANT, "purpose": PURPOSE}
         access["kafka"] = memvet.Kafka(kafka.address, key_file=fleet.key_file, prefix=fleet.broker.prefix)
         with (
-            memvet.Client(server.url, timeout=2, **access) as hasty,
+            monkeypatch.context() as patch,
+            memvet.Client(server.url, timeout=60, **access) as hasty,
             memvet.trace(TRACE),
             pytest.raises(Unavailable, match="worker"),
         ):
+            # A short timeout would also hurry the broker. This cuts only the wait for a decision, to a second.
+            awaited = KafkaTransport._awaited
+            patch.setattr(KafkaTransport, "_awaited", lambda way, sent, until: awaited(way, sent, until - 59))
             hasty.remember("Prefers aisle seats", candidate_id="c-1", **SAID)
 
         (sent,) = raw_records(fleet.broker, "candidates")

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 import uuid
 
 import httpx
@@ -195,14 +196,15 @@ def test_a_segment_and_its_retention_together_fit_in_the_ttl(days):
 def test_a_record_leaves_the_topic_although_traffic_never_stops(tmp_path, kafka):
     with Fleet(tmp_path, kafka.address, partitions=None) as fleet:
         asyncio.run(ensure_topics(fleet.broker, Retention(candidates_days=3 / 86400), partitions=1))
+        began = time.monotonic()
         fleet.send([(b"key", b"first", [])])
-        assert raw_values(fleet.broker, CANDIDATES) == [b"keyfirst"]
 
         async def oldest_offset():
             async with reader(fleet.broker, CANDIDATES) as (consumer, partitions):
                 return (await consumer.beginning_offsets(partitions))[partitions[0]]
 
         eventually(lambda: fleet.send([(b"key", b"later", [])]) or asyncio.run(oldest_offset()))
+        assert time.monotonic() - began > 2  # It did not leave before its time.
 
 
 def test_a_topic_with_other_settings_is_reported_and_left_alone(kafka):

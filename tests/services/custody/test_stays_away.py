@@ -10,6 +10,7 @@ import pytest
 from memvet.errors import Denied, InvalidInput, Refused
 from memvet.formats.records import candidate_json, parse_record
 from memvet.formats.signing import Signer
+from memvet.schemas.vocabulary import HOUR
 from memvet.schemas.writer import OPERATOR, FleetWriter, Writer
 from memvet.services.access.tokens import identify, issue_token
 from memvet.services.access.writers import list_writers, register_writers, revoke_writer
@@ -234,6 +235,7 @@ def test_an_export_whose_blocks_cannot_be_carried_over_is_refused(make_gate, mon
 
 @pytest.fixture
 def flood(any_gate):
+    any_gate.advance_to_next(HOUR)
     any_gate.activate({"budgets": {"hourly": 30}})
     since = any_gate.now()
     rows = [candidate(f"Has visited island number {n}") for n in range(8)]
