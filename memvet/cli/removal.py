@@ -180,7 +180,9 @@ def erase(
         else:
             receipt = call(erase_memory, tenant, memory or "", request, by_any_id=True)
     if not (receipt.candidates or receipt.receipts):
-        notice("Nothing was on record for this subject in this tenant. The block holds all the same.")
+        notice(
+            f"This tenant has nothing {'on record for this subject' if subject else 'left of this memory'}."
+        )
     return (emit if json else _show_erasure)(receipt)
 
 
@@ -332,5 +334,7 @@ def _show_completion(receipt: "Removal") -> None:
     if receipt.kept:
         say(f"Removal {receipt.removal_id}: it finishes when the last of those holds is lifted.")
         return
-    pending = "nothing of it can be recalled, but the index has yet to confirm. See `memvet removals`"
+    pending = (
+        "nothing of it can be recalled, but the index or the ledger has yet to confirm. See `memvet removals`"
+    )
     say(f"Removal {receipt.removal_id}: {'complete' if receipt.complete else pending}.")

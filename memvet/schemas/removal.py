@@ -72,7 +72,7 @@ class Removal(Model):
     actor: str = Field(description="Who ordered it.")
     at: datetime = Field(description="When.")
     complete: bool = Field(
-        description="True once the index has confirmed it, and no legal hold keeps any of it."
+        description="True once the index and the ledger have confirmed it, and no legal hold keeps any of it."
     )
     completed_at: datetime | None = Field(description="When it became complete.")
     memory_count: int = Field(description="How many memories it took.")

@@ -86,6 +86,15 @@ def test_an_erasure_can_be_tried_first(gate, run):
     assert list_entries(gate.deployment, TENANT, event="erasure").items == []
 
 
+@pytest.mark.parametrize("block", [[], ["--block"]])
+def test_a_second_erasure_speaks_of_a_block_only_if_it_made_one(gate, run, block):
+    gate.remember()
+    assert run("erase", "--subject", SUBJECT, *SIGNED).stderr == ""
+    again = run("erase", "--subject", SUBJECT, *block, *SIGNED)
+    assert again.stderr == "This tenant has nothing on record for this subject.\n"
+    assert ("future writes will be refused" in again.stdout) == bool(block)
+
+
 def test_acting_on_a_memory_that_has_gone_warns(gate, run):
     memory_id = gate.remember(ref="ticket:1")
     receipt_id = gate.recall().receipt_id
