@@ -180,9 +180,7 @@ def erase(
         else:
             receipt = call(erase_memory, tenant, memory or "", request, by_any_id=True)
     if not (receipt.candidates or receipt.receipts):
-        notice(
-            f"This tenant has nothing {'on record for this subject' if subject else 'left of this memory'}."
-        )
+        notice("This tenant has nothing on record for this subject.")
     return (emit if json else _show_erasure)(receipt)
 
 

@@ -65,7 +65,7 @@ def test_a_run_stops_at_its_budget_and_stops_nobody_else(any_gate):
 
 def test_the_hourly_cap_stops_a_writer_that_omits_or_invents_runs(make_gate):
     gate = make_gate(policy={"budgets": {"writers": {"agent": {"hourly": 30}}}})
-    gate.advance(hours=1 - gate.deployment.now() % HOUR / HOUR)
+    gate.advance_to_next(HOUR)
     unnamed_and_invented = [*notes(2, run_id=None), *notes(1, run_id="a"), *notes(1, run_id="b")]
     assert [codes(one) for one in gate.admit_all(unnamed_and_invented, AGENT)] == [
         [],
